@@ -1,0 +1,32 @@
+import { join } from "node:path";
+
+const root = join(import.meta.dir, "..");
+
+/** Compiles the binary, for this machine unless `target` names another. */
+export async function compile(outfile: string, target: Bun.CompileBuildOptions = {}): Promise<void> {
+  await Bun.build({
+    entrypoints: [join(root, "src/cli/main.ts")],
+    root,
+    format: "esm",
+    bytecode: true,
+    minify: { whitespace: true, syntax: true, identifiers: true, keepNames: true },
+    splitting: true,
+    // An optional native addon of dockerode's SSH client.
+    external: ["cpu-features"],
+    compile: {
+      ...target,
+      outfile,
+      // Users' `exports` and `paths` must resolve, but the binary must not run the `preload` of the folder it is in.
+      autoloadPackageJson: true,
+      autoloadTsconfig: true,
+      autoloadDotenv: false,
+      autoloadBunfig: false,
+    },
+  });
+}
+
+if (import.meta.main) {
+  const outfile = process.argv[2] ?? "dist/niceeval";
+  await compile(outfile);
+  console.error(`Built ${outfile}`);
+}

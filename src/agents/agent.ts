@@ -1,0 +1,125 @@
+import * as z from "zod";
+import type { Span } from "../model/attempt.ts";
+import { UserError } from "../model/errors.ts";
+import type { MessageEvent } from "../model/events.ts";
+import type { Ingredients } from "../model/hash.ts";
+import type { AttemptContext } from "../model/hooks.ts";
+import { callable, parse, strict } from "../model/parse.ts";
+import { EvidenceCoverage, type Turn, type TurnInput } from "../model/turn.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+
+/** What an adapter remembers about one conversation. */
+export interface AgentSession {
+  /** The application's own id for this conversation, once captured. */
+  readonly id: string | undefined;
+  /** Remembers the application's id for the next send. `undefined` is ignored. */
+  capture(id: string | undefined): void;
+  /** This conversation's messages so far, without the one being sent. */
+  history(): Pick<MessageEvent, "role" | "text">[];
+  /** Yours to fill. It lasts as long as the conversation. */
+  readonly state: Record<string, unknown>;
+  /** Keeps one value, such as a paused stream, until `take`. */
+  hold(value: unknown): void;
+  /** Returns what was held, and clears it. */
+  take<T = unknown>(): T | undefined;
+}
+
+/** Where the application sends this turn's spans. */
+export interface Telemetry {
+  /** The full OTLP/HTTP traces URL. */
+  endpoint: string;
+  /** A fresh `traceparent`, to forward with the request. */
+  headers: Record<string, string>;
+  /** The same, as `OTEL_*` and `TRACEPARENT` variables for a child process. */
+  env: Record<string, string>;
+}
+
+export interface AgentContext extends AttemptContext {
+  /** The experiment's `reasoningEffort`. */
+  readonly reasoningEffort: string | undefined;
+  readonly session: AgentSession;
+  /** Live when the eval or the experiment declares a sandbox. */
+  readonly sandbox: Sandbox;
+  /** Present when the agent declares `tracing` or the config sets `telemetry`. */
+  readonly telemetry: Telemetry | undefined;
+}
+
+/** What is deployed. Results are reused only while it stays the same. */
+export type AgentVersion = string | (() => string | Promise<string>);
+
+export interface AgentDefinition {
+  name: string;
+  /** Sends one input and returns one turn. */
+  send(input: TurnInput, ctx: AgentContext): Turn | Promise<Turn>;
+  /** What is deployed. With it, results are carried into later runs until it changes. */
+  version?: AgentVersion;
+  /** Which evidence the turns hold in full. `notCalledTool` and its like need `complete`. */
+  evidenceCoverage?: EvidenceCoverage;
+  /** Runs once per attempt, before the test. */
+  setup?(sandbox: Sandbox, ctx: AttemptContext): unknown;
+  /** Runs once per attempt, whatever happened. */
+  teardown?(sandbox: Sandbox, ctx: AttemptContext): unknown;
+  /** Starts the OTLP receiver, and gives each send `ctx.telemetry`. */
+  tracing?: boolean | { protocol?: "http/protobuf" | "http/json" };
+  /** Fills in a span's GenAI fields, in place of the built-in rules. Return null to drop the span. */
+  spanMapper?(span: Span): Partial<Span> | null | undefined;
+}
+
+export interface Agent extends AgentDefinition {
+  readonly kind: "agent" | "sandbox-agent";
+  /** A built-in's options that can change its answers, for the fingerprint. Never a key. */
+  ingredients?(): Ingredients | Promise<Ingredients>;
+}
+
+/** For an adapter that reports everything its agent does. */
+export const completeEvidenceCoverage: Readonly<Required<EvidenceCoverage>> = Object.freeze({
+  events: "complete",
+  actions: "complete",
+  messages: "complete",
+  usage: "complete",
+  status: "complete",
+  data: "complete",
+});
+
+export const versionSchema = z.union([z.string().min(1), callable], "expected a string or a function").optional();
+
+const definitionSchema = strict({
+  name: z.string().min(1),
+  send: callable,
+  version: versionSchema,
+  evidenceCoverage: strict(EvidenceCoverage.shape).optional(),
+  setup: callable.optional(),
+  teardown: callable.optional(),
+  tracing: z.union([z.boolean(), strict({ protocol: z.enum(["http/protobuf", "http/json"]).optional() })]).optional(),
+  spanMapper: callable.optional(),
+});
+
+/**
+ * Says how to reach an agent.
+ *
+ * @example
+ * export default defineAgent({
+ *   name: "echo",
+ *   send: ({ text }) => ({ status: "completed", events: [{ type: "message", role: "assistant", text }] }),
+ * });
+ */
+export function defineAgent(definition: AgentDefinition): Agent {
+  parse(definitionSchema, definition, "defineAgent");
+  return { ...definition, kind: "agent" };
+}
+
+/** Like `defineAgent`, for an agent that works inside `ctx.sandbox`. */
+export function defineSandboxAgent(definition: AgentDefinition): Agent {
+  parse(definitionSchema, definition, "defineSandboxAgent");
+  return { ...definition, kind: "sandbox-agent" };
+}
+
+/** The value of an environment variable, or an error that says how to set it. */
+export function requireEnv(name: string): string {
+  const value = process.env[name];
+  if (value) return value;
+  throw new UserError(`The environment variable ${name} is not set.`, {
+    code: "missing-env",
+    fix: `Export it, or add a line ${name}=… to the .env file in the project root.`,
+  });
+}

@@ -1,0 +1,56 @@
+import { Command, CommanderError } from "commander";
+import { UserError } from "../model/errors.ts";
+import { mask, registerEnvSecrets } from "../model/secrets.ts";
+import { VERSION } from "../model/version.ts";
+import { harmless } from "../report/text.ts";
+
+/** A command's file declares its arguments, flags and action on the command that it is given. */
+interface CommandModule {
+  declare(command: Command): void;
+}
+
+const COMMANDS: Record<string, [summary: string, load: () => Promise<CommandModule>]> = {
+  init: ["Scaffold a project that passes at once", () => import("./init.ts")],
+  exp: ["Run an experiment", () => import("./exp.ts")],
+  list: ["List experiments and evals", () => import("./list.ts")],
+  show: ["Show results, or why one attempt failed", () => import("./show.ts")],
+  compare: ["Say whether a change made it better", () => import("./compare.ts")],
+  view: ["Browse results in a web page", () => import("./view.ts")],
+  docs: ["Print this version's manual", () => import("./docs.ts")],
+  accept: ["Keep old results valid for today's fingerprint", () => import("./accept.ts")],
+  export: ["Write runs to a portable file, or send them as traces", () => import("./export.ts")],
+  import: ["Add exported runs to the store", () => import("./import.ts")],
+  migrate: ["Bring an older store up to this version", () => import("./migrate.ts")],
+  clean: ["Delete old runs", () => import("./clean.ts")],
+  sandbox: ["List, enter or remove sandboxes", () => import("./sandbox.ts")],
+  worker: ["Run attempts from a queue", () => import("./worker.ts")],
+  "tier-sync": ["Keep layered copies of an example in step", () => import("./tier-sync.ts")],
+};
+
+async function run(words: string[]): Promise<void> {
+  const program = new Command("niceeval")
+    .description("Evals for AI agents, written like unit tests.")
+    .version(VERSION)
+    .exitOverride();
+  const typed = words[0] === "help" ? words[1] : words[0];
+  for (const [name, [summary, load]] of Object.entries(COMMANDS)) {
+    const command = program.command(name).description(summary).showHelpAfterError(`See: niceeval ${name} --help`);
+    if (name === typed) (await load()).declare(command);
+  }
+  await program.parseAsync(words, { from: "user" });
+}
+
+// A reader such as `head` may leave early, which is no reason to lose a run.
+process.stdout.on("error", () => {});
+registerEnvSecrets(process.env);
+try {
+  await run(process.argv.slice(2));
+} catch (error) {
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
+  if (error instanceof UserError) {
+    const where = error.at ? `${error.at.file}:${error.at.line}: ` : "";
+    console.error(harmless(mask(`error: ${where}${error.message}${error.fix ? `\n${error.fix}` : ""}`)));
+  } else if (!(error instanceof CommanderError)) {
+    console.error(mask(`niceeval ${VERSION} met a fault of its own. Please report it.\n${Bun.inspect(error)}`));
+  }
+}

@@ -1,0 +1,186 @@
+import * as z from "zod";
+import { AgentEvent } from "./events.ts";
+import { EvidenceCoverage, TurnStatus, Usage } from "./turn.ts";
+
+// Times inside an attempt are milliseconds since its `startedAt`. Paths are relative to the project root.
+const span = { startMs: z.number(), durationMs: z.number() };
+const place = { file: z.string().optional(), line: z.number().optional() };
+
+export const Verdict = z.enum(["passed", "failed", "errored", "skipped"]);
+export type Verdict = z.infer<typeof Verdict>;
+
+export const AssertionRecord = z.object({
+  /** The `.label()`, else how it was written: `calledTool("refund")`. */
+  name: z.string(),
+  /** Nested groups are joined by ` › `. */
+  group: z.string().optional(),
+  severity: z.enum(["gate", "soft"]),
+  outcome: z.enum(["passed", "failed", "unavailable"]),
+  /** From 0 to 1; null when unavailable. */
+  score: z.number().nullable(),
+  /** Null when the score is only recorded. */
+  threshold: z.number().nullable(),
+  optional: z.boolean().optional(),
+  /** In a score eval: it earns `points × score`. */
+  points: z.number().optional(),
+  expected: z.string().optional(),
+  received: z.string().optional(),
+  reason: z.string().optional(),
+  ...place,
+});
+export type AssertionRecord = z.infer<typeof AssertionRecord>;
+
+export const AttemptError = z.object({
+  /** Such as `eval.load`, `agent.setup` or `eval.run`. */
+  phase: z.string(),
+  /** Such as `timeout`, `crash`, `unreachable` or `no-assertions`. */
+  code: z.string().optional(),
+  message: z.string(),
+  fix: z.string().optional(),
+  /** The project's own frames, for an error that its code threw. */
+  stack: z.string().optional(),
+  ...place,
+});
+export type AttemptError = z.infer<typeof AttemptError>;
+
+export const Diagnostic = z.object({
+  code: z.string(),
+  level: z.enum(["info", "warning", "error"]),
+  message: z.string(),
+  data: z.unknown().optional(),
+});
+export type Diagnostic = z.infer<typeof Diagnostic>;
+
+export const TurnRecord = z.object({
+  /** 0 for `t`'s own conversation, then one for each `newSession()`. */
+  session: z.number(),
+  sessionId: z.string().optional(),
+  input: z.object({
+    text: z.string(),
+    data: z.unknown().optional(),
+    files: z.array(z.object({ filename: z.string(), mimeType: z.string(), hash: z.string() })).optional(),
+    responses: z
+      .array(z.object({ requestId: z.string(), optionId: z.string().optional(), text: z.string().optional() }))
+      .optional(),
+  }),
+  /** `unfinished` when the send threw or was cut off, so that there is no answer. */
+  status: z.enum([...TurnStatus.options, "unfinished"]),
+  /** The adapter's events. The user's message is `input.text`. */
+  events: z.array(AgentEvent),
+  data: z.unknown().optional(),
+  /** Its `costUSD` is filled in wherever the model has a price. */
+  usage: Usage.optional(),
+  /** As declared by the turn or its agent; absent kinds have their defaults. */
+  coverage: EvidenceCoverage.optional(),
+  traceId: z.string().optional(),
+  retries: z.number().optional(),
+  ...span,
+});
+export type TurnRecord = z.infer<typeof TurnRecord>;
+
+/** A timed step. Steps nest by time: a command lies inside the phase or turn that ran it. */
+export const Step = z.object({
+  /** A phase such as `eval.setup`, or a command line. */
+  name: z.string(),
+  /** Absent for a phase. */
+  kind: z.literal("command").optional(),
+  failed: z.boolean().optional(),
+  exitCode: z.number().optional(),
+  ...span,
+});
+export type Step = z.infer<typeof Step>;
+
+export const LogLine = z.object({ stream: z.enum(["log", "stdout", "stderr"]), text: z.string(), atMs: z.number() });
+export type LogLine = z.infer<typeof LogLine>;
+
+/** One request to the judge model, for an assertion or as the simulated user. */
+export const JudgeCall = z.object({
+  /** `closedQA`, `rubric`, `simulateUser` and so on. */
+  name: z.string(),
+  model: z.string(),
+  usage: Usage.optional(),
+  /** The simulated user's answer and its session, kept for `--replay`. */
+  line: z.object({ session: z.number(), answer: z.string() }).optional(),
+  ...span,
+});
+export type JudgeCall = z.infer<typeof JudgeCall>;
+
+export const FileChange = z.object({
+  path: z.string(),
+  change: z.enum(["added", "modified", "deleted"]),
+  additions: z.number(),
+  deletions: z.number(),
+  /** A unified patch. Absent for a binary or very large file. */
+  patch: z.string().optional(),
+});
+export type FileChange = z.infer<typeof FileChange>;
+
+/** A span in the terms of the GenAI semantic conventions. Its times are milliseconds since the epoch. */
+export const Span = z.object({
+  traceId: z.string(),
+  spanId: z.string(),
+  parentSpanId: z.string().optional(),
+  name: z.string(),
+  startTime: z.number(),
+  endTime: z.number(),
+  /** The index of its turn in the attempt. */
+  turn: z.number(),
+  /** Placed by its time alone, because the application dropped `traceparent`. */
+  inferred: z.boolean().optional(),
+  /** The status message of a span that failed. */
+  error: z.string().optional(),
+  /** `gen_ai.operation.name`: `chat`, `execute_tool`, `invoke_agent` and so on. */
+  operation: z.string().optional(),
+  model: z.string().optional(),
+  inputTokens: z.number().optional(),
+  outputTokens: z.number().optional(),
+  toolName: z.string().optional(),
+  toolCallId: z.string().optional(),
+  service: z.string().optional(),
+  attributes: z.record(z.string(), z.unknown()),
+});
+export type Span = z.infer<typeof Span>;
+
+/** Each piece is stored and read by itself, so one that is damaged spoils no other. */
+export const Evidence = z.object({
+  outcome: z.object({
+    assertions: z.array(AssertionRecord),
+    error: AttemptError.optional(),
+    diagnostics: z.array(Diagnostic).optional(),
+    skipReason: z.string().optional(),
+  }),
+  turns: z.array(TurnRecord),
+  steps: z.array(Step),
+  logs: z.array(LogLine),
+  judge: z.array(JudgeCall),
+  diff: z.array(FileChange),
+});
+export type Evidence = z.infer<typeof Evidence>;
+export type EvidenceKind = keyof Evidence;
+
+/** What an executor says of a finished attempt, apart from its evidence. An absent number is unknown, never 0. */
+export const AttemptResult = z.object({
+  verdict: Verdict,
+  /** Milliseconds since the epoch. */
+  startedAt: z.number(),
+  durationMs: z.number(),
+  /** The time spent inside `send`. */
+  agentMs: z.number(),
+  /** The agent's cost. Absent unless every turn's is known. */
+  costUSD: z.number().optional(),
+  /** Absent without judge calls; null when one of them has no known cost. */
+  judgeCostUSD: z.number().nullable().optional(),
+  usage: Usage.optional(),
+  /** Scores of soft and labelled assertions by name; the mean, where a name repeats. */
+  scores: z.record(z.string(), z.number()).optional(),
+  points: z.object({ earned: z.number(), outOf: z.number() }).optional(),
+  /** Why it did not pass, in one line that is the same for attempts that failed alike. */
+  cause: z.string().optional(),
+  /** It timed out while its agent was working, which counts as not passed. */
+  agentTimedOut: z.boolean().optional(),
+  /** Files that it sent, uploaded or loaded, with their hashes. */
+  files: z.record(z.string(), z.string()).optional(),
+  /** The locator of the attempt whose turns it graded again. */
+  replayOf: z.string().optional(),
+});
+export type AttemptResult = z.infer<typeof AttemptResult>;

@@ -1,0 +1,43 @@
+import { UserError } from "./errors.ts";
+import { nearest } from "./nearest.ts";
+
+/** Whether `id` is `selector` or lies below it. */
+export function isWithin(id: string, selector: string): boolean {
+  return id.startsWith(selector) && (id.length === selector.length || id[selector.length] === "/");
+}
+
+/** A selector as a shell completes it (`./evals/billing/refund.eval.ts`, `billing/`) turned into an id. */
+export function idFromPath(selector: string, folder: string): string {
+  const path = selector.replaceAll("\\", "/").replace(/^\.\//, "").replace(/\/+$/, "");
+  return path.startsWith(`${folder}/`) ? path.slice(folder.length + 1).replace(/([./]eval)?\.[cm]?[jt]sx?$/, "") : path;
+}
+
+/** The ids that one selector takes: whole path segments, and only if that finds nothing, a plain prefix. */
+export function matchSelector(ids: readonly string[], selector: string, kind: "eval" | "experiment"): string[] {
+  for (const wanted of new Set([selector, idFromPath(selector, `${kind}s`)])) {
+    const whole = ids.filter((id) => isWithin(id, wanted));
+    const found = whole.length > 0 ? whole : ids.filter((id) => id.startsWith(wanted));
+    if (found.length > 0) return found;
+  }
+  return [];
+}
+
+/** The ids that any selector takes, in their own order. With no selector, all. One that takes nothing is an error. */
+export function select(
+  ids: readonly string[],
+  selectors: readonly string[],
+  kind: "eval" | "experiment",
+  known: readonly string[] = ids,
+): string[] {
+  if (selectors.length === 0) return [...ids];
+  const chosen = new Set<string>();
+  for (const selector of selectors) {
+    const found = matchSelector(ids, selector, kind);
+    if (found.length === 0) {
+      const hint = known.length > 0 ? ` Nearest: ${nearest(selector, known, 3).join(", ")}.` : "";
+      throw new UserError(`No ${kind} matches "${selector}".${hint}`, { fix: "List them all with: niceeval list" });
+    }
+    for (const id of found) chosen.add(id);
+  }
+  return ids.filter((id) => chosen.has(id));
+}

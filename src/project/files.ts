@@ -1,0 +1,49 @@
+import { dirname, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { projectFrames, projectRoot } from "./call-site.ts";
+import { attemptScope } from "./scope.ts";
+
+/** A data file that a module loaded at its top level. */
+export interface DataLoad {
+  path: string;
+  hash: string;
+  value: unknown;
+}
+
+/** Top-level loads by the absolute path of the module that made them. */
+export const dataLoads = new Map<string, DataLoad[]>();
+
+export interface ProjectFile {
+  /** Absolute. */
+  path: string;
+  /** Makes the file's content part of what the result depends on. `value` is what was parsed from it, if anything. */
+  used(hash: string, value?: unknown): void;
+}
+
+/**
+ * Resolves a path that project code named: `./` and `../` from the eval file, others from the project root.
+ * Call it before the first `await`, while the caller is still on the stack.
+ */
+export function projectFile(path: string | URL): ProjectFile {
+  const attempt = attemptScope.getStore();
+  const caller = attempt?.evalFile ?? callingModule();
+  const absolute =
+    path instanceof URL || path.startsWith("file://")
+      ? fileURLToPath(path)
+      : resolve(/^\.\.?([\\/]|$)/.test(path) && caller ? dirname(caller) : projectRoot, path);
+  return {
+    path: absolute,
+    used(hash, value) {
+      if (attempt) return attempt.usedFile(absolute, hash);
+      // A load that cannot be traced to a module counts for every eval.
+      const module = caller ?? projectRoot;
+      dataLoads.set(module, [...(dataLoads.get(module) ?? []), { path: absolute, hash, value }]);
+    },
+  };
+}
+
+function callingModule(): string | undefined {
+  const frames = projectFrames(new Error().stack);
+  const frame = frames.find(({ file }) => /[./]eval\.\w+$/.test(file)) ?? frames[0];
+  return frame && resolve(projectRoot, frame.file);
+}

@@ -1,0 +1,14 @@
+import { AsyncLocalStorage } from "node:async_hooks";
+
+/** What code that runs on behalf of an attempt can know of it without being handed `t`. */
+export interface AttemptScope {
+  /** Absolute. */
+  readonly evalFile: string;
+  /** Records a file or folder that the attempt depends on, so that a change to it stops the result from being carried. */
+  usedFile(path: string, hash: string): void;
+  print(stream: "stdout" | "stderr", text: string): void;
+  /** Errors the attempt from outside its own flow of control. Returns false once it is too late for that. */
+  fault(error: unknown): boolean;
+}
+
+export const attemptScope = new AsyncLocalStorage<AttemptScope>();

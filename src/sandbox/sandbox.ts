@@ -1,0 +1,40 @@
+export interface CommandOptions {
+  /** Added to the sandbox's own variables. Nothing comes from the host unless it is named here. */
+  env?: Record<string, string>;
+  /** Relative to `workdir`. */
+  cwd?: string;
+  root?: boolean;
+  /** When it passes, the command's whole process tree is killed. */
+  timeoutMs?: number;
+  stdin?: string | Uint8Array;
+  /** Throw on a non-zero exit. The default inside hooks. */
+  check?: boolean;
+}
+
+export interface CommandResult {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+  durationMs: number;
+}
+
+/** A workspace in which commands run. Relative paths inside it start at `workdir`. */
+export interface Sandbox {
+  readonly workdir: string;
+  readonly sandboxId: string;
+  /** Runs a program, with no shell in between. A missing program throws. */
+  runCommand(command: string, args?: readonly string[], options?: CommandOptions): Promise<CommandResult>;
+  runShell(script: string, options?: CommandOptions): Promise<CommandResult>;
+  readFile(path: string): Promise<string>;
+  fileExists(path: string): Promise<boolean>;
+  /** Writes text files, making their folders. */
+  writeFiles(files: Record<string, string>): Promise<void>;
+  /** Copies a file in. `./` and `../` start at the eval file, other paths at the project root. */
+  uploadFile(from: string | URL, to?: string): Promise<void>;
+  /** Copies a folder's contents in, by default to `workdir`. `from` resolves as for `uploadFile`. */
+  uploadDirectory(from: string | URL, to?: string): Promise<void>;
+  /** A file's bytes. With `to`, they are also saved on the host. */
+  downloadFile(path: string, to?: string | URL): Promise<Uint8Array>;
+  /** Puts that commit in the workspace, without its later history. */
+  checkout(source: { repo: string; commit: string }): Promise<void>;
+}
