@@ -1,0 +1,66 @@
+import type { AssertionRecord, AttemptError, Verdict } from "./attempt.ts";
+import type { Completion, Origin } from "./run.ts";
+import type { Usage } from "./turn.ts";
+
+export const REPORT_FORMATS = ["json", "junit", "csv", "markdown"] as const;
+
+/** A file that is written when `exp` ends. `path` is relative to the project root. */
+export interface FileReporter {
+  format: (typeof REPORT_FORMATS)[number];
+  path: string;
+}
+
+/** What `onRunStart` is given. */
+export interface RunStart {
+  runId: string;
+  invocationId: string;
+  experimentId: string;
+  /** ISO 8601. */
+  startedAt: string;
+  /** The number of attempts expected, carried ones included. */
+  total: number;
+}
+
+/** What `onEvalComplete` is given: one attempt at one eval. */
+export interface EvalResult {
+  runId: string;
+  experimentId: string;
+  evalId: string;
+  /** Counts from 0. */
+  attempt: number;
+  locator: string;
+  verdict: Verdict;
+  origin: Origin;
+  durationMs: number;
+  agentMs: number;
+  /** Null when unknown. */
+  costUSD: number | null;
+  usage: Usage | null;
+  tags: string[];
+  scores: Record<string, number>;
+  assertions: AssertionRecord[];
+  error: AttemptError | null;
+}
+
+/** What `onRunComplete` is given. The counts are of attempts, carried ones included. */
+export interface RunSummary extends RunStart, Record<Verdict, number> {
+  completion: Completion;
+  notRecorded: number;
+}
+
+/** Your own reporter. Each method may be async, and is called only after the call before it has settled. */
+export interface CustomReporter {
+  /** Names it in warnings. */
+  name?: string;
+  /** Called once for each experiment. */
+  onRunStart?(run: RunStart): unknown;
+  /** Called for each attempt, after it is stored. */
+  onEvalComplete?(result: EvalResult): unknown;
+  /** Called once for each experiment, however its run ended. */
+  onRunComplete?(run: RunSummary): unknown;
+}
+
+export type ReporterCall =
+  | { hook: "onRunStart"; argument: RunStart }
+  | { hook: "onEvalComplete"; argument: EvalResult }
+  | { hook: "onRunComplete"; argument: RunSummary };
