@@ -1,0 +1,32 @@
+import { readFileSync } from "node:fs";
+import { hostname } from "node:os";
+
+/** Names a process for as long as it lives, as `host/pid/start`. The start time tells it from a later one with its pid. */
+export type Owner = string;
+
+/** Undefined where there is no /proc, or once the process has ended. */
+function startTime(pid: number): string | undefined {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return fields[0] === "Z" ? undefined : fields[19];
+  } catch {
+    return undefined;
+  }
+}
+
+export function ownerOf(pid: number = process.pid): Owner {
+  return `${hostname()}/${pid}/${startTime(pid) ?? ""}`;
+}
+
+/** Undefined for a process on another host, of which nothing can be known. */
+export function isAlive(owner: Owner): boolean | undefined {
+  const [host, pid, start] = owner.split("/");
+  if (host !== hostname()) return undefined;
+  if (start) return startTime(Number(pid)) === start;
+  try {
+    return process.kill(Number(pid), 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}

@@ -1,0 +1,59 @@
+/** Kept in `PRAGMA user_version`. Raise it, with a migration, for any change that an older reader would misread. */
+export const FORMAT_VERSION = 1;
+
+// A column marked "piece" holds JSON text, or `#` and the hash of a blob when it is large.
+export const SCHEMA = `
+CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+
+CREATE TABLE runs (
+  key INTEGER PRIMARY KEY, -- microseconds since the epoch, so that keys are in the order of time
+  id TEXT NOT NULL UNIQUE,
+  experiment_id TEXT NOT NULL,
+  owner TEXT,              -- the process that is writing it, until it is published
+  completion TEXT,         -- null until it is published
+  completed_at TEXT,
+  header TEXT NOT NULL,
+  git TEXT,
+  summary TEXT,
+  evals TEXT NOT NULL      -- piece
+);
+CREATE INDEX runs_by_experiment ON runs (experiment_id, key);
+
+CREATE TABLE attempts (
+  locator INTEGER PRIMARY KEY,
+  run_id TEXT NOT NULL,    -- the run that made it, which may have been cleaned away since
+  experiment_id TEXT NOT NULL,
+  eval_id TEXT NOT NULL,
+  attempt INTEGER NOT NULL,
+  tags TEXT,
+  fingerprint TEXT NOT NULL,
+  result TEXT NOT NULL,
+  outcome TEXT, turns TEXT, steps TEXT, logs TEXT, judge TEXT, diff TEXT -- pieces
+);
+
+CREATE TABLE slots (
+  run INTEGER NOT NULL,
+  eval_id TEXT NOT NULL,
+  attempt INTEGER NOT NULL,
+  experiment_id TEXT NOT NULL,
+  locator INTEGER NOT NULL,
+  origin TEXT NOT NULL,
+  reason TEXT,
+  PRIMARY KEY (run, eval_id, attempt)
+) WITHOUT ROWID;
+CREATE INDEX slots_by_eval ON slots (experiment_id, eval_id, attempt, run);
+
+CREATE TABLE spans (locator INTEGER NOT NULL, spans TEXT NOT NULL); -- piece; one row for each delivery
+CREATE INDEX spans_by_attempt ON spans (locator);
+
+CREATE TABLE acceptances (
+  locator INTEGER NOT NULL,
+  fingerprint TEXT NOT NULL,
+  files TEXT NOT NULL,
+  accepted_by TEXT NOT NULL,
+  accepted_at TEXT NOT NULL,
+  PRIMARY KEY (locator, fingerprint)
+) WITHOUT ROWID;
+
+CREATE TABLE blobs (hash TEXT PRIMARY KEY, data BLOB NOT NULL); -- zstd
+`;
