@@ -1,0 +1,145 @@
+import * as z from "zod";
+import { UserError } from "../../model/errors.ts";
+import type { Ingredients } from "../../model/hash.ts";
+import { strict } from "../../model/parse.ts";
+import { registerHeaderSecrets, registerSecret } from "../../model/secrets.ts";
+
+/**
+ * Which model judges, and how to reach it. Each field is taken from the call, else the eval, the experiment, the config.
+ *
+ * @example
+ * defineConfig({ judge: { model: "qwen3", baseUrl: "http://127.0.0.1:11434/v1" } });
+ */
+export interface JudgeSettings {
+  /** Defaults to `NICEEVAL_JUDGE_MODEL`. There is no built-in model. */
+  model?: string;
+  /** An OpenAI-compatible API, up to and without `/chat/completions`. Defaults to `NICEEVAL_JUDGE_BASE`. */
+  baseUrl?: string;
+  /** The name of the variable that holds the key. Defaults to `NICEEVAL_JUDGE_KEY`. */
+  apiKeyEnv?: string;
+  headers?: Record<string, string>;
+  /** For one request. Defaults to 2 minutes. */
+  timeoutMs?: number;
+  /** Sent only when it is set, since some models refuse it. */
+  temperature?: number;
+  /** Requests at once to this model, across attempts. Defaults to 64. */
+  maxConcurrency?: number;
+}
+
+export const judgeSettingsSchema: z.ZodType<JudgeSettings> = strict({
+  model: z.string().min(1).optional(),
+  baseUrl: z.string().refine(isHttpUrl, "expected a URL that starts with http:// or https://").optional(),
+  apiKeyEnv: z
+    .string()
+    .regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable, not the key itself")
+    .optional(),
+  headers: z.record(z.string(), z.string()).optional(),
+  timeoutMs: z.number().positive().optional(),
+  temperature: z.number().nonnegative().optional(),
+  maxConcurrency: z.int().positive().optional(),
+});
+
+/** Most specific first. */
+export type JudgeLayers = readonly (JudgeSettings | undefined)[];
+
+/** All that a request to the judge needs. */
+export interface JudgeEndpoint {
+  model: string;
+  url: URL;
+  headers: Record<string, string>;
+  /** The variable whose key is sent, if any. */
+  keyEnv: string | undefined;
+  timeoutMs: number;
+  temperature: number | undefined;
+  maxConcurrency: number;
+}
+
+const OPENAI = "https://api.openai.com/v1";
+
+/** Throws a `UserError` when no request could be made. */
+export function resolveJudge(layers: JudgeLayers): JudgeEndpoint {
+  const model = modelOf(layers);
+  if (!model) {
+    throw missing(
+      "No judge model is set.",
+      'Set NICEEVAL_JUDGE_MODEL, or add judge: { model: "…" } to niceeval.config.ts.',
+    );
+  }
+  const { base, from, ownKeyEnv } = baseOf(layers);
+  if (!isHttpUrl(base)) throw missing(`${from} is not a URL.`, `Set ${from} to one such as ${OPENAI}.`);
+  const url = new URL(base);
+  url.pathname = url.pathname.replace(/\/*(chat\/completions\/?)?$/, "/chat/completions");
+
+  // Credentials that were written beside one server's address are not inherited by another.
+  const forThisServer = layers.filter((layer) => !layer?.baseUrl || new URL(layer.baseUrl).origin === url.origin);
+  const named = first(forThisServer, "apiKeyEnv");
+  const keyEnv = named ?? ["NICEEVAL_JUDGE_KEY", ownKeyEnv].find((name) => name && env(name));
+  const key = keyEnv && env(keyEnv);
+  const headers = first(forThisServer, "headers");
+  if (!key && (named || (base === OPENAI && ownKeyEnv && !headers))) {
+    throw missing(
+      `The judge needs a key for ${url.origin}, and ${named ?? ownKeyEnv} is not set.`,
+      `Set ${named ?? ownKeyEnv} in the environment or in .env, or give the judge another baseUrl.`,
+    );
+  }
+  if (keyEnv) registerSecret(keyEnv, key);
+  registerHeaderSecrets(headers ?? {});
+
+  return {
+    model,
+    url,
+    headers: { ...(key && { authorization: `Bearer ${key}` }), ...lowerCased(headers ?? {}) },
+    keyEnv,
+    timeoutMs: first(layers, "timeoutMs") ?? 120_000,
+    temperature: first(layers, "temperature"),
+    maxConcurrency: first(layers, "maxConcurrency") ?? 64,
+  };
+}
+
+/** The judge's part of a fingerprint. */
+export function judgeIngredients(layers: JudgeLayers): Ingredients {
+  const model = modelOf(layers);
+  const url = URL.parse(baseOf(layers).base);
+  // Without its password and query, which may hold a key.
+  const endpoint = url && `${url.origin}${url.pathname}`;
+  return {
+    ...(model && { "judge model": model }),
+    ...(endpoint && endpoint !== OPENAI && { "judge endpoint": endpoint }),
+  };
+}
+
+function modelOf(layers: JudgeLayers): string | undefined {
+  return first(layers, "model") ?? env("NICEEVAL_JUDGE_MODEL");
+}
+
+/** The endpoint, where it was set, and the variable of the key that belongs to it. */
+function baseOf(layers: JudgeLayers): { base: string; from: string; ownKeyEnv?: string } {
+  const candidates = [
+    { base: first(layers, "baseUrl"), from: "judge.baseUrl" },
+    { base: env("NICEEVAL_JUDGE_BASE"), from: "NICEEVAL_JUDGE_BASE" },
+    { base: env("CODEX_BASE_URL"), from: "CODEX_BASE_URL", ownKeyEnv: "CODEX_API_KEY" },
+  ];
+  for (const { base, ...rest } of candidates) if (base) return { base, ...rest };
+  return { base: env("OPENAI_BASE_URL") ?? OPENAI, from: "OPENAI_BASE_URL", ownKeyEnv: "OPENAI_API_KEY" };
+}
+
+function first<Field extends keyof JudgeSettings>(layers: JudgeLayers, field: Field): JudgeSettings[Field] {
+  return layers.find((layer) => layer?.[field] !== undefined)?.[field];
+}
+
+/** CI sets a variable to the empty string when its secret is missing. */
+function env(name: string): string | undefined {
+  return process.env[name]?.trim() || undefined;
+}
+
+function isHttpUrl(text: string): boolean {
+  return /^https?:$/.test(URL.parse(text)?.protocol ?? "");
+}
+
+function lowerCased(headers: Record<string, string>): Record<string, string> {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+}
+
+function missing(message: string, fix: string): UserError {
+  return new UserError(message, { fix, code: "missing-env" });
+}
