@@ -1,0 +1,37 @@
+import * as z from "zod";
+import { contentHash } from "../../model/hash.ts";
+import { toJson } from "../../model/json.ts";
+import { mask } from "../../model/secrets.ts";
+import { type AgentContext, type AgentDefinition, type AgentVersion, versionSchema } from "../agent.ts";
+
+/** What every built-in adapter takes. */
+export interface BuiltInOptions {
+  /** The agent's name in reports. */
+  name?: string;
+  /** What is deployed. With it, results are carried into later runs until it changes. */
+  version?: AgentVersion;
+  /** Starts the OTLP receiver, and sends the trace context with each turn. */
+  tracing?: AgentDefinition["tracing"];
+}
+
+/** A value, or a function that works it out for each send. */
+export type PerSend<T> = T | ((ctx: AgentContext) => T | Promise<T>);
+
+/** `defineAgent` checks `tracing`. */
+export const builtInShape = {
+  name: z.string().min(1).optional(),
+  version: versionSchema,
+  tracing: z.unknown().optional(),
+};
+
+export function forThisSend<T extends object>(
+  option: PerSend<T> | undefined,
+  ctx: AgentContext,
+): T | Promise<T> | undefined {
+  return typeof option === "function" ? option(ctx) : option;
+}
+
+/** Stands for options that may hold a key in the fingerprint. A function counts through the file that holds it. */
+export function digest(option: unknown): string {
+  return contentHash(mask(toJson(option)));
+}

@@ -1,0 +1,27 @@
+import { UserError } from "../../model/errors.ts";
+import { toJson } from "../../model/json.ts";
+import { clip } from "../../model/secrets.ts";
+import type { Turn } from "../../model/turn.ts";
+
+/** The turn of an agent that shows only its answer, and so proves nothing about its tool calls. */
+export function replyTurn(text: string): Turn {
+  return {
+    status: "completed",
+    events: [{ type: "message", role: "assistant", text }],
+    evidenceCoverage: { events: "partial", actions: "unavailable" },
+  };
+}
+
+/** The runner checks the rest of a turn, and names the field that is wrong. */
+export function looksLikeTurn(value: unknown): value is Turn {
+  return typeof value === "object" && value !== null && "status" in value && "events" in value;
+}
+
+/** What a user's `parse` returned, as a turn. `source` is what it was given. */
+export function parsedTurn(parsed: unknown, adapter: string, source: unknown): Turn {
+  if (typeof parsed === "string") return replyTurn(parsed);
+  if (looksLikeTurn(parsed)) return parsed;
+  throw new UserError(`${adapter}: parse returned ${clip(toJson(parsed), 200)} for ${clip(toJson(source), 500)}`, {
+    fix: "Return the reply as a string, or a whole turn: { status, events }.",
+  });
+}

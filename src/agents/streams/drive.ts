@@ -1,0 +1,114 @@
+import { messageOf } from "../../model/errors.ts";
+import type { AgentEvent, InputRequest } from "../../model/events.ts";
+import type { Turn, TurnStatus, Usage } from "../../model/turn.ts";
+import { totalTokens } from "../../model/usage.ts";
+import type { AgentContext, AgentSession } from "../agent.ts";
+import type { FrameReducer } from "./reducer.ts";
+import type { FrameCursor } from "./sse.ts";
+
+/** What `onFrame` returns to end the turn at this frame. */
+export type FrameDecision = { pause: InputRequest } | { fail: string };
+
+/** Frames from `sseJsonFrames`, an SDK's own stream, or a list. */
+export type FrameSource<Frame> = FrameCursor<Frame> | AsyncIterable<Frame> | Iterable<Frame>;
+
+/**
+ * Feeds frames to a reducer until the stream ends, and returns the turn. It captures the reducer's session id.
+ *
+ * `onFrame` sees each frame with the events that it added. After `{ pause: request }` the turn is `waiting`: keep the
+ * cursor and the reducer with `ctx.session.hold`, and drive them again on the next send.
+ *
+ * @example
+ * return driveFrameStream(sseJsonFrames(response.body), fromClaudeSdkMessages(), ctx);
+ */
+export async function driveFrameStream<Frame>(
+  source: FrameSource<Frame>,
+  reducer: FrameReducer<NoInfer<Frame>>,
+  ctx: Pick<AgentContext, "signal" | "session">,
+  onFrame?: (frame: Frame, events: AgentEvent[]) => unknown,
+): Promise<Turn> {
+  const cursor = cursorOver(source);
+  const events: AgentEvent[] = [];
+
+  function turn(status: TurnStatus, last?: AgentEvent): Turn {
+    if (last) events.push(last);
+    ctx.session.capture(reducer.sessionId ?? reducer.threadId);
+    const { data, evidenceCoverage } = reducer;
+    return { status, events, data, usage: turnUsage(reducer, ctx.session), evidenceCoverage };
+  }
+
+  /** What the agent did after the break is unknown, so this turn cannot prove that it did not do something. */
+  function broken(message: string): Turn {
+    const evidenceCoverage = { events: "partial", actions: "partial", messages: "partial", usage: "partial" } as const;
+    return { ...turn("failed", { type: "error", message }), evidenceCoverage };
+  }
+
+  let paused = false;
+  try {
+    for (let frames = 0; ; frames++) {
+      let frame: Frame | null;
+      try {
+        frame = await cursor.next();
+      } catch (error) {
+        // An SDK that cannot start is a fault of the adapter, not an answer of the agent.
+        if (ctx.signal.aborted || (frames === 0 && cursor !== source)) throw error;
+        // SDKs report a failed run in a frame, and then throw it too.
+        if (reducer.failed && reducer.finished) return turn("failed");
+        return broken(`The stream broke off. ${messageOf(error)}`);
+      }
+      ctx.signal.throwIfAborted();
+      if (frame === null) break;
+      const added = reducer.add(frame);
+      for (const event of added) events.push(event);
+      const decision = (onFrame && (await onFrame(frame, added))) as Partial<{ pause: InputRequest; fail: string }>;
+      if (decision?.fail !== undefined) return broken(decision.fail);
+      if (decision?.pause) {
+        paused = true;
+        return turn("waiting", { type: "input.requested", request: decision.pause });
+      }
+    }
+  } finally {
+    if (!paused) cursor.cancel?.();
+  }
+  if (reducer.finished === false) return broken("The stream ended before its closing frame.");
+  return turn(reducer.failed ? "failed" : "completed");
+}
+
+const cursors = new WeakMap<object, FrameCursor>();
+
+/** The same source always gives the same cursor, so that a paused one goes on where it stopped. */
+function cursorOver<Frame>(source: FrameSource<Frame>): FrameCursor<Frame> {
+  if (!(Symbol.asyncIterator in source || Symbol.iterator in source)) return source;
+  return cursors.getOrInsertComputed(source, () => {
+    const iterator = Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : source[Symbol.iterator]();
+    return {
+      async next() {
+        const { done, value } = await iterator.next();
+        return done ? null : (value ?? undefined);
+      },
+      cancel: () => Promise.resolve(iterator.return?.()).catch(() => {}),
+    };
+  }) as FrameCursor<Frame>;
+}
+
+/** The totals that a conversation's earlier turns have already reported, by usage scope or by reducer. */
+const reported = new WeakMap<AgentSession["state"], Map<unknown, Usage>>();
+
+function turnUsage(reducer: FrameReducer<never>, session: AgentSession): Usage | undefined {
+  const total = reducer.usage;
+  if (!total) return undefined;
+  const totals = reported.getOrInsertComputed(session.state, () => new Map());
+  const scope = reducer.usageScope ?? reducer;
+  const before = totals.get(scope);
+  totals.set(scope, { ...total });
+  // A total that has gone down was started afresh.
+  if (!before || totalTokens(total) < totalTokens(before)) return total;
+  const share = { ...total };
+  for (const field of ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens", "requests"] as const) {
+    const now = total[field];
+    if (now !== undefined) share[field] = Math.max(0, now - (before[field] ?? 0));
+  }
+  if (total.costUSD === undefined || before.costUSD === undefined) delete share.costUSD;
+  else share.costUSD = Math.max(0, total.costUSD - before.costUSD);
+  return share;
+}

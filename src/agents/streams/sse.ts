@@ -1,0 +1,73 @@
+import { createParser } from "eventsource-parser";
+import { UserError } from "../../model/errors.ts";
+import { clip } from "../../model/secrets.ts";
+import { MAX_BYTES, tooLarge } from "../limit.ts";
+
+/** A place in a stream of frames. It can be held between turns, and read on from there. */
+export interface FrameCursor<Frame = unknown> {
+  /** The next frame, or `null` at the end. */
+  next(): Promise<Frame | null>;
+  /** Lets go of the rest of the stream. */
+  cancel?(): unknown;
+}
+
+/**
+ * Reads server-sent events whose data is JSON. `[DONE]` ends the stream.
+ *
+ * @example
+ * const frames = sseJsonFrames(response.body);
+ * for (let frame = await frames.next(); frame !== null; frame = await frames.next()) console.log(frame);
+ */
+export function sseJsonFrames<Frame = unknown>(body: ReadableStream<Uint8Array> | null): FrameCursor<Frame> {
+  if (!body?.getReader) {
+    throw new UserError("sseJsonFrames was not given a stream.", { fix: "Call it as sseJsonFrames(response.body)." });
+  }
+  const reader = body.getReader();
+  const decoder = new TextDecoder();
+  /** The data of the frames in the last chunk, with `null` in the place of one that was too large. */
+  let pending: (string | null)[] = [];
+  let taken = 0;
+  let ended = false;
+  const parser = createParser({
+    // The buffer holds the field's name too.
+    maxBufferSize: MAX_BYTES + "data: ".length,
+    onEvent: ({ data }) => pending.push(Buffer.byteLength(data) > MAX_BYTES ? null : data.trim()),
+    onError: ({ type }) => type === "max-buffer-size-exceeded" && pending.push(null),
+  });
+
+  function cancel(): void {
+    ended = true;
+    pending = [];
+    reader.cancel().catch(() => {});
+  }
+
+  function frameOf(data: string | null): Frame | null {
+    try {
+      if (data !== null) return JSON.parse(data || "null");
+    } catch {}
+    const problem = ended ? "The stream ended in the middle of a frame" : "A frame of the stream is not JSON";
+    cancel();
+    throw data === null ? tooLarge("A frame of the stream") : new UserError(`${problem}: ${clip(data, 200)}`);
+  }
+
+  async function next(): Promise<Frame | null> {
+    while (taken < pending.length || !ended) {
+      const data = pending[taken++];
+      if (data === "[DONE]") cancel();
+      else if (data !== undefined) {
+        const frame = frameOf(data);
+        if (frame !== null) return frame;
+      } else {
+        const { done, value } = await reader.read();
+        pending = [];
+        taken = 0;
+        ended = done;
+        // Some servers leave out the last blank line. A frame that was really cut off is then not JSON.
+        parser.feed(done ? "\n\n" : decoder.decode(value, { stream: true }));
+      }
+    }
+    return null;
+  }
+
+  return { next, cancel };
+}

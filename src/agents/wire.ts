@@ -1,0 +1,31 @@
+// Pieces that the readers of other people's formats share.
+import * as z from "zod";
+import type { AgentEvent } from "../model/events.ts";
+
+type Tagged = z.ZodObject<{ type: z.ZodLiteral<string> }>;
+
+/** A union by `type` that reads every other type as `undefined`, since these formats gain types with each release. */
+export function knownTypes<const Options extends readonly [Tagged, ...Tagged[]]>(
+  options: Options,
+): z.ZodType<z.output<Options[number]> | undefined> {
+  const types = new Set<unknown>(options.flatMap((option) => [...option.shape.type.values]));
+  return z.preprocess(
+    (value) => (types.has(Object(value).type) ? value : undefined),
+    z.discriminatedUnion("type", options).optional(),
+  );
+}
+
+/** No event for no text, so that `turn.message` is the last thing that was really said. */
+export function said(text: string | null | undefined): AgentEvent[] {
+  return text ? [{ type: "message", role: "assistant", text }] : [];
+}
+
+export function thought(text: string | null | undefined): AgentEvent[] {
+  return text ? [{ type: "thinking", text }] : [];
+}
+
+/** A tool's content blocks as one string where all of them are text, which is what an assertion wants to match. */
+export function toolOutput(content: unknown): unknown {
+  const allText = Array.isArray(content) && content.every((block) => block?.type === "text");
+  return allText ? content.map((block) => block.text).join("\n") : content;
+}

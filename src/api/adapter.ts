@@ -1,0 +1,25 @@
+export {
+  type Agent,
+  type AgentContext,
+  type AgentDefinition,
+  type AgentSession,
+  type AgentVersion,
+  completeEvidenceCoverage,
+  defineAgent,
+  defineSandboxAgent,
+  requireEnv,
+  type Telemetry,
+} from "../agents/agent.ts";
+export { type HttpAgentOptions, httpAgent } from "../agents/built-in/http.ts";
+export * from "../agents/coding/index.ts";
+export { fromAnthropicMessage } from "../agents/converters/anthropic.ts";
+export { type ClaudeSdkReducer, fromClaudeSdkMessages } from "../agents/streams/claude-sdk.ts";
+export { type CodexReducer, fromCodexThreadEvents } from "../agents/streams/codex.ts";
+export { driveFrameStream, type FrameDecision, type FrameSource } from "../agents/streams/drive.ts";
+export { fromPiAgentEvents } from "../agents/streams/pi.ts";
+export type { FrameReducer, SdkReducer } from "../agents/streams/reducer.ts";
+export { type FrameCursor, sseJsonFrames } from "../agents/streams/sse.ts";
+export type { Span } from "../model/attempt.ts";
+export { RetryableError } from "../model/errors.ts";
+export type { ActionStatus, AgentEvent, CanonicalTool, InputRequest } from "../model/events.ts";
+export type { Coverage, EvidenceCoverage, Turn, TurnInput, TurnStatus, Usage } from "../model/turn.ts";
