@@ -1,0 +1,73 @@
+export interface ExecRequest {
+  /** A program and its arguments, to be run with no shell in between. */
+  argv: string[];
+  /** Added to the sandbox's own variables. */
+  env: Record<string, string>;
+  root: boolean;
+  /** To be written as it comes, and then closed. When it is absent, the program reads an empty input. */
+  stdin: AsyncIterable<Uint8Array> | undefined;
+  /** To be called with output as it comes. */
+  onStdout(chunk: Uint8Array): void;
+  onStderr(chunk: Uint8Array): void;
+}
+
+/** All that a provider does for one sandbox. Files, timeouts, output limits and the diff are built on top of it. */
+export interface SandboxHandle {
+  /** What `destroy` is given. By default, the `id` that `create` was given. */
+  sandboxId?: string;
+  /** An absolute path, which commands can write to. */
+  workdir: string;
+  /** Runs one program to its end, and gives its exit code. */
+  exec(request: ExecRequest): Promise<number>;
+  /** Needed only where `exec` cannot carry arbitrary bytes. The paths are absolute. */
+  files?: {
+    upload(path: string, bytes: Uint8Array): Promise<void>;
+    download(path: string): Promise<Uint8Array>;
+  };
+  /** The folder, usually `/`, whose changes make a snapshot of `prepare`. Without it, `prepare` runs each time. */
+  snapshotRoot?: string;
+  /** Ends all of its processes and lets go of its connections. `destroy` is called after it. */
+  stop?(): unknown;
+}
+
+export interface CreateRequest {
+  /** Unique, and safe as a file or host name. Label the sandbox with it. */
+  id: string;
+  /** The eval's `environment`. */
+  environment: string | undefined;
+  signal: AbortSignal;
+  /** Shows a message in the live view. */
+  progress(message: string): void;
+}
+
+/** What `sandbox enter` and the clean-up after a crash need to find a sandbox again. It never holds a secret. */
+export type Address = Record<string, string>;
+
+/** A handle with the short cuts that only built-in providers have. */
+export interface Machine extends SandboxHandle {
+  /** Where the host's tools folder is mounted, if the mount took. */
+  toolsDir?: string;
+  /** It shares the host's loopback. */
+  hostNetwork?: boolean;
+  /** Runs a shell script as root, for less than `exec` costs. */
+  runAsRoot?(script: Uint8Array, output: Pick<ExecRequest, "onStdout" | "onStderr">): Promise<number>;
+  /** Throws for a path that leads out of a sandbox that has no walls. */
+  confine?(path: string): void;
+  /** Saves the whole sandbox, and gives what `create` takes as `image`. */
+  saveImage?(name: string): Promise<string>;
+}
+
+export interface MachineRequest extends CreateRequest {
+  /** It may be kept, so it must not remove itself when this process ends. */
+  keepable: boolean;
+  image?: string | undefined;
+}
+
+export interface Driver {
+  address: Address;
+  create(request: MachineRequest): Promise<Machine>;
+  /** Removes all that is left of a sandbox. One that is already gone is no error. */
+  destroy?(sandboxId: string): unknown;
+  /** Whether an image from `saveImage` is still there. Only drivers whose machines have `saveImage` have it. */
+  hasImage?(image: string): Promise<boolean>;
+}
