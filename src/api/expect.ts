@@ -1,0 +1,13 @@
+export { and, not, or } from "../scoring/combinators.ts";
+export { type Assertion, type AssertionDefinition, makeAssertion, type Score } from "../scoring/matcher.ts";
+export { excludes, hasSections, includes, includesUrl, similarity } from "../scoring/text-matchers.ts";
+export {
+  commandSucceeded,
+  equals,
+  isDefined,
+  isFalse,
+  isTrue,
+  matches,
+  type Schema,
+  satisfies,
+} from "../scoring/value-matchers.ts";

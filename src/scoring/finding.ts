@@ -1,0 +1,36 @@
+import { toJson } from "../model/json.ts";
+import { clip } from "../model/secrets.ts";
+
+/** What an assertion found, before any threshold is applied. */
+export interface Finding {
+  /** From 0 to 1, or null when the evidence is not there. */
+  score: number | null;
+  expected?: string;
+  received?: string;
+  reason?: string;
+}
+
+export function unavailable(reason: string): Finding {
+  return { score: null, reason };
+}
+
+/** The most that is stored of one expected or received value. */
+const MAX_SHOWN = 1024 * 1024;
+
+/** A received value as it is stored: text as itself, anything else as JSON. */
+export function shown(value: unknown): string {
+  return clip(typeof value === "string" && value !== "" ? value : written(value), MAX_SHOWN);
+}
+
+/** A value much as it would be written in a test. */
+export function written(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (typeof value === "bigint") return `${value}n`;
+  if (typeof value === "number" || value instanceof RegExp) return String(value);
+  return toJson(value);
+}
+
+/** The name of an assertion with one argument: `includes("refunded")`. */
+export function callName(name: string, argument: unknown): string {
+  return `${name}(${typeof argument === "string" ? JSON.stringify(clip(argument, 80)) : clip(written(argument), 80)})`;
+}

@@ -1,0 +1,83 @@
+import * as z from "zod";
+import { UserError } from "../model/errors.ts";
+import { callable, parse, strict } from "../model/parse.ts";
+import { type Finding, written } from "./finding.ts";
+import { GATE, Graded, type Grading, RECORDED } from "./grading.ts";
+
+type Evaluate<T> = (value: T) => Finding | Promise<Finding>;
+
+/** A matcher, for `t.check` and `t.require`. Each modifier returns a new one. */
+export class Assertion<T = unknown> extends Graded<Assertion<T>> {
+  readonly name: string;
+  /** @internal */
+  readonly grading: Grading;
+  /** @internal */
+  readonly evaluate: Evaluate<T>;
+
+  /** @internal */
+  constructor(name: string, evaluate: Evaluate<T>, grading: Grading = GATE) {
+    super();
+    this.name = name;
+    this.evaluate = evaluate;
+    this.grading = grading;
+  }
+
+  /** @internal */
+  protected regrade(change: Partial<Grading>): Assertion<T> {
+    return new Assertion(this.name, this.evaluate, { ...this.grading, ...change });
+  }
+}
+
+export function requireMatcher<T>(matcher: Assertion<T>, caller: string): Assertion<T> {
+  if (matcher instanceof Assertion) return matcher;
+  throw new UserError(`${caller} needs a matcher, and was given ${written(matcher)}.`, {
+    fix: 'Import one from "niceeval/expect" and call it, as in t.check(t.reply, includes("refund")).',
+  });
+}
+
+/** Goes on with a value that may be a promise, and stays synchronous when it is not. */
+export function andThen<T, R>(value: T | Promise<T>, next: (value: T) => R): R | Promise<R> {
+  return value instanceof Promise ? value.then(next) : next(value);
+}
+
+export type Score = number | { score: number; reason?: string };
+
+export interface AssertionDefinition<T> {
+  name: string;
+  /** A `gate` (the default) must score 1; a `soft` one is only recorded. */
+  severity?: "gate" | "soft";
+  /** From 0 to 1. */
+  score(value: T): Score | Promise<Score>;
+}
+
+let definitionSchema: z.ZodType | undefined;
+
+/**
+ * Makes a matcher of your own.
+ *
+ * @example
+ * const brief = makeAssertion({ name: "brief", score: (text: string) => Math.min(1, 200 / text.length) });
+ * t.check(t.reply, brief.atLeast(0.8));
+ */
+export function makeAssertion<T = unknown>(definition: AssertionDefinition<T>): Assertion<T> {
+  definitionSchema ??= strict({
+    name: z.string().min(1),
+    severity: z.enum(["gate", "soft"]).optional(),
+    score: callable,
+  });
+  parse(definitionSchema, definition, "makeAssertion");
+  const { name, severity } = definition;
+  const toFinding = (result: Score): Finding => {
+    const { score, reason } = typeof result === "object" && result ? result : { score: result, reason: undefined };
+    if (typeof score === "number" && score >= 0 && score <= 1) return { score, reason: reason?.toString() };
+    throw new UserError(`The matcher "${name}" scored ${written(score)}.`, {
+      code: "bad-score",
+      fix: "Return a number from 0 to 1, or { score, reason }.",
+    });
+  };
+  return new Assertion(
+    name,
+    (value) => andThen(definition.score(value), toFinding),
+    severity === "soft" ? RECORDED : GATE,
+  );
+}

@@ -1,0 +1,103 @@
+import type { TurnRecord } from "../model/attempt.ts";
+import type { AgentEvent } from "../model/events.ts";
+import { type ToolCall, toolCallsOfTurns } from "../model/tool-calls.ts";
+import type { Coverage, EvidenceCoverage, Usage } from "../model/turn.ts";
+import { addUsage } from "../model/usage.ts";
+import { type Finding, unavailable } from "./finding.ts";
+
+/** A finished turn, as assertions see it. */
+export interface SeenTurn {
+  readonly record: TurnRecord;
+  /** The user's message, then the adapter's events. */
+  readonly events: readonly AgentEvent[];
+  /** The turn before it in its session. */
+  readonly previous: SeenTurn | undefined;
+  /** The test asserted on its status, or read it. */
+  statusChecked: boolean;
+}
+
+/** The turns that an assertion looks at, in order: one turn, one session, or the whole attempt. */
+export type Scope = readonly SeenTurn[];
+
+export function eventsOf(scope: Scope): AgentEvent[] {
+  return scope.flatMap((turn) => turn.events);
+}
+
+export function assistantMessages(events: readonly AgentEvent[]): string[] {
+  return events.flatMap((event) => (event.type === "message" && event.role === "assistant" ? [event.text] : []));
+}
+
+export function lastMessage({ events }: SeenTurn): string | undefined {
+  const last = events.findLast((event) => event.type === "message" && event.role === "assistant");
+  return last?.type === "message" ? last.text : undefined;
+}
+
+/** What a failed turn says went wrong. */
+export function failureOf({ events }: SeenTurn): string {
+  return events.flatMap((event) => (event.type === "error" ? [event.message] : [])).join("; ") || "no reason given";
+}
+
+/** Undefined unless every turn reported its usage: a partial sum would pass for the whole. */
+export function usageOf(records: readonly TurnRecord[]): Usage | undefined {
+  let sum: Usage | undefined;
+  for (const { usage } of records) {
+    if (!usage) return undefined;
+    sum = addUsage(sum, usage);
+  }
+  return sum;
+}
+
+export interface ScopeCalls {
+  /** Made within the scope. */
+  made: ToolCall[];
+  /** Made before the scope and ended within it, as after an approval. */
+  resumed: ToolCall[];
+}
+
+export function callsOf(scope: Scope): ScopeCalls {
+  const earlier: SeenTurn[] = [];
+  for (let turn = scope[0]?.previous; turn; turn = turn.previous) earlier.push(turn);
+  const pair = (turns: Scope): ToolCall[] => toolCallsOfTurns(turns.map(({ record }) => record));
+  const before = pair(earlier.reverse());
+  const all = pair([...earlier, ...scope]);
+  return {
+    made: all.slice(before.length),
+    resumed: all.slice(0, before.length).filter((call, i) => call.status !== before[i]?.status),
+  };
+}
+
+export type EvidenceKind = keyof EvidenceCoverage;
+
+function coverageOf({ record }: SeenTurn, kind: EvidenceKind): Coverage {
+  if (kind === "usage" && !record.usage) return "unavailable";
+  return record.coverage?.[kind] ?? (kind === "actions" || kind === "events" ? "partial" : "complete");
+}
+
+const NOUNS: Record<EvidenceKind, string> = {
+  events: "events",
+  actions: "tool calls",
+  messages: "messages",
+  usage: "token usage",
+  status: "turn status",
+  data: "structured data",
+};
+
+function notCollected(kind: EvidenceKind, how: string): Finding {
+  const remedy =
+    kind === "usage"
+      ? "Return `usage` with every turn"
+      : `If it reports all, declare evidenceCoverage: { ${kind}: "complete" }`;
+  return unavailable(`The adapter ${how} ${NOUNS[kind]}. ${remedy}, or mark the assertion .optional().`);
+}
+
+/** For a claim that something happened: a miss means nothing where that kind of evidence is never reported. */
+export function presence(scope: Scope, kind: EvidenceKind, finding: Finding): Finding {
+  if (finding.score === 1 || !scope.some((turn) => coverageOf(turn, kind) === "unavailable")) return finding;
+  return { ...notCollected(kind, "does not report"), expected: finding.expected };
+}
+
+/** For a claim that something did not happen: a pass means something only where the evidence is complete. */
+export function absence(scope: Scope, kind: EvidenceKind, finding: Finding): Finding {
+  if (finding.score !== 1 || scope.every((turn) => coverageOf(turn, kind) === "complete")) return finding;
+  return { ...notCollected(kind, "is not known to report all"), expected: finding.expected };
+}

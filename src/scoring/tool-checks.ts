@@ -1,0 +1,141 @@
+import type { ActionStatus } from "../model/events.ts";
+import { plural } from "../model/format.ts";
+import { clip } from "../model/secrets.ts";
+import type { ToolCall } from "../model/tool-calls.ts";
+import { mismatches, type Pattern } from "./difference.ts";
+import { type Finding, shown, written } from "./finding.ts";
+import { absence, callsOf, eventsOf, presence, type Scope } from "./scope.ts";
+
+export interface ToolFilter {
+  /** Matched partially and deeply. It may hold a RegExp or a predicate. */
+  input?: Pattern;
+  /** Matched as `input` is. */
+  output?: Pattern;
+  /** Exactly this many matching calls. Without it, at least one. */
+  count?: number;
+  /** `pending` is a call with no result yet. */
+  status?: ActionStatus | "pending";
+}
+
+const isNamed = (call: ToolCall, name: string): boolean => call.name === name || call.tool === name;
+
+function listed(calls: readonly ToolCall[]): string {
+  const line = ({ name, input, status }: ToolCall): string =>
+    `${name}(${input === undefined ? "" : clip(written(input), 300)})${status === "completed" ? "" : ` ${status}`}`;
+  return calls.length === 0 ? "no tool calls" : shown(calls.map(line).join("\n"));
+}
+
+/** Every call that the scope had a part in. */
+function seenCalls(scope: Scope): ToolCall[] {
+  const { made, resumed } = callsOf(scope);
+  return [...resumed, ...made];
+}
+
+/** The calls that count against a limit. A refusal of an earlier call is none of this scope's doing. */
+function countedCalls(scope: Scope): ToolCall[] {
+  const { made, resumed } = callsOf(scope);
+  return [...resumed.filter(({ status }) => status !== "rejected"), ...made];
+}
+
+function differences(call: ToolCall, filter: ToolFilter): string[] {
+  return (["input", "output", "status"] as const).flatMap((field) =>
+    filter[field] === undefined ? [] : mismatches(filter[field], call[field], field),
+  );
+}
+
+function wanted(name: string, filter: ToolFilter): string {
+  const terms = (["input", "output", "status"] as const).flatMap((field) =>
+    filter[field] === undefined ? [] : [`${field} ${written(filter[field])}`],
+  );
+  return shown(terms.length > 0 ? `${name} with ${terms.join(" and ")}` : name);
+}
+
+/** A count that is right proves that there were no more, which takes complete evidence. */
+export function counted(
+  scope: Scope,
+  kind: "actions" | "messages" | "events",
+  found: number,
+  count: number | undefined,
+  finding: Omit<Finding, "score">,
+): Finding {
+  if (count === undefined || found < count)
+    return presence(scope, kind, { ...finding, score: count === undefined && found > 0 ? 1 : 0 });
+  return absence(scope, kind, { ...finding, score: found === count ? 1 : 0 });
+}
+
+export function calledTool(scope: Scope, name: string, filter: ToolFilter): Finding {
+  const calls = seenCalls(scope);
+  const candidates = calls
+    .filter((call) => isNamed(call, name))
+    .map((call) => ({ call, differs: differences(call, filter) }))
+    .sort((a, b) => a.differs.length - b.differs.length);
+  const found = candidates.filter(({ differs }) => differs.length === 0).length;
+  const near = found === 0 ? candidates[0] : undefined;
+  return counted(scope, "actions", found, filter.count, {
+    expected: `${filter.count === undefined ? "a call" : plural(filter.count, "call")} of ${wanted(name, filter)}`,
+    received: near
+      ? `${listed([near.call])}${near.call.output === undefined ? "" : ` → ${clip(written(near.call.output), 1000)}`}`
+      : listed(calls),
+    reason: near
+      ? `the nearest call differs in ${near.differs.join("; ")}`
+      : found > 0
+        ? `${found} matched`
+        : undefined,
+  });
+}
+
+function noneOf(scope: Scope, offenders: readonly ToolCall[], expected: string): Finding {
+  return absence(scope, "actions", { score: offenders.length === 0 ? 1 : 0, expected, received: listed(offenders) });
+}
+
+export function notCalledTool(scope: Scope, name: string, filter: ToolFilter): Finding {
+  const offenders = countedCalls(scope).filter((call) => isNamed(call, name) && differences(call, filter).length === 0);
+  return noneOf(scope, offenders, `no call of ${wanted(name, filter)}`);
+}
+
+export function maxToolCalls(scope: Scope, limit: number): Finding {
+  const calls = countedCalls(scope);
+  return noneOf(
+    scope,
+    calls.length > limit ? calls : [],
+    limit === 0 ? "no tool calls" : `at most ${plural(limit, "tool call")}`,
+  );
+}
+
+export function noFailedActions(scope: Scope): Finding {
+  const outcome = (what: string, output: unknown): string =>
+    `${what}${output === undefined ? "" : `: ${clip(shown(output), 1000)}`}`;
+  const failures = [
+    ...seenCalls(scope).flatMap((call) => (call.status === "failed" ? [outcome(listed([call]), call.output)] : [])),
+    ...eventsOf(scope).flatMap((event) =>
+      event.type === "subagent.completed" && event.status === "failed"
+        ? [outcome(`subagent ${event.callId} failed`, event.output)]
+        : [],
+    ),
+  ];
+  return absence(scope, "actions", {
+    score: failures.length === 0 ? 1 : 0,
+    expected: "no failed tool call",
+    received: shown(failures.join("\n")),
+  });
+}
+
+/** Whether the wanted names come in that order, with anything in between. */
+export function inOrder<T>(
+  items: readonly T[],
+  names: readonly string[],
+  is: (item: T, name: string) => boolean,
+): boolean {
+  let next = 0;
+  for (const item of items) if (next < names.length && is(item, names[next] as string)) next++;
+  return next === names.length;
+}
+
+export function toolOrder(scope: Scope, names: readonly string[]): Finding {
+  const calls = seenCalls(scope);
+  return presence(scope, "actions", {
+    score: inOrder(calls, names, isNamed) ? 1 : 0,
+    expected: names.join(" → "),
+    received: shown(calls.map(({ name }) => name).join(" → ") || "no tool calls"),
+  });
+}

@@ -1,0 +1,39 @@
+import type { AssertionRecord, AttemptError, Evidence, Verdict } from "../model/attempt.ts";
+
+export function failsAttempt({ outcome, severity }: AssertionRecord, strict: boolean): boolean {
+  return outcome === "failed" && (strict || severity === "gate");
+}
+
+export interface Judgement {
+  verdict: Verdict;
+  /** The error behind an `errored` verdict. */
+  error?: AttemptError;
+  /** The first assertion behind a `failed` one. */
+  miss?: AssertionRecord;
+}
+
+/** The first rule that applies decides. */
+export function verdictOf({ assertions, error, skipReason }: Evidence["outcome"], strict: boolean): Judgement {
+  if (error) return { verdict: "errored", error };
+  const miss = assertions.find((assertion) => failsAttempt(assertion, strict));
+  if (miss) return { verdict: "failed", miss };
+  const missing = assertions.filter(({ outcome }) => outcome === "unavailable");
+  // Optional assertions may all be unavailable, but then nothing was checked.
+  const nothingChecked = skipReason === undefined && missing.length === assertions.length;
+  const blocker = missing.find(({ optional }) => !optional) ?? (nothingChecked ? missing[0] : undefined);
+  if (blocker) {
+    const { name, reason, file, line, optional } = blocker;
+    const message = `${name} is unavailable${optional ? ", and nothing else was checked" : ""}. ${reason}`;
+    return { verdict: "errored", error: { phase: "assertions.evaluate", code: "unavailable", message, file, line } };
+  }
+  if (nothingChecked) {
+    const error = {
+      phase: "eval.run",
+      code: "no-assertions",
+      message: "The test asserted nothing.",
+      fix: 'Add an assertion, such as t.succeeded() or t.check(t.reply, includes("…")), or call t.skip(reason).',
+    };
+    return { verdict: "errored", error };
+  }
+  return { verdict: skipReason === undefined ? "passed" : "skipped" };
+}
