@@ -1,0 +1,56 @@
+import { formatCount, formatPercent, plural } from "../model/format.ts";
+import type { Comparison } from "./compare.ts";
+import { reaches } from "./tally.ts";
+
+/** The share of the baseline's evals that must be paired for a gate to mean anything. */
+const MIN_PAIRED = 0.8;
+
+export interface GateSettings {
+  failOnRegression?: boolean;
+  maxDrop?: number;
+  /** True for any eval, or a tag. */
+  failOnBroken?: true | string;
+}
+
+export interface Gate {
+  /** The flag as it was typed. */
+  gate: string;
+  /** `undecided` when too few evals could be paired. */
+  outcome: "passed" | "failed" | "undecided";
+  reason: string;
+}
+
+export function applyGates(comparison: Comparison, { failOnRegression, maxDrop, failOnBroken }: GateSettings): Gate[] {
+  const { conclusion, pairs, baseline, delta, passRate, moved } = comparison;
+  const gates: Gate[] = [];
+  function add(gate: string, failed: boolean, reason: string): void {
+    if (pairs > 0 && reaches(pairs, baseline.evals, MIN_PAIRED)) {
+      gates.push({ gate, outcome: failed ? "failed" : "passed", reason });
+      return;
+    }
+    const paired = `${formatCount(pairs)} of the baseline's ${plural(baseline.evals, "eval")}`;
+    gates.push({
+      gate,
+      outcome: "undecided",
+      reason: `only ${paired} could be paired; it needs ${formatPercent(MIN_PAIRED)}`,
+    });
+  }
+
+  if (failOnRegression) add("--fail-on-regression", conclusion === "worse", `the result is ${conclusion}`);
+  if (maxDrop !== undefined) {
+    const fall = Math.max(0, -(delta ?? 0), -(passRate?.delta ?? 0));
+    const reason = fall > 0 ? `it fell by ${Number(fall.toPrecision(3))}` : "it did not fall";
+    add(`--max-drop ${maxDrop}`, !reaches(maxDrop, 1, fall), reason);
+  }
+  if (failOnBroken !== undefined) {
+    const { length } = moved.filter(
+      ({ change, tags }) => change === "broken" && (failOnBroken === true || tags.includes(failOnBroken)),
+    );
+    add(
+      `--fail-on-broken${failOnBroken === true ? "" : `=${failOnBroken}`}`,
+      length > 0,
+      `${plural(length, "eval")} broke`,
+    );
+  }
+  return gates;
+}

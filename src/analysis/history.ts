@@ -1,0 +1,51 @@
+import { splitFingerprint } from "../model/fingerprint.ts";
+import { slotsOfEval } from "../store/read-slots.ts";
+import type { Store } from "../store/store.ts";
+import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
+import { type RunInfo, runCache } from "./results.ts";
+
+/** An eval's attempts in one run. */
+export interface HistoryEntry extends Pick<RunInfo, "startedAt" | "git"> {
+  runId: string;
+  /** What differs from the entry before: the eval's own source or data, or the experiment's side. */
+  changed: ("eval" | "setup")[];
+  attempts: AttemptSummary[];
+}
+
+export interface EvalHistory {
+  experimentId: string;
+  evalId: string;
+  /** Oldest first. */
+  runs: HistoryEntry[];
+}
+
+/** The data of `show --history`. */
+export interface History {
+  evals: EvalHistory[];
+}
+
+/** The part of a fingerprint that the eval's own source and data make. */
+export function ownPart(fingerprint: string): string {
+  const { source, row } = splitFingerprint(fingerprint);
+  return `${source}.${row}`;
+}
+
+export function evalHistories(store: Store, experimentId: string, evalIds: readonly string[]): EvalHistory[] {
+  const runFor = runCache(store);
+  return evalIds.map((evalId) => {
+    const runs: HistoryEntry[] = [];
+    let before: string | undefined;
+    for (const [key, slots] of Map.groupBy(slotsOfEval(store, experimentId, evalId), ({ runKey }) => runKey)) {
+      const run = runFor(key);
+      if (!run) continue;
+      const now = slots[0]?.fingerprint || before;
+      const changed: HistoryEntry["changed"] = [];
+      if (before && now && ownPart(before) !== ownPart(now)) changed.push("eval");
+      if (before && now && splitFingerprint(before).setup !== splitFingerprint(now).setup) changed.push("setup");
+      before = now;
+      const { id, startedAt } = run.header;
+      runs.push({ runId: id, startedAt, git: run.git ?? null, changed, attempts: slots.map(attemptSummary) });
+    }
+    return { experimentId, evalId, runs };
+  });
+}

@@ -1,0 +1,43 @@
+import type { AttemptResult } from "../model/attempt.ts";
+import type { StoredSlot } from "../store/read-slots.ts";
+import type { EvalSlots } from "./results.ts";
+import { meanOf } from "./statistics.ts";
+import { isGraded, isSample } from "./tally.ts";
+
+/** The attempts that make an eval's rate and score. */
+export function trialsOf({ run, slots }: EvalSlots): StoredSlot[] {
+  return slots.filter(({ attempt, result }) => isSample(run.header.config, attempt) && isGraded(result));
+}
+
+/** From 0 to 1: a score eval's share of its points, and otherwise the mean of the recorded scores. */
+export function scoreOf({ points, scores = {}, agentTimedOut }: AttemptResult, scored = false): number | null {
+  if (agentTimedOut) return scored ? 0 : null;
+  if (points && points.outOf > 0) return points.earned / points.outOf;
+  return meanOf(Object.values(scores));
+}
+
+/** The mean of the values that are known. */
+export function meanOfKnown(values: readonly (number | null)[]): number | null {
+  return meanOf(values.filter((value) => value !== null));
+}
+
+/** An eval's pass rate and mean score, each null where there is nothing to make it from. */
+export interface Measures {
+  passRate: number | null;
+  score: number | null;
+}
+
+export function measuresOf(slots: EvalSlots): Measures {
+  const results = trialsOf(slots).map(({ result }) => result);
+  return {
+    passRate: meanOf(results.map(({ verdict }) => Number(verdict === "passed"))),
+    score: meanOfKnown(results.map((result) => scoreOf(result, slots.entry.scored))),
+  };
+}
+
+export function meanMeasures(all: readonly Measures[]): Measures {
+  return {
+    passRate: meanOfKnown(all.map(({ passRate }) => passRate)),
+    score: meanOfKnown(all.map(({ score }) => score)),
+  };
+}

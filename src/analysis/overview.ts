@@ -1,0 +1,122 @@
+import type { Verdict } from "../model/attempt.ts";
+import type { EvalEntry } from "../model/run.ts";
+import type { StoredRun } from "../store/read.ts";
+import type { Store } from "../store/store.ts";
+import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
+import { type EvalSlots, type Results, type RunInfo, resultsOfRun, runInfo, summaryOf, tallyOf } from "./results.ts";
+import type { Summary } from "./summary.ts";
+import { type Standing, standingOf } from "./tally.ts";
+
+/** What `--json` prints. */
+export interface ShowDocument<Data> {
+  format: "niceeval.show";
+  schemaVersion: 1;
+  view: string;
+  data: Data;
+}
+
+export function showDocument<Data>(view: string, data: Data): ShowDocument<Data> {
+  return { format: "niceeval.show", schemaVersion: 1, view, data };
+}
+
+export interface EvalOverview extends EvalEntry {
+  /** The run that its results come from. */
+  runId: string;
+  standing: Standing;
+  /** Null when no attempt was graded. */
+  passRate: number | null;
+}
+
+export interface ExperimentOverview {
+  experimentId: string;
+  /** The runs that the results come from, newest first. */
+  runs: RunInfo[];
+  damagedRuns: string[];
+  summary: Summary;
+  evals: EvalOverview[];
+}
+
+export interface MissingSlot {
+  experimentId: string;
+  evalId: string;
+  attempt: number;
+  state: "not-recorded";
+}
+
+/** The data of `show` and `show --run`. */
+export interface Overview {
+  experiments: ExperimentOverview[];
+  attempts: AttemptSummary[];
+  notRecorded: MissingSlot[];
+}
+
+function evalOverview(slots: EvalSlots): EvalOverview {
+  const tally = tallyOf(slots);
+  const { id, config } = slots.run.header;
+  return {
+    ...slots.entry,
+    runId: id,
+    standing: standingOf(config, tally),
+    passRate: tally.trials > 0 ? tally.wins / tally.trials : null,
+  };
+}
+
+export function experimentOverview(results: Results): ExperimentOverview {
+  const runs = new Map([results, ...results.evals].map(({ run }) => [run.key, run]));
+  return {
+    experimentId: results.run.header.experimentId,
+    runs: [...runs.values()].sort((a, b) => b.key - a.key).map(runInfo),
+    damagedRuns: results.damagedRuns,
+    summary: summaryOf(results),
+    evals: results.evals.map(evalOverview),
+  };
+}
+
+function missingSlots({ entry, run, slots }: EvalSlots): MissingSlot[] {
+  const { experimentId, config } = run.header;
+  if (slots.length >= config.attempts) return [];
+  const filled = new Set(slots.map(({ attempt }) => attempt));
+  return [...Array(config.attempts).keys()]
+    .filter((attempt) => !filled.has(attempt))
+    .map((attempt) => ({ experimentId, evalId: entry.id, attempt, state: "not-recorded" }));
+}
+
+export function overview(all: readonly Results[]): Overview {
+  const evals = all.flatMap((results) => results.evals);
+  return {
+    experiments: all.map(experimentOverview),
+    attempts: evals.flatMap(({ slots }) => slots.map(attemptSummary)),
+    notRecorded: evals.flatMap(missingSlots),
+  };
+}
+
+/** The document of `show --run --json`, for one run or for all of an invocation's. */
+export function runDocument(store: Store, runs: readonly StoredRun[]): ShowDocument<Overview> {
+  return showDocument("run", overview(runs.map((run) => resultsOfRun(store, run))));
+}
+
+export interface Cause {
+  cause: string;
+  verdict: Verdict;
+  evalIds: string[];
+  locators: string[];
+}
+
+/** The data of `show --failed`. */
+export interface Failures extends Overview {
+  /** The commonest first, and skips last. */
+  causes: Cause[];
+}
+
+export function failures(all: Overview): Failures {
+  const attempts = all.attempts.filter(({ verdict }) => verdict !== "passed");
+  const causes = [...Map.groupBy(attempts, ({ verdict, cause }) => `${verdict} ${cause}`).values()].map(
+    (alike): Cause => {
+      const [{ verdict, cause }] = alike as [AttemptSummary];
+      const evalIds = [...new Set(alike.map(({ evalId }) => evalId))];
+      return { cause: cause ?? verdict, verdict, evalIds, locators: alike.map(({ locator }) => locator) };
+    },
+  );
+  const weight = ({ verdict, locators }: Cause): number => (verdict === "skipped" ? 0 : locators.length);
+  return { ...all, attempts, causes: causes.sort((a, b) => weight(b) - weight(a)) };
+}

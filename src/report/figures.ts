@@ -1,0 +1,32 @@
+// The figures of the result documents as people read them. The viewer shares these, so nothing here depends on Bun.
+import type { Rate } from "../analysis/statistics.ts";
+import type { Cost } from "../analysis/summary.ts";
+import { formatCost, formatDuration, formatPercent } from "../model/format.ts";
+
+export const NONE = "–";
+
+export function formatScore(score: number | null): string {
+  return score === null ? NONE : String(Number(score.toFixed(2)));
+}
+
+/** `90% (70–97%)`. The interval is rounded outwards. */
+export function formatRate(rate: Rate | null): string {
+  if (!rate) return NONE;
+  const [low, high] = rate.interval;
+  const scale = high - low < 0.05 ? 10 : 1;
+  const bound = (share: number, round: (n: number) => number): number => round(share * 100 * scale) / scale;
+  return `${formatPercent(rate.value)} (${bound(low, Math.floor)}–${bound(high, Math.ceil)}%)`;
+}
+
+/** A sum with unknown parts is shown as a lower bound. */
+export function formatCostSum({ usd, knownUSD }: Cost): string {
+  return usd === null && knownUSD > 0 ? `≥${formatCost(knownUSD)}` : formatCost(usd);
+}
+
+export function formatPoints(points: { earned: number; outOf: number } | null): string {
+  return points ? `${formatScore(points.earned)}/${formatScore(points.outOf)}` : NONE;
+}
+
+export function formatPercentiles(times: { p50: number; p95: number } | null): string {
+  return times ? `${formatDuration(times.p50)}/${formatDuration(times.p95)}` : NONE;
+}

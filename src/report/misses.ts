@@ -1,0 +1,100 @@
+import { isDecisive, missedAssertions } from "../analysis/missed.ts";
+import type { AssertionRecord, AttemptError, Evidence } from "../model/attempt.ts";
+import { plural } from "../model/format.ts";
+import { color } from "./color.ts";
+import { formatScore } from "./figures.ts";
+import { hanging, mark } from "./layout.ts";
+
+type SourceLine = (file: string, line: number) => string | undefined;
+type Field = [label: string, text: string | undefined];
+
+interface Miss {
+  sign: string;
+  title: string;
+  fields: Field[];
+}
+
+/** The most lines that an attempt's misses take, so that its whole page fits a screen. */
+const BUDGET = 36;
+
+function placeFields({ file, line }: { file?: string; line?: number }, sourceLine: SourceLine): Field[] {
+  if (file === undefined || line === undefined) return [["at", file]];
+  return [
+    ["at", `${file}:${line}`],
+    ["", sourceLine(file, line)?.trim() || undefined],
+  ];
+}
+
+function errorMiss(error: AttemptError, sourceLine: SourceLine): Miss {
+  return {
+    sign: mark("errored"),
+    title: `error in ${error.phase}${error.code ? ` (${error.code})` : ""}`,
+    fields: [["message", error.message], ...placeFields(error, sourceLine), ["stack", error.stack], ["fix", error.fix]],
+  };
+}
+
+/** An assertion's mark: red where it failed its attempt, and `~` where it missed without doing so. */
+export function assertionMark(assertion: AssertionRecord, strict: boolean): string {
+  if (assertion.outcome === "passed") return mark("passed");
+  if (assertion.outcome === "unavailable") return color.yellow("?");
+  return isDecisive(assertion, strict) ? mark("failed") : color.yellow("~");
+}
+
+/** An assertion's name, with whatever its mark does not say. */
+export function assertionTitle(assertion: AssertionRecord, strict: boolean): string {
+  const { name, outcome, severity, score, threshold, points, optional } = assertion;
+  const partial = score !== null && ((score > 0 && score < 1) || (threshold === null && points === undefined));
+  const notes = [
+    outcome === "unavailable" && (optional ? "unavailable, optional" : "unavailable"),
+    outcome === "failed" && severity === "soft" && (strict ? "soft, fails under --strict" : "soft"),
+    partial && `score ${formatScore(score)}${threshold === null ? "" : `, needs ${formatScore(threshold)}`}`,
+    points !== undefined && `${formatScore(points * (score ?? 0))} of ${plural(points, "point")}`,
+  ].filter(Boolean);
+  return notes.length > 0 ? `${name} (${notes.join(", ")})` : name;
+}
+
+function assertionMiss(assertion: AssertionRecord, sourceLine: SourceLine, strict: boolean): Miss {
+  const { group, expected, received, reason } = assertion;
+  return {
+    sign: assertionMark(assertion, strict),
+    title: assertionTitle(assertion, strict),
+    fields: [
+      ["group", group],
+      ["expected", expected],
+      ["received", received],
+      ["reason", reason],
+      ...placeFields(assertion, sourceLine),
+    ],
+  };
+}
+
+function draw({ sign, title, fields }: Miss, width: number, most: number): string[] {
+  return [
+    ...hanging(`${sign} `, title, width, 2),
+    ...fields.flatMap(([label, text]) =>
+      text === undefined ? [] : hanging(`  ${color.dim(label.padEnd(10))}`, text || '""', width, label ? most : 2),
+    ),
+  ];
+}
+
+/** An attempt's error and missed assertions. Long values are cut first, and only then are later misses left out. */
+export function missLines(
+  outcome: Evidence["outcome"],
+  sourceLine: SourceLine,
+  { width, strict }: { width: number; strict: boolean },
+): string[] {
+  const missed = missedAssertions(outcome.assertions, strict);
+  const misses = [
+    ...(outcome.error ? [errorMiss(outcome.error, sourceLine)] : []),
+    ...missed.slice(0, BUDGET / 2).map((assertion) => assertionMiss(assertion, sourceLine, strict)),
+  ];
+  let blocks: string[][] = [];
+  for (const most of [12, 6, 3]) {
+    // The first miss is most often the cause of the rest, so it keeps more of its room.
+    blocks = misses.map((miss, index) => draw(miss, width, index === 0 ? Math.max(most, 6) : most));
+    if (blocks.flat().length <= BUDGET) break;
+  }
+  while (blocks.length > 1 && blocks.flat().length > BUDGET) blocks.pop();
+  const left = missed.length + (outcome.error ? 1 : 0) - blocks.length;
+  return [...blocks.flat(), ...(left > 0 ? [color.dim(`… and ${plural(left, "more missed assertion")}`)] : [])];
+}
