@@ -29,3 +29,27 @@ export function toolOutput(content: unknown): unknown {
   const allText = Array.isArray(content) && content.every((block) => block?.type === "text");
   return allText ? content.map((block) => block.text).join("\n") : content;
 }
+
+/** A tool's arguments. Models do write broken JSON, and that is kept as text for the eval to see. */
+export function toolInput(json: unknown): unknown {
+  try {
+    return typeof json === "string" ? JSON.parse(json || "{}") : json;
+  } catch {
+    return json;
+  }
+}
+
+/** Makes one message of those that follow each other in one answer, which citations cut into pieces. */
+export function joinSaid(events: AgentEvent[]): AgentEvent[] {
+  const joined: AgentEvent[] = [];
+  for (const event of events) {
+    const last = joined.at(-1);
+    if (event.type === "message" && last?.type === "message") last.text += event.text;
+    else joined.push(event);
+  }
+  return joined;
+}
+
+export function dataUrl({ mimeType, dataBase64 }: { mimeType: string; dataBase64: string }): string {
+  return `data:${mimeType};base64,${dataBase64}`;
+}

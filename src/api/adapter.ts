@@ -10,9 +10,15 @@ export {
   requireEnv,
   type Telemetry,
 } from "../agents/agent.ts";
+export { type CommandAgentOptions, commandAgent } from "../agents/built-in/command.ts";
 export { type HttpAgentOptions, httpAgent } from "../agents/built-in/http.ts";
+export { type OpenAIChatAgentOptions, openAIChatAgent } from "../agents/built-in/openai-chat.ts";
+export { type UiMessageStreamAgentOptions, uiMessageStreamAgent } from "../agents/built-in/ui-message-stream.ts";
 export * from "../agents/coding/index.ts";
+export { fromAiSdk } from "../agents/converters/ai-sdk.ts";
 export { fromAnthropicMessage } from "../agents/converters/anthropic.ts";
+export { fromChatCompletion } from "../agents/converters/chat-completion.ts";
+export { fromResponses } from "../agents/converters/responses.ts";
 export { type ClaudeSdkReducer, fromClaudeSdkMessages } from "../agents/streams/claude-sdk.ts";
 export { type CodexReducer, fromCodexThreadEvents } from "../agents/streams/codex.ts";
 export { driveFrameStream, type FrameDecision, type FrameSource } from "../agents/streams/drive.ts";

@@ -29,7 +29,7 @@ export const headersSchema = z.lazy(() =>
 export interface Endpoint {
   /** Resolves only with a successful response. */
   post(body: unknown, ctx: AgentContext): Promise<Response>;
-  postForJson(body: unknown, ctx: AgentContext): Promise<unknown>;
+  postForJson(body: unknown, ctx: AgentContext, auth?: Record<string, string>): Promise<unknown>;
   ingredients(): Ingredients;
 }
 
@@ -43,18 +43,18 @@ export function endpoint(
   registerHeaderSecrets(Object.fromEntries(searchParams));
   if (typeof headers === "object") registerHeaderSecrets(headers);
 
-  async function headersFor(ctx: AgentContext): Promise<Headers> {
+  async function headersFor(ctx: AgentContext, auth?: Record<string, string>): Promise<Headers> {
     const own = (await forThisSend(headers, ctx)) ?? {};
     if (typeof headers === "function") registerHeaderSecrets(parse(HeaderMap, own, "The agent's headers"));
-    const all = new Headers({ "content-type": "application/json", ...ctx.telemetry?.headers });
+    const all = new Headers({ "content-type": "application/json", ...ctx.telemetry?.headers, ...auth });
     for (const [name, value] of Object.entries(own)) all.set(name, value);
     return all;
   }
 
-  async function post(body: unknown, ctx: AgentContext): Promise<Response> {
+  async function post(body: unknown, ctx: AgentContext, auth?: Record<string, string>): Promise<Response> {
     // Left to itself, fetch would follow a redirect to another host with the agent's keys, or turn it into a GET.
     const init = { method: "POST", redirect: "manual", signal: ctx.signal, body: JSON.stringify(body) } as const;
-    const request = { ...init, headers: await headersFor(ctx) };
+    const request = { ...init, headers: await headersFor(ctx, auth) };
     for (let target = url, redirects = 0; ; redirects++) {
       const response = await fetch(target, request).catch((error) => {
         throw ctx.signal.aborted ? error : connectionFault(url, error);
@@ -67,8 +67,8 @@ export function endpoint(
     }
   }
 
-  async function postForJson(body: unknown, ctx: AgentContext): Promise<unknown> {
-    const response = await post(body, ctx);
+  async function postForJson(body: unknown, ctx: AgentContext, auth?: Record<string, string>): Promise<unknown> {
+    const response = await post(body, ctx, auth);
     const text = await readText(response.body, `The response from ${url}`).catch((error) => {
       throw ctx.signal.aborted || error instanceof UserError ? error : droppedConnection(url, error);
     });

@@ -5,7 +5,7 @@ import { callable, parse, strict } from "../../model/parse.ts";
 import { type Turn, type TurnInput, Usage } from "../../model/turn.ts";
 import { type Agent, type AgentContext, defineAgent } from "../agent.ts";
 import { endpoint, excerpt, headersSchema, urlSchema } from "./endpoint.ts";
-import { type BuiltInOptions, builtInShape, digest, type PerSend } from "./options.ts";
+import { type BuiltInOptions, bodySchema, builtInShape, digest, type PerSend } from "./options.ts";
 import { looksLikeTurn, parsedTurn, replyTurn } from "./reply.ts";
 
 /** A response whose shape was not declared: any path into it compiles. */
@@ -27,7 +27,7 @@ const Options = z.lazy(() =>
     ...builtInShape,
     url: urlSchema,
     headers: headersSchema,
-    body: z.union([callable, z.looseObject({})], "expected an object or a function").optional(),
+    body: bodySchema,
     parse: callable.optional(),
   }),
 );

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { contentHash } from "../../model/hash.ts";
 import { toJson } from "../../model/json.ts";
+import { callable } from "../../model/parse.ts";
 import { mask } from "../../model/secrets.ts";
 import { type AgentContext, type AgentDefinition, type AgentVersion, versionSchema } from "../agent.ts";
 
@@ -23,6 +24,10 @@ export const builtInShape = {
   version: versionSchema,
   tracing: z.unknown().optional(),
 };
+
+export const bodySchema = z.lazy(() =>
+  z.union([callable, z.looseObject({})], "expected an object or a function").optional(),
+);
 
 export function forThisSend<T extends object>(
   option: PerSend<T> | undefined,

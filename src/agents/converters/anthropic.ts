@@ -2,8 +2,8 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn, Usage } from "../../model/turn.ts";
 import { builtInCall } from "../canonical-tools.ts";
-import { knownTypes, said, thought, toolOutput } from "../wire.ts";
-import { parseResult, stoppedTurn } from "./result.ts";
+import { joinSaid, knownTypes, said, thought, toolOutput } from "../wire.ts";
+import { cutOff, parseResult, stoppedTurn } from "./result.ts";
 
 /** A message's content. The result of each server tool has a type of its own, and all of them read as `tool_result`. */
 export const AnthropicContent = z.lazy(() =>
@@ -29,6 +29,7 @@ export const AnthropicContent = z.lazy(() =>
     ),
   ),
 );
+export type AnthropicBlock = NonNullable<z.output<typeof AnthropicContent>[number]>;
 
 /** Anthropic counts cached tokens beside `input_tokens`, not inside it. */
 export const AnthropicUsage = z.lazy(() => {
@@ -59,8 +60,6 @@ const Message = z.lazy(() =>
   }),
 );
 
-const UNFINISHED = new Set(["max_tokens", "model_context_window_exceeded", "pause_turn", "refusal"]);
-
 /**
  * The turn for one result of Anthropic's Messages API.
  *
@@ -69,26 +68,24 @@ const UNFINISHED = new Set(["max_tokens", "model_context_window_exceeded", "paus
  */
 export function fromAnthropicMessage(message: unknown): Turn {
   const { content, model, stop_reason, usage } = parseResult(Message, message, "fromAnthropicMessage");
-  const events: AgentEvent[] = [];
-  for (const block of content) {
-    const last = events.at(-1);
-    if (!block) continue;
-    // Citations cut one answer into several blocks.
-    if (block.type === "text" && last?.type === "message") last.text += block.text;
-    else if (block.type === "text") events.push(...said(block.text));
-    else if (block.type === "thinking") events.push(...thought(block.thinking));
-    else if (block.type === "tool_result") {
-      const failed = block.is_error || /_error$/.test(Object(block.content).type);
-      const output = toolOutput(block.content);
-      events.push({
-        type: "action.result",
-        callId: block.tool_use_id,
-        output,
-        status: failed ? "failed" : "completed",
-      });
-    } else if (block.type === "server_tool_use") events.push(builtInCall(block.id, block.name, block.input));
-    else events.push({ type: "action.called", callId: block.id, name: block.name, input: block.input });
+  const events = joinSaid(content.flatMap(blockEvents));
+  return stoppedTurn(events, usage ? { ...usage, requests: 1, model } : undefined, cutOff(stop_reason));
+}
+
+function blockEvents(block: AnthropicBlock | undefined): AgentEvent[] {
+  if (!block) return [];
+  switch (block.type) {
+    case "text":
+      return said(block.text);
+    case "thinking":
+      return thought(block.thinking);
+    case "tool_result": {
+      const status = block.is_error || /_error$/.test(Object(block.content).type) ? "failed" : "completed";
+      return [{ type: "action.result", callId: block.tool_use_id, output: toolOutput(block.content), status }];
+    }
+    case "server_tool_use":
+      return [builtInCall(block.id, block.name, block.input)];
+    default:
+      return [{ type: "action.called", callId: block.id, name: block.name, input: block.input }];
   }
-  const unfinished = stop_reason && UNFINISHED.has(stop_reason) ? stop_reason : undefined;
-  return stoppedTurn(events, usage ? { ...usage, requests: 1, model } : undefined, unfinished);
 }

@@ -19,6 +19,15 @@ export function parseResult<Schema extends z.ZodType>(
   return parse(schema, result, converter, { fix });
 }
 
+/** Each format's words for an answer that did not reach its end. */
+const CUT_OFF =
+  /^(length|max_tokens|model_context_window_exceeded|content[-_]filter|refusal|pause_turn|error|aborted)$/;
+
+/** The reason why a model stopped, if it means that the answer is not whole. */
+export function cutOff(reason: string | null | undefined): string | undefined {
+  return reason && CUT_OFF.test(reason) ? reason : undefined;
+}
+
 export function unfinishedAnswer(reason: string): AgentEvent {
   return { type: "error", message: `The model stopped before it had finished its answer: ${reason}` };
 }

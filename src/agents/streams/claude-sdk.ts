@@ -4,7 +4,7 @@ import { parse } from "../../model/parse.ts";
 import type { Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
 import { builtInCall, canonicalTool } from "../canonical-tools.ts";
-import { AnthropicContent, AnthropicUsage } from "../converters/anthropic.ts";
+import { type AnthropicBlock, AnthropicContent, AnthropicUsage } from "../converters/anthropic.ts";
 import { LISTS_EVERYTHING } from "../converters/result.ts";
 import { knownTypes, said, thought, toolOutput } from "../wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
@@ -60,7 +60,6 @@ const Frame = z.lazy(() => {
   ]);
 });
 type ResultFrame = Extract<z.output<typeof Frame>, { type: "result" }>;
-type Block = NonNullable<z.output<typeof AnthropicContent>[number]>;
 
 /**
  * A reducer for the Claude Agent SDK's messages, which are also the lines of `claude --output-format stream-json`.
@@ -75,7 +74,7 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
   const subagents = new Set<string>();
   const skills = new Map<string, string>();
 
-  function toolEvents(block: Block): AgentEvent[] {
+  function toolEvents(block: AnthropicBlock): AgentEvent[] {
     if (block.type === "text" || block.type === "thinking") return [];
     if (block.type === "tool_result") {
       const ended = result(block.tool_use_id, toolOutput(block.content), block.is_error ? "failed" : "completed");

@@ -3,7 +3,7 @@ import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import { addUsage, totalTokens } from "../../model/usage.ts";
 import { builtInCall } from "../canonical-tools.ts";
-import { LISTS_EVERYTHING, unfinishedAnswer } from "../converters/result.ts";
+import { cutOff, LISTS_EVERYTHING, unfinishedAnswer } from "../converters/result.ts";
 import { knownTypes, said, thought, toolOutput } from "../wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
@@ -69,7 +69,7 @@ export function fromPiAgentEvents(): SdkReducer {
     };
     if (request && totalTokens(request) > 0) reducer.usage = addUsage(reducer.usage, request);
     const events = content.flatMap((block) => (block?.type === "text" ? said(block.text) : thought(block?.thinking)));
-    reducer.failed = ["error", "aborted", "length"].includes(stopReason);
+    reducer.failed = cutOff(stopReason) !== undefined;
     return reducer.failed ? [...events, unfinishedAnswer(errorMessage ?? stopReason)] : events;
   }
 

@@ -9,6 +9,8 @@ export interface FrameCursor<Frame = unknown> {
   next(): Promise<Frame | null>;
   /** Lets go of the rest of the stream. */
   cancel?(): unknown;
+  /** Whether the server has closed the stream with `[DONE]`. */
+  readonly sawDone?: boolean;
 }
 
 /**
@@ -53,8 +55,10 @@ export function sseJsonFrames<Frame = unknown>(body: ReadableStream<Uint8Array> 
   async function next(): Promise<Frame | null> {
     while (taken < pending.length || !ended) {
       const data = pending[taken++];
-      if (data === "[DONE]") cancel();
-      else if (data !== undefined) {
+      if (data === "[DONE]") {
+        cursor.sawDone = true;
+        cancel();
+      } else if (data !== undefined) {
         const frame = frameOf(data);
         if (frame !== null) return frame;
       } else {
@@ -69,5 +73,6 @@ export function sseJsonFrames<Frame = unknown>(body: ReadableStream<Uint8Array> 
     return null;
   }
 
-  return { next, cancel };
+  const cursor = { next, cancel, sawDone: false };
+  return cursor;
 }

@@ -1,0 +1,103 @@
+import * as z from "zod";
+import { UserError } from "../../model/errors.ts";
+import { parse, strict } from "../../model/parse.ts";
+import { registerSecret } from "../../model/secrets.ts";
+import type { Turn, TurnInput } from "../../model/turn.ts";
+import { type Agent, type AgentContext, defineAgent, requireEnv } from "../agent.ts";
+import { fromChatCompletion } from "../converters/chat-completion.ts";
+import { dataUrl } from "../wire.ts";
+import { endpoint, excerpt, headersSchema, urlSchema } from "./endpoint.ts";
+import { type BuiltInOptions, bodySchema, builtInShape, digest, forThisSend, type PerSend } from "./options.ts";
+
+export interface OpenAIChatAgentOptions extends BuiltInOptions {
+  /** Such as `http://127.0.0.1:11434/v1`. */
+  baseUrl: string;
+  /** The environment variable that holds the key. Without it, only OpenAI itself is sent one: `OPENAI_API_KEY`. */
+  apiKeyEnv?: string;
+  /** For experiments that name no `model`. */
+  model?: string;
+  system?: string;
+  headers?: PerSend<Record<string, string>>;
+  /** More fields for each request, such as `temperature`. */
+  body?: PerSend<Record<string, unknown>>;
+}
+
+const Options = z.lazy(() =>
+  strict({
+    ...builtInShape,
+    baseUrl: urlSchema,
+    apiKeyEnv: z
+      .string()
+      .regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable, not the key itself")
+      .optional(),
+    model: z.string().min(1).optional(),
+    system: z.string().optional(),
+    headers: headersSchema,
+    body: bodySchema,
+  }),
+);
+
+/**
+ * An agent behind any Chat Completions endpoint. It keeps each session's history.
+ *
+ * @example
+ * export default openAIChatAgent({ baseUrl: "http://127.0.0.1:11434/v1", model: "llama3.2", system: "Be brief." });
+ */
+export function openAIChatAgent(options: OpenAIChatAgentOptions): Agent {
+  parse(Options, options, "openAIChatAgent");
+  const { baseUrl, apiKeyEnv, model, system, headers, body, name = "openai-chat", ...shared } = options;
+  const url = new URL(baseUrl);
+  url.pathname = url.pathname.replace(/(\/chat\/completions)?\/?$/, "/chat/completions");
+  const keyEnv = apiKeyEnv ?? (url.origin === "https://api.openai.com" ? "OPENAI_API_KEY" : undefined);
+  const authFix = keyEnv ? `Check the key in ${keyEnv}.` : "No key was sent. Name its variable in `apiKeyEnv`.";
+  const target = endpoint(url.href, headers, authFix);
+
+  async function send(input: TurnInput, ctx: AgentContext): Promise<Turn> {
+    const earlier = (ctx.session.state.messages as object[]) ?? (system ? [{ role: "system", content: system }] : []);
+    const messages = [...earlier, { role: "user", content: userContent(input) }];
+    const asked = { model: ctx.model ?? model, reasoning_effort: ctx.reasoningEffort };
+    const request = { ...asked, ...(await forThisSend(body, ctx)), messages, stream: false };
+    const json = await target.postForJson(request, ctx, keyEnv ? bearer(keyEnv) : undefined);
+    if (!Object(json).choices) {
+      throw new UserError(`${url} did not answer with a chat completion: ${excerpt(JSON.stringify(json))}`, {
+        fix: "Check `baseUrl` and the model's name. For an endpoint with a format of its own, use httpAgent.",
+      });
+    }
+    const turn = fromChatCompletion(json);
+    if (turn.usage) turn.usage.model ??= asked.model;
+    const content = turn.events.find((event) => event.type === "message")?.text ?? "";
+    ctx.session.state.messages = [...messages, { role: "assistant", content }];
+    return turn;
+  }
+
+  return {
+    // An agent behind this protocol may run tools that the response does not show.
+    ...defineAgent({ ...shared, name, send, evidenceCoverage: { events: "partial", actions: "partial" } }),
+    ingredients: () => ({ ...target.ingredients(), model: model ?? "", system: digest(system), body: digest(body) }),
+  };
+}
+
+function bearer(keyEnv: string): Record<string, string> {
+  const key = requireEnv(keyEnv).trim();
+  registerSecret(keyEnv, key);
+  return { authorization: `Bearer ${key}` };
+}
+
+function userContent({ text, data, files = [] }: TurnInput): unknown {
+  if (data !== undefined) {
+    throw new UserError("openAIChatAgent cannot send `data`: a chat message has no place for it.", {
+      fix: "Put it in the text, as in t.send(JSON.stringify(data)).",
+    });
+  }
+  if (files.length === 0) return text;
+  const parts = files.map((file) => {
+    const { filename, mimeType, dataBase64 } = file;
+    if (mimeType.startsWith("image/")) return { type: "image_url", image_url: { url: dataUrl(file) } };
+    // The protocol takes few kinds of file, and text is not among them.
+    if (/^text\/|^application\/(json|xml|yaml)\b/.test(mimeType)) {
+      return { type: "text", text: `${filename}:\n${Buffer.from(dataBase64, "base64")}` };
+    }
+    return { type: "file", file: { filename, file_data: dataUrl(file) } };
+  });
+  return text ? [{ type: "text", text }, ...parts] : parts;
+}
