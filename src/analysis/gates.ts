@@ -20,6 +20,11 @@ export interface Gate {
   reason: string;
 }
 
+/** The data of `compare`, with the gates that were asked for. */
+export interface GatedComparison extends Comparison {
+  gates: Gate[];
+}
+
 export function applyGates(comparison: Comparison, { failOnRegression, maxDrop, failOnBroken }: GateSettings): Gate[] {
   const { conclusion, pairs, baseline, delta, passRate, moved } = comparison;
   const gates: Gate[] = [];

@@ -2,6 +2,7 @@
 import type { Rate } from "../analysis/statistics.ts";
 import type { Cost } from "../analysis/summary.ts";
 import { formatCost, formatDuration, formatPercent } from "../model/format.ts";
+import type { GitState } from "../model/run.ts";
 
 export const NONE = "–";
 
@@ -29,4 +30,13 @@ export function formatPoints(points: { earned: number; outOf: number } | null): 
 
 export function formatPercentiles(times: { p50: number; p95: number } | null): string {
   return times ? `${formatDuration(times.p50)}/${formatDuration(times.p95)}` : NONE;
+}
+
+/** An ISO 8601 time to the minute. */
+export function formatTime(iso: string): string {
+  return `${iso.slice(0, 16).replace("T", " ")} UTC`;
+}
+
+export function formatGit(git: GitState | null): string {
+  return git ? `${git.commit.slice(0, 7)}${git.dirty ? " (dirty)" : ""}` : "";
 }

@@ -1,7 +1,10 @@
 import type { Verdict } from "../model/attempt.ts";
-import { plural } from "../model/format.ts";
+import { formatCount, plural } from "../model/format.ts";
 import { color } from "./color.ts";
 import { harmless, table } from "./text.ts";
+
+/** Stands wherever a page leaves something out, so that the command can end by saying how to see it all. */
+export const CUT = "[cut]";
 
 const MARKS: Record<Verdict, string> = {
   passed: color.green("✓"),
@@ -12,6 +15,33 @@ const MARKS: Record<Verdict, string> = {
 
 export function mark(verdict: Verdict): string {
   return MARKS[verdict];
+}
+
+/** How a page is laid out. A `full` page cuts nothing. */
+export interface Page {
+  width: number;
+  full: boolean;
+}
+
+/** How many of something a page shows. */
+export function limit({ full }: Page, usual: number): number {
+  return full ? Number.POSITIVE_INFINITY : usual;
+}
+
+/** An id or a path as it is, but for what could steer a terminal or break a line. */
+export function name(text: string): string {
+  return harmless(text).replace(/[\t\n]/g, " ");
+}
+
+/** The first `most` items, drawn, and then a count of the rest. */
+export function firstOf<T>(items: readonly T[], most: number, draw: (shown: T[]) => string[]): string[] {
+  const left = items.length - most;
+  return [...draw(items.slice(0, most)), ...(left > 0 ? [color.dim(`  … and ${formatCount(left)} more ${CUT}`)] : [])];
+}
+
+/** Blocks of lines with an empty line between them. */
+export function paragraphs(...blocks: string[][]): string[] {
+  return blocks.filter((block) => block.length > 0).flatMap((block, index) => (index > 0 ? ["", ...block] : block));
 }
 
 /** Harmless text wrapped to `width` columns. Past `most` lines it is cut, and says so. */
@@ -27,7 +57,7 @@ export function wrap(text: string, width: number, most = 20): string[] {
       return parts.map((part) => (indent + part).trimEnd());
     });
   if (lines.length <= most && head.length === text.length) return lines;
-  const note = `… (cut, ${plural(text.length, "character")} in all)`;
+  const note = `… ${plural(text.length, "character")} ${CUT}`;
   const last = Bun.sliceAnsi(lines.slice(0, most).at(-1) ?? "", 0, Math.max(0, room - note.length));
   return [...lines.slice(0, most).slice(0, -1), last + color.dim(note)];
 }

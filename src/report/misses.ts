@@ -3,7 +3,7 @@ import type { AssertionRecord, AttemptError, Evidence } from "../model/attempt.t
 import { plural } from "../model/format.ts";
 import { color } from "./color.ts";
 import { formatScore } from "./figures.ts";
-import { hanging, mark } from "./layout.ts";
+import { CUT, hanging, mark } from "./layout.ts";
 
 type SourceLine = (file: string, line: number) => string | undefined;
 type Field = [label: string, text: string | undefined];
@@ -13,9 +13,6 @@ interface Miss {
   title: string;
   fields: Field[];
 }
-
-/** The most lines that an attempt's misses take, so that its whole page fits a screen. */
-const BUDGET = 36;
 
 function placeFields({ file, line }: { file?: string; line?: number }, sourceLine: SourceLine): Field[] {
   if (file === undefined || line === undefined) return [["at", file]];
@@ -70,31 +67,34 @@ function assertionMiss(assertion: AssertionRecord, sourceLine: SourceLine, stric
 
 function draw({ sign, title, fields }: Miss, width: number, most: number): string[] {
   return [
-    ...hanging(`${sign} `, title, width, 2),
+    ...hanging(`${sign} `, title, width, Math.max(2, Math.floor(most / 4))),
     ...fields.flatMap(([label, text]) =>
       text === undefined ? [] : hanging(`  ${color.dim(label.padEnd(10))}`, text || '""', width, label ? most : 2),
     ),
   ];
 }
 
-/** An attempt's error and missed assertions. Long values are cut first, and only then are later misses left out. */
+/**
+ * An attempt's error and missed assertions, in at most about `room` lines. Long values are cut first, and only then
+ * are later misses left out.
+ */
 export function missLines(
   outcome: Evidence["outcome"],
   sourceLine: SourceLine,
-  { width, strict }: { width: number; strict: boolean },
+  { width, strict, room = 36 }: { width: number; strict: boolean; room?: number },
 ): string[] {
   const missed = missedAssertions(outcome.assertions, strict);
   const misses = [
     ...(outcome.error ? [errorMiss(outcome.error, sourceLine)] : []),
-    ...missed.slice(0, BUDGET / 2).map((assertion) => assertionMiss(assertion, sourceLine, strict)),
+    ...missed.slice(0, room / 2).map((assertion) => assertionMiss(assertion, sourceLine, strict)),
   ];
   let blocks: string[][] = [];
-  for (const most of [12, 6, 3]) {
+  for (const most of [Math.floor(room / 3), 6, 3]) {
     // The first miss is most often the cause of the rest, so it keeps more of its room.
     blocks = misses.map((miss, index) => draw(miss, width, index === 0 ? Math.max(most, 6) : most));
-    if (blocks.flat().length <= BUDGET) break;
+    if (blocks.flat().length <= room) break;
   }
-  while (blocks.length > 1 && blocks.flat().length > BUDGET) blocks.pop();
+  while (blocks.length > 1 && blocks.flat().length > room) blocks.pop();
   const left = missed.length + (outcome.error ? 1 : 0) - blocks.length;
-  return [...blocks.flat(), ...(left > 0 ? [color.dim(`… and ${plural(left, "more missed assertion")}`)] : [])];
+  return [...blocks.flat(), ...(left > 0 ? [color.dim(`… and ${plural(left, "more missed assertion")} ${CUT}`)] : [])];
 }

@@ -1,8 +1,7 @@
 import type { Summary } from "../analysis/summary.ts";
 import { formatCount } from "../model/format.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "./figures.ts";
-import { type Column, hanging, mark, tableOf } from "./layout.ts";
-import { oneLine } from "./text.ts";
+import { type Column, hanging, mark, name, tableOf } from "./layout.ts";
 
 interface Row {
   experimentId: string;
@@ -16,7 +15,7 @@ function count(title: string, field: "failed" | "errored" | "skipped" | "notReco
 const COLUMNS: Column<Row>[] = [
   {
     title: "  experiment",
-    cell: ({ experimentId, summary }) => `${mark(summary.held ? "passed" : "failed")} ${oneLine(experimentId, 200)}`,
+    cell: ({ experimentId, summary }) => `${mark(summary.held ? "passed" : "failed")} ${name(experimentId)}`,
   },
   { title: "pass rate (95%)", cell: ({ summary }) => formatRate(summary.passRate) },
   { title: "points", cell: ({ summary }) => formatPoints(summary.points), when: ({ summary }) => summary.points },

@@ -1,0 +1,64 @@
+// From what was typed to the results that it names.
+import { UserError } from "../model/errors.ts";
+import { select } from "../model/selector.ts";
+import { experimentIdsOf, requireRun } from "../store/read.ts";
+import { recordedEvalIds } from "../store/read-slots.ts";
+import type { Store } from "../store/store.ts";
+import { evalHistories, type History } from "./history.ts";
+import { latestResults, narrow, type Results, resultsOfRun } from "./results.ts";
+
+export interface Selection {
+  /** Eval selectors. With none, all. */
+  evals: readonly string[];
+  /** Experiment selectors, joined by commas. */
+  exp?: string;
+  run?: string;
+}
+
+function selectExperiments(store: Store, exp: string | undefined): string[] {
+  return select(experimentIdsOf(store), exp?.split(",") ?? [], "experiment");
+}
+
+export function selectResults(store: Store, { evals, exp, run }: Selection): Results[] {
+  const experimentIds = selectExperiments(store, exp);
+  const all =
+    run === undefined
+      ? experimentIds.flatMap((experimentId) => {
+          const results = latestResults(store, experimentId);
+          // Asking for its newest run says which record is damaged.
+          return (
+            results ??
+            (experimentIds.length === 1 ? resultsOfRun(store, requireRun(store, "latest", experimentIds)) : [])
+          );
+        })
+      : [resultsOfRun(store, requireRun(store, run, experimentIds))];
+  if (evals.length === 0) return all;
+  const chosen = select(
+    [...new Set(all.flatMap((results) => results.evals.map(({ entry }) => entry.id)))],
+    evals,
+    "eval",
+  );
+  return all.map((results) => narrow(results, chosen)).filter((results) => results.evals.length > 0);
+}
+
+/** History also covers evals that have since been deleted. */
+export function selectHistory(store: Store, { evals, exp }: Selection): History {
+  const recorded = selectExperiments(store, exp).map((id) => [id, recordedEvalIds(store, id)] as const);
+  const chosen = new Set(select([...new Set(recorded.flatMap(([, evalIds]) => evalIds))], evals, "eval"));
+  return {
+    evals: recorded.flatMap(([id, evalIds]) =>
+      evalHistories(
+        store,
+        id,
+        evalIds.filter((evalId) => chosen.has(evalId)),
+      ),
+    ),
+  };
+}
+
+export function requireResults(store: Store): void {
+  if (experimentIdsOf(store).length > 0) return;
+  throw new UserError("There are no results here yet.", {
+    fix: "Run an experiment with: niceeval exp\nOr bring some in with: niceeval import FILE",
+  });
+}

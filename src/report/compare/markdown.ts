@@ -1,0 +1,98 @@
+import type { ComparedSide, MovedEval } from "../../analysis/compare.ts";
+import type { GatedComparison } from "../../analysis/gates.ts";
+import type { Ranking } from "../../analysis/ranking.ts";
+import { formatCount } from "../../model/format.ts";
+import { inlineCode, tableRow } from "../../model/markdown.ts";
+import { formatGit, formatRate, formatScore, formatTime } from "../figures.ts";
+import { paragraphs } from "../layout.ts";
+import { facts } from "../show/heading.ts";
+import { oneLine } from "../text.ts";
+import {
+  categoryRows,
+  caveats,
+  conclusionText,
+  leftOutGroups,
+  measureRows,
+  rankingBasis,
+  rankingRows,
+} from "./conclusion.ts";
+
+/** With these limits the longest comment stays under GitHub's 65,536 characters. */
+const MOST_ROWS = 25;
+const MOST_IDS = 10;
+
+/** Text from a project or an agent, as code, so that it can neither link, mention nor format. */
+function code(text: string | null): string {
+  return text === null ? "(none)" : inlineCode(oneLine(text, 120).slice(0, 240).toWellFormed());
+}
+
+function markdownTable([header, ...rows]: string[][]): string[] {
+  if (!header || rows.length === 0) return [];
+  const more = rows.length > MOST_ROWS ? [[`… and ${formatCount(rows.length - MOST_ROWS)} more`]] : [];
+  return [header, header.map(() => "---"), ...rows.slice(0, MOST_ROWS), ...more].map(tableRow);
+}
+
+function sideItem(label: string, { run }: ComparedSide): string {
+  const { experimentId, config, id, startedAt, git, state } = run;
+  return `- ${label}: ${facts(code(experimentId), config.model && code(config.model), `run ${code(id)}`, formatTime(startedAt), git && code(formatGit(git)), state !== "completed" && state)}`;
+}
+
+function movedTable(title: string, moved: MovedEval[]): string[] {
+  const rows = moved.map(({ evalId, baseline, candidate }) => [
+    code(evalId),
+    `${baseline.passed}/${baseline.graded}`,
+    `${candidate.passed}/${candidate.graded}`,
+    code(candidate.locator),
+    code(candidate.cause ?? baseline.cause),
+  ]);
+  return markdownTable([
+    [`${title} (${formatCount(moved.length)})`, "baseline", "candidate", "attempt", "cause"],
+    ...rows,
+  ]);
+}
+
+export function comparisonMarkdown(data: GatedComparison): string[] {
+  const { conclusion, gates, moved, breakdown } = data;
+  return paragraphs(
+    [`### niceeval: ${conclusion}`],
+    [[conclusionText(data), ...caveats(data)].join(" ")],
+    gates.map(({ gate, outcome, reason }) => `- ${code(gate)} **${outcome}**: ${reason}`),
+    markdownTable(measureRows(data)),
+    breakdown ? markdownTable(categoryRows(code(breakdown.by), breakdown.categories, code)) : [],
+    movedTable(
+      "Broken",
+      moved.filter(({ change }) => change === "broken"),
+    ),
+    movedTable(
+      "Fixed",
+      moved.filter(({ change }) => change === "fixed"),
+    ),
+    [
+      sideItem("Baseline", data.baseline),
+      sideItem("Candidate", data.candidate),
+      ...leftOutGroups(data).map(
+        ([reason, ids]) =>
+          `- Left out, ${reason} (${formatCount(ids.length)}): ${ids.slice(0, MOST_IDS).map(code).join(", ")}${ids.length > MOST_IDS ? ", …" : ""}`,
+      ),
+    ],
+  );
+}
+
+export function rankingMarkdown(data: Ranking): string[] {
+  const categories = (data.breakdown?.categories ?? []).map(({ key, experimentIds, evals, passRate, meanScore }) => [
+    code(key),
+    code(experimentIds.join(", ")),
+    formatCount(evals),
+    formatRate(passRate),
+    formatScore(meanScore),
+  ]);
+  return paragraphs(
+    ["### niceeval: ranking"],
+    markdownTable(rankingRows(data, code)),
+    markdownTable([
+      [code(data.breakdown?.by ?? null), "experiments", "evals", "pass rate (95%)", "score"],
+      ...categories,
+    ]),
+    [rankingBasis(data)],
+  );
+}

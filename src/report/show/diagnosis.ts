@@ -1,0 +1,119 @@
+import type { Conduct, Diagnosis } from "../../analysis/diagnosis.ts";
+import { formatCost, formatDuration, plural } from "../../model/format.ts";
+import { totalTokens } from "../../model/usage.ts";
+import { color } from "../color.ts";
+import { formatPoints, formatScore } from "../figures.ts";
+import { firstOf, hanging, limit, type Page, paragraphs } from "../layout.ts";
+import { missLines } from "../misses.ts";
+import { oneLine, table } from "../text.ts";
+import { changeTotals } from "./changes.ts";
+import { attemptHeading, facts, valueText } from "./heading.ts";
+
+/** The page fits this many lines, the command's own last words included. */
+const HEIGHT = 60;
+
+function callsText({ turns, calls, last }: Conduct): string {
+  const names = calls.map(({ name, status }) => (status === "completed" ? name : `${name} (${status})`));
+  const ending = last && last.status !== "completed" ? ` (the last is ${last.status})` : "";
+  const listed = names.length > 6 ? [...names.slice(0, 2), "…", ...names.slice(-3)] : names;
+  return `${plural(turns, "turn")}${ending}, ${plural(calls.length, "tool call")}${names.length > 0 ? `: ${listed.join(", ")}` : ""}`;
+}
+
+function briefLines(data: Diagnosis, page: Page): string[] {
+  const { summary, conduct, assertions, evidence, phases, changes, diagnostics, logs, newer } = data;
+  const { usage, points, costUSD, judgeCostUSD } = summary;
+  const row = (label: string, text: string | false | null | undefined, most = 1): string[] =>
+    text
+      ? hanging(
+          color.dim(label.padEnd(12)),
+          page.full ? text : text.replace(/\s+/g, " "),
+          page.width,
+          limit(page, most),
+        )
+      : [];
+
+  const passed = assertions.filter(({ outcome }) => outcome === "passed").length;
+  const scores = Object.entries(summary.scores).map(([name, score]) => `${oneLine(name, 30)} ${formatScore(score)}`);
+  const slowest = phases.toSorted((a, b) => b.durationMs - a.durationMs)[0];
+  const fault = conduct.faults.at(-1);
+  const shownAbove = (text: string): boolean =>
+    assertions.some((one) => one.outcome === "failed" && one.received === text);
+  return [
+    ...row("skipped", data.skipReason, 2),
+    ...row(
+      "assertions",
+      assertions.length > 0 &&
+        facts(`${passed} of ${assertions.length} passed`, points && `${formatPoints(points)} points`),
+    ),
+    ...row("scores", scores.join(", "), 2),
+    ...row("execution", evidence.turns === "recorded" && callsText(conduct), 2),
+    ...row(
+      "  fault",
+      fault &&
+        (fault.type === "error"
+          ? fault.message
+          : `${fault.name}(${valueText(fault.input)}) → ${valueText(fault.output)}`),
+      2,
+    ),
+    ...row("  last sent", conduct.last?.sent, 2),
+    ...row("  reply", conduct.last?.reply && !shownAbove(conduct.last.reply) && conduct.last.reply, 3),
+    ...row(
+      "timing",
+      summary.state === "recorded" &&
+        facts(
+          `${formatDuration(summary.durationMs)} in all`,
+          `${formatDuration(summary.agentMs)} in the agent`,
+          phases.length > 1 && slowest && `most in ${slowest.name}`,
+        ),
+    ),
+    ...row(
+      "usage",
+      facts(
+        usage && plural(totalTokens(usage), "token"),
+        usage && `cost ${formatCost(costUSD)}`,
+        judgeCostUSD !== 0 && `judge ${formatCost(judgeCostUSD)}`,
+      ),
+    ),
+    ...row("changes", evidence.diff === "recorded" && changeTotals(changes)),
+    ...firstOf(diagnostics, limit(page, 3), (shown) =>
+      shown.flatMap(({ level, code, message }) => row(level, `${code}: ${message}`, 2)),
+    ),
+    ...logs.slice(-2).flatMap(({ stream, text }) => row(stream, text)),
+    ...row("since then", newer && `${newer.locator} ${newer.verdict}`),
+  ];
+}
+
+function commandLines({ summary, evidence, conduct, changes, logs }: Diagnosis): string[] {
+  const commands: [flag: string, about: string, exists: unknown][] = [
+    ["--source", "the eval, with its assertions marked", evidence.source === "recorded"],
+    [
+      "--execution",
+      logs.length > 0 ? "messages, tool calls and logs" : "messages and tool calls",
+      conduct.turns + logs.length,
+    ],
+    [
+      "--timing",
+      `phases${evidence.spans === "recorded" ? ", turns and spans" : " and turns"}`,
+      evidence.steps === "recorded",
+    ],
+    ["--diff", "the files that the agent changed", changes.length],
+    ["--usage", "tokens and cost by turn", summary.usage || evidence.judge === "recorded"],
+    ["--fix-prompt", "a brief for a coding agent", summary.verdict === "failed" || summary.verdict === "errored"],
+  ];
+  return table(
+    commands.flatMap(([flag, about, exists]) =>
+      exists ? [[`niceeval show ${summary.locator} ${flag}`, color.dim(about)]] : [],
+    ),
+  );
+}
+
+export function diagnosisPage(data: Diagnosis, page: Page): string[] {
+  const heading = attemptHeading(data, page);
+  const rest = paragraphs(briefLines(data, page), commandLines(data));
+  const misses = missLines(
+    { assertions: data.assertions, error: data.error ?? undefined },
+    (file, line) => data.sourceLines[`${file}:${line}`],
+    { width: page.width, strict: data.strict, room: limit(page, HEIGHT - heading.length - rest.length - 5) },
+  );
+  return paragraphs(heading, misses, rest);
+}
