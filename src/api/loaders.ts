@@ -1,0 +1,1 @@
+export { loadCsv, loadJson, loadJsonl, loadText, loadYaml } from "../project/loaders/load.ts";
