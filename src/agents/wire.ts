@@ -1,18 +1,31 @@
 // Pieces that the readers of other people's formats share.
 import * as z from "zod";
 import type { AgentEvent } from "../model/events.ts";
+import type { Usage } from "../model/turn.ts";
+import { totalTokens } from "../model/usage.ts";
 
 type Tagged = z.ZodObject<{ type: z.ZodLiteral<string> }>;
+
+/** The `type` field of any value, or an empty string. */
+export function typeOf(value: unknown): string {
+  const { type } = Object(value);
+  return typeof type === "string" ? type : "";
+}
 
 /** A union by `type` that reads every other type as `undefined`, since these formats gain types with each release. */
 export function knownTypes<const Options extends readonly [Tagged, ...Tagged[]]>(
   options: Options,
 ): z.ZodType<z.output<Options[number]> | undefined> {
-  const types = new Set<unknown>(options.flatMap((option) => [...option.shape.type.values]));
+  const types = new Set(options.flatMap((option) => [...option.shape.type.values]));
   return z.preprocess(
-    (value) => (types.has(Object(value).type) ? value : undefined),
+    (value) => (types.has(typeOf(value)) ? value : undefined),
     z.discriminatedUnion("type", options).optional(),
   );
+}
+
+/** Servers that do not count tokens report zeros, which must not pass for a free request. */
+export function counted(usage: Usage | null | undefined): Usage | undefined {
+  return usage && totalTokens(usage) > 0 ? usage : undefined;
 }
 
 /** No event for no text, so that `turn.message` is the last thing that was really said. */

@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { parse } from "../../model/parse.ts";
-import { knownTypes } from "../wire.ts";
+import { knownTypes, typeOf } from "../wire.ts";
 
 export interface UiPart {
   type: string;
@@ -105,7 +105,7 @@ export function streamInto(message: UiMessage): UiStream {
   function add(raw: unknown): void {
     const chunk = parse(Chunk, raw, "A chunk of the UI message stream");
     if (chunk) addChunk(chunk);
-    else if (WHOLE_PART.test(Object(raw).type)) addWholePart(raw as UiPart);
+    else if (WHOLE_PART.test(typeOf(raw))) addWholePart(raw as UiPart);
   }
 
   function addChunk(chunk: Chunk): void {

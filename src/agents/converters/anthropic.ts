@@ -2,14 +2,14 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn, Usage } from "../../model/turn.ts";
 import { builtInCall } from "../canonical-tools.ts";
-import { joinSaid, knownTypes, said, thought, toolOutput } from "../wire.ts";
+import { counted, joinSaid, knownTypes, said, thought, toolOutput, typeOf } from "../wire.ts";
 import { cutOff, parseResult, stoppedTurn } from "./result.ts";
 
 /** A message's content. The result of each server tool has a type of its own, and all of them read as `tool_result`. */
 export const AnthropicContent = z.lazy(() =>
   z.array(
     z.preprocess(
-      (block) => (/_tool_result$/.test(Object(block).type) ? { ...Object(block), type: "tool_result" } : block),
+      (block) => (typeOf(block).endsWith("_tool_result") ? { ...Object(block), type: "tool_result" } : block),
       knownTypes([
         z.object({ type: z.literal("text"), text: z.string() }),
         z.object({ type: z.literal("thinking"), thinking: z.string() }),
@@ -69,7 +69,7 @@ const Message = z.lazy(() =>
 export function fromAnthropicMessage(message: unknown): Turn {
   const { content, model, stop_reason, usage } = parseResult(Message, message, "fromAnthropicMessage");
   const events = joinSaid(content.flatMap(blockEvents));
-  return stoppedTurn(events, usage ? { ...usage, requests: 1, model } : undefined, cutOff(stop_reason));
+  return stoppedTurn(events, counted(usage && { ...usage, requests: 1, model }), cutOff(stop_reason));
 }
 
 function blockEvents(block: AnthropicBlock | undefined): AgentEvent[] {
@@ -80,7 +80,7 @@ function blockEvents(block: AnthropicBlock | undefined): AgentEvent[] {
     case "thinking":
       return thought(block.thinking);
     case "tool_result": {
-      const status = block.is_error || /_error$/.test(Object(block.content).type) ? "failed" : "completed";
+      const status = block.is_error || typeOf(block.content).endsWith("_error") ? "failed" : "completed";
       return [{ type: "action.result", callId: block.tool_use_id, output: toolOutput(block.content), status }];
     }
     case "server_tool_use":

@@ -6,7 +6,7 @@ import { addUsage } from "../../model/usage.ts";
 import { builtInCall, canonicalTool } from "../canonical-tools.ts";
 import { type AnthropicBlock, AnthropicContent, AnthropicUsage } from "../converters/anthropic.ts";
 import { LISTS_EVERYTHING } from "../converters/result.ts";
-import { knownTypes, said, thought, toolOutput } from "../wire.ts";
+import { counted, knownTypes, said, thought, toolOutput } from "../wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
 export interface ClaudeSdkReducer extends SdkReducer {
@@ -22,6 +22,9 @@ const Frame = z.lazy(() => {
       type: z.literal("system"),
       session_id,
       subtype: z.string().optional(),
+      tool_use_id: z.string().optional(),
+      status: z.unknown().optional(),
+      summary: z.unknown().optional(),
       compact_metadata: z.object({ trigger: z.string().optional() }).optional(),
     }),
     z.object({
@@ -29,6 +32,7 @@ const Frame = z.lazy(() => {
       session_id,
       parent_tool_use_id: z.string().nullish(),
       error: z.string().nullish(),
+      tool_use_result: z.unknown().optional(),
       message: z.object({
         content: z.preprocess((content) => (typeof content === "string" ? [] : content), AnthropicContent),
       }),
@@ -59,7 +63,7 @@ const Frame = z.lazy(() => {
     }),
   ]);
 });
-type ResultFrame = Extract<z.output<typeof Frame>, { type: "result" }>;
+type FrameOf<Type> = Extract<z.output<typeof Frame>, { type: Type }>;
 
 /**
  * A reducer for the Claude Agent SDK's messages, which are also the lines of `claude --output-format stream-json`.
@@ -74,13 +78,14 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
   const subagents = new Set<string>();
   const skills = new Map<string, string>();
 
-  function toolEvents(block: AnthropicBlock): AgentEvent[] {
+  /** `launched` says that a result only reports the start of a background task. */
+  function toolEvents(block: AnthropicBlock, launched: boolean): AgentEvent[] {
     if (block.type === "text" || block.type === "thinking") return [];
     if (block.type === "tool_result") {
       const ended = result(block.tool_use_id, toolOutput(block.content), block.is_error ? "failed" : "completed");
       const skill = skills.get(ended.callId);
       if (skill && ended.status === "completed") return [ended, { type: "skill.loaded", skill }];
-      return subagents.delete(ended.callId) ? [ended, { ...ended, type: "subagent.completed" }] : [ended];
+      return !launched && subagents.delete(ended.callId) ? [ended, { ...ended, type: "subagent.completed" }] : [ended];
     }
     const { id: callId, name, input } = block;
     const { skill, subagent_type = "general-purpose" } = Object(input);
@@ -91,10 +96,17 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
     return [called, { type: "subagent.called", callId, name: String(subagent_type) }];
   }
 
-  function finish(frame: ResultFrame): AgentEvent[] {
+  function systemEvents({ subtype, tool_use_id: callId = "", ...frame }: FrameOf<"system">): AgentEvent[] {
+    if (subtype === "compact_boundary") return [{ type: "compaction", reason: frame.compact_metadata?.trigger }];
+    if (subtype !== "task_notification" || !subagents.delete(callId)) return [];
+    const status = frame.status === "completed" ? "completed" : "failed";
+    return [{ type: "subagent.completed", callId, output: frame.summary, status }];
+  }
+
+  function finish(frame: FrameOf<"result">): AgentEvent[] {
     for (const { tool_use_id } of frame.permission_denials) markRejected(tool_use_id);
     const everyModel = sessionUsage(frame);
-    reducer.usage = everyModel ?? (frame.usage && { ...frame.usage, costUSD: frame.total_cost_usd });
+    reducer.usage = counted(everyModel ?? (frame.usage && { ...frame.usage, costUSD: frame.total_cost_usd }));
     reducer.usageScope = everyModel && reducer.sessionId;
     reducer.data = frame.structured_output;
     reducer.finished = true;
@@ -114,10 +126,7 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
       if (!frame) return [];
       reducer.sessionId = frame.session_id || reducer.sessionId;
       if (frame.type === "result") return finish(frame);
-      if (frame.type === "system") {
-        const compacted = frame.subtype === "compact_boundary";
-        return compacted ? [{ type: "compaction", reason: frame.compact_metadata?.trigger }] : [];
-      }
+      if (frame.type === "system") return systemEvents(frame);
       // The CLI words an API error as an assistant message. The result that follows reports it.
       if (frame.error) return [];
       // A subagent's tool calls are the agent's doing, but its words are not the agent's reply.
@@ -127,7 +136,7 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
       return frame.message.content.flatMap((block) => {
         if (speaks && block?.type === "text") return said(block.text);
         if (speaks && block?.type === "thinking") return thought(block.thinking);
-        return block ? toolEvents(block) : [];
+        return block ? toolEvents(block, Object(frame.tool_use_result).status === "async_launched") : [];
       });
     },
   };
@@ -135,7 +144,7 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
 }
 
 /** `modelUsage` counts subagents and compaction, which the result's own `usage` leaves out. */
-function sessionUsage({ modelUsage, total_cost_usd }: ResultFrame): Usage | undefined {
+function sessionUsage({ modelUsage, total_cost_usd }: FrameOf<"result">): Usage | undefined {
   let total: Usage | undefined;
   for (const [model, used] of Object.entries(modelUsage)) {
     total = addUsage(total, {

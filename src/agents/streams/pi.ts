@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
-import { addUsage, totalTokens } from "../../model/usage.ts";
+import { addUsage } from "../../model/usage.ts";
 import { builtInCall } from "../canonical-tools.ts";
 import { cutOff, LISTS_EVERYTHING, unfinishedAnswer } from "../converters/result.ts";
-import { knownTypes, said, thought, toolOutput } from "../wire.ts";
+import { counted, knownTypes, said, thought, toolOutput } from "../wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
 const Frame = z.lazy(() =>
@@ -57,17 +57,19 @@ export function fromPiAgentEvents(): SdkReducer {
 
   function answered(raw: unknown): AgentEvent[] {
     const { content, model, stopReason, errorMessage, usage } = parse(AssistantMessage, raw, "A pi assistant message");
-    const request = usage && {
-      inputTokens: usage.input,
-      outputTokens: usage.output,
-      cacheReadTokens: usage.cacheRead,
-      cacheWriteTokens: usage.cacheWrite,
-      requests: 1,
-      // pi writes zeros for a price that it does not know, and for tokens that it was not told.
-      costUSD: usage.cost?.total || undefined,
-      model,
-    };
-    if (request && totalTokens(request) > 0) reducer.usage = addUsage(reducer.usage, request);
+    const request = counted(
+      usage && {
+        inputTokens: usage.input,
+        outputTokens: usage.output,
+        cacheReadTokens: usage.cacheRead,
+        cacheWriteTokens: usage.cacheWrite,
+        requests: 1,
+        // pi writes zeros for a price that it does not know.
+        costUSD: usage.cost?.total || undefined,
+        model,
+      },
+    );
+    if (request) reducer.usage = addUsage(reducer.usage, request);
     const events = content.flatMap((block) => (block?.type === "text" ? said(block.text) : thought(block?.thinking)));
     reducer.failed = cutOff(stopReason) !== undefined;
     return reducer.failed ? [...events, unfinishedAnswer(errorMessage ?? stopReason)] : events;
