@@ -1,0 +1,71 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { UserError } from "../model/errors.ts";
+import { plural } from "../model/format.ts";
+import { resultsRoot } from "../project/root.ts";
+import { harmless } from "../report/text.ts";
+import { attemptLine, exportRuns } from "../store/export.ts";
+import { allRuns, locatorsIn } from "../store/reach.ts";
+import { listedEvals, requireRun, runAt, type StoredRun } from "../store/read.ts";
+import { explained, readStore, type Store, storePath } from "../store/store.ts";
+import { writeWhole } from "../store/whole-file.ts";
+import type { TracedAttempt } from "../tracing/export.ts";
+
+interface Flags {
+  run?: string[];
+  out?: string;
+  otlp?: string;
+}
+
+export function declare(command: Command): void {
+  command
+    .option("--run <id...>", "only these runs: ids, unique prefixes or `latest` (default: all)")
+    .option("--out <file>", "write them to this JSON Lines file")
+    .option("--otlp <url>", "send their attempts as traces to this OTLP/HTTP endpoint")
+    .action(async ({ run: names, out, otlp }: Flags) => {
+      if (!out && !otlp) {
+        throw new UserError("export needs --out FILE or --otlp URL.", {
+          fix: "For example: niceeval export --run latest --out results.jsonl",
+        });
+      }
+      const root = resultsRoot();
+      const path = storePath(root);
+      if (out && resolve(out).startsWith(path)) throw new UserError(`--out ${out} would overwrite the store itself.`);
+      const store = readStore(root);
+      // One snapshot, so that a run in progress cannot gain a slot whose attempt was not exported.
+      store.run("BEGIN");
+      const runs = explained(path, () => chosenRuns(store, names));
+      if (out) {
+        const counts = explained(path, () => writeWhole(out, (write) => exportRuns(store, runs, write)));
+        const print = out === "/dev/stdout" ? console.error : console.log;
+        print(`Exported ${plural(counts.run, "run")} with ${plural(counts.attempt, "attempt")} to ${out}`);
+      }
+      if (otlp) {
+        const { exportOtlp } = await import("../tracing/export.ts");
+        const sent = await exportOtlp(otlp, tracedAttempts(store, runs));
+        console.log(`Sent ${plural(sent.attempts, "attempt")} as ${plural(sent.spans, "span")}.`);
+      }
+    });
+}
+
+/** Oldest first. */
+function chosenRuns(store: Store, names: string[] | undefined): StoredRun[] {
+  const wanted = names && new Set(names.map((name) => requireRun(store, name).key));
+  const runs = allRuns(store).flatMap(({ key, id, run }) => {
+    if (wanted && !wanted.has(key)) return [];
+    if (run && listedEvals(store, key)) return run;
+    console.error(harmless(`warning: run ${id} is left out, since its record is damaged (core-invalid).`));
+    return [];
+  });
+  if (runs.length > 0) return runs;
+  throw new UserError("There are no runs to export.", { fix: "Make one with: niceeval exp" });
+}
+
+function* tracedAttempts(store: Store, runs: readonly StoredRun[]): Generator<TracedAttempt> {
+  const keys = runs.map(({ key }) => key);
+  for (const locator of locatorsIn(store, keys)) {
+    const { result, ...line } = attemptLine(store, locator);
+    const config = runAt(store, line.runId)?.header.config;
+    if (result) yield { ...line, result, agent: config?.agent, model: config?.model, spans: line.evidence.spans ?? [] };
+  }
+}

@@ -1,0 +1,106 @@
+import { constants, Database } from "bun:sqlite";
+import { UserError } from "../model/errors.ts";
+import { EVIDENCE_KINDS } from "../model/evidence.ts";
+import { parseLocator } from "../model/locator.ts";
+import { putBlob } from "./blobs.ts";
+import type { Line } from "./export-format.ts";
+import { damagedAt, readExport } from "./export-reader.ts";
+import { runAt } from "./read.ts";
+import { SCHEMA } from "./schema.ts";
+import type { Store } from "./store.ts";
+import { addAttempt, addSpans, beginRun, commit, fillSlot, publishRun } from "./write.ts";
+
+export interface ExportFile {
+  path: string;
+  /** Oldest first. */
+  runIds: string[];
+}
+
+export interface OpenExports {
+  /** It holds the readable files alone, and is gone when it is closed or the process ends. */
+  store: Store;
+  files: ExportFile[];
+  unreadable: { path: string; reason: string; remedy: string }[];
+}
+
+/** Not JSON, so that what was damaged where it came from reads as damaged here too. */
+const DAMAGED = "damaged";
+
+/** A nameless SQLite file, which keeps memory bounded and cannot be left behind. Bun takes `""` for `:memory:`. */
+function temporaryStore(): Store {
+  const { SQLITE_OPEN_URI, SQLITE_OPEN_READWRITE, SQLITE_OPEN_CREATE } = constants;
+  const store = new Database("file:", SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  store.run(SCHEMA);
+  return store;
+}
+
+/** Reads exported files into a store of their own. Each is taken whole or not at all. */
+export function openExports(paths: readonly string[]): OpenExports {
+  const opened: OpenExports = { store: temporaryStore(), files: [], unreadable: [] };
+  for (const path of paths) {
+    try {
+      opened.files.push({ path, runIds: commit(opened.store, () => load(opened.store, path)) });
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      opened.unreadable.push({ path, reason: error.message, remedy: error.fix ?? "" });
+    }
+  }
+  return opened;
+}
+
+function load(store: Store, path: string): string[] {
+  const runIds: string[] = [];
+  let place: ((slot: Line<"slot">) => string | undefined) | undefined;
+  for (const { type, number, fields } of readExport(path)) {
+    let fault: string | undefined;
+    if (type === "text") putBlob(store, fields.hash, fields.text);
+    else if (type === "attempt") fault = loadAttempt(store, fields);
+    else if (type === "slot") fault = place ? place(fields) : "a slot comes before any run";
+    else {
+      runIds.push(fields.header.id);
+      place = loadRun(store, fields);
+    }
+    if (fault) throw damagedAt(path, number, fault);
+  }
+  return runIds;
+}
+
+function fingerprintAt(store: Store, locator: number): string | undefined {
+  return store
+    .query<{ fingerprint: string }, [number]>("SELECT fingerprint FROM attempts WHERE locator = ?")
+    .get(locator)?.fingerprint;
+}
+
+/** Returns what is wrong with the line, if anything. */
+function loadAttempt(store: Store, line: Line<"attempt">): string | undefined {
+  const locator = parseLocator(line.locator) ?? 0;
+  const known = fingerprintAt(store, locator);
+  if (known !== undefined) return known === line.fingerprint ? undefined : `another attempt is also ${line.locator}`;
+  const textOf = (kind: keyof typeof line.evidence): string =>
+    line.invalid?.includes(kind) ? DAMAGED : (JSON.stringify(line.evidence[kind]) ?? "");
+  const result = line.result ? JSON.stringify(line.result) : DAMAGED;
+  addAttempt(store, { ...line, locator, result, evidence: EVIDENCE_KINDS.map(textOf) });
+  const spans = textOf("spans");
+  if (spans) addSpans(store, locator, spans);
+  return undefined;
+}
+
+/** Returns the function that fills the run's slots, and says what is wrong with one that does not fit. */
+function loadRun(store: Store, line: Line<"run">): (slot: Line<"slot">) => string | undefined {
+  const { header, evals, completion, completedAt, git } = line;
+  // Another file may hold the same run, perhaps from before it finished.
+  const key = runAt(store, header.id)?.key ?? beginRun(store, header, evals);
+  if (completion && completedAt)
+    publishRun(store, key, { completion, completedAt, git: git ?? undefined, summary: null });
+  const evalIds = new Set(evals.map(({ id }) => id));
+  return ({ evalId, attempt, origin, reason, locator: name }) => {
+    const locator = parseLocator(name) ?? 0;
+    if (!evalIds.has(evalId) || attempt >= header.config.attempts) return `its run has no slot ${evalId} #${attempt}`;
+    if (fingerprintAt(store, locator) === undefined) return `the attempt ${name} is missing`;
+    if (store.query("SELECT 1 FROM slots WHERE run = ? AND eval_id = ? AND attempt = ?").get(key, evalId, attempt))
+      return;
+    const { experimentId } = header;
+    fillSlot(store, key, { experimentId, evalId, attempt, locator, origin, reason: reason ?? undefined });
+    return undefined;
+  };
+}
