@@ -92,6 +92,9 @@ const definitionSchema = strict({
   teardown: callable.optional(),
   tracing: z.union([z.boolean(), strict({ protocol: z.enum(["http/protobuf", "http/json"]).optional() })]).optional(),
   spanMapper: callable.optional(),
+  // These two come along when one agent is spread into another.
+  kind: z.string().optional(),
+  ingredients: callable.optional(),
 });
 
 /**

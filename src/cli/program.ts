@@ -1,5 +1,5 @@
 import { Command, CommanderError } from "commander";
-import { UserError } from "../model/errors.ts";
+import { describeError, UserError } from "../model/errors.ts";
 import { mask, registerEnvSecrets } from "../model/secrets.ts";
 import { VERSION } from "../model/version.ts";
 import { harmless } from "../report/text.ts";
@@ -48,8 +48,7 @@ try {
 } catch (error) {
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
   if (error instanceof UserError) {
-    const where = error.at ? `${error.at.file}:${error.at.line}: ` : "";
-    console.error(harmless(mask(`error: ${where}${error.message}${error.fix ? `\n${error.fix}` : ""}`)));
+    console.error(harmless(mask(`error: ${describeError(error)}`)));
   } else if (!(error instanceof CommanderError)) {
     console.error(mask(`niceeval ${VERSION} met a fault of its own. Please report it.\n${Bun.inspect(error)}`));
   }

@@ -1,7 +1,7 @@
 /** A place in the user's project. `file` is relative to the project root. */
 export interface SourceLocation {
   file: string;
-  line: number;
+  line?: number;
 }
 
 export interface UserErrorOptions {
@@ -56,4 +56,10 @@ export class RetryableError extends Error {
 export function messageOf(error: unknown): string {
   if (error instanceof Error) return error.message;
   return typeof error === "string" ? error : Bun.inspect(error, { compact: true });
+}
+
+/** An error in a few lines for a person: where, what, and what to do. */
+export function describeError({ message, fix, at }: UserError): string {
+  const where = at ? `${at.file}${at.line === undefined ? "" : `:${at.line}`}: ` : "";
+  return `${where}${message}${fix ? `\n${fix}` : ""}`;
 }

@@ -1,4 +1,5 @@
 import type { TurnRecord } from "../model/attempt.ts";
+import type { SourceLocation } from "../model/errors.ts";
 import type { AgentEvent } from "../model/events.ts";
 import { type ToolCall, toolCallsOfTurns } from "../model/tool-calls.ts";
 import type { Coverage, EvidenceCoverage, Usage } from "../model/turn.ts";
@@ -14,6 +15,8 @@ export interface SeenTurn {
   readonly previous: SeenTurn | undefined;
   /** The test asserted on its status, or read it. */
   statusChecked: boolean;
+  /** The line that sent it. */
+  readonly at: SourceLocation | undefined;
 }
 
 /** The turns that an assertion looks at, in order: one turn, one session, or the whole attempt. */

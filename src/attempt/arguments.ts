@@ -1,0 +1,43 @@
+// Nothing checks a project's types before it runs, and a slip in an argument would make most of these pass on anything.
+import { UserError } from "../model/errors.ts";
+import { AgentEvent } from "../model/events.ts";
+import { nearest } from "../model/nearest.ts";
+import { callName, written } from "../scoring/finding.ts";
+import type { ToolFilter } from "../scoring/tool-checks.ts";
+
+/** Gives the assertion's name, if its argument fits. */
+function argument(method: string, value: unknown, fits: boolean, wanted: string): string {
+  if (fits) return callName(method, value);
+  throw new UserError(`${method}() needs ${wanted}, and was given ${written(value)}.`);
+}
+
+const isName = (name: unknown): boolean => typeof name === "string" && name !== "";
+export const named = (method: string, name: string): string => argument(method, name, isName(name), "a name");
+export const limited = (method: string, limit: number): string =>
+  argument(method, limit, typeof limit === "number" && limit >= 0, "a number");
+export const listed = (method: string, names: readonly string[]): string =>
+  argument(method, names, Array.isArray(names) && names.length > 0 && names.every(isName), "a list of names");
+
+function requireKnown(method: string, noun: string, word: string, known: readonly string[]): void {
+  if (known.includes(word)) return;
+  throw new UserError(`${method}: unknown ${noun} ${written(word)}. Did you mean "${nearest(String(word), known)}"?`);
+}
+
+export function requireFilter(method: string, filter: object, keys: readonly string[]): void {
+  argument(method, filter, filter?.constructor === Object, `an object with ${keys.join(", ")}`);
+  for (const key of Object.keys(filter)) requireKnown(`${method}()`, "key", key, keys);
+  const { status, count } = filter as ToolFilter;
+  if (status !== undefined)
+    requireKnown(`${method}()`, "status", status, ["completed", "failed", "rejected", "pending"]);
+  if (count !== undefined)
+    argument(method, count, Number.isInteger(count) && count >= 0, "a whole number as its count");
+}
+
+export function requireEventType(type: string): void {
+  requireKnown(
+    "An assertion",
+    "event type",
+    type,
+    AgentEvent.options.map((option) => option.shape.type.value),
+  );
+}

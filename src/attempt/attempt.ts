@@ -1,0 +1,232 @@
+import type { Agent } from "../agents/agent.ts";
+import type { AttemptError, Diagnostic, FileChange, JudgeCall, LogLine, Step, TurnRecord } from "../model/attempt.ts";
+import type { Ask } from "../model/caller.ts";
+import { messageOf, type SourceLocation, UserError } from "../model/errors.ts";
+import { formatDuration } from "../model/format.ts";
+import type { AttemptContext, DiagnosticInput, Flags } from "../model/hooks.ts";
+import type { AttemptOptions, FromExecutor, Job, SupervisorCalls } from "../model/protocol.ts";
+import { clip } from "../model/secrets.ts";
+import { projectPath } from "../project/call-site.ts";
+import type { Config } from "../project/config.ts";
+import type { Eval } from "../project/eval.ts";
+import type { Experiment } from "../project/experiment.ts";
+import { faultOf } from "../project/fault.ts";
+import type { AttemptScope } from "../project/scope.ts";
+import type { SandboxProvider } from "../sandbox/provider.ts";
+import type { JudgeLayers } from "../scoring/judge/settings.ts";
+import type { SeenTurn } from "../scoring/scope.ts";
+import { Clock } from "./clock.ts";
+import { checkedDiagnostic, NO_FLAGS, tearDownWithin } from "./hooks.ts";
+
+/** An eval and an experiment, and what they come to together. */
+export interface AttemptPlan {
+  definition: Eval;
+  /** Absolute. */
+  evalFile: string;
+  experiment: Experiment;
+  config: Config;
+  agent: Agent;
+  sandbox: SandboxProvider | undefined;
+  /** The eval's, the experiment's and the config's settings. */
+  judge: JudgeLayers;
+  options: AttemptOptions;
+}
+
+/** An attempt's line to the supervisor. */
+export interface Supervisor {
+  tell(message: FromExecutor): void;
+  ask: Ask<SupervisorCalls>;
+}
+
+/** Thrown to end a test early, and given as the abort reason once its attempt is over. It is never an error in itself. */
+export class Stopped extends Error {
+  override name = "Stopped";
+}
+
+const OVER = new Stopped("The attempt is over.");
+const MAX_LOG = 1024 * 1024;
+
+/** The state of one running attempt. Everything that it does is recorded here. */
+export class Attempt implements AttemptScope {
+  readonly clock = new Clock();
+  /** In the order they were sent. A send that is still running has the status `unfinished`. */
+  readonly turnRecords: TurnRecord[] = [];
+  /** In the order they finished. */
+  readonly turns: SeenTurn[] = [];
+  readonly steps: Step[] = [];
+  readonly logs: LogLine[] = [];
+  readonly diagnostics: Diagnostic[] = [];
+  readonly judgeCalls: JudgeCall[] = [];
+  /** Work that the test must await before it ends. */
+  readonly running = new Set<{ what: string; at: SourceLocation | undefined }>();
+  /** Cheaper than listeners on `signal`, which matters to what runs for every send. */
+  readonly onAbort: (() => void)[] = [];
+  diff: FileChange[] | undefined;
+  files: Record<string, string> | undefined;
+  error: AttemptError | undefined;
+  skipReason: string | undefined;
+  agentTimedOut = false;
+  cancelled = false;
+  /** Only its teardowns are left, and nothing can change its verdict. */
+  graded = false;
+  /** Its result has been sent, so nothing more can be recorded. */
+  closed = false;
+  phaseName = "eval.run";
+
+  private readonly controller = new AbortController();
+  /** Aborted on a timeout, on Ctrl-C, and when the attempt is over. */
+  readonly signal: AbortSignal = this.controller.signal;
+  /** `signal`, except during a teardown, which has one of its own. */
+  phaseSignal: AbortSignal = this.signal;
+  private logged = 0;
+
+  constructor(
+    readonly job: Job,
+    readonly plan: AttemptPlan,
+    readonly supervisor: Supervisor,
+  ) {}
+
+  get evalFile(): string {
+    return this.plan.evalFile;
+  }
+
+  get flags(): Flags {
+    return this.plan.experiment.flags ?? NO_FLAGS;
+  }
+
+  /** The `ctx` for a hook that starts now. */
+  context(): AttemptContext {
+    const { experimentId, evalId, attempt } = this.job;
+    return {
+      signal: this.phaseSignal,
+      model: this.plan.experiment.model,
+      flags: this.flags,
+      experimentId,
+      evalId,
+      attempt,
+      log: (text) => this.print("log", text),
+      progress: ({ message }) => this.progress(message),
+      diagnostic: (diagnostic) => this.diagnostic(diagnostic),
+    };
+  }
+
+  /** Runs a timed phase. It rejects as soon as the attempt is aborted, whether or not `work` takes notice. */
+  async phase<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+    this.signal.throwIfAborted();
+    const outerName = this.phaseName;
+    const step: Step = { name, startMs: this.clock.now(), durationMs: 0 };
+    this.steps.push(step);
+    this.phaseName = name;
+    try {
+      return await new Promise<T>((resolve, reject) => {
+        this.onAbort.push(() => reject(this.signal.reason));
+        Promise.resolve(work()).then(resolve, reject);
+      });
+    } catch (error) {
+      this.fail(error);
+      throw error;
+    } finally {
+      step.durationMs = this.clock.since(step.startMs);
+      if (this.error?.phase === name) step.failed = true;
+      this.phaseName = outerName;
+    }
+  }
+
+  /** Runs a teardown, even after an abort. A failure is a diagnostic, and leaves the verdict alone. */
+  async teardown(name: string, work: (ctx: AttemptContext) => unknown): Promise<void> {
+    const step: Step = { name, startMs: this.clock.now(), durationMs: 0 };
+    this.steps.push(step);
+    this.phaseName = name;
+    try {
+      await this.clock.paused(
+        tearDownWithin((signal) => {
+          this.phaseSignal = signal;
+          return work(this.context());
+        }),
+      );
+    } catch (error) {
+      step.failed = true;
+      this.diagnostic({
+        code: "teardown-failed",
+        level: "warning",
+        message: `${name} failed: ${clip(messageOf(error), 2000)}`,
+      });
+    }
+    this.phaseSignal = this.signal;
+    step.durationMs = this.clock.since(step.startMs);
+  }
+
+  /** Makes the verdict `errored` even if the test catches the error, which is returned for throwing. The first one counts. */
+  fail<Thrown>(error: Thrown, at?: SourceLocation): Thrown {
+    if (this.error || this.graded || error instanceof Stopped) return error;
+    const fault = faultOf(error);
+    this.error = { phase: this.phaseName, ...fault, ...(fault.file ? undefined : at) };
+    return error;
+  }
+
+  /** Notes `work` as something that the test must await. `what` names it in the error if the test does not. */
+  track<T>(what: string, at: SourceLocation | undefined, work: Promise<T>): Promise<T> {
+    const entry = { what, at };
+    const settle = (): boolean => this.running.delete(entry);
+    this.running.add(entry);
+    work.then(settle, settle);
+    return work;
+  }
+
+  abort(reason: unknown = OVER): void {
+    if (this.signal.aborted) return;
+    this.controller.abort(reason);
+    for (const callback of this.onAbort) callback();
+  }
+
+  timeOut(): void {
+    if (this.signal.aborted || this.graded) return;
+    const sending = this.turnRecords.some(({ status }) => status === "unfinished");
+    this.agentTimedOut = sending && !this.error;
+    const message = `Timed out after ${formatDuration(this.job.timeoutMs)}${sending ? " while the agent was working" : ""}.`;
+    const fix = "If it needs longer, raise `timeoutMs` on the eval or the experiment, or pass --timeout.";
+    const [waitingFor] = this.running;
+    this.abort(this.fail(new UserError(message, { code: "timeout", fix, at: waitingFor?.at })));
+  }
+
+  cancel(): void {
+    this.cancelled = !this.signal.aborted && !this.graded;
+    this.abort(new Stopped("The run was interrupted."));
+  }
+
+  fault(error: unknown): boolean {
+    if (error instanceof Stopped || (this.signal.aborted && error === this.signal.reason)) return true;
+    if (this.closed) return false;
+    if (this.graded) {
+      this.diagnostic({ code: "teardown-failed", level: "warning", message: clip(messageOf(error), 2000) });
+    } else this.abort(this.fail(error));
+    return true;
+  }
+
+  /** Tells the supervisor at once that something was paid for. Undefined is an unknown cost. */
+  spent(usd: number | undefined): void {
+    this.supervisor.tell({ type: "spent", locator: this.job.locator, usd: usd ?? null });
+  }
+
+  usedFile(path: string, hash: string): void {
+    this.files ??= {};
+    this.files[projectPath(path)] = hash;
+  }
+
+  print(stream: LogLine["stream"], text: string): void {
+    if (this.closed || this.logged > MAX_LOG) return;
+    const line = clip(String(text), MAX_LOG - this.logged + 1);
+    this.logged += line.length + 32;
+    this.logs.push({ stream, text: line, atMs: this.clock.now() });
+    if (this.logged > MAX_LOG)
+      this.diagnostic({ code: "logs-cut", level: "info", message: "Output past 1 MiB was not kept." });
+  }
+
+  progress(message: string): void {
+    this.supervisor.tell({ type: "progress", locator: this.job.locator, message: clip(String(message), 500) });
+  }
+
+  diagnostic(diagnostic: DiagnosticInput): void {
+    this.diagnostics.push(checkedDiagnostic(diagnostic));
+  }
+}

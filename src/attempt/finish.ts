@@ -1,0 +1,94 @@
+import type { AssertionRecord, AttemptResult, Evidence } from "../model/attempt.ts";
+import type { EvidenceText } from "../model/evidence.ts";
+import { stringify } from "../model/json.ts";
+import { clip } from "../model/secrets.ts";
+import { isScoreEval } from "../project/eval.ts";
+import { usageOf } from "../scoring/scope.ts";
+import { type Judgement, verdictOf } from "../scoring/verdict.ts";
+import type { Assertions } from "./assertions.ts";
+import type { Attempt } from "./attempt.ts";
+
+export interface FinishedAttempt {
+  result: AttemptResult;
+  evidence: EvidenceText;
+}
+
+export function judgement(attempt: Attempt, { handles }: Assertions): Judgement & { outcome: Evidence["outcome"] } {
+  const { error, skipReason, diagnostics } = attempt;
+  const assertions = handles.map((handle) => handle.record()).filter((record) => record !== undefined);
+  const outcome = { assertions, error, skipReason, diagnostics: diagnostics.length > 0 ? diagnostics : undefined };
+  const judged = verdictOf(outcome, attempt.plan.options.strict);
+  outcome.error = judged.error;
+  return Object.assign(judged, { outcome });
+}
+
+/** An ended attempt as the data that is stored. */
+export function finish(attempt: Attempt, assertions: Assertions): FinishedAttempt {
+  const { verdict, error, miss, outcome } = judgement(attempt, assertions);
+  const { turnRecords, judgeCalls, logs, diff, clock } = attempt;
+  let agentMs = 0;
+  for (const turn of turnRecords) {
+    if (turn.status === "unfinished") turn.durationMs ||= clock.since(turn.startMs);
+    agentMs += turn.durationMs;
+  }
+  const usage = usageOf(turnRecords);
+  const cause = error?.message ?? miss?.name ?? (verdict === "skipped" ? outcome.skipReason : undefined);
+  const result: AttemptResult = {
+    verdict,
+    startedAt: clock.startedAt,
+    durationMs: clock.now(),
+    agentMs,
+    costUSD: turnRecords.length === 0 ? 0 : usage?.costUSD,
+    judgeCostUSD: judgeCalls.length === 0 ? undefined : sumOfKnown(judgeCalls.map(({ usage }) => usage?.costUSD)),
+    usage,
+    scores: scoresOf(outcome.assertions, assertions),
+    points: isScoreEval(attempt.plan.definition) && verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
+    cause: cause && clip(cause, 300).split("\n", 1)[0],
+    agentTimedOut: attempt.agentTimedOut || undefined,
+    files: attempt.files,
+    replayOf: attempt.job.replay?.locator,
+  };
+  const piece = (list: unknown[]): string => (list.length > 0 ? stringify(list) : "");
+  return {
+    result,
+    evidence: [
+      stringify(outcome),
+      stringify(turnRecords),
+      stringify(attempt.steps),
+      piece(logs),
+      piece(judgeCalls),
+      diff ? stringify(diff) : "",
+    ],
+  };
+}
+
+function sumOfKnown(costs: (number | undefined)[]): number | null {
+  return costs.reduce<number | null>((sum, cost) => (sum === null || cost === undefined ? null : sum + cost), 0);
+}
+
+/** The mean score of each soft, judged or labelled assertion. A plain gate says no more than the verdict does. */
+function scoresOf(records: AssertionRecord[], { handles }: Assertions): Record<string, number> | undefined {
+  const evaluated = handles.filter(({ finding }) => finding);
+  const scored = records.filter(({ score, severity }, index) => {
+    const grading = evaluated[index]?.grading;
+    return score !== null && (severity === "soft" || grading?.label !== undefined || (grading?.threshold ?? 1) < 1);
+  });
+  if (scored.length === 0) return undefined;
+  return Object.fromEntries(
+    [...Map.groupBy(scored, ({ name }) => name)].map(([name, same]) => [
+      name,
+      same.reduce((sum, { score }) => sum + (score ?? 0), 0) / same.length,
+    ]),
+  );
+}
+
+/** An assertion that was unavailable is left out of both sums, since it is not a 0. */
+function pointsOf(records: AssertionRecord[]): { earned: number; outOf: number } {
+  const total = { earned: 0, outOf: 0 };
+  for (const { points, score } of records) {
+    if (points === undefined || score === null) continue;
+    total.earned += points * score;
+    total.outOf += points;
+  }
+  return total;
+}

@@ -1,0 +1,36 @@
+// What the hooks of attempts and of experiments have in common.
+import * as z from "zod";
+import { UserError } from "../model/errors.ts";
+import type { DiagnosticInput, Flags } from "../model/hooks.ts";
+import { parse, strict } from "../model/parse.ts";
+
+export const NO_FLAGS: Flags = Object.freeze({});
+
+const TEARDOWN_MS = 30_000;
+
+/** Runs a teardown with a signal of its own, and stops waiting for it after 30 s. */
+export async function tearDownWithin(work: (signal: AbortSignal) => unknown): Promise<void> {
+  const controller = new AbortController();
+  const late = Promise.withResolvers<never>();
+  const timer = setTimeout(() => {
+    controller.abort(new UserError(`it was still running after ${TEARDOWN_MS / 1000} s`));
+    late.reject(controller.signal.reason);
+  }, TEARDOWN_MS);
+  try {
+    await Promise.race([work(controller.signal), late.promise]);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+let diagnosticSchema: z.ZodType<DiagnosticInput> | undefined;
+
+export function checkedDiagnostic(diagnostic: DiagnosticInput): DiagnosticInput {
+  diagnosticSchema ??= strict({
+    code: z.string(),
+    level: z.enum(["info", "warning", "error"]),
+    message: z.string(),
+    data: z.unknown().optional(),
+  });
+  return parse(diagnosticSchema, diagnostic, "diagnostic()");
+}

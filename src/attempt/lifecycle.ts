@@ -1,0 +1,118 @@
+import { UserError } from "../model/errors.ts";
+import { projectFrames } from "../project/call-site.ts";
+import { isScoreEval } from "../project/eval.ts";
+import { attemptScope } from "../project/scope.ts";
+import { shown } from "../scoring/finding.ts";
+import { GATE } from "../scoring/grading.ts";
+import { failureOf } from "../scoring/scope.ts";
+import { Assertions } from "./assertions.ts";
+import { type Attempt, Stopped } from "./attempt.ts";
+import { type FinishedAttempt, finish, judgement } from "./finish.ts";
+import { type AttemptSandbox, noSandbox, openSandbox } from "./sandbox.ts";
+import { TestContext } from "./test-context.ts";
+
+/** Takes an attempt through its phases. It never rejects: whatever goes wrong is in the result. */
+export function runAttempt(attempt: Attempt): Promise<FinishedAttempt> {
+  return attemptScope.run(attempt, async () => {
+    const { definition, agent, options } = attempt.plan;
+    const assertions = new Assertions(attempt);
+    const withAgent = options.mode === "run";
+    let sandbox: AttemptSandbox | undefined;
+    let agentEntered = false;
+
+    try {
+      const opened = attempt.plan.sandbox ? await openSandbox(attempt, assertions) : noSandbox();
+      sandbox = opened;
+      if (definition.setup)
+        await attempt.phase("eval.setup", () => definition.setup?.(opened.forHooks, attempt.context()));
+      agentEntered = withAgent;
+      if (withAgent && agent.setup)
+        await attempt.phase("agent.setup", () => agent.setup?.(opened.forHooks, attempt.context()));
+      await attempt.phase("eval.run", () => runTest(attempt, assertions, opened));
+      if (!assertions.settled) await attempt.phase("assertions.evaluate", () => assertions.settle());
+      checkThoroughness(attempt, assertions);
+    } catch (error) {
+      attempt.fail(error);
+    }
+    // Synchronous work can outlast the deadline without a chance to be told so.
+    if (attempt.clock.used() > attempt.job.timeoutMs) attempt.timeOut();
+    // A rejection that nothing handles is only reported once the event loop turns.
+    await nextTurn();
+    attempt.graded = true;
+    if (attempt.running.size > 0) attempt.abort();
+
+    if (sandbox) {
+      const { forHooks } = sandbox;
+      if (definition.teardown) await attempt.teardown("eval.teardown", (ctx) => definition.teardown?.(forHooks, ctx));
+      if (agentEntered && agent.teardown)
+        await attempt.teardown("agent.teardown", (ctx) => agent.teardown?.(forHooks, ctx));
+      if (attempt.plan.sandbox) await sandbox.close(judgement(attempt, assertions).verdict);
+    }
+    attempt.abort();
+    attempt.closed = true;
+    return finish(attempt, assertions);
+  });
+}
+
+let turning: Promise<void> | undefined;
+
+/** Attempts that end together share one turn of the event loop. */
+function nextTurn(): Promise<void> {
+  turning ??= new Promise((resolve) =>
+    setImmediate(() => {
+      turning = undefined;
+      resolve();
+    }),
+  );
+  return turning;
+}
+
+async function runTest(attempt: Attempt, assertions: Assertions, sandbox: AttemptSandbox): Promise<void> {
+  try {
+    await attempt.plan.definition.test(new TestContext({ attempt, assertions, sandbox, sessions: 0 }));
+  } catch (error) {
+    if (isAssertionError(error)) recordMiss(assertions, error);
+    else if (!(error instanceof Stopped)) throw error;
+    // What it put off was written for turns that it never reached.
+    if (attempt.turns.length === 0) assertions.dropWaiting();
+    return;
+  }
+  const [forgotten] = attempt.running;
+  if (forgotten) {
+    throw new UserError(`The test ended while ${forgotten.what} was still running.`, {
+      code: "missing-await",
+      fix: "Put `await` before it.",
+      at: forgotten.at,
+    });
+  }
+}
+
+type AssertionError = Error & { expected?: unknown; actual?: unknown };
+
+function isAssertionError(error: unknown): error is AssertionError {
+  return error instanceof Error && (error.name === "AssertionError" || error.constructor.name === "AssertionError");
+}
+
+function recordMiss(assertions: Assertions, error: AssertionError): void {
+  const values = "expected" in error ? { expected: shown(error.expected), received: shown(error.actual) } : undefined;
+  const finding = { score: 0, ...values, reason: shown(Bun.stripANSI(error.message)) };
+  assertions.now("AssertionError", () => finding, { ...GATE, marked: true }, projectFrames(error.stack)[0]);
+}
+
+function checkThoroughness(attempt: Attempt, assertions: Assertions): void {
+  const overlooked = attempt.turns.find(({ record, statusChecked }) => record.status === "failed" && !statusChecked);
+  if (overlooked) {
+    throw new UserError(`A turn failed, and the test did not check for that: ${failureOf(overlooked)}`, {
+      code: "unchecked-failure",
+      fix: "Add t.succeeded() or turn.expectOk(), or read turn.status if the failure is expected.",
+      at: overlooked.at,
+    });
+  }
+  const scored = assertions.handles.find(({ grading }) => grading.points !== undefined);
+  if (scored && !isScoreEval(attempt.plan.definition)) {
+    throw new UserError("Points were given in an eval that is not graded by points.", {
+      fix: "Define it with defineScoreEval.",
+      at: scored.at,
+    });
+  }
+}

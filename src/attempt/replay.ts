@@ -1,0 +1,33 @@
+import type { TurnRecord } from "../model/attempt.ts";
+import { UserError } from "../model/errors.ts";
+import { stringify } from "../model/json.ts";
+import type { Job } from "../model/protocol.ts";
+import { maskJson, unmask } from "../model/secrets.ts";
+import { firstDifference } from "../scoring/difference.ts";
+
+function cannotReplay(why: string, { experimentId, evalId }: Job): UserError {
+  return new UserError(`Cannot replay: ${why}`, {
+    code: "replay-mismatch",
+    fix: `Record it afresh with: niceeval exp ${experimentId} ${evalId} --rerun all`,
+  });
+}
+
+/** The recorded answer to a session's send number `position`, with its secrets restored. */
+export function recordedTurn(job: Job, sent: Pick<TurnRecord, "session" | "input">, position: number): TurnRecord {
+  if (!job.replay) throw cannotReplay("no attempt of this eval was recorded.", job);
+  const which = `send ${position + 1}${sent.session > 0 ? ` of session ${sent.session + 1}` : ""}`;
+  const recorded = job.replay.turns.filter(({ session }) => session === sent.session)[position];
+  const input = JSON.parse(maskJson(stringify(sent.input)));
+  if (!recorded) throw cannotReplay(`${which}, ${JSON.stringify(input.text)}, was not recorded.`, job);
+  const difference = firstDifference(recorded.input, input, "input");
+  if (difference)
+    throw cannotReplay(
+      `${which} differs from the recorded one. ${difference.replace(": expected", ": recorded")}`,
+      job,
+    );
+  if (recorded.status === "unfinished") throw cannotReplay(`the agent never answered ${which}.`, job);
+  const answer = unmask({ ...recorded, input: undefined }, (name) => {
+    throw cannotReplay(`the answer to ${which} held the secret ${name}, which is not known now.`, job);
+  });
+  return { ...answer, input: sent.input };
+}

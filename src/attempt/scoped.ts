@@ -1,0 +1,154 @@
+import { UserError } from "../model/errors.ts";
+import type { AgentEvent, EventType } from "../model/events.ts";
+import { callName, type Finding } from "../scoring/finding.ts";
+import type { Scope } from "../scoring/scope.ts";
+import { requireNeedle } from "../scoring/text-matchers.ts";
+import * as tools from "../scoring/tool-checks.ts";
+import * as turns from "../scoring/turn-checks.ts";
+import { limited, listed, named, requireEventType, requireFilter } from "./arguments.ts";
+import type { AssertionHandle, Assertions } from "./assertions.ts";
+import { type Judge, judgeFor } from "./judge.ts";
+
+type Check = (scope: Scope) => Finding | Promise<Finding>;
+
+/**
+ * The assertions that `t`, a session and a turn share. On `t` they see the whole attempt, and are evaluated when the test
+ * ends. On a session they see it up to the call; on a turn, that turn.
+ */
+export abstract class ScopedAssertions {
+  readonly #assertions: Assertions;
+
+  /** @internal */
+  constructor(assertions: Assertions) {
+    this.#assertions = assertions;
+  }
+
+  /** @internal The turns that it sees at this moment. */
+  abstract scope(): Scope;
+
+  /** @internal */
+  protected get receiver(): "attempt" | "session" | "turn" {
+    return "turn";
+  }
+
+  /** @internal */
+  protected assert(name: string, check: Check, atTheCall = this.receiver !== "attempt"): AssertionHandle {
+    const { attempt } = this.#assertions;
+    const evaluate = (): Finding | Promise<Finding> => {
+      const scope = this.scope();
+      if (attempt.job.solution !== undefined) return { score: 1, reason: "A solution has no transcript to check." };
+      if (scope.length > 0) return check(scope);
+      throw new UserError(`${name} was asserted on a conversation with no turn.`, {
+        code: "no-turn",
+        fix: "Send something first, and await it: await t.send(…).",
+      });
+    };
+    return atTheCall ? this.#assertions.now(name, evaluate) : this.#assertions.later(name, evaluate);
+  }
+
+  /** A model's opinion of this turn or conversation. A bare call only records a score: add `.gate()` to make it count. */
+  get judge(): Judge {
+    return judgeFor(this.#assertions, this.scope(), this.receiver === "turn");
+  }
+
+  /** No turn failed, and none is left waiting. */
+  succeeded(): AssertionHandle {
+    return this.assert("succeeded()", (scope) => turns.notFailed(scope, false));
+  }
+
+  /** The agent is waiting for a person, at the time of the call. */
+  parked(): AssertionHandle {
+    return this.assert("parked()", turns.parked, true);
+  }
+
+  /** One of the agent's messages holds `needle`. */
+  messageIncludes(needle: string | RegExp): AssertionHandle {
+    requireNeedle("messageIncludes()", needle);
+    return this.assert(callName("messageIncludes", needle), (scope) => turns.messageIncludes(scope, needle));
+  }
+
+  /**
+   * The tool was called. It matches by its own name or its canonical one, such as `shell`.
+   *
+   * @example t.calledTool("refund", { input: { orderId: 1042 }, count: 1 });
+   */
+  calledTool(name: string, filter: tools.ToolFilter = {}): AssertionHandle {
+    requireFilter("calledTool", filter, ["input", "output", "count", "status"]);
+    return this.assert(named("calledTool", name), (scope) => tools.calledTool(scope, name, filter));
+  }
+
+  /** The tool was not called, or never with that input. */
+  notCalledTool(name: string, filter: Omit<tools.ToolFilter, "count"> = {}): AssertionHandle {
+    requireFilter("notCalledTool", filter, ["input", "output", "status"]);
+    return this.assert(named("notCalledTool", name), (scope) => tools.notCalledTool(scope, name, filter));
+  }
+
+  /** These tools were called in this order, whatever came in between. */
+  toolOrder(names: readonly string[]): AssertionHandle {
+    return this.assert(listed("toolOrder", names), (scope) => tools.toolOrder(scope, names));
+  }
+
+  usedNoTools(): AssertionHandle {
+    return this.assert("usedNoTools()", (scope) => tools.maxToolCalls(scope, 0));
+  }
+
+  maxToolCalls(limit: number): AssertionHandle {
+    return this.assert(limited("maxToolCalls", limit), (scope) => tools.maxToolCalls(scope, limit));
+  }
+
+  /** No tool call or subagent failed. One that a person rejected is fine. */
+  noFailedActions(): AssertionHandle {
+    return this.assert("noFailedActions()", tools.noFailedActions);
+  }
+
+  calledSubagent(name: string): AssertionHandle {
+    return this.assert(named("calledSubagent", name), (scope) =>
+      turns.occurred(scope, "subagent", name, (event) => event.type === "subagent.called" && event.name),
+    );
+  }
+
+  loadedSkill(name: string): AssertionHandle {
+    return this.assert(named("loadedSkill", name), (scope) =>
+      turns.occurred(scope, "skill", name, (event) => event.type === "skill.loaded" && event.skill),
+    );
+  }
+
+  /** An event of this type occurred, or exactly `count` did. */
+  event(type: EventType, filter: { count?: number } = {}): AssertionHandle {
+    requireEventType(type);
+    requireFilter("event", filter, ["count"]);
+    return this.assert(callName("event", type), (scope) => turns.event(scope, type, filter.count));
+  }
+
+  notEvent(type: EventType): AssertionHandle {
+    requireEventType(type);
+    return this.assert(callName("notEvent", type), (scope) => turns.event(scope, type, 0));
+  }
+
+  /** Events of these types occurred in this order, whatever came in between. */
+  eventOrder(types: readonly EventType[]): AssertionHandle {
+    const name = listed("eventOrder", types);
+    types.forEach(requireEventType);
+    return this.assert(name, (scope) => turns.eventOrder(scope, types));
+  }
+
+  /** Your own check of the events. */
+  eventsSatisfy(label: string, test: (events: AgentEvent[]) => unknown): AssertionHandle {
+    return this.assert(named("eventsSatisfy", label), (scope) => turns.eventsSatisfy(scope, label, test));
+  }
+
+  /** Input, output and cached tokens together. */
+  maxTokens(limit: number): AssertionHandle {
+    return this.assert(limited("maxTokens", limit), (scope) => turns.maxTokens(scope, limit));
+  }
+
+  /** The agent's cost, without the judge's. */
+  maxCost(usd: number): AssertionHandle {
+    return this.assert(limited("maxCost", usd), (scope) => turns.maxCost(scope, usd));
+  }
+
+  /** The time that the agent took, summed over the turns. */
+  maxDuration(ms: number): AssertionHandle {
+    return this.assert(limited("maxDuration", ms), (scope) => turns.maxDuration(scope, ms));
+  }
+}

@@ -1,0 +1,141 @@
+import type { AgentContext } from "../agents/agent.ts";
+import { priced } from "../agents/cost.ts";
+import type { TurnRecord } from "../model/attempt.ts";
+import { type SourceLocation, UserError } from "../model/errors.ts";
+import { contentHash } from "../model/hash.ts";
+import { parse } from "../model/parse.ts";
+import { Turn, type TurnInput } from "../model/turn.ts";
+import type { SeenTurn } from "../scoring/scope.ts";
+import type { Assertions } from "./assertions.ts";
+import type { Attempt } from "./attempt.ts";
+import type { Conversation } from "./conversation.ts";
+import { frozenCopy } from "./frozen-copy.ts";
+import { recordedTurn } from "./replay.ts";
+import { withRetries } from "./retry.ts";
+import type { AttemptSandbox } from "./sandbox.ts";
+import { traceTurn } from "./telemetry.ts";
+
+/** What the sessions of one test share. */
+export interface Stage {
+  readonly attempt: Attempt;
+  readonly assertions: Assertions;
+  readonly sandbox: AttemptSandbox;
+  sessions: number;
+}
+
+/** Makes one turn and records it. Any fault on the way errors the attempt, whether or not the test catches it. */
+export async function sendTurn(
+  stage: Stage,
+  conversation: Conversation,
+  input: TurnInput,
+  at: SourceLocation | undefined,
+): Promise<SeenTurn> {
+  const { attempt } = stage;
+  attempt.signal.throwIfAborted();
+  if (conversation.sending) {
+    const fix = "Await each send. For conversations side by side, use t.newSession().";
+    throw attempt.fail(
+      new UserError("send() was called while the send before it was still running.", {
+        code: "missing-await",
+        fix,
+        at,
+      }),
+    );
+  }
+  const record: TurnRecord = {
+    session: conversation.index,
+    input: recordedInput(input),
+    status: "unfinished",
+    events: [],
+    startMs: attempt.clock.now(),
+    durationMs: 0,
+  };
+  const index = attempt.turnRecords.push(record) - 1;
+  conversation.sending = true;
+  try {
+    if (attempt.plan.options.mode === "replay") replayInto(record, attempt, conversation);
+    else await stage.sandbox.duringSend(() => callAgent(stage, conversation, input, record, index));
+    attempt.signal.throwIfAborted();
+  } catch (error) {
+    throw attempt.signal.aborted ? attempt.signal.reason : attempt.fail(error, at);
+  } finally {
+    conversation.sending = false;
+  }
+
+  const events = Object.freeze([
+    Object.freeze({ type: "message", role: "user", text: input.text } as const),
+    ...record.events,
+  ]);
+  const turn: SeenTurn = { record, events, previous: conversation.turns.at(-1), statusChecked: false, at };
+  conversation.turns.push(turn);
+  attempt.turns.push(turn);
+  return turn;
+}
+
+/** A file is recorded by its hash. */
+function recordedInput({ text, data, files, responses }: TurnInput): TurnRecord["input"] {
+  return {
+    text,
+    data: frozenCopy(data),
+    files: files?.map(({ filename, mimeType, dataBase64 }) => ({ filename, mimeType, hash: contentHash(dataBase64) })),
+    responses,
+  };
+}
+
+function replayInto(record: TurnRecord, attempt: Attempt, conversation: Conversation): void {
+  const recorded = recordedTurn(attempt.job, record, conversation.turns.length);
+  Object.assign(record, frozenCopy(recorded), { startMs: record.startMs, traceId: undefined });
+  conversation.capture(recorded.sessionId);
+}
+
+async function callAgent(
+  { attempt, sandbox }: Stage,
+  conversation: Conversation,
+  input: TurnInput,
+  record: TurnRecord,
+  index: number,
+): Promise<void> {
+  const { agent, experiment, config, options } = attempt.plan;
+  const traced = options.mode === "run" && (agent.tracing || config.telemetry);
+  const trace = traced ? await traceTurn(attempt, index, sandbox.forAgent) : undefined;
+  record.traceId = trace?.traceId;
+  const ctx: AgentContext = Object.assign(attempt.context(), {
+    reasoningEffort: experiment.reasoningEffort,
+    session: conversation,
+    sandbox: sandbox.forAgent,
+    telemetry: trace?.telemetry,
+  });
+
+  let returned: unknown;
+  try {
+    returned = await withRetries(attempt, (retries) => {
+      record.startMs = attempt.clock.now();
+      record.retries = retries || undefined;
+      return agent.send(input, ctx);
+    });
+  } finally {
+    record.durationMs = attempt.clock.since(record.startMs);
+    trace?.end();
+  }
+
+  const turn = parse(Turn, returned, `The adapter "${agent.name}" returned a malformed turn`, MALFORMED);
+  const [first] = turn.events;
+  // The runner records the user's message itself.
+  if (first?.type === "message" && first.role === "user" && first.text === input.text) turn.events.shift();
+  if (turn.usage) {
+    record.usage = Object.freeze(await priced(turn.usage, experiment.model, config.pricing));
+    attempt.spent(record.usage.costUSD);
+  }
+  record.events = frozenCopy(turn.events);
+  record.data = frozenCopy(turn.data);
+  record.coverage = turn.evidenceCoverage
+    ? { ...agent.evidenceCoverage, ...turn.evidenceCoverage }
+    : agent.evidenceCoverage;
+  record.sessionId = conversation.id;
+  record.status = turn.status;
+}
+
+const MALFORMED = {
+  code: "malformed-turn",
+  fix: 'Return { status: "completed", events: [{ type: "message", role: "assistant", text }] }.',
+};

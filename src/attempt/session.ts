@@ -1,0 +1,191 @@
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
+import { UserError } from "../model/errors.ts";
+import type { AgentEvent, InputRequest } from "../model/events.ts";
+import { contentHash } from "../model/hash.ts";
+import type { Flags } from "../model/hooks.ts";
+import type { TurnInput, Usage } from "../model/turn.ts";
+import { callSite, projectPath } from "../project/call-site.ts";
+import { projectFile } from "../project/files.ts";
+import { callName, written } from "../scoring/finding.ts";
+import { eventsOf, lastMessage, type Scope, usageOf } from "../scoring/scope.ts";
+import { requireFilter } from "./arguments.ts";
+import { Conversation } from "./conversation.ts";
+import {
+  type Answer,
+  describePending,
+  fitsFilter,
+  type InputRequestFilter,
+  pendingRequests,
+  responseTo,
+} from "./input-requests.ts";
+import type { TestSandbox } from "./sandbox.ts";
+import { ScopedAssertions } from "./scoped.ts";
+import { type Stage, sendTurn } from "./send.ts";
+import { type SimulatedConversation, type SimulatedUser, simulateUser } from "./simulate-user.ts";
+import { TurnResult } from "./turn-result.ts";
+
+/** One conversation with the agent. */
+export class Session extends ScopedAssertions {
+  readonly #stage: Stage;
+  readonly #conversation: Conversation;
+
+  /** @internal */
+  constructor(stage: Stage) {
+    super(stage.assertions);
+    this.#stage = stage;
+    this.#conversation = new Conversation(stage.sessions++);
+  }
+
+  /** @internal */
+  scope(): Scope {
+    return [...this.#conversation.turns];
+  }
+
+  /** @internal */
+  protected override get receiver(): "attempt" | "session" {
+    return "session";
+  }
+
+  /**
+   * Sends a message, and gives the agent's turn.
+   *
+   * @example const turn = await t.send("Please refund order 1042.");
+   */
+  send(input: string | { text: string; data?: unknown }): Promise<TurnResult> {
+    if (typeof input === "string") return this.#send({ text: input });
+    if (typeof input?.text === "string") return this.#send({ text: input.text, data: input.data });
+    throw new UserError(`send() needs text or { text, data }, and was given ${written(input)}.`, {
+      fix: "If it comes from a loader or a dataset, await the loader and check the column's name.",
+    });
+  }
+
+  /** Sends a file. `./` and `../` start at the eval file, other paths at the project root. */
+  sendFile(path: string | URL, text = ""): Promise<TurnResult> {
+    const file = projectFile(path);
+    const { size, type } = Bun.file(file.path);
+    if (size > 64 * 1024 * 1024)
+      throw new UserError(`sendFile(): ${projectPath(file.path)} is over the limit of 64 MiB.`);
+    let bytes: Buffer;
+    try {
+      bytes = readFileSync(file.path);
+    } catch (error) {
+      throw new UserError(
+        `sendFile() cannot read ${projectPath(file.path)} (${(error as NodeJS.ErrnoException).code}).`,
+        {
+          fix: "A path that starts with ./ or ../ is relative to the eval file, and any other to the project root.",
+        },
+      );
+    }
+    file.used(contentHash(bytes));
+    const mimeType = type.replace(/;.*/, "");
+    return this.#send({ text, files: [{ filename: basename(file.path), mimeType, dataBase64: bytes.toBase64() }] });
+  }
+
+  /** Starts an independent conversation with the same agent. */
+  newSession(): Session {
+    return new Session(this.#stage);
+  }
+
+  /**
+   * Gives the one pending request that fits. Otherwise it fails the attempt, and lists what is pending.
+   *
+   * @example
+   * const request = t.requireInputRequest({ action: "refund" });
+   * await t.respond({ request, optionId: "approve" });
+   */
+  requireInputRequest(filter: InputRequestFilter = {}): InputRequest {
+    requireFilter("requireInputRequest", filter, ["id", "action", "prompt", "optionIds"]);
+    const pending = pendingRequests(this.#conversation.turns);
+    const fitting = pending.filter((request) => fitsFilter(request, filter));
+    const name = callName("requireInputRequest", filter).replace("({})", "()");
+    const finding = {
+      score: fitting.length === 1 ? 1 : 0,
+      expected: "exactly one pending request that fits",
+      received: describePending(pending),
+    };
+    this.assert(name, () => finding, true)
+      .gate()
+      .stopOnMiss();
+    return fitting[0] as InputRequest;
+  }
+
+  /** Answers pending requests, as the next send. */
+  respond(...answers: Answer[]): Promise<TurnResult> {
+    return this.#send(responseTo(pendingRequests(this.#conversation.turns), answers));
+  }
+
+  /** Answers every pending request with the same option. */
+  respondAll(optionId: string): Promise<TurnResult> {
+    return this.respond(...pendingRequests(this.#conversation.turns).map((request) => ({ request, optionId })));
+  }
+
+  /**
+   * Lets the judge model play the user until the goal is met or given up.
+   *
+   * @example await t.simulateUser({ goal: "Get order 1042 refunded", maxTurns: 5 });
+   */
+  simulateUser(user: SimulatedUser): Promise<SimulatedConversation> {
+    const { attempt } = this.#stage;
+    return attempt.track("simulateUser()", callSite(), simulateUser(attempt, this, this.#conversation, user));
+  }
+
+  /** The last assistant message of this conversation's latest turn. */
+  get reply(): string {
+    const last = this.#conversation.turns.at(-1);
+    if (last && !this.#conversation.sending) return lastMessage(last) ?? "";
+    throw this.#stage.attempt.fail(
+      new UserError(`\`reply\` was read before ${last ? "the latest" : "any"} turn had finished.`, {
+        code: "missing-await",
+        fix: "Put `await` before the send: await t.send(…).",
+      }),
+    );
+  }
+
+  /** The events so far: on `t`, those of every session. */
+  get events(): readonly AgentEvent[] {
+    return eventsOf(this.scope());
+  }
+
+  /** The usage so far: on `t`, that of every session. Undefined unless every turn reported it. */
+  get usage(): Readonly<Usage> | undefined {
+    return usageOf(this.scope().map(({ record }) => record));
+  }
+
+  /** The application's own id for this conversation, if the adapter captured one. */
+  get sessionId(): string | undefined {
+    return this.#conversation.id;
+  }
+
+  /** The experiment's `model`. */
+  get model(): string | undefined {
+    return this.#stage.attempt.plan.experiment.model;
+  }
+
+  /** The experiment's `reasoningEffort`. */
+  get reasoningEffort(): string | undefined {
+    return this.#stage.attempt.plan.experiment.reasoningEffort;
+  }
+
+  /** The experiment's `flags`. */
+  get flags(): Flags {
+    return this.#stage.attempt.flags;
+  }
+
+  /** Aborted on a timeout or Ctrl-C. */
+  get signal(): AbortSignal {
+    return this.#stage.attempt.signal;
+  }
+
+  /** The attempt's workspace, where the eval or the experiment declares a sandbox. */
+  get sandbox(): TestSandbox {
+    return this.#stage.sandbox.forTest;
+  }
+
+  #send(input: TurnInput): Promise<TurnResult> {
+    const { attempt, assertions } = this.#stage;
+    const at = callSite();
+    const turn = sendTurn(this.#stage, this.#conversation, input, at).then((seen) => new TurnResult(assertions, seen));
+    return attempt.track("send()", at, turn);
+  }
+}

@@ -1,0 +1,123 @@
+import { UserError } from "../model/errors.ts";
+import type { DiagnosticInput } from "../model/hooks.ts";
+import { clip } from "../model/secrets.ts";
+import { callSite } from "../project/call-site.ts";
+import { type Finding, shown, written } from "../scoring/finding.ts";
+import { RECORDED } from "../scoring/grading.ts";
+import { type Assertion, andThen, requireMatcher } from "../scoring/matcher.ts";
+import type { Scope } from "../scoring/scope.ts";
+import { requireFilter } from "./arguments.ts";
+import { type AssertionHandle, currentGroup } from "./assertions.ts";
+import { Stopped } from "./attempt.ts";
+import { SandboxFile } from "./sandbox.ts";
+import type { Stage } from "./send.ts";
+import { Session } from "./session.ts";
+
+/** A passing check keeps no more of its value than this. A miss keeps it all. */
+const BRIEF = 200;
+
+/** The `t` that a test is given. */
+export class TestContext extends Session {
+  readonly #stage: Stage;
+
+  /** @internal */
+  constructor(stage: Stage) {
+    super(stage);
+    this.#stage = stage;
+  }
+
+  /** @internal */
+  override scope(): Scope {
+    return [...this.#stage.attempt.turns];
+  }
+
+  /** @internal */
+  protected override get receiver(): "attempt" {
+    return "attempt";
+  }
+
+  /**
+   * Asserts on any value. The test goes on after a miss.
+   *
+   * @example t.check(t.reply, includes("refunded"));
+   */
+  check<T>(value: T, matcher: Assertion<NoInfer<T>>): AssertionHandle {
+    const { assertions } = this.#stage;
+    const { name, grading } = requireMatcher(matcher, "t.check()");
+    if (!(value instanceof SandboxFile)) return assertions.now(name, () => evaluate(matcher, value), grading);
+    const read = async (): Promise<Finding> => {
+      const text = await value.read();
+      return text === undefined ? value.missing() : evaluate(matcher, text as T);
+    };
+    return assertions.later(name, read, grading);
+  }
+
+  /**
+   * Asserts, and stops the test on a miss. Gives the value back.
+   *
+   * @example const order = await t.require(turn.data, isDefined());
+   */
+  require<T>(value: T, matcher: Assertion<NoInfer<T>>): Promise<T> {
+    const handle = this.check(value, requireMatcher(matcher, "t.require()")).gate();
+    return this.#stage.attempt.track(
+      "require()",
+      handle.at,
+      handle.settleOrStop().then(() => value),
+    );
+  }
+
+  /** Names the assertions that `work` makes, in reports. Await it if `work` is async. */
+  group<T>(name: string, work: () => T): T {
+    const outer = currentGroup.getStore();
+    const result = currentGroup.run(outer === undefined ? String(name) : `${outer} › ${name}`, work);
+    if (result instanceof Promise) this.#stage.attempt.track("group()", callSite(), result);
+    return result;
+  }
+
+  /** In a `defineScoreEval`: adds `points`, out of `outOf`, which defaults to the same. */
+  score(points: number, options: { outOf?: number } = {}): AssertionHandle {
+    requireFilter("t.score", options, ["outOf"]);
+    const { outOf = points } = options;
+    if (!(Number.isFinite(points) && Number.isFinite(outOf) && points >= 0 && points <= outOf)) {
+      throw new UserError(
+        `t.score() needs points from 0 to outOf, and was given ${written(points)} out of ${written(outOf)}.`,
+      );
+    }
+    const finding = { score: outOf === 0 ? 0 : points / outOf };
+    return this.#stage.assertions.now("score", () => finding, { ...RECORDED, points: outOf });
+  }
+
+  /** Ends the test as `skipped`, unless a gate has missed already. */
+  skip(reason: string): never {
+    this.#stage.attempt.skipReason ??= String(reason ?? "");
+    throw new Stopped("The test was skipped.");
+  }
+
+  /** Stores a line with the attempt, as `console.log` does. */
+  log(text: string): void {
+    this.#stage.attempt.print("log", typeof text === "string" ? text : written(text));
+  }
+
+  /** Shows a message in the live view. It is not stored. */
+  progress(update: { message: string }): void {
+    this.#stage.attempt.progress(update.message);
+  }
+
+  /** Stores a note with the attempt. It never changes the verdict. */
+  diagnostic(diagnostic: DiagnosticInput): void {
+    this.#stage.attempt.diagnostic(diagnostic);
+  }
+}
+
+function evaluate<T>(matcher: Assertion<T>, value: T): Finding | Promise<Finding> {
+  if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function") {
+    throw new UserError(`${matcher.name} was given a promise.`, {
+      code: "missing-await",
+      fix: "Put `await` before the value.",
+    });
+  }
+  return andThen(matcher.evaluate(value), (finding) => {
+    finding.received ??= finding.score === 1 ? clip(shown(value), BRIEF) : shown(value);
+    return finding;
+  });
+}

@@ -1,0 +1,81 @@
+import type { AttemptError } from "./attempt.ts";
+import type { Ingredients } from "./hash.ts";
+import type { FileReporter } from "./reporter.ts";
+import type { EvalEntry, RunConfig } from "./run.ts";
+
+/** An error as plain data. */
+export type Fault = Omit<AttemptError, "phase">;
+
+/** What to load. Only files that can match are imported. */
+export interface Selection {
+  /** Experiment selectors. With none, all. */
+  experiments: string[];
+  /** Eval selectors. With none, all. */
+  evals: string[];
+  /** An eval needs any one of these. */
+  tags: string[];
+  /** Every eval, whichever experiments take it. */
+  listing?: boolean;
+  /** Refuse to go on when this takes more than one experiment. */
+  single?: boolean;
+}
+
+export interface CatalogEval extends EvalEntry {
+  timeoutMs?: number;
+  /** The names of its solutions. */
+  solutions?: string[];
+  /** Its file did not load. Its one attempt is this error. */
+  broken?: Fault;
+  /** The eval's parts of its fingerprint. */
+  source: string;
+  row?: string;
+}
+
+/** How an experiment meets an eval. Most evals share one; they part where they bring an agent, a sandbox or a judge. */
+export interface Pairing {
+  /** The experiment's part of the fingerprint. */
+  setup: string;
+  pinned: boolean;
+  sandboxed: boolean;
+  /** The agent declares `tracing`. */
+  traced: boolean;
+  /** A crash would skip a teardown. */
+  hasTeardown: boolean;
+}
+
+export interface CatalogExperiment {
+  id: string;
+  file: string;
+  /** What the definition sets; the runner applies flags and defaults. */
+  config: Partial<RunConfig>;
+  timeoutMs?: number;
+  maxConcurrency?: number;
+  /** It has a `setup` or a `teardown`. */
+  hasHooks: boolean;
+  inputs: string[];
+  /** Indexes into the catalog's evals. */
+  evals: number[];
+  /** For each of `evals`, an index into `pairings`. Both are empty until the project is fingerprinted. */
+  paired: number[];
+  pairings: Pairing[];
+  /** It cannot run, for a cause outside the project such as an application that is not up. */
+  blocked?: Fault;
+}
+
+/** A project as plain data: all that the supervisor knows of it. */
+export interface Catalog {
+  config: {
+    name?: string;
+    maxConcurrency?: number;
+    timeoutMs?: number;
+    telemetry?: { host?: string; port?: number; flushMs?: number };
+    fileReporters: FileReporter[];
+    customReporters: number;
+  };
+  evals: CatalogEval[];
+  experiments: CatalogExperiment[];
+  /** By the names that fingerprints hold. */
+  ingredients: Record<string, Ingredients>;
+  /** The text of the evals' files, by hash. */
+  sources: Record<string, string>;
+}

@@ -1,0 +1,71 @@
+// The one stream of events that every output of `exp` reads.
+import type { Summary } from "../analysis/summary.ts";
+import type { AttemptResult, Evidence } from "../model/attempt.ts";
+import type { Fault } from "../model/catalog.ts";
+import type { Fingerprint } from "../model/fingerprint.ts";
+import type { Job } from "../model/protocol.ts";
+import type { Completion, Origin, RunHeader } from "../model/run.ts";
+
+/** A slot whose attempt is in the store. */
+export interface RecordedSlot {
+  run: RunHeader;
+  evalId: string;
+  attempt: number;
+  tags: readonly string[] | undefined;
+  locator: number;
+  origin: Origin;
+  /** The attempt's own, which names its source as it ran. */
+  fingerprint: Fingerprint;
+  result: AttemptResult;
+}
+
+/** Reads the evidence that an output shows, only when it is asked for. */
+export interface EvidenceReader {
+  outcome(slot: RecordedSlot): Evidence["outcome"];
+  sourceLine(slot: RecordedSlot): (file: string, line: number) => string | undefined;
+}
+
+export interface EndedRun {
+  header: RunHeader;
+  completion: Completion;
+  summary: Summary;
+}
+
+export interface Receipt {
+  invocationId: string;
+  runIds: string[];
+  startedAt: string;
+  completedAt: string;
+  completion: Completion;
+  passed: number;
+  failed: number;
+  errored: number;
+  skipped: number;
+  notRecorded: number;
+  reused: number;
+  /** Passes that `--rerun` carried although their agent is not pinned. */
+  unverified?: number;
+  /** The command that confirms them. */
+  confirm?: string;
+  /** What this invocation paid for agent and judge. Null when any of it is unknown. */
+  costUSD: number | null;
+  exitCode: number;
+}
+
+export type InvocationEvent =
+  | { type: "start"; runs: RunHeader[]; total: number; reused: number; concurrency: number; evidence: EvidenceReader }
+  | { type: "running"; job: Job }
+  /** It is no longer running, with a result or without. */
+  | { type: "left"; job: Job }
+  | { type: "progress"; locator?: number; message: string }
+  | { type: "spent"; usd: number }
+  | { type: "recorded"; slot: RecordedSlot }
+  /** Printed by project code outside any attempt. */
+  | { type: "print"; text: string }
+  | { type: "warning"; message: string }
+  /** Why the invocation, or one experiment, could not be made or finished. */
+  | { type: "stopped"; experimentId?: string; phase: string; fault: Fault }
+  /** Always last, and sent exactly once, even when there was no `start`. */
+  | { type: "end"; receipt: Receipt; runs: EndedRun[] };
+
+export type Listener = (event: InvocationEvent) => void;

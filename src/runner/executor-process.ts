@@ -1,0 +1,153 @@
+import { closeSync } from "node:fs";
+import { type Ask, caller, type Handlers } from "../model/caller.ts";
+import { messageOf, UserError } from "../model/errors.ts";
+import {
+  EXECUTOR_ARGUMENT,
+  type ExecutorCalls,
+  FINISHED,
+  type FromExecutor,
+  MESSAGE_FD,
+  type SupervisorCalls,
+  type ToExecutor,
+} from "../model/protocol.ts";
+import { mask, maskJson, registerSecret } from "../model/secrets.ts";
+
+/** What an executor says of its own accord. */
+export type Notice = Exclude<FromExecutor, { type: "call" | "reply" | "secret" }>;
+
+export interface ExecutorListener {
+  notice?(notice: Notice): void;
+  /** `pieces` is its result, then its evidence, each as masked JSON. */
+  finished?(locator: number, pieces: string[]): void;
+  /** Called after each batch of messages. */
+  caughtUp?(): void;
+  calls?: Partial<Handlers<SupervisorCalls>>;
+}
+
+export interface ExecutorProcess {
+  readonly pid: number;
+  /** It may be replaced while the executor lives. */
+  listener: ExecutorListener;
+  /** Rejects with a `UserError` of code `crash` if the executor dies first. */
+  ask: Ask<ExecutorCalls>;
+  /** Messages sent in one turn of the event loop go in one write. */
+  send(message: ToExecutor): void;
+  /** Settles once it has ended and all that it said has been delivered, with how it ended: `was killed by SIGKILL`. */
+  readonly ended: Promise<string>;
+  /** Ends it at once, with all that it started. */
+  kill(): void;
+}
+
+/** These do nothing unless they are set before the process starts. */
+const RUNTIME_ENV = {
+  // Or `() => t.check(…)` loses its call site.
+  BUN_JSC_useTailCalls: "0",
+  // Or a spinning executor outlives a killed supervisor.
+  BUN_FEATURE_FLAG_NO_ORPHANS: "1",
+  // Or `fetch` stops at 256 requests at once.
+  BUN_CONFIG_MAX_HTTP_REQUESTS: "65535",
+};
+
+const self = Bun.isStandaloneExecutable
+  ? [process.execPath]
+  : [process.execPath, "--no-install", "--no-env-file", Bun.main];
+
+/** Starts an executor. All that it says is masked here, before anything can store or print it. */
+export function startExecutor(root: string, listener: ExecutorListener = {}): ExecutorProcess {
+  const child = Bun.spawn([...self, EXECUTOR_ARGUMENT], {
+    cwd: root,
+    env: { ...process.env, ...RUNTIME_ENV },
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+    // In a process group of its own, Ctrl-C reaches it only through the supervisor.
+    detached: true,
+  });
+  const channel = child.stdio[MESSAGE_FD] as number;
+  let outbox = "";
+  let lastWords = "";
+
+  function send(message: ToExecutor): void {
+    if (outbox === "") queueMicrotask(flush);
+    outbox += `${JSON.stringify(message)}\n`;
+  }
+
+  async function flush(): Promise<void> {
+    const text = outbox;
+    outbox = "";
+    try {
+      await Promise.all([child.stdin.write(text), child.stdin.flush()]);
+    } catch {
+      // It has died, which `ended` reports.
+    }
+  }
+
+  const handlers = new Proxy({}, { get: (_, name: keyof SupervisorCalls) => executor.listener.calls?.[name] });
+  const calls = caller<ExecutorCalls, SupervisorCalls>(send, handlers, (error) => ({ message: messageOf(error) }));
+
+  function receive(line: string): void {
+    if (line.startsWith(FINISHED)) {
+      const [locator = "", ...pieces] = line.split("\t");
+      executor.listener.finished?.(Number(locator.slice(1)), mask(line) === line ? pieces : pieces.map(maskJson));
+      return;
+    }
+    const message: FromExecutor = JSON.parse(line.startsWith('{"type":"secret"') ? line : maskJson(line));
+    if (message.type === "secret") registerSecret(message.name, message.value);
+    else if (message.type === "call" || message.type === "reply") calls.receive(message);
+    else executor.listener.notice?.(message);
+  }
+
+  function printed(line: string): void {
+    lastWords = `${lastWords}${mask(line)}\n`.slice(-600);
+    executor.listener.notice?.({ type: "print", text: mask(line) });
+  }
+
+  function kill(): void {
+    try {
+      process.kill(process.platform === "win32" ? child.pid : -child.pid, "SIGKILL");
+    } catch {
+      // Nothing of it is left.
+    }
+  }
+
+  const messages = readLines(Bun.file(channel).stream(), receive, () => executor.listener.caughtUp?.());
+  // What its children and native code write to the real descriptors.
+  const output = [child.stdout, child.stderr].map((stream) => readLines(stream, printed, undefined, printed));
+
+  const executor: ExecutorProcess = {
+    pid: child.pid,
+    listener,
+    ask: calls.ask,
+    send,
+    kill,
+    ended: child.exited.then(async (code) => {
+      kill();
+      await messages;
+      closeSync(channel);
+      // A daemon that it started may hold its output open for ever.
+      await Promise.race([Promise.all(output), new Promise((resolve) => setTimeout(resolve, 50).unref())]);
+      const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${code}`;
+      const said = lastWords.trim() && `\nIts last output: ${lastWords.trim()}`;
+      calls.close(new UserError(`The process that runs project code ${how}.${said}`, { code: "crash" }));
+      return how;
+    }),
+  };
+  return executor;
+}
+
+/** A last line without its newline goes to `onRest`: in a message it means that the writer died half way. */
+async function readLines(
+  stream: ReadableStream<Uint8Array>,
+  onLine: (line: string) => void,
+  afterBatch?: () => void,
+  onRest?: (text: string) => void,
+): Promise<void> {
+  const decoder = new TextDecoder();
+  let rest = "";
+  for await (const chunk of stream) {
+    const lines = decoder.decode(chunk, { stream: true }).split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? "";
+    for (const line of lines) onLine(line);
+    afterBatch?.();
+  }
+  if (rest) onRest?.(rest);
+}
