@@ -15,7 +15,7 @@ export interface GateSettings {
 export interface Gate {
   /** The flag as it was typed. */
   gate: string;
-  /** `undecided` when too few evals could be paired. */
+  /** `undecided` when the comparison cannot carry a gate. */
   outcome: "passed" | "failed" | "undecided";
   reason: string;
 }
@@ -25,20 +25,19 @@ export interface GatedComparison extends Comparison {
   gates: Gate[];
 }
 
+function obstacleTo({ pairs, baseline, candidate }: Comparison): string | undefined {
+  if (baseline.run.id === candidate.run.id) return "the baseline and the candidate are the same run";
+  if (pairs > 0 && reaches(pairs, baseline.evals, MIN_PAIRED)) return undefined;
+  const paired = `${formatCount(pairs)} of the baseline's ${plural(baseline.evals, "eval")}`;
+  return `only ${paired} could be paired, and a gate needs ${formatPercent(MIN_PAIRED)}`;
+}
+
 export function applyGates(comparison: Comparison, { failOnRegression, maxDrop, failOnBroken }: GateSettings): Gate[] {
-  const { conclusion, pairs, baseline, delta, passRate, moved } = comparison;
+  const { conclusion, delta, passRate, moved } = comparison;
   const gates: Gate[] = [];
+  const obstacle = obstacleTo(comparison);
   function add(gate: string, failed: boolean, reason: string): void {
-    if (pairs > 0 && reaches(pairs, baseline.evals, MIN_PAIRED)) {
-      gates.push({ gate, outcome: failed ? "failed" : "passed", reason });
-      return;
-    }
-    const paired = `${formatCount(pairs)} of the baseline's ${plural(baseline.evals, "eval")}`;
-    gates.push({
-      gate,
-      outcome: "undecided",
-      reason: `only ${paired} could be paired; it needs ${formatPercent(MIN_PAIRED)}`,
-    });
+    gates.push({ gate, outcome: obstacle ? "undecided" : failed ? "failed" : "passed", reason: obstacle ?? reason });
   }
 
   if (failOnRegression) add("--fail-on-regression", conclusion === "worse", `the result is ${conclusion}`);

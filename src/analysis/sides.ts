@@ -2,7 +2,7 @@
 import { UserError } from "../model/errors.ts";
 import { nearest } from "../model/nearest.ts";
 import { matchSelector, select } from "../model/selector.ts";
-import { experimentIdsOf, findRun, runsOf, type StoredRun } from "../store/read.ts";
+import { damagedRun, experimentIdsOf, findRun, runsOf, type StoredRun } from "../store/read.ts";
 import type { Store } from "../store/store.ts";
 import { type Results, resultsOfRun } from "./results.ts";
 
@@ -12,6 +12,7 @@ export interface Side {
   store: Store;
   experimentIds: string[];
   run?: StoredRun;
+  exported?: true;
 }
 
 export function sideInStore(store: Store, name: string): Side {
@@ -34,12 +35,16 @@ export function sideInStore(store: Store, name: string): Side {
 
 export function sideInFile(store: Store, name: string): Side {
   const experimentIds = experimentIdsOf(store);
-  if (experimentIds.length > 0) return { name, store, experimentIds };
+  if (experimentIds.length > 0) return { name, store, experimentIds, exported: true };
   throw new UserError(`${name} holds no run.`, { fix: "Export one with: niceeval export --run latest --out FILE" });
 }
 
+/** Passing over a damaged run would compare an older one in its place, so meeting one is an error. */
 function fullRuns({ store }: Side, experimentId: string): IteratorObject<StoredRun> {
-  return runsOf(store, experimentId).filter(({ header }) => header.full && header.mode !== "replay");
+  const runs = runsOf(store, experimentId, (id) => {
+    throw damagedRun(id);
+  });
+  return runs.filter(({ header }) => header.full && header.mode !== "replay");
 }
 
 /**
@@ -53,7 +58,7 @@ function runOf(side: Side, experimentId: string, role: "baseline" | "candidate")
   if (run) return run;
   const [latest, another] = runsOf(side.store, experimentId).take(2);
   // A file of one run means that run, whatever kind it is.
-  if (latest && !another && side.store.filename === "") return latest;
+  if (latest && !another && side.exported) return latest;
   throw new UserError(
     `${experimentId} has no full run${side.name === experimentId ? "" : ` in ${side.name}`}: each was a replay, or was narrowed to some of its evals.`,
     {
@@ -99,10 +104,5 @@ export function contestOf(first: Side, second: Side | undefined, exp: string | u
   }
   const before = runOf(first, soleExperiment(first, second, exp), "baseline");
   const after = runOf(second, soleExperiment(second, first, exp), "candidate");
-  if (before.header.id === after.header.id) {
-    throw new UserError(`${first.name} and ${second.name} are the same run, ${after.header.id}.`, {
-      fix: `Make a new one with: niceeval exp ${after.header.experimentId}`,
-    });
-  }
   return { baseline: resultsOfRun(first.store, before), candidate: resultsOfRun(second.store, after) };
 }

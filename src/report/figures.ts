@@ -1,5 +1,5 @@
 // The figures of the result documents as people read them. The viewer shares these, so nothing here depends on Bun.
-import type { Rate } from "../analysis/statistics.ts";
+import type { Interval, Rate } from "../analysis/statistics.ts";
 import type { Cost } from "../analysis/summary.ts";
 import { formatCost, formatDuration, formatPercent } from "../model/format.ts";
 import type { GitState } from "../model/run.ts";
@@ -10,13 +10,15 @@ export function formatScore(score: number | null): string {
   return score === null ? NONE : String(Number(score.toFixed(2)));
 }
 
-/** `90% (70–97%)`. The interval is rounded outwards. */
-export function formatRate(rate: Rate | null): string {
-  if (!rate) return NONE;
-  const [low, high] = rate.interval;
+/** `70–97%`, rounded outwards. */
+export function formatInterval([low, high]: Interval): string {
   const scale = high - low < 0.05 ? 10 : 1;
   const bound = (share: number, round: (n: number) => number): number => round(share * 100 * scale) / scale;
-  return `${formatPercent(rate.value)} (${bound(low, Math.floor)}–${bound(high, Math.ceil)}%)`;
+  return `${bound(low, Math.floor)}–${bound(high, Math.ceil)}%`;
+}
+
+export function formatRate(rate: Rate | null): string {
+  return rate ? `${formatPercent(rate.value)} (${formatInterval(rate.interval)})` : NONE;
 }
 
 /** A sum with unknown parts is shown as a lower bound. */

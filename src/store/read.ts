@@ -26,7 +26,7 @@ interface RunRow {
 
 const RUN_COLUMNS = "key, id, experiment_id, header, owner, completion, completed_at, git";
 
-function damagedRun(id: string): UserError {
+export function damagedRun(id: string): UserError {
   return new UserError(`The record of run ${id} is damaged (core-invalid).`, {
     code: "core-invalid",
     fix: "Its attempts can still be read by their locators, and other runs with: niceeval show --run ID",

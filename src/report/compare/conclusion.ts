@@ -19,15 +19,15 @@ function signed(change: number, measure: Measure): string {
   return `${change > 0 ? "+" : change < 0 ? "-" : ""}${size(change, measure)}`;
 }
 
-function formatChange(change: number, measure: Measure): string {
+export function formatChange(change: number, measure: Measure): string {
   return `${signed(change, measure)}${measure === "passRate" ? " pp" : ""}`;
 }
 
-function formatRange([low, high]: Interval, measure: Measure): string {
+export function formatRange([low, high]: Interval, measure: Measure): string {
   return `${signed(low, measure)} to ${signed(high, measure)}`;
 }
 
-function formatP(pValue: number): string {
+export function formatP(pValue: number): string {
   return pValue < 0.001 ? "<0.001" : String(Number(pValue.toFixed(3)));
 }
 
