@@ -1,0 +1,72 @@
+import { type AttemptSummary, attemptSummary } from "../../analysis/attempt-summary.ts";
+import { isDecisive, missedAssertions } from "../../analysis/missed.ts";
+import type { EvalSlots, Results } from "../../analysis/results.ts";
+import { readEvidence, readSources } from "../../store/read-evidence.ts";
+import type { StoredSlot } from "../../store/read-slots.ts";
+import type { Store } from "../../store/store.ts";
+import { missLines } from "../misses.ts";
+
+/** One expected slot of a run. */
+export interface Case {
+  experimentId: string;
+  evalId: string;
+  attempt: number;
+  /** The eval's id, with the attempt's number where there are several. */
+  title: string;
+  /** Undefined for a slot that is not recorded. */
+  summary: AttemptSummary | undefined;
+  /** Reads the evidence, so call it only for the attempts that are reported in full. */
+  explain(): Explanation;
+}
+
+export interface Explanation {
+  /** The misses as `show` words them, in plain text, and the command for the rest. */
+  text: string;
+  /** The line that decided the verdict, else the eval's file. */
+  file: string;
+  line?: number;
+}
+
+const WIDTH = 120;
+
+function explain(store: Store, { entry, run }: EvalSlots, slot: StoredSlot | undefined): Explanation {
+  if (!slot) return { text: `The attempt was not made. The run is ${run.state}.`, file: entry.file };
+  const { strict } = run.header.config;
+  const outcome = readEvidence(store, slot.locator, "outcome").value ?? { assertions: [] };
+  const sources = readSources(store, slot.fingerprint);
+  const sourceLine = (file: string, line: number): string | undefined =>
+    sources.read(file).value?.split("\n")[line - 1];
+  const lines = missLines(outcome, sourceLine, { width: WIDTH, strict }).map((line) => Bun.stripANSI(line));
+  const decisive = missedAssertions(outcome.assertions, strict).find((miss) => isDecisive(miss, strict));
+  const { file = entry.file, line } = outcome.error ?? decisive ?? {};
+  return { text: [...lines, `More: niceeval show ${attemptSummary(slot).locator}`].join("\n"), file, line };
+}
+
+/** Every slot that a run expected, filled or not. */
+export function casesOf({ store, run, evals }: Results): Case[] {
+  const { experimentId, config } = run.header;
+  return evals.flatMap((evalSlots) => {
+    const evalId = evalSlots.entry.id;
+    const filled = new Map(evalSlots.slots.map((slot) => [slot.attempt, slot]));
+    return Array.from({ length: config.attempts }, (_, attempt): Case => {
+      const slot = filled.get(attempt);
+      return {
+        experimentId,
+        evalId,
+        attempt,
+        title: config.attempts > 1 ? `${evalId} #${attempt}` : evalId,
+        summary: slot && attemptSummary(slot),
+        explain: () => explain(store, evalSlots, slot),
+      };
+    });
+  });
+}
+
+/** The attempts that failed or errored, with the first at each eval ahead of its repeats. */
+export function problemsOf(all: readonly Results[]): Case[] {
+  const problems = all
+    .flatMap(casesOf)
+    .filter(({ summary }) => summary?.verdict === "failed" || summary?.verdict === "errored");
+  const byEval = [...Map.groupBy(problems, ({ experimentId, evalId }) => `${experimentId} ${evalId}`).values()];
+  return [...byEval.flatMap((cases) => cases.slice(0, 1)), ...byEval.flatMap((cases) => cases.slice(1))];
+}

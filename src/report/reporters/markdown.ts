@@ -1,0 +1,67 @@
+import { type Results, summaryOfRun } from "../../analysis/results.ts";
+import { formatCount, plural } from "../../model/format.ts";
+import { codeBlock } from "../../model/markdown.ts";
+import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "../figures.ts";
+import { paragraphs } from "../layout.ts";
+import { code, markdownTable } from "../markdown.ts";
+import { problemsOf } from "./cases.ts";
+
+/** The room for failures, so that the whole stays under the 65,536 characters of a GitHub comment. */
+const FAILURE_CHARACTERS = 40_000;
+const MOST_FAILURES = 25;
+
+const COUNTS = { passed: "passed", failed: "failed", errored: "errored", skipped: "skipped", notRecorded: "not run" };
+
+function failureBlocks(all: readonly Results[]): string[][] {
+  const problems = problemsOf(all);
+  const blocks: string[][] = [];
+  let room = FAILURE_CHARACTERS;
+  for (const { experimentId, title, summary, explain } of problems.slice(0, MOST_FAILURES)) {
+    const origin = summary?.origin === "executed" ? "" : ` (${summary?.origin})`;
+    const block = [
+      `#### ${code(title)} ${summary?.verdict} in ${code(experimentId)}${origin}`,
+      "",
+      codeBlock(explain().text),
+    ];
+    room -= block.join("\n").length;
+    if (room < 0) break;
+    blocks.push(block);
+  }
+  const left = problems.length - blocks.length;
+  return left > 0
+    ? [...blocks, [`… and ${formatCount(left)} more. See them all with \`niceeval show --failed\`.`]]
+    : blocks;
+}
+
+export function markdownReport(all: readonly Results[]): string {
+  const runs = all.map(({ store, run }) => ({ ...run, summary: summaryOfRun(store, run) }));
+  const finished = runs.every(({ state }) => state === "completed");
+  const outcome = finished ? (runs.every(({ summary }) => summary.held) ? "passed" : "failed") : "not finished";
+  const scored = runs.some(({ summary }) => summary.points);
+  const rows = runs.map(({ header, summary }) => [
+    code(header.experimentId),
+    formatRate(summary.passRate),
+    ...(scored ? [formatPoints(summary.points)] : []),
+    ...Object.keys(COUNTS).map((field) => formatCount(summary[field as keyof typeof COUNTS])),
+    formatCostSum(summary.spent),
+    formatPercentiles(summary.agentMs),
+  ]);
+  const notes = runs.flatMap(({ header, state, summary: { shortfall, reused, replayed } }) => {
+    const remarks = [
+      state !== "completed" && `the run is ${state}`,
+      shortfall,
+      reused > 0 && `${plural(reused, "attempt")} carried from an earlier run`,
+      replayed > 0 && `${plural(replayed, "attempt")} replayed`,
+    ].filter(Boolean);
+    return remarks.length > 0 ? `- ${code(header.experimentId)}: ${remarks.join("; ")}.` : [];
+  });
+  const header = [
+    "experiment",
+    "pass rate (95%)",
+    ...(scored ? ["points"] : []),
+    ...Object.values(COUNTS),
+    "spent",
+    "p50/p95",
+  ];
+  return `${paragraphs([`### niceeval: ${outcome}`], markdownTable([header, ...rows]), notes, ...failureBlocks(all)).join("\n")}\n`;
+}
