@@ -24,8 +24,8 @@ export interface SandboxHandle {
     upload(path: string, bytes: Uint8Array): Promise<void>;
     download(path: string): Promise<Uint8Array>;
   };
-  /** The folder, usually `/`, whose changes make a snapshot of `prepare`. Without it, `prepare` runs each time. */
-  snapshotRoot?: string;
+  /** The folders, such as `["/"]`, whose changes make a snapshot of `prepare`. Without them, it runs each time. */
+  snapshotFolders?: string[];
   /** Ends all of its processes and lets go of its connections. `destroy` is called after it. */
   stop?(): unknown;
 }
@@ -47,6 +47,8 @@ export type Address = Record<string, string>;
 export interface Machine extends SandboxHandle {
   /** Where the host's tools folder is mounted, if the mount took. */
   toolsDir?: string;
+  /** Where niceeval's own runtime is mounted. */
+  runtime?: string;
   /** It shares the host's loopback. */
   hostNetwork?: boolean;
   /** Runs a shell script as root, for less than `exec` costs. */
@@ -68,6 +70,8 @@ export interface Driver {
   create(request: MachineRequest): Promise<Machine>;
   /** Removes all that is left of a sandbox. One that is already gone is no error. */
   destroy?(sandboxId: string): unknown;
+  /** Runs a program in a kept sandbox, on this process's own terminal, and gives its exit code. */
+  enter?(sandboxId: string, argv: string[]): Promise<number>;
   /** Whether an image from `saveImage` is still there. Only drivers whose machines have `saveImage` have it. */
   hasImage?(image: string): Promise<boolean>;
 }

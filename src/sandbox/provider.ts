@@ -1,3 +1,4 @@
+import { UserError } from "../model/errors.ts";
 import type { Ingredients } from "../model/hash.ts";
 import type { HookContext } from "../model/hooks.ts";
 import { callable, parse } from "../model/parse.ts";
@@ -33,7 +34,8 @@ export interface ProviderParts {
 
 const partsByProvider = new WeakMap<object, ProviderParts>();
 
-export function providerOf(parts: ProviderParts): SandboxProvider {
+export function providerOf(given: Omit<ProviderParts, "setups" | "teardowns">): SandboxProvider {
+  const parts: ProviderParts = { setups: [], teardowns: [], ...given };
   const adding = (list: "setups" | "teardowns", hook: SandboxHook): SandboxProvider => {
     parse(callable, hook, `The ${parts.name} sandbox's ${list.slice(0, -1)}`);
     return providerOf({ ...parts, [list]: [...parts[list], hook] });
@@ -59,4 +61,18 @@ export function partsOf(provider: SandboxProvider): ProviderParts {
   const parts = partsByProvider.get(provider);
   if (!parts) throw new TypeError("Expected a sandbox provider, such as localSandbox().");
   return parts;
+}
+
+/** What a provider's `environments` holds for an eval's profile. Running it on some other image would be a wrong result. */
+export function forEnvironment<T>(
+  factory: string,
+  environments: Record<string, T> = {},
+  environment: string | undefined,
+): T | undefined {
+  if (environment === undefined) return undefined;
+  if (Object.hasOwn(environments, environment)) return environments[environment];
+  const known = Object.keys(environments).join(", ") || "none";
+  throw new UserError(`${factory} has no environment "${environment}". It has: ${known}.`, {
+    fix: `Add it: ${factory}({ environments: { ${JSON.stringify(environment)}: … } })`,
+  });
 }

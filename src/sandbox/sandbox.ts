@@ -4,11 +4,13 @@ export interface CommandOptions {
   /** Relative to `workdir`. */
   cwd?: string;
   root?: boolean;
-  /** When it passes, the command's whole process tree is killed. */
+  /** When it passes, the command's whole process tree is killed, and its exit code is 124. */
   timeoutMs?: number;
   stdin?: string | Uint8Array;
   /** Throw on a non-zero exit. The default inside hooks. */
   check?: boolean;
+  /** Sees all of the output as it comes, however little of it the result keeps. */
+  onStdout?(text: string): void;
 }
 
 export interface CommandResult {
@@ -16,6 +18,10 @@ export interface CommandResult {
   stdout: string;
   stderr: string;
   durationMs: number;
+  /** Present when `timeoutMs` ended it. */
+  timedOut?: true;
+  /** Present when a stream passed 16 MiB, so that only its head and tail were kept. */
+  truncated?: true;
 }
 
 /** A workspace in which commands run. Relative paths inside it start at `workdir`. */

@@ -1,0 +1,137 @@
+import { posix } from "node:path";
+import { UserError } from "../model/errors.ts";
+import { formatDuration } from "../model/format.ts";
+import type { Machine } from "./driver.ts";
+import { boundedOutput, printTrailers, untilTrailer } from "./output.ts";
+import type { CommandOptions, CommandResult } from "./sandbox.ts";
+import { once } from "./script.ts";
+
+// Beyond any real exit code.
+const NO_FOLDER = 901;
+const NO_PROGRAM = 902;
+const TIMED_OUT = 124;
+
+/**
+ * The words come in variables, so that `pkill -f` on the command does not hit this shell. The `cat`s give it real
+ * pipes, and keep them open for its background processes.
+ */
+function wrapper(variables: string[], hasInput: boolean): string {
+  return `set -- ${variables.map((name) => `"$${name}"`).join(" ")}; unset ${variables.join(" ")}
+run() {
+  if ! cd "$1"; then code=${NO_FOLDER}
+  elif ! command -v -- "$2" >/dev/null; then code=${NO_PROGRAM}
+  else shift; unset OLDPWD; (exec "$@" 2>&4 3>&- 4>&-); code=$?
+  fi 4>&2 2>/dev/null
+  ${printTrailers("$NICEEVAL_COMMAND")}
+}
+{ ${hasInput ? "cat 2>/dev/null 3>&- | " : ""}run "$@" 2>&1 >&3 | cat >&2; } 3>&1 | cat`;
+}
+
+/** Finds processes by the variable they inherit, then by descent and session. All are stopped first, so none forks away. */
+export const KILL_SCRIPT = `exec 2>/dev/null
+[ -d /proc/self ] || exec kill -KILL $(ps -axEww -o pid=,command= | grep "[N]ICEEVAL_COMMAND=$1" | awk '{print $1}')
+pids=" "
+for file in $(grep -ls "NICEEVAL_COMMAND=$1" /proc/[0-9]*/environ); do file=\${file%/*}; pids="$pids\${file##*/} "; done
+more=1
+while [ -n "$more" ]; do
+  kill -STOP $pids
+  more=
+  for file in /proc/[0-9]*/stat; do
+    read -r line <"$file" || continue
+    pid=\${line%% *}
+    set -- \${line##*) }
+    case $pids in *" $pid "*) ;; *" $2 "* | *" $4 "*) pids="$pids$pid "; more=1 ;; esac
+  done
+done
+kill -KILL $pids`;
+
+/** Kills the process trees of the commands whose token starts with `prefix`. Only a process's own user can see its token. */
+export async function killCommands(machine: Machine, prefix: string, root: boolean): Promise<void> {
+  const argv = ["sh", "-c", KILL_SCRIPT, "sh", prefix];
+  await machine.exec({ argv, env: {}, root, stdin: undefined, onStdout() {}, onStderr() {} });
+}
+
+/** `token` is unique to this command, and no other's starts with it. */
+export async function runCommand(
+  machine: Machine,
+  token: string,
+  argv: readonly string[],
+  options: CommandOptions,
+  signal: AbortSignal,
+): Promise<CommandResult> {
+  const started = performance.now();
+  const { root = false, stdin, timeoutMs } = options;
+  const cwd = posix.resolve(machine.workdir, options.cwd ?? ".");
+  const words = Object.fromEntries([cwd, ...argv].map((word, index) => [`NICEEVAL_${index}`, word]));
+
+  const stdout = boundedOutput();
+  const stderr = boundedOutput();
+  const outcome = Promise.withResolvers<number | "timeout" | "abort">();
+  const decoder = new TextDecoder();
+  let trailers = 0;
+  let fault: unknown;
+  const onTrailer = (code: number): void => {
+    if (++trailers === 2) outcome.resolve(code);
+  };
+  const takeStdout = (chunk: Uint8Array): void => {
+    stdout.add(chunk);
+    try {
+      options.onStdout?.(decoder.decode(chunk, { stream: true }));
+    } catch (error) {
+      fault ??= error;
+      outcome.resolve("abort");
+    }
+  };
+  const onStdout = untilTrailer(token, takeStdout, onTrailer);
+  const onStderr = untilTrailer(token, stderr.add, onTrailer);
+  const ended = machine
+    .exec({
+      argv: ["sh", "-c", wrapper(Object.keys(words), stdin !== undefined)],
+      env: { ...options.env, ...words, NICEEVAL_COMMAND: token },
+      root,
+      stdin: stdin === undefined ? undefined : once(stdin),
+      onStdout,
+      onStderr,
+    })
+    // With no trailers, the wrapper itself was killed, and that is never a success.
+    .then((code) => outcome.resolve(code || 137), outcome.reject)
+    .then(() => true);
+
+  const abort = (): void => outcome.resolve("abort");
+  const timer = timeoutMs === undefined ? undefined : setTimeout(outcome.resolve, timeoutMs, "timeout");
+  signal.addEventListener("abort", abort);
+  if (signal.aborted) abort();
+  const end = await outcome.promise.finally(() => {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", abort);
+  });
+
+  if (typeof end === "string") {
+    // The first try may come before the command has started.
+    for (let tries = 0; tries < 5; tries++) {
+      await killCommands(machine, token, root).catch(() => {});
+      if (await Promise.race([ended, Bun.sleep(200)])) break;
+    }
+    if (end === "abort") throw fault ?? signal.reason;
+  }
+  if (end === NO_FOLDER) throw new UserError(`There is no folder ${cwd} in the sandbox.`, { code: "sandbox" });
+  if (end === NO_PROGRAM) {
+    throw new UserError(`There is no program "${argv[0]}" in the sandbox.`, {
+      code: "missing-executable",
+      fix: /\s/.test(argv[0] ?? "")
+        ? "Pass the arguments as a list, or use runShell for a whole command line."
+        : "Install it in the image or in the provider's setup hook. For localSandbox, name its folder in readOnly.",
+    });
+  }
+  onStdout();
+  onStderr();
+  if (end === "timeout") stderr.add(Buffer.from(`\n[timed out after ${formatDuration(timeoutMs ?? 0)}]\n`));
+  return {
+    exitCode: end === "timeout" ? TIMED_OUT : end,
+    stdout: stdout.text(),
+    stderr: stderr.text(),
+    durationMs: performance.now() - started,
+    ...(end === "timeout" && { timedOut: true }),
+    ...((stdout.truncated || stderr.truncated) && { truncated: true }),
+  };
+}

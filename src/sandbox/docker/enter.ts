@@ -1,0 +1,44 @@
+import type Docker from "dockerode";
+import { UserError } from "../../model/errors.ts";
+import { demultiplex, exitCodeOf, statusOf } from "./engine.ts";
+
+/** Starts a kept container, runs a program in it on this terminal, and stops it again. */
+export async function enter(container: Docker.Container, argv: string[]): Promise<number> {
+  const { Config, State } = await container.inspect().catch((error) => {
+    throw statusOf(error) === 404 ? new UserError(`Its container, ${container.id}, is gone.`) : error;
+  });
+  const { stdin, stdout, stderr } = process;
+  const terminal = Boolean(stdin.isTTY && stdout.isTTY);
+  if (!State.Running) await container.start();
+  try {
+    const command = await container.exec({
+      Cmd: argv,
+      Env: [`TERM=${process.env.TERM ?? "dumb"}`],
+      User: Config.Labels["niceeval.user"],
+      Tty: terminal,
+      AttachStdin: true,
+      AttachStdout: true,
+      AttachStderr: true,
+    });
+    const stream = await command.start({ hijack: true, stdin: true, Tty: terminal });
+    stdin.pipe(stream);
+    if (terminal) {
+      const resize = (): Promise<unknown> => command.resize({ h: stdout.rows, w: stdout.columns }).catch(() => {});
+      stdin.setRawMode(true);
+      stdout.on("resize", resize);
+      resize();
+      for await (const chunk of stream) stdout.write(chunk);
+    } else {
+      await demultiplex(stream, () => ({
+        onStdout: (chunk) => stdout.write(chunk),
+        onStderr: (chunk) => stderr.write(chunk),
+      }));
+    }
+    stream.destroy();
+    return await exitCodeOf(command);
+  } finally {
+    if (terminal) stdin.setRawMode(false);
+    stdin.destroy();
+    if (!State.Running) await container.kill();
+  }
+}

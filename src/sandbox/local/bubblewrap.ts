@@ -1,0 +1,104 @@
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { join } from "node:path";
+import { UserError } from "../../model/errors.ts";
+import { cacheFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
+
+const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix"];
+const STANDARD_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+export const RUNTIME_MOUNT = "/run/niceeval/init";
+export const INSIDE = { workspace: "/workspace", home: "/home/sandbox", tmp: "/tmp" } as const;
+export const ACCOUNTS = {
+  passwd: `root:x:0:0::/root:/bin/sh\nsandbox:x:1000:1000::${INSIDE.home}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,
+  group: "root:x:0:\nsandbox:x:1000:\nnogroup:x:65534:\n",
+} as const;
+
+export interface Walls {
+  network: boolean;
+  /** Absolute. */
+  readOnly: string[];
+  project: string;
+}
+
+export const isWithin = (path: string, folder: string): boolean => `${path}/`.startsWith(join(folder, "/"));
+
+export function noBubblewrap(reason: string): UserError {
+  return new UserError(`localSandbox needs bubblewrap, ${reason}`, {
+    code: "missing-prerequisite",
+    fix:
+      "On Linux, install it (apt-get install bubblewrap) and allow unprivileged user namespaces. Elsewhere, use " +
+      'dockerSandbox(). localSandbox({ isolation: "none" }) runs commands directly on this machine, with all your rights.',
+  });
+}
+
+export function findBubblewrap(): string {
+  const path = Bun.which("bwrap", { PATH: process.env.PATH ?? "" });
+  if (!path) throw noBubblewrap("and there is no bwrap on the PATH.");
+  return path;
+}
+
+/** The host's PATH, as far as it can be seen from inside. */
+export function visiblePath({ readOnly, project }: Walls): string {
+  const seen = (folder: string): boolean =>
+    readOnly.some((shown) => isWithin(folder, shown)) ||
+    (SYSTEM.some((shown) => isWithin(folder, shown)) && !privateFolders(project).some((own) => isWithin(folder, own)));
+  return [...new Set([...(process.env.PATH ?? "").split(":").filter(seen), ...STANDARD_PATH])].join(":");
+}
+
+/** The command line that enters a sandbox whose files are in `folder`, without the program to run. */
+export function bubblewrap(folder: string, { network, readOnly, project }: Walls): string[] {
+  systemMounts ??= SYSTEM.filter((path) => existsSync(path))
+    .flatMap(systemMount)
+    .concat(resolver(), rootSecrets());
+  const bind = (option: string, from: string, to: string): string[] => [option, from, to];
+  const shown = [...SYSTEM, ...readOnly];
+  // Mounts go from the outside in, so that a private folder is hidden in a shown one and can show one of its own.
+  const nested = [
+    ...readOnly.map((path) => ({ path, args: bind("--ro-bind", path, path) })),
+    ...privateFolders(project)
+      .filter((path) => !shown.includes(path) && shown.some((outer) => isWithin(path, outer)))
+      .map((path) => ({ path, args: ["--tmpfs", path] })),
+  ].sort((a, b) => a.path.length - b.path.length);
+  return [
+    findBubblewrap(),
+    ...["--unshare-all", "--unshare-user", ...(network ? ["--share-net"] : [])],
+    ...["--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--die-with-parent"],
+    ...["--proc", "/proc", "--dev", "/dev"],
+    ...systemMounts,
+    ...Object.keys(ACCOUNTS).flatMap((name) => bind("--ro-bind", join(folder, name), `/etc/${name}`)),
+    ...Object.entries(INSIDE).flatMap(([name, path]) => bind("--bind", join(folder, name), path)),
+    ...nested.flatMap(({ args }) => args),
+    ...bind("--ro-bind", toolsFolder(), TOOLS_MOUNT),
+    ...bind("--ro-bind", process.execPath, RUNTIME_MOUNT),
+    ...["--remount-ro", "/"],
+  ];
+}
+
+let systemMounts: string[] | undefined;
+
+function privateFolders(project: string): string[] {
+  return [project, homedir(), cacheFolder(), tmpdir()]
+    .filter((path) => path !== "/" && existsSync(path))
+    .map((path) => realpathSync(path));
+}
+
+function systemMount(path: string): string[] {
+  return lstatSync(path).isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind", path, path];
+}
+
+/** With systemd, the DNS settings are a link into /run. */
+function resolver(): string[] {
+  const path = existsSync("/etc/resolv.conf") ? realpathSync("/etc/resolv.conf") : "/etc";
+  return isWithin(path, "/etc") ? [] : ["--ro-bind", path, path];
+}
+
+/** Under root, the sandbox's user owns the system's files, so those that others may not read are covered. */
+function rootSecrets(folder = "/etc"): string[] {
+  if (process.getuid?.() !== 0) return [];
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const path = join(folder, entry.name);
+    if (entry.isSymbolicLink()) return [];
+    if (statSync(path).mode & 0o004) return entry.isDirectory() ? rootSecrets(path) : [];
+    return entry.isDirectory() ? ["--tmpfs", path] : ["--ro-bind", "/dev/null", path];
+  });
+}

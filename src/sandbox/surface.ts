@@ -1,0 +1,191 @@
+import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, posix } from "node:path";
+import * as z from "zod";
+import { UserError } from "../model/errors.ts";
+import { callable, parse, strict } from "../model/parse.ts";
+import { clip, mask } from "../model/secrets.ts";
+import { killCommands, runCommand } from "./command.ts";
+import type { Machine } from "./driver.ts";
+import type { Instance } from "./instance.ts";
+import type { CommandOptions, CommandResult, Sandbox } from "./sandbox.ts";
+import { expectSuccess, runScript } from "./script.ts";
+import { download, exists, hostEntries, upload } from "./transfer.ts";
+
+/** What a sandbox needs from whoever is using it. */
+export interface SandboxUser {
+  /** The signal of the phase that is running. */
+  signal(): AbortSignal;
+  /** Whether a non-zero exit throws by default. */
+  checks(): boolean;
+  /** The absolute form of a path that the user's code named. It is called before the first `await`. */
+  resolve(path: string | URL): string;
+  /** Told of each host file or folder that goes in. */
+  uploaded?(path: string): void;
+  /** Host files that stay out when their folder is uploaded. */
+  withholds?(path: string): boolean;
+  /** Wraps every call. */
+  around?<T>(name: string, call: () => Promise<T>): Promise<T>;
+  /** Told that a command starts, and through what it returns, how it ended. */
+  onCommand?(line: string): (exitCode: number | undefined) => void;
+}
+
+export interface Surface {
+  readonly sandbox: Sandbox;
+  /** Kills all that its commands have left running. */
+  killProcesses(): Promise<void>;
+}
+
+/** Linux takes no longer argument or variable. */
+const WORD_LIMIT = 127 * 1024;
+const word = z
+  .string()
+  .refine((text) => !text.includes("\0"), "must not hold a NUL character")
+  .refine((text) => Buffer.byteLength(text) <= WORD_LIMIT, "is longer than 127 KiB. Pass it in a file or on stdin");
+const filePath = word.min(1);
+const commandSchema = z.object({
+  command: word,
+  args: z.array(word),
+  options: strict({
+    env: z.record(z.string().regex(/^[^=\0]+$/), word).optional(),
+    cwd: word.optional(),
+    root: z.boolean().optional(),
+    timeoutMs: z
+      .number()
+      .positive()
+      .max(2 ** 31 - 1)
+      .optional(),
+    stdin: z.union([z.string(), z.instanceof(Uint8Array)]).optional(),
+    check: z.boolean().optional(),
+    onStdout: callable.optional(),
+  }),
+});
+
+const machines = new WeakMap<Sandbox, Machine>();
+let surfaces = 0;
+
+export function hasSandbox(sandbox: Sandbox): boolean {
+  return machines.has(sandbox);
+}
+
+export function machineOf(sandbox: Sandbox): Machine {
+  const machine = machines.get(sandbox);
+  if (!machine) throw new TypeError("Expected a live sandbox.");
+  return machine;
+}
+
+/** The `Sandbox` that users see, for any provider. */
+export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUser): Surface {
+  const group = `${id}-${surfaces++}-`;
+  const usersOfCommands = new Set<boolean>();
+  let commands = 0;
+
+  const inside = (path: string): string =>
+    posix.resolve(machine.workdir, parse(filePath, path, "A path in the sandbox"));
+
+  function call<T>(name: string, work: () => Promise<T>): Promise<T> {
+    const guarded = async (): Promise<T> => {
+      user.signal().throwIfAborted();
+      return work();
+    };
+    return user.around ? user.around(name, guarded) : guarded();
+  }
+
+  async function run(line: string, argv: readonly string[], options: CommandOptions): Promise<CommandResult> {
+    const check = options.check ?? user.checks();
+    const ended = user.onCommand?.(line);
+    let result: CommandResult | undefined;
+    usersOfCommands.add(options.root ?? false);
+    try {
+      result = await runCommand(machine, `${group}${commands++}.`, argv, options, user.signal());
+    } finally {
+      ended?.(result?.exitCode);
+    }
+    if (!check || result.exitCode === 0) return result;
+    const said = mask(result.stderr.trim() || result.stdout.trim())
+      .slice(-2000)
+      .toWellFormed();
+    throw new UserError(`\`${clip(line, 200)}\` exited with code ${result.exitCode}.${said && `\n${said}`}`, {
+      code: "command-failed",
+      fix: options.check ? undefined : "If it is allowed to fail, pass { check: false }.",
+    });
+  }
+
+  function copyIn(kind: "file" | "folder", from: string | URL, to: (source: string) => string): Promise<void> {
+    const source = user.resolve(from);
+    return call(kind === "file" ? "uploadFile" : "uploadDirectory", async () => {
+      const stats = statSync(source, { throwIfNoEntry: false });
+      if (!(kind === "file" ? stats?.isFile() : stats?.isDirectory())) {
+        throw new UserError(`There is no ${kind} ${source} to upload.`, {
+          fix: "A path that starts with ./ or ../ is relative to the eval file, and any other to the project root.",
+        });
+      }
+      const target = inside(to(source));
+      const entries = hostEntries(source, target, user.withholds);
+      user.uploaded?.(source);
+      if (entries.length > 0) return upload(machine, entries);
+      machine.confine?.(target);
+      expectSuccess(await runScript(machine, 'mkdir -p "$1"', { args: [target] }), `make ${target} in the sandbox`);
+    });
+  }
+
+  const sandbox: Sandbox = {
+    workdir: machine.workdir,
+    sandboxId,
+    runCommand: (command, args = [], options = {}) =>
+      call("runCommand", () => {
+        parse(commandSchema, { command, args, options }, "runCommand");
+        return run([command, ...args].join(" "), [command, ...args], options);
+      }),
+    runShell: (script, options = {}) =>
+      call("runShell", () => {
+        parse(commandSchema, { command: script, args: [], options }, "runShell");
+        return run(script, shellCommand("-c", script), options);
+      }),
+    readFile: (path) => call("readFile", async () => (await download(machine, inside(path))).bytes.toString()),
+    fileExists: (path) => call("fileExists", () => exists(machine, inside(path))),
+    writeFiles: (files) =>
+      call("writeFiles", () =>
+        upload(
+          machine,
+          Object.entries(parse(z.record(z.string(), z.string()), files, "writeFiles")).map(([path, text]) => ({
+            type: "file",
+            path: inside(path),
+            mode: 0o644,
+            content: Buffer.from(text),
+          })),
+        ),
+      ),
+    uploadFile: (from, to = "./") =>
+      copyIn("file", from, (source) => (/(^\.|\/)$/.test(to) ? posix.join(to, basename(source)) : to)),
+    uploadDirectory: (from, to = ".") => copyIn("folder", from, () => to),
+    downloadFile(path, to) {
+      const target = to && user.resolve(to);
+      return call("downloadFile", async () => {
+        const { bytes, mode } = await download(machine, inside(path));
+        if (target) {
+          mkdirSync(dirname(target), { recursive: true });
+          writeFileSync(target, bytes);
+          chmodSync(target, mode);
+        }
+        return new Uint8Array(bytes);
+      });
+    },
+    checkout: (source) =>
+      call("checkout", async () =>
+        (await import("./checkout.ts")).checkout(machine, source, user.resolve, user.signal()),
+      ),
+  };
+  machines.set(sandbox, machine);
+  return {
+    sandbox,
+    async killProcesses() {
+      await Promise.all([...usersOfCommands].map((root) => killCommands(machine, group, root)));
+      usersOfCommands.clear();
+    },
+  };
+}
+
+/** Runs bash where the sandbox has it, and else sh. */
+export function shellCommand(...args: string[]): string[] {
+  return ["sh", "-c", 'command -v bash >/dev/null && exec bash "$@"; exec sh "$@"', "sh", ...args];
+}

@@ -1,0 +1,111 @@
+import { createReadStream, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { join, posix } from "node:path";
+import { Readable } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import { UserError } from "../model/errors.ts";
+import type { Machine } from "./driver.ts";
+import { expectSuccess, runScript } from "./script.ts";
+
+/** Something to put in a sandbox at `path`, which is absolute. */
+export type Entry = { path: string; mode: number } & (
+  | { type: "file"; content: Buffer }
+  | { type: "file"; source: string; size: number }
+  | { type: "directory" }
+  | { type: "symlink"; target: string }
+);
+
+/** A host file, or all that is in a host folder, as entries at `to`. Links inside a folder stay links. */
+export function hostEntries(from: string, to: string, skip: (path: string) => boolean = () => false): Entry[] {
+  const entries: Entry[] = [];
+  const visit = (source: string, path: string): void => {
+    const stats = source === from ? statSync(source) : lstatSync(source);
+    const mode = stats.mode & 0o777;
+    if (stats.isFile()) entries.push({ type: "file", path, mode, source, size: stats.size });
+    if (stats.isSymbolicLink()) entries.push({ type: "symlink", path, mode, target: readlinkSync(source) });
+    if (!stats.isDirectory()) return;
+    // The folder that receives them keeps its own mode.
+    if (source !== from) entries.push({ type: "directory", path, mode });
+    for (const name of readdirSync(source).sort()) {
+      if (!skip(join(source, name))) visit(join(source, name), posix.join(path, name));
+    }
+  };
+  visit(from, to);
+  return entries;
+}
+
+/** A tar stream that reads each file only when its turn comes. */
+export async function pack(entries: readonly Entry[]): Promise<Readable> {
+  const archive = (await import("tar-stream")).pack();
+  const fill = async (): Promise<void> => {
+    for (const entry of entries) {
+      const header = { name: `.${entry.path}`, mode: entry.mode, type: entry.type };
+      if ("source" in entry && entry.size > 2 ** 20) {
+        await pipeline(createReadStream(entry.source), archive.entry({ ...header, size: entry.size }));
+        continue;
+      }
+      const linkname = "target" in entry ? entry.target : undefined;
+      const content = "source" in entry ? readFileSync(entry.source) : "content" in entry ? entry.content : "";
+      await new Promise((written) => archive.entry({ ...header, linkname }, content, written));
+    }
+    archive.finalize();
+  };
+  fill().catch((error) => archive.destroy(error));
+  return Readable.from(inLargePieces(archive as AsyncIterable<Buffer>));
+}
+
+/** Each write to a sandbox has a cost of its own, and a tar stream comes in very small ones. */
+async function* inLargePieces(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  const pieces: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    pieces.push(chunk);
+    size += chunk.length;
+    if (size < 2 ** 17) continue;
+    size = 0;
+    yield Buffer.concat(pieces.splice(0));
+  }
+  yield Buffer.concat(pieces);
+}
+
+/** Writes as the sandbox's user, and from inside it, so that no link there can lead the host anywhere. */
+export async function upload(machine: Machine, entries: readonly Entry[]): Promise<void> {
+  const [first] = entries;
+  if (!first) return;
+  for (const { path } of entries) machine.confine?.(path);
+  const result = await runScript(machine, "exec tar -xmopf - -C /", { input: await pack(entries) });
+  expectSuccess(result, `write ${entries.length > 1 ? "files" : first.path} in the sandbox`);
+}
+
+const FILE_LIMIT = 512 * 2 ** 20;
+const NO_FILE = 44;
+const TOO_LARGE = 45;
+const READ = `[ -f "$1" ] || exit ${NO_FILE}
+set -- "$1" $(stat -Lc '%a %s' "$1" 2>/dev/null || stat -Lf '%Lp %z' "$1")
+[ "$3" -le ${FILE_LIMIT} ] || exit ${TOO_LARGE}
+echo "$2"
+exec head -c ${FILE_LIMIT} "$1"`;
+
+export async function download(machine: Machine, path: string): Promise<{ bytes: Buffer; mode: number }> {
+  machine.confine?.(path);
+  const result = await runScript(machine, READ, { args: [path] });
+  if (result.exitCode === NO_FILE) throw new UserError(`There is no file ${path} in the sandbox.`, { code: "no-file" });
+  if (result.exitCode === TOO_LARGE) {
+    throw new UserError(`${path} is larger than 512 MiB, the most that can be read from a sandbox.`, {
+      fix: "Check it with a command inside the sandbox.",
+    });
+  }
+  const { stdout } = expectSuccess(result, `read ${path} in the sandbox`);
+  const newline = stdout.indexOf("\n");
+  return {
+    bytes: stdout.subarray(newline + 1),
+    mode: Number.parseInt(stdout.toString("latin1", 0, newline), 8) & 0o777,
+  };
+}
+
+export async function exists(machine: Machine, path: string): Promise<boolean> {
+  machine.confine?.(path);
+  const result = await runScript(machine, `[ -e "$1" ] || exit ${NO_FILE}`, { args: [path] });
+  if (result.exitCode === NO_FILE) return false;
+  expectSuccess(result, `look for ${path} in the sandbox`);
+  return true;
+}
