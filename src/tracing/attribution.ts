@@ -46,6 +46,8 @@ export class Attribution<Turn extends TracedTurn> {
   readonly #propagating = new Map<string, Set<string | undefined>>();
   /** For each agent, the first turn that an exporter named. */
   readonly #firstSender = new Map<string, Turn>();
+  /** Agents that lost a span because it lay in a turn of another agent too. */
+  readonly #rivals = new Set<string>();
   readonly #strays = new Map<string, StrayTrace>();
   #held = 0;
 
@@ -54,15 +56,23 @@ export class Attribution<Turn extends TracedTurn> {
     this.#running.add(turn);
   }
 
-  end(turn: Turn, now: number): void {
-    if (!this.#running.delete(turn)) return;
+  /** False if the turn never began. */
+  end(turn: Turn, now: number): boolean {
     turn.end = now;
+    if (!this.#running.delete(turn)) return false;
     this.#ended.push(turn);
+    return true;
   }
 
-  /** Whether this agent's spans have been seen to name their turn, so that its turns may overlap. */
+  /** Whether this agent's spans have been seen to name their turn. */
   propagates(agent: string): boolean {
     return this.#propagating.has(agent);
+  }
+
+  /** Whether turns of these agents, or of this one agent, must not overlap. */
+  mustKeepApart(a: string, b: string): boolean {
+    if (this.propagates(a) || this.propagates(b)) return false;
+    return a === b || (this.#rivals.has(a) && this.#rivals.has(b));
   }
 
   /** `senderId` is the trace id of the turn that the exporting process was started for. */
@@ -108,6 +118,7 @@ export class Attribution<Turn extends TracedTurn> {
     for (const span of spans) {
       if (trace.began === undefined || isRoot(span)) trace.began = span.startTime;
       const [turn, rival] = this.#turnsAt(span.startTime, span);
+      if (turn && rival) this.#rivals.add(turn.agent).add(rival.agent);
       const fits = turn && !rival && !this.propagates(turn.agent) && span.endTime <= turn.end + OVERHANG_MS;
       if (fits && this.#turnsAt(trace.began, span).every((origin) => origin === turn)) {
         span.inferred = true;

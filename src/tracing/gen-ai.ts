@@ -15,6 +15,8 @@ const KINDS: [attribute: string, operations: Map<string, string>][] = Object.ent
   "traceloop.span.kind": { tool: "execute_tool", agent: "invoke_agent", workflow: "invoke_workflow" },
 }).map(([attribute, operations]) => [attribute, new Map(Object.entries(operations))]);
 
+const GEMINI_CLI = new Map(Object.entries({ llm_call: "chat", tool_call: "execute_tool", agent_call: "invoke_agent" }));
+
 /** The AI SDK's, Claude Code's and Codex's own spans. */
 const NAMES: [name: RegExp, operation: string][] = [
   [/^(ai\.\w+\.do(Generate|Stream)|claude_code\.llm_request|try_run_sampling_request)$/, "chat"],
@@ -49,7 +51,15 @@ const OUTPUT_TOKENS = [
   "codex.turn.token_usage.output_tokens",
 ];
 const TOOL_NAME = ["gen_ai.tool.name", "ai.toolCall.name", "tool.name", "traceloop.entity.name", "tool_name"];
-const TOOL_CALL_ID = ["gen_ai.tool.call.id", "ai.toolCall.id", "tool.id", "tool_call.id", "tool_use_id", "call_id"];
+const TOOL_CALL_ID = [
+  "gen_ai.tool.call.id",
+  "gen_ai.tool.call_id",
+  "ai.toolCall.id",
+  "tool.id",
+  "tool_call.id",
+  "tool_use_id",
+  "call_id",
+];
 
 /** Fills in the GenAI fields of spans that were sent together. */
 export function applyRules(spans: readonly Span[]): void {
@@ -74,7 +84,7 @@ function describe(span: Span): void {
 
 function operationOf({ name, attributes, model }: Span): string | undefined {
   const declared = text(attributes, ["gen_ai.operation.name"]);
-  if (declared) return declared;
+  if (declared) return GEMINI_CLI.get(declared) ?? declared;
   for (const [attribute, operations] of KINDS) {
     const kind = attributes[attribute];
     const operation = typeof kind === "string" && operations.get(kind.toLowerCase());

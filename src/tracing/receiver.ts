@@ -27,6 +27,10 @@ export interface Receiver {
   stop(): void;
 }
 
+interface Body extends Batch {
+  hash: number | bigint;
+}
+
 interface Refusal {
   status: number;
   message: string;
@@ -34,6 +38,8 @@ interface Refusal {
 
 /** Serves OTLP/HTTP for traces. */
 export function startReceiver({ host = "127.0.0.1", port = 0, onSpans, onRefusal }: ReceiverOptions): Receiver {
+  const taken = new Set<number | bigint>();
+
   async function answer(request: Request): Promise<Response> {
     const type = request.headers.get("content-type")?.split(";")[0]?.trim().toLowerCase();
     const signal = /^\/v1\/(traces|metrics|logs)\/?$/.exec(new URL(request.url).pathname)?.[1];
@@ -42,14 +48,16 @@ export function startReceiver({ host = "127.0.0.1", port = 0, onSpans, onRefusal
     // SDKs send all three signals to one base URL, and would complain or retry if two were refused.
     if (signal !== "traces") return success(type, 0);
 
-    const batch = await read(request, type);
-    if ("status" in batch) {
-      onRefusal(batch.message);
-      return failure(type, batch);
+    const body = await read(request, type);
+    if ("status" in body) {
+      onRefusal(body.message);
+      return failure(type, body);
     }
-    if (batch.rejected > 0) onRefusal(UNUSABLE);
-    onSpans(batch.spans, request.headers.get(TURN_HEADER)?.split("-")[1]);
-    return success(type, batch.rejected);
+    if (body.rejected > 0) onRefusal(UNUSABLE);
+    // An exporter that missed the answer sends the same bytes again.
+    if (!taken.has(body.hash)) onSpans(body.spans, request.headers.get(TURN_HEADER)?.split("-")[1]);
+    taken.add(body.hash);
+    return success(type, body.rejected);
   }
 
   try {
@@ -78,7 +86,7 @@ export function startReceiver({ host = "127.0.0.1", port = 0, onSpans, onRefusal
   }
 }
 
-async function read(request: Request, type: string | undefined): Promise<Batch | Refusal> {
+async function read(request: Request, type: string | undefined): Promise<Body | Refusal> {
   if (type !== PROTOBUF && type !== JSON_TYPE) {
     return { status: 415, message: `Content-Type must be ${PROTOBUF} or ${JSON_TYPE}.` };
   }
@@ -98,7 +106,7 @@ async function read(request: Request, type: string | undefined): Promise<Batch |
     }
     const sent = Buffer.concat(chunks);
     const bytes = encoding === "gzip" ? await promisify(gunzip)(sent, { maxOutputLength: MAX_BYTES }) : sent;
-    return type === PROTOBUF ? decodeProtobuf(bytes) : decodeJson(bytes);
+    return { ...(type === PROTOBUF ? decodeProtobuf(bytes) : decodeJson(bytes)), hash: Bun.hash(sent) };
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return tooLarge;
     return { status: 400, message: `The body is not an OTLP trace export: ${messageOf(error)}` };

@@ -49,9 +49,14 @@ test("a span of another trace goes to the one turn that it lies in", () => {
   expect([attribution.unlinked, attribution.propagates("shop")]).toEqual([2, false]);
 });
 
-test("a span that lies in two turns is unlinked", () => {
+test("a span that lies in turns of two agents is unlinked, and the two are kept apart from then on", () => {
   const { receive, attribution } = given(["a", 0, 100], ["b", 0, 100, "other"]);
+  expect([attribution.mustKeepApart("shop", "shop"), attribution.mustKeepApart("shop", "other")]).toEqual([
+    true,
+    false,
+  ]);
   expect([receive([span("1", "x", 10, 20)]), attribution.unlinked]).toEqual([[], 1]);
+  expect(attribution.mustKeepApart("shop", "other")).toBe(true);
 });
 
 test("an application's work for a turn that timed out does not go to the next turn", () => {

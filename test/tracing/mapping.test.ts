@@ -26,6 +26,7 @@ test.each([
   ["Claude Code", "claude_code.tool.execution", { tool_name: "refund", "gen_ai.tool.call.id": "c1" }, {}],
   ["Codex", "refund", { tool_name: "refund", call_id: "c1" }, tool],
   ["Codex", "get_model_info", { model: "m" }, {}],
+  ["Gemini CLI", "tool_call", { "gen_ai.operation.name": "tool_call", "gen_ai.tool.name": "refund", "gen_ai.tool.call_id": "c1" }, tool],
   ["nothing known", "GET /", { "openinference.span.kind": "constructor", "gen_ai.usage.input_tokens": "many" }, {}],
 ])("%s: %s", (_, name, attributes, expected) => {
   expect(fieldsOf(name, attributes)).toEqual(expected);

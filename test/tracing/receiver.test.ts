@@ -38,6 +38,11 @@ test("an empty export, metrics and logs succeed and store nothing", async () => 
   expect([spans, refusals]).toEqual([[], []]);
 });
 
+test("an export that is sent again is taken once", async () => {
+  for (const _ of [1, 2]) expect((await post(asProtobuf([sdkSpan({ name: "again" })]), PROTOBUF)).status).toBe(200);
+  expect(spans).toHaveLength(1);
+});
+
 test("unusable spans are a partial success", async () => {
   const sent = [sdkSpan({ spanId: "0".repeat(16) }), sdkSpan()];
   const binary = await (await post(asProtobuf(sent), PROTOBUF)).bytes();
@@ -68,11 +73,11 @@ test.each([
     { ...PROTOBUF, ...GZIP },
     "64 MiB",
   ],
-])("%s gets %d, and the next export is taken", async (_, status, body, headers, message) => {
+])("%s gets %d, and the next export is taken", async (name, status, body, headers, message) => {
   const response = await post(body(), headers);
   expect([response.status, await response.text()]).toEqual([status, expect.stringContaining(message)]);
   expect(refusals).toEqual([expect.stringContaining(message)]);
-  expect((await post(asJson([sdkSpan()]), JSON_TYPE)).status).toBe(200);
+  expect((await post(asJson([sdkSpan({ name })]), JSON_TYPE)).status).toBe(200);
   expect(spans).toHaveLength(1);
 });
 

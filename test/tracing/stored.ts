@@ -1,0 +1,20 @@
+import { unpackPiece } from "../../src/store/blobs.ts";
+import { readStore } from "../../src/store/store.ts";
+
+/** Every stored attempt of a project, with its spans. */
+export function storedSpans(root) {
+  using store = readStore(root);
+  const pieces = store.query("SELECT * FROM spans WHERE locator = ?");
+  return store
+    .query("SELECT locator, experiment_id AS experimentId, eval_id AS evalId FROM attempts")
+    .all()
+    .map((attempt) => ({
+      ...attempt,
+      spans: pieces.values(attempt.locator).flatMap(([, piece]) => JSON.parse(unpackPiece(store, piece))),
+    }));
+}
+
+export function freePort() {
+  using server = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
+  return server.port;
+}
