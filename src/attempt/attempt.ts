@@ -195,7 +195,6 @@ export class Attempt implements AttemptScope {
   }
 
   fault(error: unknown): boolean {
-    if (error instanceof Stopped || (this.signal.aborted && error === this.signal.reason)) return true;
     if (this.closed) return false;
     if (this.graded) {
       this.diagnostic({ code: "teardown-failed", level: "warning", message: clip(messageOf(error), 2000) });

@@ -47,7 +47,7 @@ export function defineScoreEval(definition: EvalDefinition): EvalDefinition {
 export function defineEvals<Row>(
   rows: readonly Row[],
   options: { id(row: Row): string | number },
-  define: (row: Row, index: number) => EvalDefinition,
+  define: (row: Row) => EvalDefinition,
 ): EvalSet {
   return makeEvalSet(rows, options, define);
 }

@@ -6,7 +6,7 @@ import { parse, strict } from "../model/parse.ts";
 
 export const NO_FLAGS: Flags = Object.freeze({});
 
-const TEARDOWN_MS = 30_000;
+export const TEARDOWN_MS = 30_000;
 
 /** Runs a teardown with a signal of its own, and stops waiting for it after 30 s. */
 export async function tearDownWithin(work: (signal: AbortSignal) => unknown): Promise<void> {

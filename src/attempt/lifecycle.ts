@@ -21,6 +21,12 @@ export function runAttempt(attempt: Attempt): Promise<FinishedAttempt> {
     let agentEntered = false;
 
     try {
+      if (options.mode === "replay" && attempt.plan.sandbox) {
+        throw new UserError("A sandboxed attempt cannot be replayed, since its workspace is gone.", {
+          code: "replay-mismatch",
+          fix: "Run it without --replay.",
+        });
+      }
       const opened = attempt.plan.sandbox ? await openSandbox(attempt, assertions) : noSandbox();
       sandbox = opened;
       if (definition.setup)

@@ -1,10 +1,19 @@
 import type { AttemptError } from "./attempt.ts";
+import { formatDuration } from "./format.ts";
 import type { Ingredients } from "./hash.ts";
 import type { FileReporter } from "./reporter.ts";
 import type { EvalEntry, RunConfig } from "./run.ts";
 
 /** An error as plain data. */
 export type Fault = Omit<AttemptError, "phase">;
+
+export function slowLoad(timeoutMs: number): Fault {
+  return {
+    code: "timeout",
+    message: `The file was still loading after ${formatDuration(timeoutMs)}.`,
+    fix: "Look for an endless loop or wait at its top level, or move slow work into `setup`.",
+  };
+}
 
 /** What to load. Only files that can match are imported. */
 export interface Selection {
@@ -55,11 +64,9 @@ export interface CatalogExperiment {
   inputs: string[];
   /** Indexes into the catalog's evals. */
   evals: number[];
-  /** For each of `evals`, an index into `pairings`. Both are empty until the project is fingerprinted. */
+  /** For each of `evals`, an index into `pairings`. Both are empty unless pairing was asked for. */
   paired: number[];
   pairings: Pairing[];
-  /** It cannot run, for a cause outside the project such as an application that is not up. */
-  blocked?: Fault;
 }
 
 /** A project as plain data: all that the supervisor knows of it. */
@@ -76,6 +83,6 @@ export interface Catalog {
   experiments: CatalogExperiment[];
   /** By the names that fingerprints hold. */
   ingredients: Record<string, Ingredients>;
-  /** The text of the evals' files, by hash. */
+  /** The text of the project's files, by hash. */
   sources: Record<string, string>;
 }

@@ -25,8 +25,11 @@ export interface AttemptOptions {
 
 export interface LoadRequest {
   selection: Selection;
-  /** Without them the project is only listed, and no agent or sandbox is asked anything. */
-  options?: AttemptOptions;
+  options: AttemptOptions;
+  /** Work out the experiments' side of each fingerprint, which asks agents for their versions and sandboxes for their images. */
+  pair?: boolean;
+  /** How long a file may take to load. */
+  timeoutMs: number;
   /** Eval files that killed an executor as they loaded, and how. */
   fatal?: Record<string, Fault>;
   /** Import one file at a time and announce each, so that a death can be blamed on it. */
@@ -77,6 +80,7 @@ export type FromExecutor =
   | ReplyMessage
   | { type: "secret"; name: string; value: string }
   | { type: "loading"; file: string }
+  | { type: "loaded" }
   /** Sent as each turn or judge call is paid for, so that a crash cannot hide it. Null is an unknown cost. */
   | { type: "spent"; locator: number; usd: number | null }
   /** Jobs that were not started because their lane turned out slow, or were cancelled. */

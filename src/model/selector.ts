@@ -33,11 +33,13 @@ export function select(
   const chosen = new Set<string>();
   for (const selector of selectors) {
     const found = matchSelector(ids, selector, kind);
-    if (found.length === 0) {
-      const hint = known.length > 0 ? ` Nearest: ${nearest(selector, known, 3).join(", ")}.` : "";
-      throw new UserError(`No ${kind} matches "${selector}".${hint}`, { fix: "List them all with: niceeval list" });
-    }
+    if (found.length === 0) throw noMatch(selector, kind, known);
     for (const id of found) chosen.add(id);
   }
   return ids.filter((id) => chosen.has(id));
+}
+
+export function noMatch(selector: string, kind: "eval" | "experiment", known: readonly string[]): UserError {
+  const hint = known.length > 0 ? ` Nearest: ${nearest(selector, known, 3).join(", ")}.` : "";
+  return new UserError(`No ${kind} matches "${selector}".${hint}`, { fix: "List them all with: niceeval list" });
 }

@@ -84,7 +84,7 @@ const optionsSchema = strict({ id: callable });
 export function makeEvalSet<Row>(
   rows: readonly Row[],
   options: { id(row: Row): string | number },
-  define: (row: Row, index: number) => Eval,
+  define: (row: Row) => Eval,
 ): EvalSet {
   if (!Array.isArray(rows)) {
     throw new UserError("defineEvals: the rows must be an array.", { fix: "If a loader gives them, await it." });
@@ -106,7 +106,7 @@ export function makeEvalSet<Row>(
         fix: "Give each row an id of its own.",
       });
     }
-    const definition = define(row, index);
+    const definition = define(row);
     set.evals.set(id, isEval(definition) ? definition : makeEval(definition, "eval", `defineEvals: row "${id}"`));
   });
   return set;

@@ -4,6 +4,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 export interface AttemptScope {
   /** Absolute. */
   readonly evalFile: string;
+  readonly signal: AbortSignal;
   /** Records a file or folder that the attempt depends on, so that a change to it stops the result from being carried. */
   usedFile(path: string, hash: string): void;
   print(stream: "stdout" | "stderr", text: string): void;

@@ -1,6 +1,7 @@
 import { closeSync } from "node:fs";
 import { type Ask, caller, type Handlers } from "../model/caller.ts";
 import { messageOf, UserError } from "../model/errors.ts";
+import { readLines } from "../model/lines.ts";
 import {
   EXECUTOR_ARGUMENT,
   type ExecutorCalls,
@@ -131,23 +132,4 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
     }),
   };
   return executor;
-}
-
-/** A last line without its newline goes to `onRest`: in a message it means that the writer died half way. */
-async function readLines(
-  stream: ReadableStream<Uint8Array>,
-  onLine: (line: string) => void,
-  afterBatch?: () => void,
-  onRest?: (text: string) => void,
-): Promise<void> {
-  const decoder = new TextDecoder();
-  let rest = "";
-  for await (const chunk of stream) {
-    const lines = decoder.decode(chunk, { stream: true }).split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    for (const line of lines) onLine(line);
-    afterBatch?.();
-  }
-  if (rest) onRest?.(rest);
 }

@@ -35,7 +35,7 @@ export function writeStore(root: string): Store {
   });
 }
 
-/** Opens or makes a store at any path. `""` is a temporary file that goes when it is closed. */
+/** Opens or makes a store at any path. */
 export function createStore(path: string): Store {
   const store = connect(path, { create: true });
   if (formatOf(store) === 0) {

@@ -1,0 +1,94 @@
+// Keeps what project code does to the whole process inside the attempt that did it.
+
+import { Stopped } from "../attempt/attempt.ts";
+import { errorFrom } from "../model/caller.ts";
+import { describeError, UserError } from "../model/errors.ts";
+import { clip } from "../model/secrets.ts";
+import { faultOf } from "../project/fault.ts";
+import { attemptScope } from "../project/scope.ts";
+import { tell } from "./channel.ts";
+
+type Stream = "stdout" | "stderr";
+
+function print(stream: Stream, text: string): void {
+  const attempt = attemptScope.getStore();
+  if (attempt) attempt.print(stream, text);
+  else tell({ type: "print", text: clip(text, 64 * 1024) });
+}
+
+function captureConsole(): void {
+  const methods = {
+    log: "stdout",
+    info: "stdout",
+    debug: "stdout",
+    dir: "stdout",
+    table: "stdout",
+    warn: "stderr",
+    error: "stderr",
+    trace: "stderr",
+  } as const;
+  for (const [method, stream] of Object.entries(methods)) {
+    Object.assign(console, {
+      [method]: (...values: unknown[]) => print(stream, require("node:util").format(...values)),
+    });
+  }
+}
+
+/** A stream takes milliseconds to make, so that waits until something asks for it. */
+function captureStream(name: Stream): void {
+  let patched: NodeJS.WriteStream | undefined;
+  const make = (): NodeJS.WriteStream => {
+    const { Writable } = require("node:stream") as typeof import("node:stream");
+    const stream = new Writable({
+      write: (chunk, _, done) => done(void print(name, String(chunk).replace(/\n$/, ""))),
+    });
+    return Object.assign(stream, { fd: name === "stdout" ? 1 : 2, isTTY: false }) as NodeJS.WriteStream;
+  };
+  Object.defineProperty(process, name, {
+    configurable: true,
+    get() {
+      patched ??= make();
+      return patched;
+    },
+  });
+}
+
+function blame(what: string, error: unknown): void {
+  const attempt = attemptScope.getStore();
+  // What a test leaves running is aborted when it ends, and rejects with this.
+  if (
+    error instanceof Stopped ||
+    (attempt?.signal.aborted && (error === attempt.signal.reason || (error as Error)?.name === "AbortError"))
+  )
+    return;
+  const fault = faultOf(error);
+  const stray =
+    error instanceof UserError
+      ? error
+      : errorFrom({ ...fault, code: "unhandled", message: `${what}: ${fault.message}` });
+  if (attempt?.fault(stray)) return;
+  const whose = attempt ? "after its attempt had ended" : "outside any attempt";
+  tell({ type: "warning", message: `An error came ${whose}. ${describeError(stray)}` });
+}
+
+export function contain(): void {
+  captureConsole();
+  captureStream("stdout");
+  captureStream("stderr");
+  process.on("unhandledRejection", (reason) => blame("Unhandled rejection", reason));
+  process.on("uncaughtException", (error) => blame("Uncaught error", error));
+  process.exit = (code) => {
+    const error = new UserError(`process.exit(${code ?? ""}) was called.`, {
+      code: "exit",
+      fix: "Throw an error or call t.skip() instead. Run a program that exits as a child process.",
+    });
+    attemptScope.getStore()?.fault(error);
+    throw error;
+  };
+
+  // `fetch` gives up after 300 quiet seconds whatever its signal says, and the attempt's own timeout is the one that counts.
+  const nativeFetch = fetch;
+  const patientFetch = (input: string, init?: RequestInit): Promise<Response> =>
+    nativeFetch(input, init instanceof Request ? init : ({ timeout: false, ...init } as RequestInit));
+  globalThis.fetch = Object.assign(patientFetch as typeof fetch, nativeFetch);
+}

@@ -1,0 +1,58 @@
+import { checkedDiagnostic, NO_FLAGS, tearDownWithin } from "../attempt/hooks.ts";
+import { finishSandboxes } from "../attempt/sandbox.ts";
+import { messageOf, UserError } from "../model/errors.ts";
+import type { HookContext } from "../model/hooks.ts";
+import type { LoadedExperiment } from "../project/load.ts";
+import { tell } from "./channel.ts";
+
+/** The experiments whose setup was entered. */
+const entered = new Set<string>();
+const settingUp = new Set<AbortController>();
+
+function contextOf({ id, definition }: LoadedExperiment, signal: AbortSignal): HookContext {
+  return {
+    signal,
+    model: definition.model,
+    flags: definition.flags ?? NO_FLAGS,
+    experimentId: id,
+    log: (text) => tell({ type: "print", text: String(text) }),
+    progress: ({ message }) => tell({ type: "progress", message: `${id}: ${message}` }),
+    diagnostic(input) {
+      const { level, code, message } = checkedDiagnostic(input);
+      const text = `${id}: ${message} (${code})`;
+      tell(level === "info" ? { type: "print", text } : { type: "warning", message: text });
+    },
+  };
+}
+
+export async function setUp(experiment: LoadedExperiment): Promise<null> {
+  const controller = new AbortController();
+  const { signal } = controller;
+  entered.add(experiment.id);
+  settingUp.add(controller);
+  try {
+    const aborted = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+    await Promise.race([experiment.definition.setup?.(contextOf(experiment, signal)), aborted]);
+  } finally {
+    settingUp.delete(controller);
+  }
+  return null;
+}
+
+export function cancelSetups(): void {
+  for (const controller of settingUp) controller.abort(new UserError("The run was interrupted."));
+}
+
+export async function tearDown(experiment: LoadedExperiment): Promise<null> {
+  await finishSandboxes(experiment.id);
+  if (!entered.delete(experiment.id)) return null;
+  try {
+    await tearDownWithin((signal) => experiment.definition.teardown?.(contextOf(experiment, signal)));
+  } catch (error) {
+    tell({
+      type: "warning",
+      message: `experiment.teardown of ${experiment.id} failed: ${messageOf(error)} (teardown-failed)`,
+    });
+  }
+  return null;
+}

@@ -1,0 +1,81 @@
+// A lane is one unit of concurrency. The supervisor puts several jobs in one when they are so quick that a round trip
+// for each would be most of the work.
+import { Attempt, type Supervisor } from "../attempt/attempt.ts";
+import { TEARDOWN_MS } from "../attempt/hooks.ts";
+import { runAttempt } from "../attempt/lifecycle.ts";
+import { FINISHED, type Job } from "../model/protocol.ts";
+import { flush, hold, tell } from "./channel.ts";
+import type { PlanOf } from "./plans.ts";
+
+interface Lane {
+  waiting: Job[];
+  attempt?: Attempt;
+}
+
+/** Jobs that have waited this long in a lane go back to the supervisor, since another lane may be free. */
+const MAX_WAIT_MS = 50;
+/** A result that took longer than this is sent at once, and does not wait for company. */
+const CHEAP_MS = 5;
+const TICK_MS = 100;
+
+const lanes = new Map<number, Lane>();
+let started = 0;
+let lastTick = performance.now();
+let stalledBefore = 0;
+
+/** For how long in all synchronous work has held the event loop. */
+const stalledMs = (): number => stalledBefore + Math.max(0, performance.now() - lastTick - 2 * TICK_MS);
+
+setInterval(() => {
+  stalledBefore = stalledMs();
+  lastTick = performance.now();
+}, TICK_MS).unref();
+
+export async function runLane(jobs: Job[], planOf: PlanOf, supervisor: Supervisor): Promise<void> {
+  const id = jobs[0]?.locator ?? 0;
+  const lane: Lane = { waiting: jobs };
+  lanes.set(id, lane);
+  const timer = jobs.length > 1 ? setTimeout(() => giveBack(lane), MAX_WAIT_MS) : undefined;
+
+  for (let job = lane.waiting.shift(); job; job = lane.waiting.shift()) {
+    const attempt = new Attempt(job, planOf(job), supervisor);
+    lane.attempt = attempt;
+    const [number, hadCompany, stalledAtStart] = [++started, lanes.size > 1, stalledMs()];
+    const { result, evidence } = await runAttempt(attempt);
+    if (attempt.cancelled) {
+      tell({ type: "returned", locators: [job.locator] });
+      continue;
+    }
+    if (attempt.error?.code === "timeout" && (hadCompany || started > number)) {
+      const stalled = stalledMs() - stalledAtStart;
+      if (stalled > job.timeoutMs / 10) tell({ type: "stalled", locator: job.locator });
+    }
+    hold(`${FINISHED}${job.locator}\t${JSON.stringify(result)}\t${evidence.join("\t")}`);
+    if (result.durationMs > CHEAP_MS || result.usage) flush();
+  }
+  clearTimeout(timer);
+  lanes.delete(id);
+  flush();
+}
+
+function giveBack(lane: Lane): void {
+  if (lane.waiting.length > 0)
+    tell({ type: "returned", locators: lane.waiting.splice(0).map(({ locator }) => locator) });
+}
+
+export function cancelLanes(ids: Iterable<number> = lanes.keys()): void {
+  for (const id of ids) {
+    const lane = lanes.get(id);
+    if (lane) giveBack(lane);
+    lane?.attempt?.cancel();
+  }
+}
+
+/** Times the lane's attempt out if that is due. Gives the time after which to ask again. */
+export function overdue(id: number): number {
+  const attempt = lanes.get(id)?.attempt;
+  const left = attempt ? attempt.job.timeoutMs - attempt.clock.used() : 0;
+  if (left > 0 && !attempt?.graded) return left;
+  attempt?.timeOut();
+  return TEARDOWN_MS;
+}

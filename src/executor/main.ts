@@ -1,0 +1,78 @@
+// The child process. All project code runs here, and only here.
+import type { Supervisor } from "../attempt/attempt.ts";
+import { finishSandboxes } from "../attempt/sandbox.ts";
+import { caller } from "../model/caller.ts";
+import { UserError } from "../model/errors.ts";
+import { readLines } from "../model/lines.ts";
+import type { ExecutorCalls, SupervisorCalls, ToExecutor } from "../model/protocol.ts";
+import { onSecret, registerEnvSecrets } from "../model/secrets.ts";
+import { faultOf } from "../project/fault.ts";
+import { importWithin } from "../project/load.ts";
+import { loadProject, type Project, type ProjectExperiment } from "../project/project.ts";
+import { catalogOf } from "./catalog.ts";
+import { tell } from "./channel.ts";
+import { contain } from "./containment.ts";
+import { cancelSetups, setUp, tearDown } from "./experiment-hooks.ts";
+import { cancelLanes, overdue, runLane } from "./lanes.ts";
+import { serveModules } from "./modules.ts";
+import { type PlanOf, planner } from "./plans.ts";
+import { reporterCalls } from "./reporters.ts";
+import { sandboxCalls } from "./sandboxes.ts";
+import { spanCalls } from "./spans.ts";
+
+let project: Project | undefined;
+let planOf: PlanOf;
+
+function experiment(id: string): ProjectExperiment {
+  const found = project?.experiments.find((candidate) => candidate.id === id);
+  if (found) return found;
+  throw new UserError(`The experiment ${id} is not loaded.`);
+}
+
+const calls = caller<SupervisorCalls, ExecutorCalls>(
+  tell,
+  {
+    async load(request) {
+      const { selection, timeoutMs, careful = false, fatal = {} } = request;
+      const announce = (file: string): void => (careful ? tell({ type: "loading", file }) : undefined);
+      project = await loadProject(selection, { import: importWithin(timeoutMs, announce), careful, fatal });
+      tell({ type: "loaded" });
+      // Project code may have set variables of its own.
+      registerEnvSecrets(process.env);
+      planOf = planner(project, request.options);
+      return catalogOf(project, request);
+    },
+    setUp: (id) => setUp(experiment(id)),
+    tearDown: (id) => tearDown(experiment(id)),
+    overdue,
+    drain: () => finishSandboxes().then(() => null),
+    ...reporterCalls,
+    ...sandboxCalls,
+    ...spanCalls((experimentId, evalId) => planOf({ experimentId, evalId }).agent),
+  },
+  faultOf,
+);
+const supervisor: Supervisor = { tell, ask: calls.ask };
+
+function receive(line: string): void {
+  const message: ToExecutor = JSON.parse(line);
+  if (message.type === "lane") runLane(message.jobs, planOf, supervisor).catch(die);
+  else if (message.type === "cancel") {
+    cancelLanes(message.lanes);
+    if (!message.lanes) cancelSetups();
+  } else calls.receive(message);
+}
+
+const exit = process.exit.bind(process);
+
+/** A lane that cannot go on would leave the supervisor waiting. It knows how to deal with a death. */
+function die(error: unknown): never {
+  tell({ type: "print", text: Bun.inspect(error) });
+  return exit(70);
+}
+
+registerEnvSecrets(process.env);
+onSecret((name, value) => tell({ type: "secret", name, value }));
+contain();
+serveModules();
+readLines(Bun.stdin.stream(), receive).then(() => exit(0), die);

@@ -1,0 +1,41 @@
+import { projectRoot } from "../project/call-site.ts";
+import type { PUBLIC_MODULES } from "../project/fault.ts";
+
+// `require`, because a module that the binary serves must be ready synchronously, and only once it is asked for.
+const OWN: Record<(typeof PUBLIC_MODULES)[number], () => object> = {
+  niceeval: () => require("../api/index.ts"),
+  "niceeval/expect": () => require("../api/expect.ts"),
+  "niceeval/adapter": () => require("../api/adapter.ts"),
+  "niceeval/sandbox": () => require("../api/sandbox.ts"),
+  "niceeval/loaders": () => require("../api/loaders.ts"),
+  "niceeval/reporters": () => require("../api/reporters.ts"),
+};
+
+const ZOD: Record<string, () => object> = {
+  zod: () => require("zod"),
+  "zod/v3": () => require("zod/v3"),
+  "zod/v4": () => require("zod/v4"),
+  "zod/v4/core": () => require("zod/v4/core"),
+  "zod/v4/mini": () => require("zod/v4/mini"),
+  "zod/mini": () => require("zod/mini"),
+};
+
+function projectHasZod(): boolean {
+  try {
+    return Boolean(Bun.resolveSync("zod", projectRoot));
+  } catch {
+    return false;
+  }
+}
+
+/** Lets project code import the public modules with no `node_modules`. */
+export function serveModules(): void {
+  const modules = { ...OWN, ...(projectHasZod() ? {} : ZOD) };
+  Bun.plugin({
+    name: "niceeval",
+    setup(build) {
+      for (const [name, load] of Object.entries(modules))
+        build.module(name, () => ({ exports: { ...load() }, loader: "object" }));
+    },
+  });
+}

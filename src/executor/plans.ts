@@ -1,0 +1,80 @@
+import { join } from "node:path";
+import { type Agent, completeEvidenceCoverage } from "../agents/agent.ts";
+import type { AttemptPlan } from "../attempt/attempt.ts";
+import { UserError } from "../model/errors.ts";
+import type { AttemptOptions, Job } from "../model/protocol.ts";
+import { projectRoot } from "../project/call-site.ts";
+import type { Eval } from "../project/eval.ts";
+import type { LoadedExperiment } from "../project/load.ts";
+import type { Project } from "../project/project.ts";
+
+/** Settles what an eval and an experiment each bring. */
+export function combine(
+  { config }: Project,
+  { id, file, definition: experiment }: LoadedExperiment,
+  evalId: string,
+  definition: Eval,
+): Pick<AttemptPlan, "agent" | "sandbox" | "judge"> {
+  const agent = experiment.agent ?? definition.agent;
+  if (!agent) {
+    throw new UserError(`The experiment ${id} names no agent, and neither does the eval ${evalId}.`, {
+      at: { file },
+      fix: "Add one: defineExperiment({ agent })",
+    });
+  }
+  const sandbox = definition.sandbox ?? experiment.sandbox;
+  if (!sandbox && agent.kind === "sandbox-agent") {
+    throw new UserError(
+      `The agent "${agent.name}" works in a sandbox, and neither the experiment ${id} nor the eval ${evalId} has one.`,
+      {
+        at: { file },
+        fix: 'Import localSandbox or dockerSandbox from "niceeval/sandbox", and write: defineExperiment({ agent, sandbox: localSandbox() })',
+      },
+    );
+  }
+  const own = typeof definition.judge === "object" ? definition.judge : undefined;
+  return { agent, sandbox, judge: [own, experiment.judge, config.judge] };
+}
+
+export type PlanOf = (job: Pick<Job, "experimentId" | "evalId" | "solution">) => AttemptPlan;
+
+export function planner(project: Project, options: AttemptOptions): PlanOf {
+  const experiments = new Map(project.experiments.map((experiment) => [experiment.id, experiment]));
+  const evals = new Map(project.evals.map((entry) => [entry.id, entry]));
+  const paths = new Map(project.evals.map(({ from }) => [from, ""]));
+  for (const from of paths.keys()) paths.set(from, join(projectRoot, from.file));
+
+  return ({ experimentId, evalId, solution }) => {
+    const experiment = experiments.get(experimentId);
+    const entry = evals.get(evalId);
+    if (!experiment || !entry?.definition) throw new UserError(`The eval ${evalId} of ${experimentId} is not loaded.`);
+    const { definition } = entry;
+    const { agent, sandbox, judge } = combine(project, experiment, evalId, definition);
+    return {
+      definition,
+      evalFile: paths.get(entry.from) as string,
+      experiment: experiment.definition,
+      config: project.config,
+      agent: options.mode === "validate" ? standIn(definition, solution) : agent,
+      sandbox,
+      judge,
+      options,
+    };
+  };
+}
+
+/** Under `--validate`: an agent whose first turn applies the solution, and whose others do nothing. */
+function standIn({ solutions }: Eval, name: string | undefined): Agent {
+  let solve = name === undefined ? undefined : solutions?.[name];
+  return {
+    kind: "agent",
+    name: name ?? "nothing",
+    evidenceCoverage: completeEvidenceCoverage,
+    async send(_, { sandbox }) {
+      const once = solve;
+      solve = undefined;
+      await once?.(sandbox);
+      return { status: "completed", events: [], usage: { inputTokens: 0, outputTokens: 0, costUSD: 0 } };
+    },
+  };
+}

@@ -1,0 +1,64 @@
+import { dirname, join } from "node:path";
+import { contentHash, type Ingredients } from "../model/hash.ts";
+import { toJson } from "../model/json.ts";
+import { projectPath, projectRoot } from "./call-site.ts";
+import { importClosure, type SourceFile } from "./closure.ts";
+import { isFixture, walk } from "./discovery.ts";
+import { dataLoads } from "./files.ts";
+import { hashPath } from "./hash-path.ts";
+import type { EvalFile } from "./load.ts";
+
+/** What a module's files and top-level loads come to. `rows` are left out of the data, since each has its own hash. */
+export function codeIngredients(closure: SourceFile[], rows?: readonly unknown[]): Ingredients {
+  const ingredients: Ingredients = {};
+  for (const { name, hash } of closure) ingredients[`file ${name}`] = hash;
+  for (const module of [projectRoot, ...closure.map(({ path }) => path)]) {
+    for (const { path, hash, value } of dataLoads.get(module) ?? []) {
+      const name = `data ${projectPath(path)}`;
+      // A file that is also loaded for something other than its rows counts whole.
+      if (ingredients[name] !== hash) ingredients[name] = (rows && hashWithout(rows, value)) ?? hash;
+    }
+  }
+  return ingredients;
+}
+
+/** The eval's side of the fingerprint, which all evals of one file share. */
+export async function evalIngredients({
+  file,
+  rows,
+}: EvalFile): Promise<{ ingredients: Ingredients; closure: SourceFile[] }> {
+  const closure = importClosure(join(projectRoot, file));
+  const ingredients = codeIngredients(closure, rows);
+  for (const { path, name } of rows ? closure.filter(({ path }) => /\.(json[lc5]?|ya?ml|toml)$/.test(path)) : []) {
+    const rest = hashWithout(rows ?? [], (await import(path).catch(() => undefined))?.default);
+    if (rest === undefined) continue;
+    delete ingredients[`file ${name}`];
+    ingredients[`data ${name}`] = rest;
+  }
+  if (isFixture(file)) {
+    walk(projectRoot, dirname(file), (folder, names) => {
+      for (const name of names.map((name) => `${folder}/${name}`)) {
+        if (!ingredients[`file ${name}`]) ingredients[`data ${name}`] ??= hashPath(join(projectRoot, name));
+      }
+      return true;
+    });
+  }
+  return { ingredients, closure };
+}
+
+export function rowHash(row: unknown): string {
+  return Bun.hash(toJson(row)).toString(36);
+}
+
+/** The hash of what else a dataset holds, if the rows came straight from it or from one of its keys. */
+function hashWithout(rows: readonly unknown[], dataset: unknown): string | undefined {
+  const taken = new Set(rows);
+  const rest = (list: unknown): unknown[] | undefined =>
+    Array.isArray(list) && taken.isSubsetOf(new Set(list)) ? list.filter((item) => !taken.has(item)) : undefined;
+  if (typeof dataset !== "object" || dataset === null) return undefined;
+  for (const [key, list] of Array.isArray(dataset) ? [["", dataset] as const] : Object.entries(dataset)) {
+    const others = rest(list);
+    if (others) return contentHash(toJson(list === dataset ? others : { ...dataset, [key]: others }));
+  }
+  return undefined;
+}
