@@ -16,17 +16,28 @@ interface InputItem {
   role?: "system" | "developer" | "user" | "assistant";
   content?: Content;
   call_id?: string;
+  namespace?: string;
   name?: string;
   arguments?: string;
   input?: string;
   output?: Content;
+  tools?: Tool[];
+}
+
+interface Tool {
+  type: string;
+  name?: string;
+  description?: string;
+  parameters?: unknown;
+  /** The members of a namespace. */
+  tools?: Tool[];
 }
 
 interface Body {
   model: string;
   instructions?: string;
   input: string | InputItem[];
-  tools?: { type: string; name?: string; description?: string; parameters?: unknown }[];
+  tools?: Tool[];
   stream?: boolean;
 }
 
@@ -46,21 +57,27 @@ export const responses: Protocol<Body> = {
   read(body) {
     const system = body.instructions ? [body.instructions] : [];
     const messages: Message[] = [];
-    const items: InputItem[] = typeof body.input === "string" ? [{ role: "user", content: body.input }] : body.input;
-    for (const item of items) {
+    for (const item of inputItems(body)) {
+      if (item.tools) continue;
       if (item.role === "system" || item.role === "developer") system.push(textOf(item.content));
       else if (item.role) messages.push({ role: item.role, text: textOf(item.content) });
       else if (item.type?.endsWith("_call_output")) {
         messages.push({ role: "tool", text: textOf(item.output), callId: item.call_id });
       } else if (item.call_id && item.name) {
-        const call = { id: item.call_id, name: item.name, input: item.input ?? inputOf(item.arguments ?? "{}") };
+        const name = item.namespace ? `${item.namespace}.${item.name}` : item.name;
+        const call = { id: item.call_id, name, input: item.input ?? inputOf(item.arguments ?? "{}") };
         const last = messages.at(-1);
         if (last?.role === "assistant") last.toolCalls = [...(last.toolCalls ?? []), call];
         else messages.push({ role: "assistant", text: "", toolCalls: [call] });
       }
     }
-    const tools = (body.tools ?? []).map((tool) => ({ ...tool, name: tool.name ?? tool.type }));
-    return { model: body.model, system: system.join("\n"), messages, tools, stream: body.stream === true };
+    return {
+      model: body.model,
+      system: system.join("\n"),
+      messages,
+      tools: toolsOf(body),
+      stream: body.stream === true,
+    };
   },
 
   whole: response,
@@ -83,6 +100,20 @@ export const responses: Protocol<Body> = {
 
   error: chatCompletions.error,
 };
+
+function inputItems({ input }: Body): InputItem[] {
+  return typeof input === "string" ? [{ role: "user", content: input }] : input;
+}
+
+/** Codex also offers tools among its input items. A script knows a tool in a namespace as `namespace.name`. */
+function toolsOf(body: Body): (Tool & { name: string })[] {
+  return [...(body.tools ?? []), ...inputItems(body).flatMap((item) => item.tools ?? [])].flatMap(
+    (tool) =>
+      tool.tools?.map((member) => ({ ...member, name: `${tool.name}.${member.name}` })) ?? [
+        { ...tool, name: tool.name ?? tool.type },
+      ],
+  );
+}
 
 function response(answer: Answer, body: Body): object {
   const { usage } = answer;
@@ -108,7 +139,7 @@ function response(answer: Answer, body: Body): object {
 
 function itemsOf(answer: Answer, body: Body): Item[] {
   const isCustom = ({ name }: ToolCall): boolean =>
-    body.tools?.some((tool) => tool.type === "custom" && tool.name === name) ?? false;
+    toolsOf(body).some((tool) => tool.type === "custom" && tool.name === name);
   return [
     ...(answer.thinking ? [reasoningItem(answer)] : []),
     ...(answer.text ? [messageItem(answer)] : []),
@@ -149,8 +180,9 @@ function messageItem({ id, text, finish }: Answer): Item {
 function callItem(call: ToolCall, custom: boolean): Item {
   const [type, field] = custom ? ["custom_tool_call", "input"] : ["function_call", "arguments"];
   const text = argumentsOf(call);
+  const [name, namespace] = call.name.split(".").reverse();
   return {
-    done: { id: `fc_${call.id}`, type, call_id: call.id, name: call.name, [field]: text, status: "completed" },
+    done: { id: `fc_${call.id}`, type, call_id: call.id, namespace, name, [field]: text, status: "completed" },
     empty: { [field]: "", status: "in_progress" },
     events: [
       ...pieces(text).map((delta) => ({ type: `response.${type}_${field}.delta`, delta })),

@@ -1,0 +1,76 @@
+import type { AttemptContext } from "../../model/hooks.ts";
+import type { Turn } from "../../model/turn.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { AgentContext } from "../agent.ts";
+import type { FrameReducer } from "../streams/reducer.ts";
+import type { Credentials, KeySource } from "./credentials.ts";
+import type { LocalFiles } from "./local-files.ts";
+import type { Machine } from "./machine.ts";
+import type { AnyOptions, McpServer } from "./options.ts";
+
+/** All that differs between one coding agent's CLI and another's. */
+export interface Cli {
+  title: string;
+  /** The release that these formats were checked against, installed when the options name none. */
+  testedVersion: string;
+  /** Where it looks for the user's skills, from the home folder. */
+  skillsFolder?: string;
+  takesReasoningEffort: boolean;
+  keySource(model: string | undefined): KeySource;
+  /** Makes it available in the sandbox, and gives the words that start it. */
+  install(place: Place): Promise<string[]>;
+  launch(send: Send): Launch;
+  /** The fault that this line of its output shows, if going on would only waste minutes or money. */
+  hopeless?(frame: unknown, send: Send): Error | undefined;
+  /** Reads what it prints, as it prints it. */
+  reducer(send: Send): FrameReducer;
+  /** Makes the turn from the JSON lines that it printed, and from the files that it keeps. */
+  read(frames: unknown[], send: Send): Promise<Turn>;
+}
+
+/** Where a CLI is being installed. */
+export interface Place {
+  sandbox: Sandbox;
+  machine: Machine;
+  ctx: AttemptContext;
+  options: AnyOptions;
+  files: LocalFiles;
+  version: string;
+}
+
+/** A sandbox that is ready for a CLI. Its URLs work from inside. */
+export interface Prepared extends Credentials {
+  command: string[];
+  home: string;
+  /** A folder for configuration, outside the workspace. */
+  folder: string;
+  /** Paths inside the sandbox. */
+  plugins: string[];
+  mcpServers: McpServer[];
+  options: AnyOptions;
+  files: LocalFiles;
+}
+
+export interface Send extends Prepared {
+  prompt: string;
+  ctx: AgentContext;
+}
+
+export interface Launch {
+  args: string[];
+  env: Record<string, string | undefined>;
+  /** Written before it starts. */
+  files?: Record<string, string>;
+  stdin?: string;
+}
+
+/** `--name=value`, which no value can turn into another flag. Nothing, without a value. */
+export function flag(name: string, value: string | number | undefined): string[] {
+  return value === undefined ? [] : [`--${name}=${value}`];
+}
+
+/** The servers by name, each in the shape that a CLI's configuration wants. */
+export function byName(servers: McpServer[], shape: (server: DistributedOmit<McpServer>) => object): object {
+  return Object.fromEntries(servers.map(({ name, ...server }) => [name, shape(server)]));
+}
+type DistributedOmit<Server> = Server extends unknown ? Omit<Server, "name"> : never;

@@ -1,0 +1,78 @@
+import * as z from "zod";
+import { driveFrameStream } from "../streams/drive.ts";
+import { byName, type Cli, flag, type Send } from "./cli.ts";
+import { fromGeminiEvents } from "./gemini-frames.ts";
+import { missingProgram } from "./machine.ts";
+import { npmProgram } from "./npm.ts";
+import { recorded, totalUsage, usedSubagent, withGaps } from "./reading.ts";
+
+const ToolResponse = z.object({
+  functionResponse: z.object({ id: z.string(), response: z.object({ output: z.string() }) }),
+});
+
+export const cli: Cli = {
+  title: "Gemini CLI",
+  testedVersion: "0.72.0",
+  skillsFolder: ".gemini/skills",
+  takesReasoningEffort: false,
+
+  keySource: () => ({
+    pairs: [["GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"]],
+    ownSignIn: /^(GEMINI_API_KEY|GOOGLE_GEMINI_BASE_URL|GOOGLE_GENAI_USE_VERTEXAI)$/,
+  }),
+
+  async install(place) {
+    if (place.machine.missing.includes("node")) throw missingProgram("Node.js 20 or later", "Gemini CLI");
+    const name = "@google/gemini-cli";
+    return ["node", await npmProgram({ main: name, name, program: "bundle/gemini.js" }, place)];
+  },
+
+  launch({ ctx, prompt, apiKey, baseUrl, home, mcpServers, options }) {
+    const settings = {
+      general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
+      privacy: { usageStatisticsEnabled: false },
+      security: { auth: { selectedType: options.env?.GOOGLE_GENAI_USE_VERTEXAI ? "vertex-ai" : "gemini-api-key" } },
+      mcpServers: byName(mcpServers, (server) => ("url" in server ? { httpUrl: server.url } : server)),
+      telemetry: ctx.telemetry && {
+        enabled: true,
+        logPrompts: false,
+        otlpProtocol: "http",
+        otlpEndpoint: new URL(ctx.telemetry.endpoint).origin,
+      },
+    };
+    return {
+      args: ["--yolo", "--output-format=stream-json", ...flag("model", ctx.model), ...flag("resume", ctx.session.id)],
+      env: {
+        GEMINI_API_KEY: apiKey,
+        GOOGLE_GEMINI_BASE_URL: baseUrl,
+        GEMINI_CLI_TRUST_WORKSPACE: "true",
+        // It would start a second Node.js with a larger heap.
+        GEMINI_CLI_NO_RELAUNCH: "1",
+      },
+      files: { [`${home}/.gemini/settings.json`]: JSON.stringify(settings) },
+      stdin: prompt,
+    };
+  },
+
+  reducer: ({ mcpServers }) => fromGeminiEvents(new Map(), mcpServers),
+
+  async read(frames, send) {
+    const reducer = fromGeminiEvents(await toolOutputs(send), send.mcpServers);
+    const turn = await driveFrameStream(frames, reducer, send.ctx);
+    turn.usage = await totalUsage(reducer.byModel);
+    // A subagent's calls are not in the stream, though its usage is.
+    return usedSubagent(turn) ? withGaps(turn, "events", "actions") : turn;
+  },
+};
+
+/** What the model was told of each call, from the chats that the CLI keeps. */
+async function toolOutputs(send: Send): Promise<Map<string, string>> {
+  const script = `grep -hF '"type":"user","content":[{"functionResponse"' "$1"/*/chats/*.jsonl`;
+  const messages = await recorded(send, script, `${send.home}/.gemini/tmp`);
+  return new Map(
+    messages
+      .flatMap(({ content }) => content)
+      .flatMap((part) => ToolResponse.safeParse(part).data?.functionResponse ?? [])
+      .map(({ id, response }) => [id, response.output.replace(/^<untrusted_context>\n|\n<\/untrusted_context>$/g, "")]),
+  );
+}

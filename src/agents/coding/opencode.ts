@@ -1,0 +1,110 @@
+import * as z from "zod";
+import { UserError } from "../../model/errors.ts";
+import { driveFrameStream } from "../streams/drive.ts";
+import { byName, type Cli, flag, type Send } from "./cli.ts";
+import { npmProgram } from "./npm.ts";
+import { fromOpenCodeEvents } from "./opencode-frames.ts";
+import { recorded, unseen, withGaps } from "./reading.ts";
+
+const ChildSession = z.object({
+  messages: z.array(z.object({ parts: z.array(z.looseObject({ id: z.string(), type: z.string() })) })),
+});
+
+/** OpenCode speaks Chat Completions to a provider that it does not know. */
+const COMPATIBLE = "niceeval";
+
+function split(model: string | undefined): { provider: string; id: string | undefined } {
+  const [, provider = COMPATIBLE, id = model] = /^([^/]+)\/(.+)$/.exec(model ?? "") ?? [];
+  return { provider, id };
+}
+
+export const cli: Cli = {
+  title: "OpenCode",
+  testedVersion: "1.19.5",
+  skillsFolder: ".config/opencode/skills",
+  takesReasoningEffort: true,
+
+  keySource(model) {
+    const { provider } = split(model);
+    const prefix = provider === "google" ? "GEMINI" : provider.toUpperCase().replace(/\W/g, "_");
+    return {
+      pairs: [[`${prefix}_API_KEY`, provider === "google" ? "GOOGLE_GEMINI_BASE_URL" : `${prefix}_BASE_URL`]],
+      ownSignIn: new RegExp(`^(${prefix}|GOOGLE_GENERATIVE_AI)_API_KEY$`),
+      optional: !["anthropic", "openai", "google", "openrouter"].includes(provider),
+    };
+  },
+
+  async install(place) {
+    const { os, cpu, musl } = place.machine;
+    const name = `opencode-${os}-${cpu}${musl ? "-musl" : ""}`;
+    return [await npmProgram({ main: "opencode-ai", name, program: "bin/opencode" }, place)];
+  },
+
+  launch({ ctx, prompt, apiKey, baseUrl, mcpServers }) {
+    const { provider, id } = split(ctx.model);
+    // Left to choose, OpenCode would send the workspace to a free model of its own.
+    if (!id || (provider === COMPATIBLE && !baseUrl)) {
+      throw new UserError("OpenCode needs to be told a provider and a model.", {
+        code: "missing-prerequisite",
+        fix: 'Give the experiment a model such as "anthropic/claude-sonnet-4-5".',
+      });
+    }
+    const config = {
+      provider: { [provider]: { options: { apiKey, baseURL: versioned(baseUrl, provider) }, models: { [id]: {} } } },
+      mcp: byName(mcpServers, (server) =>
+        "url" in server
+          ? { type: "remote", url: server.url }
+          : { type: "local", command: [server.command, ...(server.args ?? [])], environment: server.env },
+      ),
+      share: "disabled",
+      experimental: { openTelemetry: ctx.telemetry !== undefined },
+    };
+    return {
+      args: [
+        // Without a title it pays a model for one, and does not report the cost.
+        ...["run", "--format=json", "--auto", "--thinking", "--title=niceeval", `--dir=${ctx.sandbox.workdir}`],
+        ...flag("model", `${provider}/${id}`),
+        ...flag("variant", ctx.reasoningEffort),
+        ...flag("session", ctx.session.id),
+      ],
+      env: { ...OFFLINE, OPENCODE_CONFIG_CONTENT: JSON.stringify(config) },
+      stdin: prompt,
+    };
+  },
+
+  reducer: ({ mcpServers }) => fromOpenCodeEvents(mcpServers),
+
+  async read(frames, send) {
+    let whole = true;
+    const all: unknown[] = [];
+    for (const frame of frames) {
+      const { tool, state } = Object(Object(frame).part);
+      const children = tool === "task" ? await subagentFrames(state?.metadata?.sessionId, send) : [];
+      whole &&= children !== undefined;
+      all.push(frame, ...(children ?? []));
+    }
+    const turn = await driveFrameStream(all, fromOpenCodeEvents(send.mcpServers), send.ctx);
+    return whole ? turn : withGaps(turn, "events", "actions", "usage");
+  },
+};
+
+const OFFLINE = { OPENCODE_DISABLE_AUTOUPDATE: "1", OPENCODE_DISABLE_MODELS_FETCH: "1" };
+
+/** Anthropic's and Google's own clients take an origin, where OpenCode wants the API's version after it. */
+function versioned(baseUrl: string | undefined, provider: string): string | undefined {
+  const version = { anthropic: "/v1", google: "/v1beta" }[provider];
+  return baseUrl && version && new URL(baseUrl).pathname === "/" ? new URL(version, baseUrl).href : baseUrl;
+}
+
+/** A subagent's calls and usage are not in the stream, but in a session of its own. */
+async function subagentFrames(sessionId: unknown, send: Send): Promise<unknown[] | undefined> {
+  if (typeof sessionId !== "string") return undefined;
+  const variables = Object.entries(OFFLINE).map((entry) => entry.join("="));
+  // It exits before a pipe has taken all of a long export, so that goes through a file.
+  const script = `file=$1; shift; env "$@" >"$file" && tr -d '\\n' <"$file"; rm -f "$file"`;
+  const file = `${send.home}/.export-${crypto.randomUUID()}`;
+  const [exported] = await recorded(send, script, file, ...variables, ...send.command, "export", sessionId);
+  const parts = ChildSession.safeParse(exported).data?.messages.flatMap((message) => message.parts);
+  const doings = parts?.filter(({ type }) => type === "tool" || type === "step-finish");
+  return doings && unseen(send, doings, ({ id }) => id).map((part) => ({ part }));
+}

@@ -1,0 +1,104 @@
+import { UserError } from "../../model/errors.ts";
+import type { AgentEvent } from "../../model/events.ts";
+import { toJson } from "../../model/json.ts";
+import type { Turn, TurnInput } from "../../model/turn.ts";
+import type { CommandResult } from "../../sandbox/sandbox.ts";
+import type { AgentContext } from "../agent.ts";
+import type { Cli, Prepared, Send } from "./cli.ts";
+import { diagnoseFailure, hitOwnLimit } from "./failure.ts";
+import { readJsonl } from "./jsonl.ts";
+import { withGaps } from "./reading.ts";
+import { writeFile } from "./shared.ts";
+
+const MAX_TRANSCRIPT = 256 * 2 ** 20;
+
+/** Runs the CLI once, and reads what it did. */
+export async function runTurn(cli: Cli, prepared: Prepared, input: TurnInput, ctx: AgentContext): Promise<Turn> {
+  if (ctx.reasoningEffort && !cli.takesReasoningEffort) {
+    const message = `${cli.title} has no setting for reasoningEffort, so "${ctx.reasoningEffort}" had no effect.`;
+    ctx.diagnostic({ code: "reasoning-effort-ignored", level: "warning", message });
+  }
+  const send: Send = { ...prepared, ctx, prompt: await promptOf(input, prepared, ctx) };
+  const { frames, damaged, result } = await run(cli, send);
+  const turn = await cli.read(frames, send);
+  Object.assign(ctx, { unfinished: () => turn });
+  if (damaged) withGaps(turn, "events", "actions", "messages", "usage");
+  if (turn.status === "completed" && result.exitCode === 0) return turn;
+
+  // A turn that broke off has no account from the CLI, and its last error is only the news that it broke off.
+  const brokeOff = turn.status === "completed" || turn.evidenceCoverage?.messages === "partial";
+  const reported = brokeOff ? undefined : turn.events.findLast((event) => event.type === "error")?.message;
+  if (reported && hitOwnLimit(reported)) return turn;
+  throw diagnoseFailure(cli.title, { ...result, stdout: "" }, reported);
+}
+
+/** Attachments are saved outside the workspace, where they stay out of the diff, and named in the prompt. */
+async function promptOf(
+  { text, data, files = [] }: TurnInput,
+  { folder }: Prepared,
+  ctx: AgentContext,
+): Promise<string> {
+  const parts = [text, data === undefined ? "" : toJson(data)];
+  for (const { filename, dataBase64 } of files) {
+    const path = `${folder}/attachments/${crypto.randomUUID().slice(0, 8)}/${filename.replaceAll("/", "_")}`;
+    await writeFile(ctx.sandbox, path, Uint8Array.fromBase64(dataBase64));
+    parts.push(`Attached file: ${path}`);
+  }
+  const prompt = parts.filter(Boolean).join("\n\n");
+  if (prompt.trim()) return prompt;
+  throw new UserError("A coding agent cannot be sent an empty message.", { fix: "Give t.send some text." });
+}
+
+async function run(
+  cli: Cli,
+  send: Send,
+): Promise<{ frames: unknown[]; damaged: boolean; result: Pick<CommandResult, "exitCode" | "stderr"> }> {
+  const { sandbox, telemetry, progress } = send.ctx;
+  const { args, env, files, stdin } = cli.launch(send);
+  if (files) await sandbox.writeFiles(files);
+
+  const frames: unknown[] = [];
+  const events: AgentEvent[] = [];
+  const reducer = cli.reducer(send);
+  Object.assign(send.ctx, { unfinished: () => ({ events }) });
+
+  function onFrame(frame: unknown): void {
+    frames.push(frame);
+    const fault = cli.hopeless?.(frame, send);
+    if (fault) throw fault;
+    for (const event of reducer.add(frame)) {
+      events.push(event);
+      if (event.type === "action.called") progress({ message: `${cli.title}: ${event.name}` });
+    }
+  }
+
+  // Giving up errors the attempt, and the CLI ends with its sandbox.
+  const givenUp = Promise.withResolvers<never>();
+  let [partLine, size, damaged] = ["", 0, false];
+  function onStdout(text: string): void {
+    try {
+      size += text.length;
+      if (size > MAX_TRANSCRIPT) throw new UserError(`${cli.title} printed over 256 MiB in one turn.`);
+      const end = text.lastIndexOf("\n") + 1;
+      const lines = readJsonl(end > 0 ? partLine + text.slice(0, end) : "");
+      partLine = end > 0 ? text.slice(end) : partLine + text;
+      damaged ||= lines.damaged;
+      lines.frames.forEach(onFrame);
+    } catch (error) {
+      givenUp.reject(error);
+    }
+  }
+
+  progress({ message: `${cli.title} is working` });
+  const [program = "", ...leading] = send.command;
+  const all = Object.entries({ ...telemetry?.env, ...env, ...send.options.env });
+  const options = {
+    env: Object.fromEntries(all.filter((entry): entry is [string, string] => entry[1] !== undefined)),
+    check: false,
+    stdin,
+    onStdout,
+  };
+  const result = await Promise.race([sandbox.runCommand(program, [...leading, ...args], options), givenUp.promise]);
+  onStdout("\n");
+  return { frames, damaged, result };
+}
