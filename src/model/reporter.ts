@@ -3,6 +3,7 @@ import type { Completion, Origin } from "./run.ts";
 import type { Usage } from "./turn.ts";
 
 export const REPORT_FORMATS = ["json", "junit", "csv", "markdown"] as const;
+export const REPORTER_HOOKS = ["onRunStart", "onEvalComplete", "onRunComplete"] as const;
 
 /** A file that is written when `exp` ends. `path` is relative to the project root. */
 export interface FileReporter {
@@ -38,6 +39,8 @@ export interface EvalResult {
   usage: Usage | null;
   tags: string[];
   scores: Record<string, number>;
+  /** Why it did not pass, in one line. */
+  cause: string | null;
   assertions: AssertionRecord[];
   error: AttemptError | null;
 }
@@ -46,6 +49,13 @@ export interface EvalResult {
 export interface RunSummary extends RunStart, Record<Verdict, number> {
   completion: Completion;
   notRecorded: number;
+  reused: number;
+  /** Whether `minPassRate` and `maxErrorRate` held. */
+  held: boolean;
+  /** From 0 to 1. Null when nothing was graded. */
+  passRate: number | null;
+  /** What this run paid for agent and judge. Null when any of it is unknown. */
+  costUSD: number | null;
 }
 
 /** Your own reporter. Each method may be async, and is called only after the call before it has settled. */

@@ -1,12 +1,12 @@
 import * as z from "zod";
 import { UserError } from "../model/errors.ts";
 import { nearest } from "../model/nearest.ts";
-import { type CustomReporter, type FileReporter, REPORT_FORMATS } from "../model/reporter.ts";
+import { type CustomReporter, type FileReporter, REPORT_FORMATS, REPORTER_HOOKS } from "../model/reporter.ts";
 
 /** An entry in the config's `reporters`: a built-in file, or an object with your own methods. */
 export type Reporter = FileReporter | CustomReporter;
 
-const HOOKS = ["onRunStart", "onEvalComplete", "onRunComplete"];
+const HOOKS: readonly string[] = REPORTER_HOOKS;
 const fileSchema = z.strictObject({ format: z.enum(REPORT_FORMATS), path: z.string().min(1) });
 
 export function isFileReporter(value: unknown): value is FileReporter {

@@ -8,8 +8,7 @@ type Cell = string | number | null | undefined;
 type Column = [title: string, cell: (attempt: AttemptSummary) => Cell];
 
 const COLUMNS: Column[] = [
-  // A leading `@` would start a formula, and `show` takes a locator without it.
-  ["locator", ({ locator }) => locator.slice(1)],
+  ["locator", ({ locator }) => locator],
   ["origin", ({ origin }) => origin],
   ["durationMs", ({ durationMs }) => durationMs],
   ["agentMs", ({ agentMs }) => agentMs],

@@ -27,12 +27,15 @@ function testSuite(results: Results): Record<string, unknown> & Record<"@tests" 
     const { summary } = each;
     const mark = markOf(each);
     const reused = summary && summary.origin !== "executed";
-    const message = summary ? (summary.cause ?? summary.verdict) : "not-recorded";
+    const message = xmlText(summary ? (summary.cause ?? summary.verdict) : "not-recorded");
+    // Older versions of the schema allow `skipped` no attributes.
+    const body = (): unknown =>
+      mark === "skipped" ? message : { "@message": message, "#text": xmlText(each.explain().text) };
     return {
       "@classname": xmlText(each.experimentId),
       "@name": xmlText(each.title),
       "@time": seconds([each]),
-      ...(mark && { [mark]: { "@message": xmlText(message), "#text": xmlText(each.explain().text) } }),
+      ...(mark && { [mark]: body() }),
       "system-out": reused ? `${summary.locator} was ${summary.origin}, not executed in this run.` : undefined,
     };
   }
