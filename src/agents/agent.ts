@@ -42,6 +42,8 @@ export interface AgentContext extends AttemptContext {
   readonly sandbox: Sandbox;
   /** Present when the agent declares `tracing` or the config sets `telemetry`. */
   readonly telemetry: Telemetry | undefined;
+  /** @internal Set by an adapter that can say what its agent had done when the send threw or was aborted. */
+  unfinished?: () => Pick<Turn, "events" | "usage">;
 }
 
 /** What is deployed. Results are reused only while it stays the same. */

@@ -9,8 +9,11 @@ export {
 export type { AssertionHandle } from "../attempt/assertions.ts";
 export { defineEval, defineEvals, defineScoreEval, type EvalDefinition } from "../attempt/define.ts";
 export type { Answer, InputRequestFilter } from "../attempt/input-requests.ts";
+export type { Judge, JudgeOptions } from "../attempt/judge.ts";
+export type { SandboxFile, TestSandbox } from "../attempt/sandbox.ts";
 export type { ScopedAssertions } from "../attempt/scoped.ts";
 export type { Session } from "../attempt/session.ts";
+export type { SimulatedConversation, SimulatedUser } from "../attempt/simulate-user.ts";
 export type { TestContext } from "../attempt/test-context.ts";
 export type { TurnResult } from "../attempt/turn-result.ts";
 export type { AgentEvent, InputRequest } from "../model/events.ts";

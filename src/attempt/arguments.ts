@@ -2,8 +2,10 @@
 import { UserError } from "../model/errors.ts";
 import { AgentEvent } from "../model/events.ts";
 import { nearest } from "../model/nearest.ts";
-import { callName, written } from "../scoring/finding.ts";
+import { callName, type Finding, written } from "../scoring/finding.ts";
+import type { Scope } from "../scoring/scope.ts";
 import type { ToolFilter } from "../scoring/tool-checks.ts";
+import type { Attempt } from "./attempt.ts";
 
 /** Gives the assertion's name, if its argument fits. */
 function argument(method: string, value: unknown, fits: boolean, wanted: string): string {
@@ -40,4 +42,14 @@ export function requireEventType(type: string): void {
     type,
     AgentEvent.options.map((option) => option.shape.type.value),
   );
+}
+
+/** What an assertion on a transcript comes to where there is none to read. Undefined where there is one. */
+export function transcriptless(attempt: Attempt, name: string, scope: Scope): Finding | undefined {
+  if (attempt.job.solution !== undefined) return { score: 1, reason: "A solution has no transcript to check." };
+  if (scope.length > 0) return undefined;
+  throw new UserError(`${name} was asserted on a conversation with no turn.`, {
+    code: "no-turn",
+    fix: "Send something first, and await it: await t.send(…).",
+  });
 }

@@ -18,6 +18,10 @@ export function judgement(attempt: Attempt, { handles }: Assertions): Judgement 
   const assertions = handles.map((handle) => handle.record()).filter((record) => record !== undefined);
   const outcome = { assertions, error, skipReason, diagnostics: diagnostics.length > 0 ? diagnostics : undefined };
   const judged = verdictOf(outcome, attempt.plan.options.strict);
+  if (judged.error?.code === "unavailable") {
+    const cause = handles.find(({ finding, grading }) => finding?.score === null && !grading.optional)?.finding;
+    Object.assign(judged.error, { code: cause?.code ?? "unavailable", fix: cause?.fix });
+  }
   outcome.error = judged.error;
   return Object.assign(judged, { outcome });
 }

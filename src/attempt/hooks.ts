@@ -1,4 +1,5 @@
 // What the hooks of attempts and of experiments have in common.
+import { AsyncLocalStorage } from "node:async_hooks";
 import * as z from "zod";
 import { UserError } from "../model/errors.ts";
 import type { DiagnosticInput, Flags } from "../model/hooks.ts";
@@ -7,6 +8,9 @@ import { parse, strict } from "../model/parse.ts";
 export const NO_FLAGS: Flags = Object.freeze({});
 
 export const TEARDOWN_MS = 30_000;
+
+/** Tells a teardown's calls from those of a test that has timed out and goes on regardless. */
+export const teardownSignal = new AsyncLocalStorage<AbortSignal>();
 
 /** Runs a teardown with a signal of its own, and stops waiting for it after 30 s. */
 export async function tearDownWithin(work: (signal: AbortSignal) => unknown): Promise<void> {
@@ -17,7 +21,7 @@ export async function tearDownWithin(work: (signal: AbortSignal) => unknown): Pr
     late.reject(controller.signal.reason);
   }, TEARDOWN_MS);
   try {
-    await Promise.race([work(controller.signal), late.promise]);
+    await Promise.race([teardownSignal.run(controller.signal, work, controller.signal), late.promise]);
   } finally {
     clearTimeout(timer);
   }

@@ -5,7 +5,7 @@ import type { Job } from "../model/protocol.ts";
 import { maskJson, unmask } from "../model/secrets.ts";
 import { firstDifference } from "../scoring/difference.ts";
 
-function cannotReplay(why: string, { experimentId, evalId }: Job): UserError {
+export function cannotReplay(why: string, { experimentId, evalId }: Job): UserError {
   return new UserError(`Cannot replay: ${why}`, {
     code: "replay-mismatch",
     fix: `Record it afresh with: niceeval exp ${experimentId} ${evalId} --rerun all`,

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Agent } from "../agents/agent.ts";
 import { RetryableError, UserError } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
-import { Throttle } from "../model/throttle.ts";
+import { backoffMs, Throttle } from "../model/throttle.ts";
 import type { Attempt } from "./attempt.ts";
 
 const MAX_RETRIES = 8;
@@ -35,8 +35,7 @@ export async function withRetries<T>(attempt: Attempt, send: (retries: number) =
       refusal = error;
     }
 
-    const backoff = Math.min(200 * 2 ** retries, 20_000) * (0.5 + Math.random() / 2);
-    const wait = Math.max(refusal.retryAfterMs || 0, backoff);
+    const wait = Math.max(refusal.retryAfterMs || 0, backoffMs(retries));
     if (retries === MAX_RETRIES || wait > MAX_WAIT_MS) {
       const why =
         retries === MAX_RETRIES

@@ -1,11 +1,10 @@
-import { UserError } from "../model/errors.ts";
 import type { AgentEvent, EventType } from "../model/events.ts";
 import { callName, type Finding } from "../scoring/finding.ts";
 import type { Scope } from "../scoring/scope.ts";
 import { requireNeedle } from "../scoring/text-matchers.ts";
 import * as tools from "../scoring/tool-checks.ts";
 import * as turns from "../scoring/turn-checks.ts";
-import { limited, listed, named, requireEventType, requireFilter } from "./arguments.ts";
+import { limited, listed, named, requireEventType, requireFilter, transcriptless } from "./arguments.ts";
 import type { AssertionHandle, Assertions } from "./assertions.ts";
 import { type Judge, judgeFor } from "./judge.ts";
 
@@ -36,19 +35,14 @@ export abstract class ScopedAssertions {
     const { attempt } = this.#assertions;
     const evaluate = (): Finding | Promise<Finding> => {
       const scope = this.scope();
-      if (attempt.job.solution !== undefined) return { score: 1, reason: "A solution has no transcript to check." };
-      if (scope.length > 0) return check(scope);
-      throw new UserError(`${name} was asserted on a conversation with no turn.`, {
-        code: "no-turn",
-        fix: "Send something first, and await it: await t.send(…).",
-      });
+      return transcriptless(attempt, name, scope) ?? check(scope);
     };
     return atTheCall ? this.#assertions.now(name, evaluate) : this.#assertions.later(name, evaluate);
   }
 
   /** A model's opinion of this turn or conversation. A bare call only records a score: add `.gate()` to make it count. */
   get judge(): Judge {
-    return judgeFor(this.#assertions, this.scope(), this.receiver === "turn");
+    return judgeFor(this.#assertions, () => this.scope(), this.receiver === "turn");
   }
 
   /** No turn failed, and none is left waiting. */

@@ -4,7 +4,7 @@ import type { TurnRecord } from "../model/attempt.ts";
 import { type SourceLocation, UserError } from "../model/errors.ts";
 import { contentHash } from "../model/hash.ts";
 import { parse } from "../model/parse.ts";
-import { Turn, type TurnInput } from "../model/turn.ts";
+import { Turn, type TurnInput, type Usage } from "../model/turn.ts";
 import type { SeenTurn } from "../scoring/scope.ts";
 import type { Assertions } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";
@@ -106,6 +106,19 @@ async function callAgent(
     telemetry: trace?.telemetry,
   });
 
+  async function charge(usage: Usage): Promise<void> {
+    record.usage = Object.freeze(await priced(usage, experiment.model, config.pricing));
+    attempt.spent(record.usage.costUSD);
+  }
+  /** What was paid for is kept, though the turn never ends. */
+  function salvage(): Usage | undefined {
+    const partial = record.status === "unfinished" ? ctx.unfinished?.() : undefined;
+    ctx.unfinished = undefined;
+    if (partial) record.events = frozenCopy(partial.events);
+    return partial?.usage;
+  }
+  if (agent.kind === "sandbox-agent") attempt.onAbort.push(salvage);
+
   let returned: unknown;
   try {
     returned = await withRetries(attempt, (retries) => {
@@ -113,6 +126,10 @@ async function callAgent(
       record.retries = retries || undefined;
       return agent.send(input, ctx);
     });
+  } catch (error) {
+    const usage = salvage();
+    if (usage) await charge(usage);
+    throw error;
   } finally {
     record.durationMs = attempt.clock.since(record.startMs);
     trace?.end();
@@ -122,10 +139,7 @@ async function callAgent(
   const [first] = turn.events;
   // The runner records the user's message itself.
   if (first?.type === "message" && first.role === "user" && first.text === input.text) turn.events.shift();
-  if (turn.usage) {
-    record.usage = Object.freeze(await priced(turn.usage, experiment.model, config.pricing));
-    attempt.spent(record.usage.costUSD);
-  }
+  if (turn.usage) await charge(turn.usage);
   record.events = frozenCopy(turn.events);
   record.data = frozenCopy(turn.data);
   record.coverage = turn.evidenceCoverage

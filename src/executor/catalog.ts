@@ -88,7 +88,7 @@ function describeExperiment({ id, file, definition }: ProjectExperiment, inputs:
       budget,
     },
     timeoutMs: definition.timeoutMs,
-    maxConcurrency: definition.maxConcurrency,
+    maxConcurrency: definition.sandboxReuse ? 1 : definition.maxConcurrency,
     hasHooks: Boolean(definition.setup ?? definition.teardown),
     inputs: [...inputs, ...(definition.inputs ?? [])],
     evals: [],

@@ -42,7 +42,7 @@ function captureStream(name: Stream): void {
     const stream = new Writable({
       write: (chunk, _, done) => done(void print(name, String(chunk).replace(/\n$/, ""))),
     });
-    return Object.assign(stream, { fd: name === "stdout" ? 1 : 2, isTTY: false }) as NodeJS.WriteStream;
+    return Object.assign(stream, { fd: name === "stdout" ? 1 : 2, isTTY: false }) as unknown as NodeJS.WriteStream;
   };
   Object.defineProperty(process, name, {
     configurable: true,

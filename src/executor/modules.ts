@@ -1,3 +1,4 @@
+import * as zod from "zod";
 import { projectRoot } from "../project/call-site.ts";
 import type { PUBLIC_MODULES } from "../project/fault.ts";
 
@@ -12,12 +13,11 @@ const OWN: Record<(typeof PUBLIC_MODULES)[number], () => object> = {
 };
 
 const ZOD: Record<string, () => object> = {
-  zod: () => require("zod"),
-  "zod/v3": () => require("zod/v3"),
-  "zod/v4": () => require("zod/v4"),
-  "zod/v4/core": () => require("zod/v4/core"),
-  "zod/v4/mini": () => require("zod/v4/mini"),
-  "zod/mini": () => require("zod/mini"),
+  zod: () => zod,
+  "zod/v4": () => zod,
+  "zod/v4/core": () => zod.core,
+  "zod/v4/mini": () => require("./zod-mini.ts"),
+  "zod/mini": () => require("./zod-mini.ts"),
 };
 
 function projectHasZod(): boolean {

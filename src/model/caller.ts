@@ -1,5 +1,5 @@
 import type { Fault } from "./catalog.ts";
-import { UserError } from "./errors.ts";
+import { messageOf, UserError } from "./errors.ts";
 import type { CallMessage, ReplyMessage } from "./protocol.ts";
 
 type Argument<Signature> = Signature extends (argument: infer A) => unknown ? A : never;
@@ -17,6 +17,12 @@ export type Handlers<Calls> = {
 
 export function errorFrom({ message, fix, code, file, line }: Fault): UserError {
   return new UserError(message, { fix, code, at: file ? { file, line } : undefined });
+}
+
+/** An error as plain data. For one that project code threw, `faultOf` finds its place too. */
+export function faultFrom(error: unknown): Fault {
+  if (!(error instanceof UserError)) return { message: messageOf(error) };
+  return { message: error.message, fix: error.fix, code: error.code, ...error.at };
 }
 
 export interface Caller<Theirs> {

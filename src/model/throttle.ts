@@ -3,7 +3,7 @@ const PATIENCE = 16;
 
 /** How many sends one agent or judge is given at once. A burst of refusals halves the allowance, and clean sends bring it back. */
 export class Throttle {
-  private allowance = Number.POSITIVE_INFINITY;
+  private allowance: number;
   /** The most at once that is thought to be safe. */
   private ceiling = Number.POSITIVE_INFINITY;
   private active = 0;
@@ -11,6 +11,10 @@ export class Throttle {
   /** Sends that started before the latest cut belong to the burst that caused it. */
   private cuts = 0;
   private readonly waiting: (() => void)[] = [];
+
+  constructor(private readonly most = Number.POSITIVE_INFINITY) {
+    this.allowance = most;
+  }
 
   /** Takes a place. A promise is returned only when there is a wait. A retry goes to the front. */
   enter(isRetry: boolean): Promise<void> | undefined {
@@ -47,6 +51,11 @@ export class Throttle {
     const atCeiling = this.allowance === this.ceiling;
     if (++this.cleanSends < this.allowance * (atCeiling ? PATIENCE : 1)) return;
     this.cleanSends = 0;
-    this.allowance++;
+    this.allowance = Math.min(this.most, this.allowance + 1);
   }
+}
+
+/** A wait that doubles with each retry, jittered so that a burst does not come back as one. */
+export function backoffMs(retries: number): number {
+  return Math.min(200 * 2 ** retries, 20_000) * (0.5 + Math.random() / 2);
 }

@@ -52,14 +52,24 @@ export interface Receipt {
   exitCode: number;
 }
 
+export interface StartCounts {
+  total: number;
+  configs: number;
+  concurrency: number;
+  reused: number;
+}
+
 export type InvocationEvent =
   | { type: "start"; runs: RunHeader[]; total: number; reused: number; concurrency: number; evidence: EvidenceReader }
   | { type: "running"; job: Job }
   /** It is no longer running, with a result or without. */
   | { type: "left"; job: Job }
   | { type: "progress"; locator?: number; message: string }
-  | { type: "spent"; usd: number }
+  /** Null is a cost that is not known. */
+  | { type: "spent"; job: Job; usd: number | null }
   | { type: "recorded"; slot: RecordedSlot }
+  /** What `--dry` or `--validate` found. They make no run. */
+  | { type: "rehearsed"; counts: StartCounts; rows: object[]; lines(width: number): string[] }
   /** Printed by project code outside any attempt. */
   | { type: "print"; text: string }
   | { type: "warning"; message: string }

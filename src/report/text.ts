@@ -3,13 +3,15 @@ const CONTROL = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/gu;
 
 /** Text that cannot steer a terminal: each control character is spelled out. */
 export function harmless(text: string): string {
-  return text
+  const visible = text
     .toWellFormed()
     .replaceAll("\r\n", "\n")
     .replace(CONTROL, (character) => {
       const code = character.charCodeAt(0).toString(16);
       return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;
     });
+  // GitHub Actions obeys a line that starts with `::` or holds `##[`, and wrapping can make any word start a line.
+  return process.env.GITHUB_ACTIONS ? visible.replace(/(?<=(?:^|\s):)(?=:)|(?<=##)(?=\[)/g, "\u200b") : visible;
 }
 
 /** Harmless text on one line of at most `width` columns. */

@@ -1,6 +1,6 @@
 import { closeSync } from "node:fs";
-import { type Ask, caller, type Handlers } from "../model/caller.ts";
-import { messageOf, UserError } from "../model/errors.ts";
+import { type Ask, caller, faultFrom, type Handlers } from "../model/caller.ts";
+import { UserError } from "../model/errors.ts";
 import { readLines } from "../model/lines.ts";
 import {
   EXECUTOR_ARGUMENT,
@@ -82,7 +82,7 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
   }
 
   const handlers = new Proxy({}, { get: (_, name: keyof SupervisorCalls) => executor.listener.calls?.[name] });
-  const calls = caller<ExecutorCalls, SupervisorCalls>(send, handlers, (error) => ({ message: messageOf(error) }));
+  const calls = caller<ExecutorCalls, SupervisorCalls>(send, handlers, faultFrom);
 
   function receive(line: string): void {
     if (line.startsWith(FINISHED)) {

@@ -67,13 +67,18 @@ export async function loadInExecutor(
 }
 
 /** Every experiment and eval, without running any or asking any agent. */
-export async function listProject(root: string): Promise<Catalog> {
+export async function listProject(root: string, signal?: AbortSignal): Promise<Catalog> {
   loadEnvFile(root);
-  const { executor, catalog } = await loadInExecutor(root, {
-    selection: { experiments: [], evals: [], tags: [], listing: true },
-    options: { strict: false, keepSandbox: false, mode: "run" },
-    timeoutMs: LOAD_TIMEOUT_MS,
-  });
+  const { executor, catalog } = await loadInExecutor(
+    root,
+    {
+      selection: { experiments: [], evals: [], tags: [], listing: true },
+      options: { strict: false, keepSandbox: false, mode: "run" },
+      timeoutMs: LOAD_TIMEOUT_MS,
+    },
+    {},
+    signal,
+  );
   executor.kill();
   return catalog;
 }

@@ -8,6 +8,9 @@ export interface Finding {
   expected?: string;
   received?: string;
   reason?: string;
+  /** Of an unavailable one: the kind of fault, such as `auth`, and what to do about it. */
+  code?: string;
+  fix?: string;
 }
 
 export function unavailable(reason: string): Finding {

@@ -109,3 +109,21 @@ export function fillSlot(store: Store, runKey: number, slot: NewSlot): void {
 export function addSpans(store: Store, locator: number, json: string): void {
   store.query("INSERT INTO spans VALUES (?, ?)").run(locator, packPiece(store, json));
 }
+
+/** Forgets the spans of a try that was lost, before the attempt starts again under the same locator. */
+export function dropSpans(store: Store, locator: number): void {
+  store.query("DELETE FROM spans WHERE locator = ?").run(locator);
+}
+
+/** Records that a person vouches for an attempt under another fingerprint, and with these hashes of its files. */
+export function addAcceptance(
+  store: Store,
+  locator: number,
+  fingerprint: Fingerprint,
+  files: Record<string, string>,
+  by: string,
+): void {
+  store
+    .query("INSERT OR REPLACE INTO acceptances VALUES (?, ?, ?, ?, ?)")
+    .run(locator, fingerprint, JSON.stringify(files), by, new Date().toISOString());
+}

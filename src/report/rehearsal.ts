@@ -1,0 +1,82 @@
+// The findings of `exp --dry` and `exp --validate`. Each row is also a line of `--json`.
+import type { Evidence, Verdict } from "../model/attempt.ts";
+import { formatCost, formatCount, plural } from "../model/format.ts";
+import { color } from "./color.ts";
+import { mark } from "./layout.ts";
+import { missLines } from "./misses.ts";
+import { harmless, oneLine, table } from "./text.ts";
+
+export interface DryRow {
+  event: "plan";
+  experimentId: string;
+  evalId: string;
+  action: "run" | "carry";
+  reason: string;
+  /** Attempts. */
+  run: number;
+  carry: number;
+  /** From what it cost last time, else from its experiment's mean. Null when neither is known. */
+  expectedCostUSD: number | null;
+}
+
+export function dryLines(rows: DryRow[], command: string): string[] {
+  const sum = (amount: (row: DryRow) => number): number => rows.reduce((total, row) => total + amount(row), 0);
+  const cost = rows.some(({ expectedCostUSD }) => expectedCostUSD === null)
+    ? null
+    : sum((row) => row.expectedCostUSD ?? 0);
+  const cells = ({ action, evalId, run, carry, reason }: DryRow): string[] => [
+    `  ${action === "run" ? color.cyan(action) : color.dim(action)}`,
+    oneLine(evalId, 200),
+    `${run > 0 && carry > 0 ? `${run} of ${run + carry}: ` : ""}${oneLine(reason, 500)}`,
+  ];
+  return [
+    ...[...Map.groupBy(rows, ({ experimentId }) => experimentId)].flatMap(([id, own]) => [
+      color.bold(oneLine(id, 200)),
+      ...table(own.map(cells)),
+      "",
+    ]),
+    `${plural(
+      sum(({ run }) => run),
+      "attempt",
+    )} to run, ${formatCount(sum(({ carry }) => carry))} to carry. Expected cost: ${formatCost(cost)}.`,
+    `${color.dim("Next:")} niceeval ${harmless(command)}`,
+  ];
+}
+
+export interface ValidationRow {
+  event: "validation";
+  experimentId: string;
+  evalId: string;
+  /** Null for the try in which the agent does nothing. */
+  solution: string | null;
+  expected: Verdict;
+  verdict: Verdict;
+  ok: boolean;
+  outcome: Evidence["outcome"];
+}
+
+export function validationLines(rows: ValidationRow[], strict: boolean, width: number): string[] {
+  const several = new Set(rows.map(({ experimentId }) => experimentId)).size > 1;
+  const lines = rows.flatMap(({ experimentId, evalId, solution, verdict, expected, ok, outcome }) => {
+    const how = solution === null ? "when the agent does nothing" : `with the solution "${solution}"`;
+    const line = oneLine(
+      `${several ? `${experimentId} › ` : ""}${evalId} ${verdict} ${how}${ok ? "" : `, and should have ${expected}`}`,
+      400,
+    );
+    const why = ok ? [] : missLines(outcome, () => undefined, { width: width - 2, strict });
+    return [`${mark(ok ? "passed" : "failed")} ${line}`, ...why.map((miss) => `  ${miss}`)];
+  });
+  const solved = new Set(rows.filter(({ solution }) => solution !== null).map(({ evalId }) => evalId));
+  const unsolved = new Set(rows.map(({ evalId }) => evalId)).difference(solved);
+  const wrong = rows.filter(({ ok }) => !ok).length;
+  return [
+    ...lines,
+    "",
+    ...(unsolved.size > 0
+      ? [`No \`solutions\` show that these can pass: ${oneLine([...unsolved].join(", "), 400)}`]
+      : []),
+    wrong === 0
+      ? color.green(`All ${plural(rows.length, "check")} held.`)
+      : color.red(`${wrong} of ${plural(rows.length, "check")} did not hold.`),
+  ];
+}

@@ -1,0 +1,119 @@
+// The words of `exp` that the live view and plain output share.
+import { errorFrom } from "../model/caller.ts";
+import { describeError } from "../model/errors.ts";
+import { formatCost, formatCount, formatDuration, plural } from "../model/format.ts";
+import { formatLocator } from "../model/locator.ts";
+import { mask } from "../model/secrets.ts";
+import { color } from "./color.ts";
+import type { EvidenceReader, InvocationEvent, RecordedSlot } from "./events.ts";
+import { hanging, mark } from "./layout.ts";
+import { missLines } from "./misses.ts";
+import { summaryTable } from "./summary-table.ts";
+import { harmless, oneLine } from "./text.ts";
+
+type Event<Type> = Extract<InvocationEvent, { type: Type }>;
+
+/** Past this many, a failure gets one line. */
+const MOST_EXPLAINED = 10;
+
+export const isProblem = ({ result: { verdict } }: RecordedSlot): boolean =>
+  verdict === "failed" || verdict === "errored";
+
+export function startLine({ runs, total, reused, concurrency }: Event<"start">): string {
+  const names =
+    runs.length > 3 ? plural(runs.length, "experiment") : runs.map(({ experimentId }) => experimentId).join(", ");
+  const verb = runs[0]?.mode === "replay" ? "Replaying" : "Running";
+  const pace = total - reused > concurrency ? `, ${concurrency} at a time` : "";
+  return `${verb} ${oneLine(names, 200)}: ${plural(total, "attempt")}${reused > 0 ? ` (${formatCount(reused)} carried)` : ""}${pace}`;
+}
+
+export function slotName(experimentId: string, evalId: string, attempt: number, { runs }: Event<"start">): string {
+  const numbered = runs.some((run) => run.experimentId === experimentId && run.config.attempts > 1);
+  return `${runs.length > 1 ? `${experimentId} › ` : ""}${evalId}${numbered ? ` #${attempt + 1}` : ""}`;
+}
+
+export function slotLine(slot: RecordedSlot, start: Event<"start">): string {
+  const { run, evalId, attempt, origin, result } = slot;
+  const notes = [formatLocator(slot.locator), origin === "executed" ? formatDuration(result.durationMs) : origin];
+  if (result.verdict === "skipped") notes.push(`skipped: ${oneLine(result.cause ?? "", 100)}`);
+  const name = oneLine(slotName(run.experimentId, evalId, attempt, start), 300);
+  return `${mark(result.verdict)} ${isProblem(slot) ? color.bold(name) : name}  ${color.dim(notes.join("  "))}`;
+}
+
+/** Gives the lines for each failure in turn. An error that was already explained is not explained again. */
+export function explainer(start: Event<"start">, width: number): (slot: RecordedSlot) => string[] {
+  const explained = new Map<string, string>();
+  const evidence: EvidenceReader = start.evidence;
+  return (slot) => {
+    const { run, evalId, result } = slot;
+    const line = slotLine(slot, start);
+    const locator = formatLocator(slot.locator);
+    const key = result.verdict === "errored" ? `${result.cause}` : `${run.experimentId}\0${evalId}\0${result.cause}`;
+    if (explained.has(key)) return [`${line}  ${color.dim(`like ${explained.get(key)}`)}`];
+    if (explained.size >= MOST_EXPLAINED)
+      return [`${line}  ${oneLine(result.cause ?? "", Math.max(20, width - Bun.stringWidth(line) - 2))}`];
+    explained.set(key, locator);
+    const outcome = evidence.outcome(slot);
+    const kept = outcome.diagnostics?.some(({ code }) => code === "sandbox-kept");
+    const misses = missLines(outcome, evidence.sourceLine(slot), { width: width - 2, strict: run.config.strict });
+    const more = [`niceeval show ${locator}`, ...(kept ? [`niceeval sandbox enter ${locator}`] : [])];
+    return [
+      line,
+      ...misses.map((miss) => `  ${miss}`),
+      ...more.map((command) => `  ${color.dim("More:")} ${command}`),
+      "",
+    ];
+  };
+}
+
+/** An aside goes to stderr. */
+export function asideLines(event: Event<"warning" | "stopped" | "print">, width: number): string[] {
+  if (event.type === "print") return [harmless(event.text)];
+  if (event.type === "warning") return hanging(`${color.yellow("warning:")} `, mask(event.message), width);
+  const phase = event.phase === "experiment.setup" ? " in experiment.setup" : "";
+  const whose = event.experimentId ? `${event.experimentId} stopped${phase}. ` : "";
+  // Not wrapped, so that a command in it can be copied.
+  return [`${color.red("error:")} ${harmless(mask(whose + describeError(errorFrom(event.fault))))}`];
+}
+
+export function closingLines(
+  { receipt, runs }: Event<"end">,
+  firstProblem: RecordedSlot | undefined,
+  command: string,
+  width: number,
+): string[] {
+  if (runs.length === 0) return [];
+  const { completion, reused, unverified, confirm, costUSD, startedAt, completedAt } = receipt;
+  const counts = (["passed", "failed", "errored", "skipped"] as const).filter(
+    (verdict) => receipt[verdict] > 0 || verdict === "passed",
+  );
+  const facts = [
+    counts.map((verdict) => `${formatCount(receipt[verdict])} ${verdict}`).join(", "),
+    ...(receipt.notRecorded > 0 ? [`${formatCount(receipt.notRecorded)} not run`] : []),
+    ...(reused > 0 ? [`${formatCount(reused)} carried`] : []),
+    ...(costUSD ? [`${formatCost(costUSD)} spent`] : []),
+    formatDuration(Date.parse(completedAt) - Date.parse(startedAt)),
+    ...(completion === "completed" ? [] : [completion]),
+  ];
+  const [first, second] = runs.map(({ header }) => header);
+  const next =
+    completion !== "completed"
+      ? `${command} --resume`
+      : firstProblem
+        ? `show ${formatLocator(firstProblem.locator)}`
+        : first && second
+          ? `compare ${first.experimentId} ${second.experimentId}`
+          : `show --run ${first?.id}`;
+  return [
+    ...summaryTable(
+      runs.map(({ header, summary }) => ({ experimentId: header.experimentId, summary })),
+      width,
+    ),
+    "",
+    (receipt.exitCode === 0 ? color.green : color.red)(facts.join(" · ")),
+    ...(unverified
+      ? [`${formatCount(unverified)} unverified: carried though the agent is not pinned. Confirm with: ${confirm}`]
+      : []),
+    `${color.dim("Next:")} niceeval ${harmless(next)}`,
+  ];
+}

@@ -1,0 +1,112 @@
+// Carries out a plan: records the runs, drives their attempts, and publishes them.
+import { formatLocator } from "../model/locator.ts";
+import type { Job } from "../model/protocol.ts";
+import type { EndedRun, Listener } from "../report/events.ts";
+import type { Store } from "../store/store.ts";
+import { addSpans, dropSpans, freeLocators } from "../store/write.ts";
+import { drive } from "./drive.ts";
+import { evidenceReader, storedPiece } from "./evidence.ts";
+import { gitState } from "./git.ts";
+import type { Invocation } from "./invocation.ts";
+import type { Loaded } from "./load.ts";
+import { erroredPieces } from "./made-up.ts";
+import { limitsOf } from "./options.ts";
+import type { PlannedRun, PlannedSlot } from "./plan.ts";
+import { startPool } from "./pool.ts";
+import { type OpenRun, Recorder } from "./recorder.ts";
+import type { Transport, TransportListener } from "./transport.ts";
+import { concurrencyOf, startOrder, workOf } from "./work.ts";
+
+export interface Executed {
+  runs: EndedRun[];
+  /** What cut it short, if the store or the transport failed. */
+  error?: unknown;
+}
+
+export async function execute(
+  invocation: Invocation,
+  store: Store,
+  loaded: Loaded,
+  plan: PlannedRun[],
+  emit: Listener,
+): Promise<Executed> {
+  const { root, options, stop, identity } = invocation;
+  const { catalog } = loaded;
+  const git = gitState(root);
+  const limits = limitsOf(catalog, options);
+  const recorder = new Recorder(store, emit);
+  recorder.begin(catalog, plan, options, identity);
+
+  const firstLocator = freeLocators(
+    store,
+    plan.reduce((sum, { slots }) => sum + slots.length, 0),
+  );
+  /** By locator, from the first. */
+  const assigned: [OpenRun, PlannedSlot][] = [];
+  const assignmentOf = ({ locator }: Job): [OpenRun, PlannedSlot] =>
+    assigned[locator - firstLocator] as [OpenRun, PlannedSlot];
+  const work = recorder.runs.map((run) => {
+    const due = startOrder(run.planned, options, identity.invocationId);
+    const entry = workOf(run.planned, due, firstLocator + assigned.length, limits);
+    for (const slot of due) assigned.push([run, slot]);
+    for (const slot of run.planned.slots) {
+      const { broken } = slot.of.entry;
+      if (!broken) continue;
+      const pieces = erroredPieces({ phase: "eval.load", ...broken });
+      recorder.record(run, slot, firstLocator + assigned.push([run, slot]) - 1, JSON.parse(pieces[0] ?? ""), pieces);
+    }
+    entry.settled = run.slots;
+    return entry;
+  });
+
+  const headers = recorder.runs.map(({ header }) => header);
+  emit({
+    type: "start",
+    runs: headers,
+    total: headers.reduce((sum, { evals, config }) => sum + evals * config.attempts, 0),
+    reused: plan.reduce((sum, { slots }) => sum + slots.length, 0) - assigned.length,
+    concurrency: concurrencyOf(work, limits),
+    evidence: evidenceReader(store),
+  });
+  recorder.flush();
+
+  async function connect(listener: TransportListener): Promise<Transport> {
+    return startPool(root, loaded, listener);
+  }
+
+  function addRecording(job: Job): void {
+    const locator = assignmentOf(job)[1].earlier?.locator;
+    if (locator === undefined) return;
+    job.replay = {
+      locator: formatLocator(locator),
+      turns: storedPiece(store, locator, "turns") ?? [],
+      judge: storedPiece(store, locator, "judge") ?? [],
+    };
+  }
+
+  try {
+    const completionOf = await drive({
+      work,
+      rules: {
+        cap: limits,
+        budget: options.budget,
+        bail: options.bail === true,
+        batching: options.queue === undefined,
+      },
+      connect,
+      outfit: options.mode === "replay" ? addRecording : undefined,
+      finished: (job, result, pieces) => recorder.record(...assignmentOf(job), job.locator, result, pieces),
+      spans: (locator, json) => recorder.write(() => addSpans(store, locator, json)),
+      restarted: ({ locator }) => recorder.write(() => dropSpans(store, locator)),
+      emit,
+      stop,
+      failure: recorder.failure,
+    });
+    return {
+      runs: recorder.publish(completionOf, stop.hurry.aborted ? undefined : await git),
+      error: recorder.failure.reason,
+    };
+  } catch (error) {
+    return { runs: recorder.publish(() => "aborted", await git), error };
+  }
+}

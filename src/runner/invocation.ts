@@ -1,0 +1,154 @@
+// One `exp` command, from loading the project to its receipt.
+import { faultFrom } from "../model/caller.ts";
+import { UserError } from "../model/errors.ts";
+import type { Job } from "../model/protocol.ts";
+import type { EndedRun, Listener, Receipt } from "../report/events.ts";
+import { type Store, writeStore } from "../store/store.ts";
+import type { Stop } from "./drive.ts";
+import { execute } from "./execute.ts";
+import { LOAD_TIMEOUT_MS, type Loaded, loadInExecutor } from "./load.ts";
+import type { ExpOptions } from "./options.ts";
+import { pastOf } from "./past.ts";
+import { type PlannedEval, type PlannedRun, plan } from "./plan.ts";
+import { isAllSkipped, receiptOf } from "./receipt.ts";
+import { newId } from "./recorder.ts";
+import type { Reporters } from "./reporters.ts";
+
+export interface Invocation {
+  root: string;
+  options: ExpOptions;
+  identity: Pick<Receipt, "invocationId" | "startedAt">;
+  stop: Stop;
+  emit: Listener;
+}
+
+/** Loading needs some time however short the attempts' timeout is. */
+const LEAST_LOAD_MS = 5000;
+
+export function newIdentity(): Invocation["identity"] {
+  return { invocationId: newId(), startedAt: new Date().toISOString() };
+}
+
+export function load({ root, options, emit, stop }: Invocation): Promise<Loaded> {
+  const { selection, strict, keepSandbox, mode, timeoutMs = LOAD_TIMEOUT_MS } = options;
+  const request = {
+    selection,
+    options: { strict, keepSandbox, mode },
+    pair: true,
+    timeoutMs: Math.max(timeoutMs, LEAST_LOAD_MS),
+  };
+  const notice: Loaded["executor"]["listener"]["notice"] = (notice) => {
+    if (notice.type === "progress" || notice.type === "warning" || notice.type === "print") emit(notice);
+  };
+  return loadInExecutor(root, request, { notice }, stop.interrupt);
+}
+
+export function planFor(
+  { root, options, emit }: Invocation,
+  store: Store,
+  { catalog }: Loaded,
+  wanted?: Wanted,
+): PlannedRun[] {
+  return plan(
+    catalog,
+    options,
+    pastOf(root, store, catalog, options, (message) => emit({ type: "warning", message })),
+    wanted,
+  );
+}
+
+export type Wanted = (experimentId: string, planned: PlannedEval) => boolean;
+
+/** Says why an invocation could not be made or finished, and ends it. */
+export function endWith(
+  error: unknown,
+  { identity, emit, stop }: Pick<Invocation, "identity" | "emit"> & { stop?: Stop },
+  runs: EndedRun[] = [],
+): Receipt {
+  const interrupted = stop?.interrupt.aborted && error === stop.interrupt.reason;
+  const fault =
+    error instanceof UserError
+      ? faultFrom(error)
+      : { code: "internal", message: `niceeval met a fault of its own. Please report it.\n${Bun.inspect(error)}` };
+  if (!interrupted) emit({ type: "stopped", phase: runs.length > 0 ? "run" : "plan", fault });
+  const receipt = receiptOf(identity, runs, interrupted ? "interrupted" : "aborted");
+  emit({ type: "end", receipt, runs });
+  return receipt;
+}
+
+/** It never rejects: whatever happens, the last event is `end`. */
+export async function invoke(invocation: Invocation): Promise<Receipt> {
+  const loading = load(invocation);
+  let store: Store | undefined;
+  try {
+    // The executor is starting up meanwhile.
+    store = writeStore(invocation.root);
+    const loaded = await loading;
+    return await carryOut(invocation, store, loaded, planFor(invocation, store, loaded));
+  } catch (error) {
+    return endWith(error, invocation);
+  } finally {
+    loading.then(
+      ({ executor }) => executor.kill(),
+      () => {},
+    );
+    store?.close();
+  }
+}
+
+export async function carryOut(
+  invocation: Invocation,
+  store: Store,
+  loaded: Loaded,
+  planned: PlannedRun[],
+): Promise<Receipt> {
+  const { options, identity, stop } = invocation;
+  const reporters = await reportersFor(invocation, store, loaded);
+  /** What each attempt in flight has spent, in case it is cut off. */
+  const unrecorded = new Map<Job["locator"], number>();
+  const emit: Listener = (event) => {
+    if (event.type === "spent")
+      unrecorded.set(event.job.locator, (unrecorded.get(event.job.locator) ?? 0) + (event.usd ?? Number.NaN));
+    else if (event.type === "recorded") unrecorded.delete(event.slot.locator);
+    invocation.emit(event);
+    reporters?.listen(event);
+  };
+
+  const { runs, error } = await execute(invocation, store, loaded, planned, emit).catch((error) => ({
+    runs: [],
+    error,
+  }));
+  if (!stop.hurry.aborted) await reporters?.finish(runs);
+  if (error) return endWith(error, invocation, runs);
+  for (const { header } of runs.filter(isAllSkipped)) {
+    const fault = { code: "all-skipped", message: "Every eval was skipped, so nothing was checked." };
+    emit({ type: "stopped", experimentId: header.experimentId, phase: "run", fault });
+  }
+
+  const cutOff = [...unrecorded.values()].reduce((sum, usd) => sum + usd, 0);
+  const receipt = receiptOf(
+    identity,
+    runs,
+    stop.interrupt.aborted ? "interrupted" : "completed",
+    Number.isNaN(cutOff) ? null : cutOff,
+  );
+  const unverified = planned.reduce(
+    (sum, { slots }) => sum + slots.filter(({ decision }) => decision.unverified).length,
+    0,
+  );
+  if (unverified > 0) Object.assign(receipt, { unverified, confirm: `niceeval ${options.command} --rerun all` });
+  emit({ type: "end", receipt, runs });
+  return receipt;
+}
+
+async function reportersFor(
+  { root, options, emit }: Invocation,
+  store: Store,
+  { catalog: { config } }: Loaded,
+): Promise<Reporters | undefined> {
+  const { junit, json = false } = options;
+  if (config.fileReporters.length + config.customReporters === 0 && !junit && !process.env.GITHUB_ACTIONS)
+    return undefined;
+  const warn = (message: string): void => emit({ type: "warning", message });
+  return (await import("./reporters.ts")).startReporters({ root, store, config, junit, json, warn });
+}

@@ -1,0 +1,72 @@
+import type { Catalog, CatalogEval, CatalogExperiment, Selection } from "../model/catalog.ts";
+import type { AttemptOptions } from "../model/protocol.ts";
+import type { RunConfig } from "../model/run.ts";
+
+/** Which earlier results may be carried. */
+export type Reuse = "default" | "passed" | "none" | "resume";
+
+/** What one `exp` command asks for, with the environment's settings already applied. */
+export interface ExpOptions extends AttemptOptions {
+  selection: Selection;
+  reuse: Reuse;
+  sample?: { size: number; seed: string };
+  /** `index` counts from 1. */
+  shard?: { index: number; count: number };
+  attempts?: number;
+  maxConcurrency?: number;
+  timeoutMs?: number;
+  budget?: number;
+  minPassRate?: number;
+  earlyExit?: boolean;
+  bail?: boolean;
+  /** Under `--replay=RUN`. */
+  replayRun?: string;
+  watch?: boolean;
+  queue?: string;
+  json?: boolean;
+  /** Absolute. */
+  junit?: string;
+  /** The words that repeat this selection, for the commands that are suggested: `exp local billing`. */
+  command: string;
+}
+
+const DEFAULT_TIMEOUT_MS = 10 * 60_000;
+const DEFAULT_CONCURRENCY = 16;
+const DEFAULT_SANDBOXES = 4;
+
+export function runConfig({ config }: CatalogExperiment, options: ExpOptions): RunConfig {
+  return {
+    ...config,
+    attempts: options.attempts ?? config.attempts ?? 1,
+    passRate: config.passRate ?? 1,
+    earlyExit: options.earlyExit ?? config.earlyExit ?? false,
+    minPassRate: options.minPassRate ?? config.minPassRate ?? 1,
+    maxErrorRate: config.maxErrorRate ?? 0,
+    strict: options.strict,
+  };
+}
+
+export function timeoutOf(
+  entry: CatalogEval,
+  experiment: CatalogExperiment,
+  { config }: Catalog,
+  options: Pick<ExpOptions, "timeoutMs">,
+): number {
+  return options.timeoutMs ?? entry.timeoutMs ?? experiment.timeoutMs ?? config.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+}
+
+export interface Limits {
+  /** Attempts at once in the whole invocation, and how many of them may be sandboxed. */
+  total: number;
+  sandboxed: number;
+  of(experiment: CatalogExperiment, sandboxed: boolean): number;
+}
+
+/** An experiment's own cap beats the config's. The flag bounds the whole, and never lifts a cap that an experiment needs. */
+export function limitsOf({ config, experiments }: Catalog, { maxConcurrency: flag }: ExpOptions): Limits {
+  const of = (experiment: CatalogExperiment, sandboxed: boolean): number =>
+    experiment.maxConcurrency ?? flag ?? config.maxConcurrency ?? (sandboxed ? DEFAULT_SANDBOXES : DEFAULT_CONCURRENCY);
+  const overall = (sandboxed: boolean, usual: number): number =>
+    flag ?? Math.max(config.maxConcurrency ?? usual, ...experiments.map((experiment) => of(experiment, sandboxed)));
+  return { total: overall(false, DEFAULT_CONCURRENCY), sandboxed: overall(true, DEFAULT_SANDBOXES), of };
+}

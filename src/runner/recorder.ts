@@ -1,0 +1,179 @@
+// Puts an invocation's runs and attempts in the store. Nothing is reported before it is committed.
+import { monotonicFactory } from "ulid";
+import { summarize } from "../analysis/summary.ts";
+import type { AttemptResult } from "../model/attempt.ts";
+import type { Catalog, CatalogEval } from "../model/catalog.ts";
+import { ownerOf } from "../model/owner.ts";
+import type { Completion, EvalEntry, GitState, Origin, RunHeader } from "../model/run.ts";
+import { VERSION } from "../model/version.ts";
+import type { EndedRun, Listener, RecordedSlot } from "../report/events.ts";
+import { putBlob } from "../store/blobs.ts";
+import { putShardPlan } from "../store/shard-plan.ts";
+import type { Store } from "../store/store.ts";
+import { addAttempt, beginRun, commit, fillSlot, publishRun } from "../store/write.ts";
+import type { ExpOptions } from "./options.ts";
+import type { PlannedRun, PlannedSlot } from "./plan.ts";
+
+export const newId: () => string = monotonicFactory(Math.random);
+
+export interface OpenRun {
+  planned: PlannedRun;
+  header: RunHeader;
+  key: number;
+  slots: RecordedSlot[];
+}
+
+/** Results that cost nothing wait this long for company, since a commit costs more than a row. */
+const LINGER_MS = 20;
+const CHEAP_MS = 5;
+
+function entryOf({ id, file, description, tags, environment, scored }: CatalogEval): EvalEntry {
+  return { id, file, description, tags, environment, scored };
+}
+
+export class Recorder {
+  readonly runs: OpenRun[] = [];
+  private readonly failed = new AbortController();
+  /** Aborted, with the error, when the store cannot be written. */
+  readonly failure: AbortSignal = this.failed.signal;
+  private writes: (() => void)[] = [];
+  private unreported: [OpenRun, RecordedSlot][] = [];
+  private timer: Timer | undefined;
+  private urgent = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly emit: Listener,
+  ) {}
+
+  /** Adds the runs together with their carried slots, so that a run which is resumed never has less than the one before. */
+  begin(
+    catalog: Catalog,
+    plan: PlannedRun[],
+    options: ExpOptions,
+    invocation: Pick<RunHeader, "invocationId" | "startedAt">,
+  ): void {
+    const { store } = this;
+    const mode = options.mode === "replay" ? "replay" : options.watch ? "watch" : "run";
+    commit(store, () => {
+      for (const [hash, ingredients] of Object.entries(catalog.ingredients))
+        putBlob(store, hash, JSON.stringify(ingredients));
+      for (const [hash, text] of Object.entries(catalog.sources)) putBlob(store, hash, text);
+      for (const planned of plan) {
+        const { experiment, config, evals, full, whole } = planned;
+        const shard = options.shard && whole && { ...options.shard, planHash: whole.hash };
+        const header: RunHeader = {
+          id: newId(),
+          ...invocation,
+          experimentId: experiment.id,
+          mode,
+          full: full && !shard,
+          evals: evals.length,
+          config,
+          shard,
+          version: VERSION,
+        };
+        if (whole) putShardPlan(store, whole.hash, { full, evals: whole.evals.map(({ entry }) => entryOf(entry)) });
+        const run = {
+          planned,
+          header,
+          key: beginRun(
+            store,
+            header,
+            evals.map(({ entry }) => entryOf(entry)),
+            ownerOf(),
+          ),
+          slots: [],
+        };
+        for (const slot of planned.slots) {
+          const { earlier, decision } = slot;
+          if (earlier && decision.origin !== "executed") this.fill(run, slot, decision.origin, earlier)();
+        }
+        this.runs.push(run);
+      }
+    });
+  }
+
+  record(run: OpenRun, slot: PlannedSlot, locator: number, result: AttemptResult, pieces: string[]): void {
+    const { entry, fingerprint } = slot.of;
+    const { id: runId, experimentId, mode } = run.header;
+    const fill = this.fill(run, slot, mode === "replay" ? "replayed" : "executed", { locator, fingerprint, result });
+    const write = (): void => {
+      const { attempt } = slot;
+      const [json = "", ...evidence] = pieces;
+      addAttempt(this.store, {
+        locator,
+        runId,
+        experimentId,
+        evalId: entry.id,
+        attempt,
+        tags: entry.tags,
+        fingerprint,
+        result: json,
+        evidence,
+      });
+      fill();
+    };
+    this.write(write, result.durationMs > CHEAP_MS || result.usage !== undefined);
+  }
+
+  /** Adds a write to the next commit. An urgent one waits only until the next attempts have been started. */
+  write(write: () => void, urgent = false): void {
+    this.writes.push(write);
+    if (urgent && !this.urgent) setImmediate(() => this.flush());
+    else this.timer ??= setTimeout(() => this.flush(), LINGER_MS);
+    this.urgent ||= urgent;
+  }
+
+  /** Commits what is waiting, and then reports it. After a failure it is kept, in case the disk has room later. */
+  flush(): void {
+    clearTimeout(this.timer);
+    this.timer = undefined;
+    this.urgent = false;
+    try {
+      if (this.writes.length > 0) commit(this.store, () => this.writes.forEach((write) => void write()));
+    } catch (error) {
+      this.failed.abort(error);
+      return;
+    }
+    this.writes = [];
+    for (const [run, slot] of this.unreported.splice(0)) {
+      run.slots.push(slot);
+      this.emit({ type: "recorded", slot });
+    }
+  }
+
+  publish(completionOf: (experimentId: string) => Completion, git: GitState | undefined): EndedRun[] {
+    this.flush();
+    const completedAt = new Date().toISOString();
+    const ended = this.runs.map(({ header, key, slots }) => {
+      const summary = summarize(header.config, header.evals * header.config.attempts, slots);
+      const completion = this.failure.aborted ? "aborted" : completionOf(header.experimentId);
+      this.writes.push(() => publishRun(this.store, key, { completion, completedAt, git, summary }));
+      return { header, completion, summary };
+    });
+    // A summary of what was committed would be wrong for a run whose last attempts then got in with it.
+    if (this.unreported.length === 0) this.flush();
+    return ended;
+  }
+
+  /** Notes a slot for reporting, and gives the write that fills it. */
+  private fill(
+    run: OpenRun,
+    { of, attempt, decision }: PlannedSlot,
+    origin: Origin,
+    { locator, fingerprint, result }: Pick<RecordedSlot, "locator" | "fingerprint" | "result">,
+  ): () => void {
+    const { id: evalId, tags } = of.entry;
+    this.unreported.push([run, { run: run.header, evalId, attempt, tags, locator, origin, fingerprint, result }]);
+    return () =>
+      fillSlot(this.store, run.key, {
+        experimentId: run.header.experimentId,
+        evalId,
+        attempt,
+        locator,
+        origin,
+        reason: decision.reason,
+      });
+  }
+}

@@ -1,0 +1,31 @@
+import type { Job } from "../model/protocol.ts";
+import type { Notice } from "./executor-process.ts";
+
+/** Takes jobs to wherever they run: executors on this machine, or workers behind a queue. */
+export interface Transport {
+  /** Runs the experiment's `setup`. It rejects if that fails. */
+  prepare(experimentId: string): Promise<void>;
+  /** Runs the jobs one after another. Each is later either `finished` or `returned`, exactly once. */
+  run(jobs: Job[]): void;
+  /** Aborts the lane that starts with this job, or all work. Teardowns still run. */
+  cancel(lane?: Job): void;
+  /** Runs the experiment's `teardown`, if its setup was entered. It never rejects. */
+  release(experimentId: string): Promise<void>;
+  /** Waits for late spans and for sandboxes to go, unless `hurry` is aborted, and then lets go of everything. */
+  close(hurry: AbortSignal): Promise<void>;
+}
+
+export interface TransportListener {
+  /** `pieces` is the attempt's result and then its `EvidenceText`, each as masked JSON. */
+  finished(job: Job, pieces: string[]): void;
+  returned(jobs: Job[]): void;
+  /** Null is a cost that is not known. */
+  spent(job: Job, usd: number | null): void;
+  /** That try was lost, and the job starts again. */
+  restarted(job: Job): void;
+  /** A masked JSON array of `Span`s. */
+  spans(locator: number, json: string): void;
+  notice(notice: Extract<Notice, { type: "progress" | "warning" | "print" }>): void;
+  /** Called after each batch of the above, as the time to start more. */
+  caughtUp(): void;
+}
