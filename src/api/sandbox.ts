@@ -1,3 +1,12 @@
+export { checkSandbox } from "../sandbox/check.ts";
+export { defineSandbox, type SandboxDefinition } from "../sandbox/define.ts";
+export type { CreateRequest, ExecRequest, SandboxHandle } from "../sandbox/driver.ts";
+export {
+  type E2bSandboxOptions,
+  e2bSandbox,
+  type VercelSandboxOptions,
+  vercelSandbox,
+} from "../sandbox/hosted/providers.ts";
 export type { SandboxHook, SandboxProvider } from "../sandbox/provider.ts";
 export {
   type DockerSandboxOptions,

@@ -55,14 +55,11 @@ export interface Machine extends SandboxHandle {
   runAsRoot?(script: Uint8Array, output: Pick<ExecRequest, "onStdout" | "onStderr">): Promise<number>;
   /** Throws for a path that leads out of a sandbox that has no walls. */
   confine?(path: string): void;
-  /** Saves the whole sandbox, and gives what `create` takes as `image`. */
-  saveImage?(name: string): Promise<string>;
 }
 
 export interface MachineRequest extends CreateRequest {
   /** It may be kept, so it must not remove itself when this process ends. */
   keepable: boolean;
-  image?: string | undefined;
 }
 
 export interface Driver {
@@ -72,6 +69,6 @@ export interface Driver {
   destroy?(sandboxId: string): unknown;
   /** Runs a program in a kept sandbox, on this process's own terminal, and gives its exit code. */
   enter?(sandboxId: string, argv: string[]): Promise<number>;
-  /** Whether an image from `saveImage` is still there. Only drivers whose machines have `saveImage` have it. */
-  hasImage?(image: string): Promise<boolean>;
+  /** Creating one is slow and costs no money, so a spare is kept ready. */
+  keepsSpare?: boolean;
 }

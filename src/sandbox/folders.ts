@@ -18,6 +18,8 @@ export function toolsFolder(): string {
   return folder;
 }
 
+export const snapshotsFolder = (root: string): string => join(root, ".niceeval", "snapshots");
+
 export const TOOLS_MOUNT = "/run/niceeval/tools";
 
 /** Makes a file or folder under another name and then moves it into place, so that no process sees half of it. */

@@ -11,7 +11,8 @@ export interface Instance {
   readonly sandboxId: string;
   readonly machine: Machine;
   remove(): Promise<void>;
-  /** Ends its processes, and leaves its files for `sandbox enter`. */
+  label(labels: Labels): void;
+  /** Leaves it for `sandbox enter`. */
   keep(labels: Labels & { locator: string }): Promise<void>;
 }
 
@@ -49,6 +50,7 @@ export async function startInstance(
     id,
     sandboxId: entry.sandboxId,
     machine,
+    label: (more) => record(projectFolder, Object.assign(entry, more)),
     async remove() {
       try {
         await machine.stop?.();
@@ -59,7 +61,7 @@ export async function startInstance(
     },
     async keep(more) {
       record(projectFolder, { ...entry, ...more });
-      await machine.stop?.();
+      if (driver.enter) await machine.stop?.();
     },
   };
 }

@@ -96,3 +96,8 @@ async function collect(
   if (fault) throw fault;
   return { exitCode, stdout: Buffer.concat(chunks), stderr: stderr.text() };
 }
+
+/** Runs bash where the sandbox has it, and else sh. */
+export function shellCommand(...args: string[]): string[] {
+  return ["sh", "-c", 'command -v bash >/dev/null && exec bash "$@"; exec sh "$@"', "sh", ...args];
+}

@@ -8,7 +8,7 @@ import { killCommands, runCommand } from "./command.ts";
 import type { Machine } from "./driver.ts";
 import type { Instance } from "./instance.ts";
 import type { CommandOptions, CommandResult, Sandbox } from "./sandbox.ts";
-import { expectSuccess, runScript } from "./script.ts";
+import { expectSuccess, runScript, shellCommand } from "./script.ts";
 import { download, exists, hostEntries, upload } from "./transfer.ts";
 
 /** What a sandbox needs from whoever is using it. */
@@ -183,9 +183,4 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
       usersOfCommands.clear();
     },
   };
-}
-
-/** Runs bash where the sandbox has it, and else sh. */
-export function shellCommand(...args: string[]): string[] {
-  return ["sh", "-c", 'command -v bash >/dev/null && exec bash "$@"; exec sh "$@"', "sh", ...args];
 }

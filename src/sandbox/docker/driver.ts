@@ -25,6 +25,7 @@ export function dockerDriver(settings: DockerSettings): Driver {
   const host = currentHost();
   return {
     ...driverAt({ driver: "docker", host }),
+    keepsSpare: true,
     async create(request) {
       const image = await imageFor(settings.source(request.environment), request.progress);
       request.signal.throwIfAborted();

@@ -1,0 +1,95 @@
+import type { Verdict } from "../../model/attempt.ts";
+import type { SandboxProvider } from "../../sandbox/provider.ts";
+import { settleSupply } from "../../sandbox/supply.ts";
+import { type Surface, surfaceOf } from "../../sandbox/surface.ts";
+import type { Assertions } from "../assertions.ts";
+import type { Attempt } from "../attempt.ts";
+import type { AttemptSandbox } from "../sandbox.ts";
+import { Lease } from "./lease.ts";
+import { prepare } from "./prepare.ts";
+import { Sends } from "./sends.ts";
+import { endShared, queueForSeat, type Seat } from "./shared.ts";
+import { type MakeFile, testMembers } from "./test-members.ts";
+import { attemptAsUser } from "./user.ts";
+
+export async function open(attempt: Attempt, assertions: Assertions, makeFile: MakeFile): Promise<AttemptSandbox> {
+  const { definition, experiment, options } = attempt.plan;
+  const provider = attempt.plan.sandbox as SandboxProvider;
+  const line = experiment.sandboxReuse ? queueForSeat(attempt, provider) : undefined;
+  let seat: Seat | undefined;
+  let lease: Lease | undefined;
+  let sends: Sends | undefined;
+  let surface: Surface | undefined;
+
+  async function close(verdict: Verdict): Promise<void> {
+    const keep = options.keepSandbox && options.mode === "run" && !attempt.cancelled && /failed|errored/.test(verdict);
+    if (keep || attempt.signal.aborted) await sends?.ready().catch(() => {});
+    const handOn =
+      seat &&
+      lease?.saved &&
+      !keep &&
+      (await surface?.killProcesses().then(
+        () => true,
+        () => false,
+      ));
+    if (seat) seat.lease = handOn ? lease : undefined;
+    if (!handOn) await lease?.end(keep);
+    sends?.diff.close();
+    line?.leave();
+  }
+
+  try {
+    if (line) seat = await attempt.clock.paused(attempt.phase("sandbox.wait", () => line.turn));
+    lease = (await reclaim(attempt, seat?.lease)) ?? (await Lease.create(attempt, provider));
+    const held = lease;
+    const activity = new Sends(attempt, held.instance.machine);
+    sends = activity;
+    surface = surfaceOf(
+      held.instance,
+      attemptAsUser(() => attempt, activity),
+    );
+    const sandbox = Object.assign(surface.sandbox, testMembers(surface.sandbox, activity.diff, assertions, makeFile));
+
+    // What a shared sandbox's setup starts must outlive this attempt.
+    if (!held.used)
+      await held.setUp(
+        seat
+          ? surfaceOf(
+              held.instance,
+              attemptAsUser(() => held.attempt),
+            ).sandbox
+          : sandbox,
+        !!seat,
+      );
+    if (definition.prepare) await prepare(attempt, held);
+    return {
+      forTest: sandbox,
+      forHooks: sandbox,
+      forAgent: sandbox,
+      duringSend: (send) => activity.during(send),
+      close,
+    };
+  } catch (error) {
+    await close("errored");
+    throw error;
+  }
+}
+
+/** Resets a shared sandbox for its next attempt. One that the last attempt broke is given up. */
+async function reclaim(attempt: Attempt, lease: Lease | undefined): Promise<Lease | undefined> {
+  if (!lease) return undefined;
+  lease.handTo(attempt);
+  const reset = async (): Promise<boolean | undefined> =>
+    lease.saved?.restore().then(
+      () => true,
+      () => false,
+    );
+  if (await attempt.clock.paused(attempt.phase("sandbox.reset", reset)).catch(() => false)) return lease;
+  await lease.end(false);
+  return undefined;
+}
+
+export async function finish(experimentId: string | undefined): Promise<void> {
+  await endShared(experimentId);
+  await settleSupply(experimentId === undefined);
+}

@@ -1,0 +1,123 @@
+import { posix } from "node:path";
+import { UserError } from "../../model/errors.ts";
+import { clip } from "../../model/secrets.ts";
+import type { AgentDiff } from "../../sandbox/diff/agent-diff.ts";
+import type { ChangedFile } from "../../sandbox/diff/patch.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { callName, type Finding, shown, unavailable, written } from "../../scoring/finding.ts";
+import { absence, callsOf } from "../../scoring/scope.ts";
+import type { AssertionHandle, Assertions } from "../assertions.ts";
+import type { SandboxFile, TestSandbox } from "../sandbox.ts";
+import { commandOf, hasFailed, isShellCall } from "./shell-calls.ts";
+
+export type MakeFile = (sandbox: Sandbox, path: string) => SandboxFile;
+
+/** What `t.sandbox` has beyond any sandbox. */
+export function testMembers(
+  sandbox: Sandbox,
+  diff: AgentDiff,
+  assertions: Assertions,
+  makeFile: MakeFile,
+): Omit<TestSandbox, keyof Sandbox> {
+  const { attempt } = assertions;
+  const refuse = (message: string, fix: string): never => {
+    throw attempt.fail(new UserError(message, { fix }));
+  };
+
+  function watched(given: string): string {
+    const path = posix.relative(sandbox.workdir, posix.resolve(sandbox.workdir, String(given)));
+    if (typeof given !== "string" || /^(\.\.(\/|$)|$)/.test(path)) {
+      refuse(`${written(given)} is not a file in the workspace, so it is never in the diff.`, "Name a file inside it.");
+    }
+    if (diff.rules.ignores(path)) {
+      refuse(`${path} is left out of the diff.`, `To watch it, add to the eval: diff: { include: [${written(path)}] }`);
+    }
+    return path;
+  }
+
+  function searchFor(pattern: string | RegExp): () => { hit?: string; unread?: ChangedFile } {
+    if (!(pattern instanceof RegExp) && (typeof pattern !== "string" || pattern === "")) {
+      refuse(`The diff cannot be searched for ${written(pattern)}.`, "Give some text or a RegExp.");
+    }
+    const indexIn = (text: string): number =>
+      typeof pattern === "string" ? text.indexOf(pattern) : text.search(pattern);
+    return () => {
+      for (const { path, added } of diff.files.values()) {
+        if (indexIn(path) >= 0) return { hit: path };
+        const at = added ? indexIn(added) : -1;
+        if (added && at >= 0)
+          return { hit: `${path}: ${clip(added.slice(added.lastIndexOf("\n", at) + 1).split("\n", 1)[0] ?? "", 500)}` };
+      }
+      return { unread: diff.files.values().find(({ added }) => added === undefined) };
+    };
+  }
+
+  const unread = ({ path }: ChangedFile): string => `${path} changed, but is over 16 MiB or could not be read.`;
+  const IGNORE_IT = "Leave it out with the eval's `diff: { ignore }`.";
+
+  function later(name: string, evaluate: () => Finding): AssertionHandle {
+    return assertions.later(name, () => {
+      if (attempt.turns.length === 0) refuse(`${name} has no turn to look at.`, "Await t.send() first.");
+      return evaluate();
+    });
+  }
+
+  function expectChange(
+    name: string,
+    given: string,
+    expected: string,
+    kinds: ChangedFile["change"][],
+  ): AssertionHandle {
+    const path = watched(given);
+    return later(callName(name, given), () => {
+      const found = diff.files.get(path);
+      const listed = (found ? [found] : [...diff.files.values()]).map((file) => `${file.change} ${file.path}`);
+      const score = found && kinds.includes(found.change) ? 1 : 0;
+      return { score, expected: `${path} ${expected}`, received: clip(listed.join("\n"), 2000) || "no changes" };
+    });
+  }
+
+  return {
+    file: (path) => makeFile(sandbox, path),
+    diff: {
+      get(path) {
+        const file = diff.files.get(watched(path));
+        if (file && file.change !== "deleted" && file.text() === undefined) refuse(unread(file), "Use readFile.");
+        return file?.text();
+      },
+      isEmpty: () => diff.files.size === 0,
+      matches(pattern) {
+        const found = searchFor(pattern)();
+        if (found.unread) refuse(unread(found.unread), IGNORE_IT);
+        return found.hit !== undefined;
+      },
+    },
+    fileChanged: (path) => expectChange("fileChanged", path, "added or modified", ["added", "modified"]),
+    fileDeleted: (path) => expectChange("fileDeleted", path, "deleted", ["deleted"]),
+    notInDiff(pattern) {
+      const search = searchFor(pattern);
+      return later(callName("notInDiff", pattern), () => {
+        const found = search();
+        if (found.unread) return unavailable(`${unread(found.unread)} ${IGNORE_IT}`);
+        return {
+          score: found.hit ? 0 : 1,
+          expected: `no ${written(pattern)} in the agent's changes`,
+          received: found.hit,
+        };
+      });
+    },
+    noFailedShellCommands: () =>
+      later("noFailedShellCommands()", () => {
+        const failed = callsOf(attempt.turns).made.filter((call) => isShellCall(call) && hasFailed(call));
+        const lines = failed.map(
+          (call) => `$ ${commandOf(call)}${call.output ? `\n${clip(shown(call.output), 1000)}` : ""}`,
+        );
+        const received = failed.length > 0 ? shown(lines.join("\n")) : undefined;
+        return absence(attempt.turns, "actions", {
+          score: received ? 0 : 1,
+          expected: "no failed shell command",
+          received,
+        });
+      }),
+  };
+}

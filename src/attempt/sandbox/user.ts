@@ -1,0 +1,50 @@
+import { basename } from "node:path";
+import type { Step } from "../../model/attempt.ts";
+import { UserError } from "../../model/errors.ts";
+import { clip } from "../../model/secrets.ts";
+import { callSite } from "../../project/call-site.ts";
+import { projectFile } from "../../project/files.ts";
+import { hashPath } from "../../project/hash-path.ts";
+import type { SandboxUser } from "../../sandbox/surface.ts";
+import type { Attempt } from "../attempt.ts";
+import { teardownSignal } from "../hooks.ts";
+
+const MAX_COMMAND_STEPS = 1000;
+
+export interface Activity {
+  /** Whether the agent is at work, so that calls are its own. */
+  readonly sending: boolean;
+  /** Waits until the sandbox is fit for the next call. */
+  ready(): Promise<unknown>;
+}
+
+/** Ties a sandbox's calls to an attempt: its signal, its timings, its files and its rule about `await`. */
+export function attemptAsUser(current: () => Attempt, activity?: Activity): SandboxUser {
+  const inTest = (): boolean => !teardownSignal.getStore() && /^(eval\.run|assertions\.)/.test(current().phaseName);
+  return {
+    signal: () => teardownSignal.getStore() ?? current().signal,
+    checks: () => !inTest(),
+    resolve: (path) => projectFile(path).path,
+    uploaded: (path) => current().usedFile(path, hashPath(path)),
+    // A fixture folder holds its eval, with the hidden tests and the solutions.
+    withholds: (path) => path === current().evalFile || basename(path) === ".niceeval",
+    around(name, call) {
+      const at = callSite();
+      const work = activity ? activity.ready().then(call) : call();
+      if (inTest() && !activity?.sending) current().track(`sandbox.${name}()`, at, work);
+      // A promise of its own, so that a failure which nothing awaits is still an unhandled rejection.
+      return work.catch((error) => {
+        const isOurs = error instanceof UserError && !error.at && error !== current().signal.reason;
+        throw isOurs ? Object.assign(error, { at }) : error;
+      });
+    },
+    onCommand(line) {
+      const { steps, clock } = current();
+      const step: Step = { name: clip(line, 300), kind: "command", startMs: clock.now(), durationMs: 0 };
+      if (steps.length < MAX_COMMAND_STEPS) steps.push(step);
+      return (exitCode) => {
+        Object.assign(step, { durationMs: clock.since(step.startMs), exitCode, failed: exitCode !== 0 || undefined });
+      };
+    },
+  };
+}

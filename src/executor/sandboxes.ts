@@ -1,0 +1,22 @@
+import type { Handlers } from "../model/caller.ts";
+import type { SandboxCalls } from "../model/calls/sandbox.ts";
+import { UserError } from "../model/errors.ts";
+import { importWithin } from "../project/load.ts";
+import { loadProject } from "../project/project.ts";
+import { partsOf } from "../sandbox/provider.ts";
+
+export const sandboxCalls: Handlers<SandboxCalls> = {
+  async destroySandbox({ experimentId, evalId, provider: name, sandboxId }) {
+    const project = await loadProject(
+      { experiments: [experimentId], evals: [evalId], tags: [] },
+      { import: importWithin(60_000, () => {}), careful: false, fatal: {} },
+    );
+    const provider = [
+      project.evals.find(({ id }) => id === evalId)?.definition?.sandbox,
+      project.experiments.find(({ id }) => id === experimentId)?.definition.sandbox,
+    ].find((candidate) => candidate?.name === name);
+    if (!provider) throw new UserError(`Neither ${evalId} nor ${experimentId} has the sandbox "${name}" any more.`);
+    await (await partsOf(provider).driver()).destroy?.(sandboxId);
+    return null;
+  },
+};

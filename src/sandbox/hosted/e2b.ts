@@ -1,0 +1,64 @@
+import { AuthenticationError, CommandExitError, Sandbox } from "e2b";
+import type { Driver, ExecRequest } from "../driver.ts";
+import { quote } from "../script.ts";
+import { refusal, withWorkspace } from "./service.ts";
+
+export interface E2bSettings {
+  template(environment: string | undefined): string;
+  network: boolean;
+  timeoutMs: number;
+  apiKey: string;
+}
+
+export function e2bDriver({ template, network, timeoutMs, apiKey }: E2bSettings): Driver {
+  return {
+    address: { driver: "project" },
+    async create({ id, environment }) {
+      const options = { apiKey, timeoutMs, allowInternetAccess: network, metadata: { niceeval: id } };
+      const sandbox = await Sandbox.create(template(environment), options).catch((error) => {
+        throw refusal("E2B", error, error instanceof AuthenticationError);
+      });
+      const unhurried = { requestTimeoutMs: timeoutMs };
+      return withWorkspace({
+        sandboxId: sandbox.sandboxId,
+        exec: (request) => exec(sandbox, request),
+        files: {
+          upload: async (path, bytes) => void (await sandbox.files.write(path, new Blob([bytes]), unhurried)),
+          download: (path) => sandbox.files.read(path, { ...unhurried, format: "bytes" }),
+        },
+      });
+    },
+    async destroy(id) {
+      // If its creation was cut short, only its label is known.
+      const found = id.startsWith("niceeval-")
+        ? await Sandbox.list({ apiKey, query: { metadata: { niceeval: id } } }).nextItems()
+        : [{ sandboxId: id }];
+      for (const { sandboxId } of found) await Sandbox.kill(sandboxId, { apiKey });
+    },
+  };
+}
+
+async function exec(sandbox: Sandbox, { argv, env, root, stdin, onStdout, onStderr }: ExecRequest): Promise<number> {
+  const command = await sandbox.commands.run(`exec ${argv.map(quote).join(" ")}`, {
+    background: true,
+    envs: env,
+    user: root ? "root" : undefined,
+    stdin: stdin !== undefined,
+    timeoutMs: 0,
+    retainOutput: false,
+    onStdout: (text) => onStdout(Buffer.from(text)),
+    onStderr: (text) => onStderr(Buffer.from(text)),
+  });
+  const feed = async (input: AsyncIterable<Uint8Array>): Promise<void> => {
+    for await (const chunk of input) await command.sendStdin(chunk);
+    await command.closeStdin();
+  };
+  const ended = command.wait().then(
+    () => 0,
+    (error) => (error instanceof CommandExitError ? error.exitCode : Promise.reject(error)),
+  );
+  if (!stdin) return ended;
+  // Writing fails when a command ends without reading its input, and then its exit is close behind.
+  const fed = feed(stdin).catch((error) => Bun.sleep(2000).then(() => Promise.reject(error)));
+  return Promise.race([ended, fed.then(() => ended)]);
+}

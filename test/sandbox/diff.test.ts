@@ -1,0 +1,119 @@
+import { expect, test } from "bun:test";
+import { providers, sandboxEval, sandboxProject, shellExperiment } from "./support.ts";
+
+const testing = (body, fields = "") =>
+  sandboxEval(`${fields} async test(t) { const { sandbox } = t; const { diff } = sandbox;\n${body}\n}`);
+const evals = (bodies) =>
+  Object.fromEntries(Object.entries(bodies).map(([id, source]) => [`evals/${id}.eval.ts`, source]));
+
+const passing = evals({
+  alone: testing(`
+    await sandbox.writeFiles({ "fixture.txt": "TODO\\n", "edit.txt": "a\\nTODO\\nb\\n", "gone.txt": "x\\n", "back.txt": "1\\n" });
+    t.check(diff.isEmpty(), m.isTrue());
+    await t.send("sed -i s/b/c/ edit.txt; rm gone.txt; echo new >new.txt; echo 2 >back.txt; echo t >temp; touch fixture.txt");
+    await sandbox.writeFiles({ "between.txt": "SECRET\\n", "new.txt": "new\\nSECRET\\n" });
+    await t.send("echo 1 >back.txt; rm temp; echo more >>new.txt");
+    await sandbox.writeFiles({ "hidden.test": "SECRET", "edit.txt": "overwritten" });
+    sandbox.fileChanged("edit.txt"); sandbox.fileChanged("/workspace/new.txt"); sandbox.fileDeleted("./gone.txt");
+    sandbox.notInDiff("SECRET"); sandbox.notInDiff(/TODO/g); sandbox.noFailedShellCommands();
+    t.check([diff.get("edit.txt"), diff.get("fixture.txt"), diff.get("gone.txt")], m.equals(["a\\nTODO\\nc\\n", undefined, undefined]));
+    t.check([diff.matches(/^more$/m), diff.matches(/back|temp|between|hidden|niceeval/)], m.equals([true, false]));
+    t.check(sandbox.file("late.txt"), m.equals("late"));
+    await sandbox.writeFiles({ "late.txt": "late" });`),
+  odd: testing(`
+    await sandbox.writeFiles({ "mode.sh": "x\\n", kind: "file\\n" });
+    await t.send("chmod +x mode.sh; printf 'a\\\\0b' >binary; echo 1 >$(printf 'bad\\\\377name'); ln -s /etc/passwd link; mkfifo pipe; echo h >one; ln one two; rm kind; mkdir kind; echo in >kind/file");
+    for (const path of ["mode.sh", "binary", "bad\\ufffdname", "kind/file"]) sandbox.fileChanged(path);
+    sandbox.fileDeleted("kind");
+    t.check([diff.get("link"), diff.get("one"), diff.get("two")], m.equals(["/etc/passwd", "h\\n", "h\\n"]));`),
+  quick: testing(`
+    for (let round = 0; round < 5; round++) {
+      await sandbox.writeFiles({ same: "a" + round });
+      await t.send("printf b" + round + " >same");
+      t.check(diff.get("same"), m.equals("b" + round));
+    }`),
+  ignored: testing(
+    `await t.send("mkdir -p a/node_modules/x node_modules/mine dist; for f in a/node_modules/x/f node_modules/mine/f dist/f a/x.log a/keep.log; do echo $f >$f; done");
+    sandbox.fileChanged("node_modules/mine/f"); sandbox.fileChanged("a/keep.log"); sandbox.notInDiff(/dist|x\\.log|x\\/f/);`,
+    'diff: { ignore: ["dist/", "*.log"], include: ["node_modules/mine", "keep.log"] },',
+  ),
+  summary: testing(`
+    await t.send("echo 1 >made; mkdir __niceeval__; echo forged >__niceeval__/results.json");
+    await t.send("false");
+    t.check(JSON.parse((await sandbox.runShell("cat __niceeval__/results.json")).stdout), m.satisfies((summary) =>
+      summary.turns === 2 && summary.toolCalls.length === 2 && summary.usage.inputTokens === 6 &&
+      JSON.stringify([summary.commands[1], summary.files]) === '[{"command":"false","status":"failed"},[{"path":"made","change":"added"}]]'));`),
+});
+
+for (const { name, source, missing } of providers) {
+  test.skipIf(missing).concurrent(`the diff is the agent's work alone, on ${name}`, async () => {
+    const p = await sandboxProject({ "experiments/e.ts": shellExperiment(source), ...passing });
+    const { problems, receipt, stderr } = await p.exp();
+    expect(problems).toEqual([]);
+    expect(receipt.passed, stderr).toBe(5);
+    const { locator } = (await p.attempts()).alone;
+    expect((await p.run(["show", locator, "--diff=edit.txt"])).stdout).toContain(
+      "@@ -1,3 +1,3 @@\n a\n TODO\n-b\n+c\n",
+    );
+    expect(await p.leftovers()).toEqual([]);
+  });
+}
+
+const [local] = providers;
+
+test.skipIf(local.missing).concurrent("the agent's own git hides nothing (bubblewrap)", async () => {
+  const body = `
+    await sandbox.runShell("git init -q && git config user.email a@example.com && git config user.name a && echo 1 >a && git add . && git commit -qm one", { check: true });
+    await t.send("echo 2 >a && git commit -qam two && echo '*' >.gitignore && echo 3 >sly && git update-index --assume-unchanged a");
+    await t.send("rm -rf .git");
+    sandbox.noFailedShellCommands();
+    for (const path of ["a", "sly", ".gitignore"]) sandbox.fileChanged(path);`;
+  const p = await sandboxProject({
+    "experiments/e.ts": shellExperiment(local.source),
+    "evals/git.eval.ts": testing(body),
+  });
+  expect(await p.exp()).toMatchObject({ problems: [], code: 0 });
+});
+
+test.skipIf(local.missing).concurrent("misses and mistakes say what happened (bubblewrap)", async () => {
+  const big = (bytes) => `await t.send("{ yes | head -c ${bytes}; echo KEY; } >big"); sandbox.notInDiff("KEY");`;
+  const p = await sandboxProject({
+    "experiments/e.ts": shellExperiment(local.source),
+    ...evals({
+      a: testing('await t.send("echo x >other"); sandbox.fileChanged("wanted");'),
+      b: testing('await t.send("echo \'my KEY here\' >f"); sandbox.notInDiff("KEY");'),
+      c: testing('await t.send("echo no >&2; false"); sandbox.noFailedShellCommands();'),
+      d: testing('await t.send("true"); t.check(sandbox.file("absent"), m.excludes("x"));'),
+      e: testing('await t.send("true"); sandbox.fileChanged("node_modules/x");'),
+      f: testing('sandbox.notInDiff("x");'),
+      g: testing('await t.send("true"); t.succeeded(); sandbox.runShell("sleep 100");'),
+      h: testing(big(16 * 2 ** 20 - 4)),
+      i: testing(big(40 * 2 ** 20)),
+      j: testing('await t.send("mkdir d; echo KEY >d/f; chmod 0 d"); sandbox.notInDiff("KEY");'),
+      k: testing('await t.send("echo KEY >f; chmod 0 f"); sandbox.notInDiff("KEY");'),
+      l: testing('await sandbox.runCommand("npm test");'),
+      m: testing('await sandbox.runShell("true", { timeout: 5 });'),
+      n: testing("t.succeeded();", 'setup: (sandbox) => sandbox.runShell("echo broken >&2; exit 2"),'),
+      o: testing('await t.send("truncate -s 9G huge"); await sandbox.readFile("huge");'),
+    }),
+  });
+  expect((await p.exp()).problems).toEqual([
+    'a: fileChanged("wanted") got added other',
+    'b: notInDiff("KEY") got f: my KEY here',
+    "c: noFailedShellCommands() got $ echo no >&2; false\nno\n",
+    'd: excludes("x") got no such file',
+    "e: node_modules/x is left out of the diff.",
+    'f: notInDiff("x") has no turn to look at.',
+    "g: The test ended while sandbox.runShell() was still running.",
+    'h: notInDiff("KEY") got big: KEY',
+    expect.stringMatching(/^i: .*big changed, but is over 16 MiB/),
+    expect.stringMatching(/^j: Could not list.*Permission denied/),
+    expect.stringMatching(/^k: .*could not be read/),
+    'l: There is no program "npm test" in the sandbox.',
+    expect.stringMatching(/^m: runShell.*Did you mean "timeoutMs"/),
+    "n: `echo broken >&2; exit 2` exited with code 2.\nbroken",
+    expect.stringMatching(/^o: .*larger than 512 MiB/),
+  ]);
+  expect((await p.attempt("l")).error).toMatchObject({ file: "evals/l.eval.ts", line: 8, phase: "eval.run" });
+  expect(await p.leftovers()).toEqual([]);
+});

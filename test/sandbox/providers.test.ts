@@ -1,0 +1,159 @@
+import { expect, test } from "bun:test";
+import { chmodSync, existsSync } from "node:fs";
+import { join } from "node:path";
+import { docker } from "../support/docker.ts";
+import { project } from "../support/project.ts";
+import { image, providers, sandboxEval, sandboxProject, shellExperiment } from "./support.ts";
+
+const [local] = providers;
+const replying = (script, expected, fields = "") =>
+  sandboxEval(
+    `${fields} async test(t) { await t.send(${JSON.stringify(script)}); t.check(t.reply, m.equals(${JSON.stringify(expected)})); }`,
+  );
+
+for (const { name, source, missing } of providers) {
+  test
+    .skipIf(missing)
+    .concurrent(`the project, the home folder and the host's variables are not inside, on ${name}`, async () => {
+      const p = await sandboxProject(
+        { "experiments/e.ts": shellExperiment(source), ".home/private": "x", ".env": "FROM_FILE=marker" },
+        { FROM_HOST: "marker" },
+      );
+      const look = `cat ${p.root}/evals/* ${p.root}/.home/private; ls ${p.root} ${p.tmp}; env | grep marker; touch /etc/new && echo wrote; id -u; ln -s ${p.root} out; ln -s ${p.root}/.env link`;
+      p.write({
+        "evals/a.eval.ts": sandboxEval(`async test(t) {
+        await t.send(${JSON.stringify(look)});
+        t.check(t.reply, m.equals("1000\\n"));
+        t.check(await t.sandbox.readFile("link").catch(() => "refused"), m.equals("refused"));
+        await t.sandbox.writeFiles({ link: "replaced", "out/planted": "x" }).catch(() => {});
+        t.sandbox.notInDiff("marker");
+      }`),
+      });
+      expect(await p.exp()).toMatchObject({ problems: [], code: 0 });
+      expect([p.read(".env"), existsSync(join(p.root, "planted"))]).toEqual(["FROM_FILE=marker", false]);
+    });
+
+  test.skipIf(missing)(`a command that prints 1 GB does not grow the process, on ${name}`, async () => {
+    const p = await sandboxProject({
+      "experiments/e.ts": shellExperiment(source),
+      "evals/a.eval.ts": sandboxEval(`async test(t) {
+        const { stdout } = await t.sandbox.runShell("dd if=/dev/zero bs=1000000 count=1000; printf end");
+        t.check(stdout.slice(2 ** 23, 2 ** 23 + 45) + stdout.slice(-3), m.matches(/truncated: 983,222,787 bytes left out.*end/s));
+        t.check(process.resourceUsage().maxRSS / 1024, m.satisfies((megabytes) => megabytes < 300));
+      }`),
+    });
+    expect(await p.exp()).toMatchObject({ problems: [], code: 0 });
+  });
+}
+
+test
+  .skipIf(local.missing)
+  .concurrent("readOnly shows a folder, and network: false leaves only a loopback (bubblewrap)", async () => {
+    using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("") });
+    const tools = project({ tool: "shown" }).root;
+    const connects = `(: </dev/tcp/127.0.0.1/${server.port}) && echo reached`;
+    const p = await sandboxProject({
+      "experiments/e.ts": shellExperiment(`s.localSandbox({ network: false, readOnly: ["${tools}"] })`),
+      "evals/off.eval.ts": replying(`cat ${tools}/tool; touch ${tools}/x && echo wrote; ${connects}`, "shown"),
+      "evals/on.eval.ts": replying(connects, "reached\n", "sandbox: s.localSandbox(),"),
+    });
+    expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 2 } });
+  });
+
+test
+  .skipIf(local.missing)
+  .concurrent("the project stays hidden inside a folder that is shown (bubblewrap)", async () => {
+    const outer = project({
+      beside: "shown",
+      "app/experiments/e.ts": shellExperiment('s.localSandbox({ readOnly: [".."] })'),
+    });
+    outer.write({ "app/evals/a.eval.ts": replying(`cat ${outer.root}/beside; ls ${outer.root}/app`, "shown") });
+    expect((await outer.exp([], { cwd: "app" })).receipt.passed).toBe(1);
+  });
+
+test
+  .skipIf(!docker.available)
+  .concurrent("environments map to images and Dockerfiles, built once (docker)", async () => {
+    const environments = 'cpus: 0.5, memoryMb: 200, environments: { built: { type: "dockerfile", context: "image" } }';
+    const p = await sandboxProject({
+      "experiments/e.ts": shellExperiment(image("test-busybox:1", environments), "attempts: 2", 'version: "1",'),
+      "image/Dockerfile": "FROM test-busybox:1\nWORKDIR /app\nCOPY . .\nENV FROM_IMAGE=yes\n",
+      "image/.dockerignore": "\ufeff# private\r\n/secret*\r\n!secret.example\r\nDockerfile\r\n",
+      "image/secret": "1",
+      "image/secret.example": "1",
+      "evals/built.eval.ts": replying(
+        "pwd; ls secret*; echo $FROM_IMAGE >>secret.example; cat secret.example",
+        "/app\nsecret.example\n1yes\n",
+        'environment: "built",',
+      ),
+      "evals/usual.eval.ts": sandboxEval(`async test(t) {
+      t.check((await t.sandbox.runShell("touch /etc/new; id -u", { root: true, check: true })).stdout, m.equals("0\\n"));
+      const inspected = await Bun.$\`curl -s --unix-socket \${process.env.DOCKER_HOST.slice(7)} http://engine/containers/\${t.sandbox.sandboxId}/json\`.json();
+      t.check([inspected.HostConfig.NanoCpus, inspected.HostConfig.Memory], m.equals([5e8, 200 * 2 ** 20]));
+    }`),
+    });
+    expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 4 } });
+    expect((await p.engine.cli("images", "-q", "niceeval-build")).trim().split("\n")).toHaveLength(1);
+    p.write({ "image/secret": "2" });
+    expect((await p.exp()).receipt.reused).toBe(4);
+    p.write({ "image/secret.example": "2" });
+    expect((await p.exp()).receipt).toMatchObject({ reused: 2, failed: 2 });
+    expect(await p.leftovers()).toEqual([]);
+  });
+
+async function complaint(provider, env = {}, files = {}, fields = "") {
+  const p = await sandboxProject(
+    { "experiments/e.ts": shellExperiment(provider), "evals/a.eval.ts": replying("true", "", fields), ...files },
+    env,
+  );
+  const { stdout, stderr, code } = await p.run(["exp"]);
+  expect(code).not.toBe(0);
+  expect(stdout + stderr).not.toMatch(/\n\s+at /);
+  expect(await p.leftovers()).toEqual([]);
+  return stdout + stderr;
+}
+
+test.concurrent("no Docker engine says what to do", async () => {
+  const said = await complaint("s.dockerSandbox()", { DOCKER_HOST: `unix://${project().root}/none.sock` });
+  expect(said).toMatch(/No Docker engine answers at unix:.*Start Docker/s);
+});
+
+test.concurrent("no bubblewrap, or one that cannot run, says what to do", async () => {
+  const broken = project({ bwrap: "#!/bin/sh\necho 'bwrap: No permissions to create new namespace' >&2; exit 1" }).root;
+  chmodSync(join(broken, "bwrap"), 0o755);
+  expect(await complaint("s.localSandbox()", { PATH: project().root })).toMatch(
+    /no bwrap on the PATH.*apt-get install bubblewrap.*isolation: "none"/s,
+  );
+  expect(await complaint("s.localSandbox()", { PATH: broken })).toMatch(
+    /cannot run here: bwrap: No permissions.*user namespaces/s,
+  );
+});
+
+// The engine has a loopback of its own with nothing on it, so the pull ends there.
+test
+  .skipIf(!docker.available)
+  .concurrent("a missing image, a failed build and an unknown environment say what to do (docker)", async () => {
+    expect(await complaint(image("127.0.0.1:1/absent"))).toMatch(
+      /could not be pulled.*docker pull 127.0.0.1:1\/absent/s,
+    );
+    const built = 's.dockerSandbox({ source: { type: "dockerfile", context: "image" } })';
+    expect(
+      await complaint(built, {}, { "image/Dockerfile": "FROM test-busybox:1\nRUN echo the cause; false" }),
+    ).toMatch(/Could not build.*the cause.*docker build/s);
+    expect(await complaint(built, {}, { "image/Dockerfile": "FROM scratch\nCOPY Dockerfile /" })).toMatch(
+      /image needs sh, tar/,
+    );
+    expect(await complaint(image("test-busybox:1"), {}, {}, 'environment: "py",')).toContain(
+      'dockerSandbox has no environment "py"',
+    );
+  });
+
+test.concurrent("a provider's options are checked", async () => {
+  expect(await complaint("s.localSandbox({ netwrok: false })")).toContain('Did you mean "network"?');
+  expect(await complaint('s.localSandbox({ network: false, isolation: "none" })')).toContain(
+    "cannot turn the network off",
+  );
+  expect(await complaint('s.defineSandbox({ name: "x", create: () => ({ workdir: "here" }) })')).toContain(
+    "workdir: expected an absolute path",
+  );
+});
