@@ -104,7 +104,7 @@ describe("httpAgent", () => {
   test("an error with status 200 is not a reply, nor is what a wrong parse returns", async () => {
     expect((await thrown(() => answerTo({ error: true, message: "Down." }))).message).toContain("with an error");
     const error = await thrown(() => answerTo({ text: "Hi." }, { parse: (json) => json.reply }));
-    expect(error.message).toBe('httpAgent: parse returned undefined for {"text":"Hi."}');
+    expect(error.message).toBe('The agent\'s parse returned undefined for {"text":"Hi."}');
   });
 
   test("takes data and usage from beside the reply", async () => {

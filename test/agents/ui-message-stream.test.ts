@@ -136,6 +136,7 @@ test("a stream written by hand closes with [DONE], and its data parts are the tu
   );
   expect([turn.status, replyOf(turn), turn.data]).toEqual(["completed", "Sunny.", { weather: "sun" }]);
   expect((await turnFor(`${sse(text("a", "Sun").slice(0, 2))}data: [DONE]\n\n`)).status).toBe("failed");
+  expect((await turnFor("data: [DONE]\n\n")).status).toBe("failed");
 });
 
 test("a step that is tried again loses its words and keeps its calls", async () => {

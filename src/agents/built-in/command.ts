@@ -60,8 +60,8 @@ export function commandAgent(options: CommandAgentOptions): Agent {
     }
     if (complaint) ctx.log(complaint);
     return parseOutput
-      ? parsedTurn(await parseOutput(stdout, ctx), "commandAgent", stdout)
-      : replyTurn(stdout.trimEnd());
+      ? parsedTurn(await parseOutput(stdout, ctx), stdout, options)
+      : replyTurn(stdout.trimEnd(), options);
   }
 
   return { ...defineAgent({ ...shared, name, send }), ingredients: () => ({ command, args: digest(args) }) };

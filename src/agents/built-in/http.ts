@@ -46,7 +46,9 @@ export function httpAgent<Json = UntypedJson>(options: HttpAgentOptions<Json>): 
   async function send(input: TurnInput, ctx: AgentContext): Promise<Turn> {
     const request = typeof body === "function" ? await body(input, ctx) : { ...body, ...input };
     const json = await target.postForJson(request, ctx);
-    return parseResponse ? parsedTurn(await parseResponse(json as Json, ctx), "httpAgent", json) : findReply(json, url);
+    return parseResponse
+      ? parsedTurn(await parseResponse(json as Json, ctx), json, options)
+      : findReply(json, url, options);
   }
 
   return {
@@ -56,8 +58,8 @@ export function httpAgent<Json = UntypedJson>(options: HttpAgentOptions<Json>): 
 }
 
 /** Takes a reply only where there is no doubt which field holds it: a wrong guess would be graded as the answer. */
-function findReply(json: unknown, url: string): Turn {
-  if (typeof json === "string") return replyTurn(json);
+function findReply(json: unknown, url: string, options: BuiltInOptions): Turn {
+  if (typeof json === "string") return replyTurn(json, options);
   if (looksLikeTurn(json)) return json;
   const fields: Record<string, unknown> = Object(json);
   if (fields.error || fields.success === false || fields.ok === false || fields.status === "error") {
@@ -76,7 +78,7 @@ function findReply(json: unknown, url: string): Turn {
     );
   }
   const usage = fields.usage ? (Usage.safeParse(fields.usage).data ?? openAIUsage(fields.usage)) : undefined;
-  return { ...replyTurn(reply), data: fields.data, usage };
+  return { ...replyTurn(reply, options), data: fields.data, usage };
 }
 
 /** The likeliest place of the reply, for the suggestion. */

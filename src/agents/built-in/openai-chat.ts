@@ -70,9 +70,10 @@ export function openAIChatAgent(options: OpenAIChatAgentOptions): Agent {
     return turn;
   }
 
+  // An agent behind this protocol may run tools that the response does not show.
+  const evidenceCoverage = { events: "partial", actions: "partial", ...options.evidenceCoverage } as const;
   return {
-    // An agent behind this protocol may run tools that the response does not show.
-    ...defineAgent({ ...shared, name, send, evidenceCoverage: { events: "partial", actions: "partial" } }),
+    ...defineAgent({ ...shared, name, send, evidenceCoverage }),
     ingredients: () => ({ ...target.ingredients(), model: model ?? "", system: digest(system), body: digest(body) }),
   };
 }

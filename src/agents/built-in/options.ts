@@ -13,16 +13,19 @@ export interface BuiltInOptions {
   version?: AgentVersion;
   /** Starts the OTLP receiver, and sends the trace context with each turn. */
   tracing?: AgentDefinition["tracing"];
+  /** Which evidence your agent's answers hold in full, where you know better than the adapter's default. */
+  evidenceCoverage?: AgentDefinition["evidenceCoverage"];
 }
 
 /** A value, or a function that works it out for each send. */
 export type PerSend<T> = T | ((ctx: AgentContext) => T | Promise<T>);
 
-/** `defineAgent` checks `tracing`. */
+/** `defineAgent` checks the last two. */
 export const builtInShape = {
   name: z.string().min(1).optional(),
   version: versionSchema,
   tracing: z.unknown().optional(),
+  evidenceCoverage: z.unknown().optional(),
 };
 
 export const bodySchema = z.lazy(() =>

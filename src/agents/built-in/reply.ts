@@ -2,13 +2,14 @@ import { UserError } from "../../model/errors.ts";
 import { toJson } from "../../model/json.ts";
 import { clip } from "../../model/secrets.ts";
 import type { Turn } from "../../model/turn.ts";
+import type { BuiltInOptions } from "./options.ts";
 
 /** The turn of an agent that shows only its answer, and so proves nothing about its tool calls. */
-export function replyTurn(text: string): Turn {
+export function replyTurn(text: string, { evidenceCoverage }: BuiltInOptions): Turn {
   return {
     status: "completed",
     events: [{ type: "message", role: "assistant", text }],
-    evidenceCoverage: { events: "partial", actions: "unavailable" },
+    evidenceCoverage: { actions: "unavailable", ...evidenceCoverage },
   };
 }
 
@@ -18,10 +19,10 @@ export function looksLikeTurn(value: unknown): value is Turn {
 }
 
 /** What a user's `parse` returned, as a turn. `source` is what it was given. */
-export function parsedTurn(parsed: unknown, adapter: string, source: unknown): Turn {
-  if (typeof parsed === "string") return replyTurn(parsed);
+export function parsedTurn(parsed: unknown, source: unknown, options: BuiltInOptions): Turn {
+  if (typeof parsed === "string") return replyTurn(parsed, options);
   if (looksLikeTurn(parsed)) return parsed;
-  throw new UserError(`${adapter}: parse returned ${clip(toJson(parsed), 200)} for ${clip(toJson(source), 500)}`, {
+  throw new UserError(`The agent's parse returned ${clip(toJson(parsed), 200)} for ${clip(toJson(source), 500)}`, {
     fix: "Return the reply as a string, or a whole turn: { status, events }.",
   });
 }

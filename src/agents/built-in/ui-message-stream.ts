@@ -71,7 +71,7 @@ export function uiMessageStreamAgent(options: UiMessageStreamAgentOptions): Agen
   }
 
   return {
-    ...defineAgent({ ...shared, name, send, evidenceCoverage: LISTS_EVERYTHING }),
+    ...defineAgent({ ...shared, name, send, evidenceCoverage: { ...LISTS_EVERYTHING, ...options.evidenceCoverage } }),
     ingredients: () => ({ ...target.ingredients(), body: digest(body), denyReason: denyReason ?? "" }),
   };
 }
@@ -118,7 +118,11 @@ async function readTurn(response: Response, reply: UiMessage, ctx: AgentContext)
     // A stream written by hand has no `finish`, and closes with `[DONE]` alone.
     get finished(): boolean {
       if (stream.finished || stream.errors.length > 0) return true;
-      return frames.sawDone === true && !reply.parts.some(({ state }) => state === "streaming");
+      return (
+        frames.sawDone === true &&
+        stream.touched.size > 0 &&
+        ![...stream.touched].some(({ state }) => state === "streaming")
+      );
     },
   };
   const ending = await driveFrameStream(frames, reducer, ctx);
@@ -131,12 +135,12 @@ async function readTurn(response: Response, reply: UiMessage, ctx: AgentContext)
   }
   const events = steps.flatMap(joinSaid);
   const data = parts.filter(({ type }) => type.startsWith("data-")).map((part) => [part.type.slice(5), part.data]);
-  const turn = stoppedTurn(events, usageOf(stream, steps.length - 1), cutOff(stream.finishReason));
+  const stopped = stoppedTurn(events, usageOf(stream, steps.length - 1), cutOff(stream.finishReason));
+  const turn = { ...stopped, evidenceCoverage: ending.evidenceCoverage };
   if (data.length > 0) turn.data = Object.fromEntries(data);
   if (ending.status === "completed" && stream.errors.length === 0) return turn;
   const errors = stream.errors.map((message): AgentEvent => ({ type: "error", message }));
-  const evidenceCoverage = ending.evidenceCoverage ?? turn.evidenceCoverage;
-  return { ...turn, status: "failed", events: [...events, ...errors, ...ending.events], evidenceCoverage };
+  return { ...turn, status: "failed", events: [...events, ...errors, ...ending.events] };
 }
 
 function toolNameOf(part: UiPart): string {

@@ -1,0 +1,58 @@
+import { expect, test } from "bun:test";
+import { startModel } from "../../examples/scripted-model/server.ts";
+import { evalOf, project } from "../support/project.ts";
+import { serve } from "./rig.ts";
+
+/** A project with some evals that each send once to a built-in agent. */
+const projectWith = (agent, count = 1) =>
+  project({
+    "experiments/local.ts": `import { defineExperiment } from "niceeval";
+import * as adapter from "niceeval/adapter";
+export default defineExperiment({ agent: adapter.${agent} });`,
+    "evals/many.eval.ts": `import { defineEval } from "niceeval";
+export default Array.from({ length: ${count} }, () => defineEval({ async test(t) { await t.send("Hello."); t.succeeded(); } }));`,
+  });
+
+test("against a server that takes 3 requests at once, 1,000 evals all finish, with few refusals", async () => {
+  let [active, refused] = [0, 0];
+  using server = serve(async () => {
+    if (active === 3) return new Response(`${++refused}`, { status: 429 });
+    active++;
+    await Bun.sleep(5);
+    active--;
+    return Response.json({ text: "Hi." });
+  });
+  const { receipt } = await projectWith(`httpAgent({ url: "${server.url}" })`, 1000).exp();
+  expect(receipt).toMatchObject({ passed: 1000, completion: "completed" });
+  expect(refused).toBeWithin(1, 500);
+});
+
+test("an exhausted quota is not retried, and stops the experiment", async () => {
+  using model = startModel(() => ({ error: { status: 429, code: "insufficient_quota" } }));
+  const { receipt, code } = await projectWith(`openAIChatAgent({ baseUrl: "${model.baseUrl}" })`, 100).exp([
+    "--max-concurrency",
+    "1",
+  ]);
+  expect([receipt.completion, code]).toEqual(["aborted", 2]);
+  expect(model.requests.length).toBeWithin(5, 10);
+});
+
+test("OPENAI_API_KEY goes to no other server, and a key that is echoed is masked", async () => {
+  using model = startModel(({ headers }) => ({ error: { status: 401, message: `Got ${headers.authorization}` } }));
+  const env = { OPENAI_API_KEY: "the-key-of-openai", GATEWAY: "the-key-of-the-gateway" };
+  const keyless = await projectWith(`openAIChatAgent({ baseUrl: "${model.baseUrl}" })`).exp([], { env });
+  expect(keyless.stdout).toContain("Got undefined");
+  const keyed = await projectWith(`openAIChatAgent({ baseUrl: "${model.baseUrl}", apiKeyEnv: "GATEWAY" })`).exp([], {
+    env,
+  });
+  expect(keyed.stdout).toContain("Got Bearer [secret:GATEWAY]");
+});
+
+test.each([
+  ["", 1],
+  ['evidenceCoverage: { actions: "complete" }', 0],
+])("a bare reply proves that no tool was called only if the agent says so: %j", async (declared, errored) => {
+  const { write, exp } = projectWith(`commandAgent({ command: "cat", ${declared} })`);
+  write({ "evals/tools.eval.ts": evalOf(`await t.send("Hello."); t.notCalledTool("refund");`) });
+  expect((await exp()).receipt).toMatchObject({ passed: 2 - errored, errored });
+});
