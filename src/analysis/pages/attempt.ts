@@ -1,0 +1,50 @@
+import type { AssertionRecord, FileChange } from "../../model/attempt.ts";
+import { formatLocator } from "../../model/locator.ts";
+import { runAt } from "../../store/read.ts";
+import { slotsOfRun } from "../../store/read-slots.ts";
+import type { OpenAttempt } from "../attempt.ts";
+import type { AttemptSummary } from "../attempt-summary.ts";
+import { changes } from "../changes.ts";
+import { type Diagnosis, diagnosis } from "../diagnosis.ts";
+import { type ExecutionTurn, execution } from "../execution.ts";
+import { isDecisive } from "../missed.ts";
+import { type SourceFile, source } from "../source.ts";
+import { type TimingNode, timing } from "../timing.ts";
+import { type Consumption, consumption } from "../usage.ts";
+
+export interface WeighedAssertion extends AssertionRecord {
+  /** It kept the attempt from passing. */
+  decisive: boolean;
+}
+
+/** All that `show @locator` and its flags give, in one document. */
+export interface AttemptPage extends Omit<Diagnosis, "conduct" | "phases">, Pick<Consumption, "agent" | "judge"> {
+  assertions: WeighedAssertion[];
+  changes: FileChange[];
+  files: SourceFile[];
+  turns: ExecutionTurn[];
+  nodes: TimingNode[];
+  /** Every attempt at this eval in the same run. */
+  siblings: Pick<AttemptSummary, "locator" | "attempt" | "verdict">[];
+}
+
+export function attemptPage(attempt: OpenAttempt): AttemptPage {
+  const { conduct: _conduct, phases: _phases, ...diagnosed } = diagnosis(attempt);
+  const { agent, judge } = consumption(attempt);
+  const run = attempt.run && runAt(attempt.store, attempt.run.id);
+  return {
+    ...diagnosed,
+    assertions: diagnosed.assertions.map((each) => ({ ...each, decisive: isDecisive(each, diagnosed.strict) })),
+    changes: changes(attempt).files,
+    files: source(attempt).files,
+    turns: execution(attempt).turns,
+    nodes: timing(attempt).nodes,
+    agent,
+    judge,
+    siblings: (run ? slotsOfRun(attempt.store, run.key, attempt.evalId) : []).map((slot) => ({
+      locator: formatLocator(slot.locator),
+      attempt: slot.attempt,
+      verdict: slot.result.verdict,
+    })),
+  };
+}

@@ -1,0 +1,22 @@
+import { formatLocator } from "../../model/locator.ts";
+import { tracedLocators } from "../../store/read-pages.ts";
+import type { Store } from "../../store/store.ts";
+import { latestOf } from "./leaderboard.ts";
+
+export interface TracedEval {
+  evalId: string;
+  /** One attempt from each experiment. */
+  locators: string[];
+}
+
+/** The evals whose latest results have spans. */
+export function tracedEvals(store: Store): TracedEval[] {
+  const traced = tracedLocators(store);
+  if (traced.size === 0) return [];
+  const slots = latestOf(store)
+    .flatMap(({ evals }) => evals)
+    .flatMap((each) => each.slots.find(({ locator }) => traced.has(locator)) ?? []);
+  return [...Map.groupBy(slots, ({ evalId }) => evalId)]
+    .map(([evalId, own]) => ({ evalId, locators: own.map(({ locator }) => formatLocator(locator)) }))
+    .sort((a, b) => (a.evalId < b.evalId ? -1 : 1));
+}

@@ -1,0 +1,98 @@
+// The evals as the project defines them today, which includes those that have never run.
+import { isUtf8 } from "node:buffer";
+import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { basename, join, posix } from "node:path";
+import { messageOf, UserError } from "../model/errors.ts";
+import type { EvalEntry } from "../model/run.ts";
+import { mask } from "../model/secrets.ts";
+
+export interface Problem {
+  message: string;
+  fix?: string;
+}
+
+export interface Definition extends EvalEntry {
+  /** A fixture's PROMPT.md. */
+  prompt: string | null;
+  /** The eval's file, then a fixture's other files. One that is binary or large has no text. */
+  files: { path: string; text: string | null }[];
+}
+
+export interface Listing {
+  evals: EvalEntry[];
+  /** Why some or all are missing. */
+  problems: Problem[];
+}
+
+export interface Definitions {
+  list(): Promise<Listing>;
+  open(evalId: string): Promise<Definition | null>;
+  /** Makes the next call load the project again. */
+  forget(): void;
+}
+
+const MOST_FILES = 200;
+const LARGEST_FILE_BYTES = 256 * 1024;
+
+async function listEvals(root: string): Promise<Listing> {
+  try {
+    const { listProject } = await import("../runner/load.ts");
+    const { evals } = await listProject(root);
+    return {
+      evals: evals.map(({ id, file, description, tags }) => ({ id, file, description, tags })),
+      problems: evals.flatMap(({ file, broken }) =>
+        broken ? [{ message: `${file} does not load: ${broken.message}`, fix: broken.fix }] : [],
+      ),
+    };
+  } catch (error) {
+    const message = `The project does not load, so only evals with results are listed. ${mask(messageOf(error))}`;
+    return { evals: [], problems: [{ message, fix: error instanceof UserError ? error.fix : undefined }] };
+  }
+}
+
+/** Links and dot files are left out: a page may be shared, and they are where other people's secrets tend to be. */
+function* filesIn(root: string, folder: string): Generator<string> {
+  const entries = readdirSync(join(root, folder), { withFileTypes: true });
+  for (const entry of entries.sort((a, b) => a.name.localeCompare(b.name))) {
+    if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
+    if (entry.isFile()) yield `${folder}/${entry.name}`;
+    else if (entry.isDirectory()) yield* filesIn(root, `${folder}/${entry.name}`);
+  }
+}
+
+function textOf(path: string): string | null {
+  if (lstatSync(path).size > LARGEST_FILE_BYTES) return null;
+  const bytes = readFileSync(path);
+  return isUtf8(bytes) ? mask(bytes.toString()) : null;
+}
+
+function definitionOf(root: string, entry: EvalEntry): Definition | null {
+  const folder = posix.dirname(entry.file);
+  try {
+    const others = basename(entry.file).startsWith("eval.") ? filesIn(root, folder).take(MOST_FILES) : [];
+    const files = [...new Set([entry.file, ...others])].map((path) => ({ path, text: textOf(join(root, path)) }));
+    return { ...entry, prompt: files.find(({ path }) => path === `${folder}/PROMPT.md`)?.text ?? null, files };
+  } catch {
+    // It was moved or deleted after it was listed. What was stored with its results is shown instead.
+    return null;
+  }
+}
+
+/** The project's code is run only when something first asks. */
+export function projectDefinitions(root: string): Definitions {
+  let loading: Promise<Listing & { byId: Map<string, EvalEntry> }> | undefined;
+  function load(): NonNullable<typeof loading> {
+    loading ??= listEvals(root).then((all) => ({ ...all, byId: new Map(all.evals.map((entry) => [entry.id, entry])) }));
+    return loading;
+  }
+  return {
+    list: () => load().then(({ evals, problems }) => ({ evals, problems })),
+    async open(evalId) {
+      const entry = (await load()).byId.get(evalId);
+      return entry ? definitionOf(root, entry) : null;
+    },
+    forget() {
+      loading = undefined;
+    },
+  };
+}

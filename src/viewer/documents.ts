@@ -1,0 +1,70 @@
+// Every document that the page can ask for. The server makes them on demand, and an export makes them all at once.
+import { openAttempt } from "../analysis/attempt.ts";
+import { compare } from "../analysis/compare.ts";
+import { attemptPage } from "../analysis/pages/attempt.ts";
+import { evalRecord } from "../analysis/pages/eval.ts";
+import { grid } from "../analysis/pages/grid.ts";
+import { experimentsIn, latestOf, leaderboards } from "../analysis/pages/leaderboard.ts";
+import { runList, runPage } from "../analysis/pages/runs.ts";
+import { tracedEvals } from "../analysis/pages/traces.ts";
+import { ranking } from "../analysis/ranking.ts";
+import { resultsOfRun } from "../analysis/results.ts";
+import { UserError } from "../model/errors.ts";
+import { mask } from "../model/secrets.ts";
+import { experimentIdsOf, requireRun } from "../store/read.ts";
+import { revisionOf } from "../store/read-pages.ts";
+import type { Store } from "../store/store.ts";
+import type { Problem } from "./definitions.ts";
+import type { Subject } from "./subject.ts";
+
+/** Enough rows to fill a tall screen. The rest of a grid is asked for by scrolling or filtering. */
+const FIRST_ROWS = 60;
+
+const fromStore =
+  <Data>(build: (store: Store, ...args: string[]) => Data) =>
+  (subject: Subject, ...args: string[]): Data =>
+    subject.withStore((store) => build(store, ...args));
+
+export const DOCUMENTS = {
+  subject: ({ name, unreadable }: Subject) => ({ name, unreadable }),
+  revision: fromStore(revisionOf),
+  leaderboards: fromStore(leaderboards),
+  ranking: fromStore((store, group = "") => ranking(latestOf(store, experimentsIn(store, group)))),
+  gridStart: fromStore((store, group = "") => grid(store, experimentsIn(store, group), FIRST_ROWS)),
+  grid: fromStore((store, group = "") => grid(store, experimentsIn(store, group))),
+  runs: fromStore(runList),
+  run: fromStore((store, id = "") => runPage(store, requireRun(store, id))),
+  comparison: fromStore((store, baseline = "", candidate = "") =>
+    compare(resultsOfRun(store, requireRun(store, baseline)), resultsOfRun(store, requireRun(store, candidate))),
+  ),
+  traces: fromStore(tracedEvals),
+  catalog: fromStore((store) => grid(store, experimentIdsOf(store))),
+  eval: fromStore((store, id = "") => evalRecord(store, id)),
+  attempt: fromStore((store, locator = "") => attemptPage(openAttempt(store, locator))),
+  definitions: ({ definitions }: Subject) => definitions?.list() ?? { evals: [], problems: [] },
+  definition: ({ definitions }: Subject, id = "") => definitions?.open(id) ?? null,
+};
+
+export type DocumentName = keyof typeof DOCUMENTS;
+export type DocumentOf<Name extends DocumentName> = Awaited<ReturnType<(typeof DOCUMENTS)[Name]>>;
+
+/** A document's name, then its arguments. */
+export type Address<Name extends DocumentName = DocumentName> = [name: Name, ...args: string[]];
+
+/** A document, or why there is none. */
+export interface Answer<Name extends DocumentName = DocumentName> {
+  data?: DocumentOf<Name>;
+  error?: Problem & { code?: string };
+}
+
+export async function answer<Name extends DocumentName>(
+  subject: Subject,
+  [name, ...args]: Address<Name>,
+): Promise<Answer<Name>> {
+  try {
+    return { data: (await DOCUMENTS[name](subject, ...args)) as DocumentOf<Name> };
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return { error: { message: mask(error.message), fix: error.fix, code: error.code } };
+  }
+}

@@ -1,0 +1,75 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { UserError } from "../model/errors.ts";
+import { findProjectRoot, resultsRoot } from "../project/root.ts";
+import { exportRuns } from "../store/export.ts";
+import { openExports } from "../store/open-exports.ts";
+import { requireRun } from "../store/read.ts";
+import { explained, readStore, type Store, storePath } from "../store/store.ts";
+import { writeWhole } from "../store/whole-file.ts";
+import { type Definitions, type Problem, projectDefinitions } from "./definitions.ts";
+
+/** What is being viewed. */
+export interface Subject {
+  /** The project's folder, or the files' names. */
+  name: string;
+  /** Files that were given but could not be read. */
+  unreadable: Problem[];
+  /** Calls `read` on the results as they are at one moment. */
+  withStore<T>(read: (store: Store) => T): T;
+  /** Absent for exported files, which may come from any project. */
+  definitions?: Definitions;
+}
+
+/**
+ * The project's results. A live subject opens the store for each read, so that it follows one that is made, migrated
+ * or deleted meanwhile. Otherwise every read sees the moment of the first.
+ */
+export function projectSubject({ live }: { live: boolean }): Subject {
+  const root = resultsRoot();
+  function snapshot(): Store {
+    const store = readStore(root);
+    store.run("BEGIN");
+    return store;
+  }
+  // Opened in either case, so that a store which cannot be read is an error at once.
+  const first = snapshot();
+  if (live) first.close();
+  return {
+    name: basename(root),
+    unreadable: [],
+    withStore(read) {
+      using own = live ? snapshot() : undefined;
+      return explained(storePath(root), () => read(own ?? first));
+    },
+    definitions: findProjectRoot() ? projectDefinitions(root) : undefined,
+  };
+}
+
+export function filesSubject(paths: string[]): Subject {
+  const { store, files, unreadable } = openExports(paths);
+  const problems = unreadable.map(({ reason, remedy }) => ({ message: reason, fix: remedy }));
+  if (files.length === 0) {
+    throw new UserError(problems.map(({ message }) => message).join("\n"), {
+      fix: [...new Set(problems.map(({ fix }) => fix))].join("\n"),
+    });
+  }
+  return {
+    name: files.map(({ path }) => basename(path)).join(", "),
+    unreadable: problems,
+    withStore: (read) => read(store),
+  };
+}
+
+/** One run in a store of its own, so that nothing from any other can reach a page that is shared. */
+export function runAlone({ name, unreadable, withStore }: Subject, runId: string): Subject {
+  const folder = mkdtempSync(join(tmpdir(), "niceeval-view-"));
+  try {
+    const file = join(folder, "run.jsonl");
+    withStore((store) => writeWhole(file, (write) => exportRuns(store, [requireRun(store, runId)], write)));
+    return { ...filesSubject([file]), name, unreadable };
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}

@@ -1,0 +1,86 @@
+import { scaleLog } from "d3-scale";
+import type { VNode } from "preact";
+import type { Interval } from "../../src/analysis/statistics.ts";
+import { type Axis, linearAxis, Plot } from "./plot.tsx";
+
+export interface Contender {
+  name: string;
+  href: string;
+  price: number;
+  quality: number;
+  interval?: Interval;
+}
+
+interface Props {
+  label: string;
+  points: Contender[];
+  formatPrice: Axis["format"];
+  formatQuality: Axis["format"];
+}
+
+/** Those that nothing beats on both price and quality, cheapest first. */
+export function frontierOf<Point extends Pick<Contender, "price" | "quality">>(points: Point[]): Point[] {
+  const beats = (a: Point, b: Point): boolean =>
+    a.price <= b.price && a.quality >= b.quality && (a.price < b.price || a.quality > b.quality);
+  return points.filter((point) => !points.some((other) => beats(other, point))).sort((a, b) => a.price - b.price);
+}
+
+function priceAxis(prices: number[], format: Axis["format"]): Axis {
+  const [least, most] = [Math.min(...prices), Math.max(...prices)];
+  if (least <= 0 || most / least < 30) return linearAxis(0, most * 1.1, format);
+  const scale = scaleLog().domain([least / 1.5, most * 1.5]);
+  return { scale, ticks: scale.ticks().filter((tick) => /^[13]e/.test(tick.toExponential(0))), format };
+}
+
+const LABEL = { height: 13, character: 6.5, gap: 9 };
+
+export function Frontier({ label, points, formatPrice, formatQuality }: Props): VNode {
+  const x = priceAxis(
+    points.map(({ price }) => price),
+    formatPrice,
+  );
+  const reach = points.flatMap(({ quality, interval }) => interval ?? [0, quality]);
+  const y = linearAxis(Math.min(...reach), Math.max(...reach), formatQuality);
+  const frontier = frontierOf(points);
+
+  return (
+    <Plot label={label} height={216} x={x} y={y}>
+      {(width) => {
+        const labels: { left: number; right: number; top: number }[] = [];
+        return (
+          <>
+            <polyline
+              class="frontier"
+              points={frontier.map(({ price, quality }) => `${x.scale(price)},${y.scale(quality)}`).join(" ")}
+            />
+            {points.map((point) => {
+              const [cx, cy] = [x.scale(point.price), y.scale(point.quality)];
+              const length = point.name.length * LABEL.character;
+              const flipped = cx + LABEL.gap + length > width;
+              const left = flipped ? cx - LABEL.gap - length : cx + LABEL.gap;
+              // Below the frontier line, and further down for as long as another label is in the way.
+              const place = { left, right: left + length, top: cy + LABEL.height };
+              const collides = (other: typeof place): boolean =>
+                other.left < place.right && place.left < other.right && Math.abs(other.top - place.top) < LABEL.height;
+              while (labels.some(collides)) place.top += 2;
+              labels.push(place);
+              const title = `${point.name}: ${formatQuality(point.quality)} at ${formatPrice(point.price)}`;
+              return (
+                <a key={point.name} href={point.href} class={frontier.includes(point) ? "point" : "point beaten"}>
+                  <title>{title}</title>
+                  {point.interval && (
+                    <line x1={cx} x2={cx} y1={y.scale(point.interval[0])} y2={y.scale(point.interval[1])} />
+                  )}
+                  <circle cx={cx} cy={cy} r="4.5" />
+                  <text x={flipped ? place.right : left} y={place.top} text-anchor={flipped ? "end" : "start"}>
+                    {point.name}
+                  </text>
+                </a>
+              );
+            })}
+          </>
+        );
+      }}
+    </Plot>
+  );
+}

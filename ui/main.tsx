@@ -1,0 +1,15 @@
+import { render } from "preact";
+import { App } from "./shell/app.tsx";
+import { embeddedStart, isExported } from "./shell/embedded.ts";
+import { onKey } from "./shell/keys.ts";
+import { restoreTheme } from "./shell/theme.ts";
+
+async function start(): Promise<void> {
+  restoreTheme();
+  addEventListener("keydown", onKey);
+  const first = isExported && !location.hash && (await embeddedStart());
+  if (first) location.replace(first);
+  render(<App />, document.body.appendChild(document.createElement("div")));
+}
+
+start();

@@ -1,0 +1,159 @@
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
+import { formatCost, formatDuration } from "../../src/model/format.ts";
+import { formatPoints } from "../../src/report/figures.ts";
+import { Diff } from "../evidence/diff.tsx";
+import { Damaged, Missing } from "../evidence/missing.tsx";
+import { AnnotatedSource } from "../evidence/source.tsx";
+import { Transcript } from "../evidence/transcript.tsx";
+import { Usage } from "../evidence/usage.tsx";
+import { barsOf, Waterfall } from "../evidence/waterfall.tsx";
+import { Why } from "../evidence/why.tsx";
+import { Search } from "../parts/filters.tsx";
+import { Card, Facts, Loaded, Tabs } from "../parts/layout.tsx";
+import { Tags } from "../parts/results.tsx";
+import { formatDate, Text } from "../parts/text.tsx";
+import { Badge } from "../parts/verdict.tsx";
+import { Virtual } from "../parts/virtual.tsx";
+import { useDocument } from "../shell/documents.ts";
+import { href, useParam } from "../shell/route.ts";
+
+type Props = { attempt: AttemptPage };
+
+function CopyPrompt({ prompt }: { prompt: string }): VNode {
+  const [label, setLabel] = useState("Copy fix prompt");
+  async function copy(): Promise<void> {
+    try {
+      await navigator.clipboard.writeText(prompt);
+      setLabel("Copied");
+    } catch {
+      setLabel("Not allowed: see the Fix prompt tab");
+    }
+  }
+  return (
+    <button type="button" class="end" data-key="c" aria-live="polite" onClick={copy}>
+      {label}
+    </button>
+  );
+}
+
+function Heading({ attempt: { summary, run, newer, siblings, fixPrompt } }: Props): VNode {
+  const { verdict, evalId, origin, replayOf } = summary;
+  const attemptLink = (locator: string, text = locator): VNode => <a href={href("attempt", locator)}>{text}</a>;
+  return (
+    <>
+      <div class="inline">
+        <Badge state={verdict} />
+        <h1>{evalId}</h1>
+        <code class="muted">{summary.locator}</code>
+        <Tags tags={summary.tags} />
+        {summary.state === "core-invalid" && <Badge state="errored">record damaged (core-invalid)</Badge>}
+        <CopyPrompt prompt={fixPrompt} />
+      </div>
+      <Facts
+        facts={{
+          Experiment: summary.experimentId,
+          Model: summary.usage?.model ?? run?.config.model,
+          Run: run && <a href={href("runs", run.id)}>{formatDate(run.startedAt)}</a>,
+          Eval: <a href={href("evals", evalId)}>History</a>,
+          Points: summary.points && formatPoints(summary.points),
+          "Agent's time": formatDuration(summary.agentMs),
+          "Agent's cost": formatCost(summary.costUSD),
+          "Judge's cost": summary.judgeCostUSD !== 0 && formatCost(summary.judgeCostUSD),
+          Origin: origin !== "executed" && [origin, summary.reason].filter(Boolean).join(": "),
+          "Replay of": replayOf && attemptLink(replayOf),
+          "Newer result": newer && attemptLink(newer.locator, newer.verdict),
+          Attempts: siblings.length > 1 && (
+            <span class="inline">
+              {siblings.map(({ locator, attempt, verdict }) => (
+                <a key={locator} href={href("attempt", locator)} aria-current={locator === summary.locator && "page"}>
+                  <Badge state={verdict}>{`${attempt + 1} ${verdict}`}</Badge>
+                </a>
+              ))}
+            </span>
+          ),
+        }}
+      />
+    </>
+  );
+}
+
+function Overview({ attempt }: Props): VNode {
+  return (
+    <>
+      <Why attempt={attempt} />
+      <div class="columns">
+        <AnnotatedSource attempt={attempt} />
+        <Card title="Transcript" tools={<Search label="Find in the transcript" param="find" />}>
+          <Transcript attempt={attempt} />
+        </Card>
+      </div>
+    </>
+  );
+}
+
+function Timing({ attempt: { nodes, evidence } }: Props): VNode {
+  return (
+    <Card title="Phases, turns and spans" tools={<Search label="Find a span" param="find" />}>
+      {nodes.length > 0 ? (
+        <Waterfall label="Timing" bars={barsOf(nodes)} />
+      ) : (
+        <Missing state={evidence.steps}>No timing was collected (unavailable).</Missing>
+      )}
+    </Card>
+  );
+}
+
+function Logs({ attempt: { logs, evidence } }: Props): VNode {
+  return (
+    <Card>
+      {logs.length > 0 ? (
+        <Virtual items={logs} label="Logs" height={32}>
+          {({ stream, text, atMs }) => (
+            <div class={`entry ${stream}`}>
+              <span title={formatDuration(atMs)}>{stream}</span>
+              <Text value={text} />
+            </div>
+          )}
+        </Virtual>
+      ) : (
+        <Missing state={evidence.logs}>Nothing was logged. What t.log() and console.log() write is shown here.</Missing>
+      )}
+    </Card>
+  );
+}
+
+function FixPrompt({ attempt }: Props): VNode {
+  return (
+    <Card>
+      <pre class="padded">{attempt.fixPrompt}</pre>
+    </Card>
+  );
+}
+
+function Evidence({ attempt }: Props): VNode {
+  const overview = { id: "", label: "Overview", View: Overview };
+  const tabs = [
+    overview,
+    { id: "diff", label: "Diff", count: attempt.changes.length, View: Diff },
+    { id: "timing", label: "Timing", View: Timing },
+    { id: "usage", label: "Usage", View: Usage },
+    { id: "logs", label: "Logs", count: attempt.logs.length, View: Logs },
+    { id: "prompt", label: "Fix prompt", View: FixPrompt },
+  ];
+  const wanted = useParam("tab");
+  const { id, View } = tabs.find(({ id }) => id === wanted) ?? overview;
+  return (
+    <>
+      <Heading attempt={attempt} />
+      <Damaged evidence={attempt.evidence} />
+      <Tabs param="tab" tabs={tabs} current={id} />
+      <View attempt={attempt} />
+    </>
+  );
+}
+
+export function Attempt({ id }: { id: string }): VNode {
+  return <Loaded answer={useDocument("attempt", id)}>{(attempt) => <Evidence attempt={attempt} />}</Loaded>;
+}

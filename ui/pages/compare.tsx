@@ -1,0 +1,134 @@
+import type { VNode } from "preact";
+import type { Comparison, Conclusion } from "../../src/analysis/compare.ts";
+import type { RunInfo } from "../../src/analysis/results.ts";
+import { formatCount } from "../../src/model/format.ts";
+import { caveats, conclusionText, leftOutGroups, measureRows } from "../../src/report/compare/conclusion.ts";
+import { IntervalBar } from "../charts/interval.tsx";
+import { Card, Empty, Loaded } from "../parts/layout.tsx";
+import { runNotes } from "../parts/results.tsx";
+import { Table } from "../parts/table.tsx";
+import { formatDate, Text } from "../parts/text.tsx";
+import { Mark, type State } from "../parts/verdict.tsx";
+import { useDocument } from "../shell/documents.ts";
+import { href, useParam } from "../shell/route.ts";
+import { Pairs } from "./pairs.tsx";
+
+const TONES: Record<Conclusion, State> = { better: "passed", worse: "failed", inconclusive: "skipped" };
+
+/** The experiment's full run before this one, or failing that any other. */
+function baselineFor(runs: RunInfo[], candidate: RunInfo): RunInfo | undefined {
+  const earlier = runs.slice(runs.indexOf(candidate) + 1).filter((run) => run.experimentId === candidate.experimentId);
+  return earlier.find((run) => run.full) ?? earlier[0] ?? runs.find((run) => run !== candidate);
+}
+
+function Finding({ comparison }: { comparison: Comparison }): VNode {
+  const { conclusion, delta, interval } = comparison;
+  const [header = [], ...rows] = measureRows(comparison);
+  const reach = Math.max(...(interval ?? []).map(Math.abs), 0.01) * 1.25;
+  return (
+    <Card>
+      <div class={`reason finding ${TONES[conclusion]}`}>
+        <div>
+          <p class="lead">
+            <Mark state={TONES[conclusion]} label={conclusion} /> <strong>{conclusionText(comparison)}</strong>
+          </p>
+          <p class="muted">{caveats(comparison).join(" ")}</p>
+        </div>
+        {delta !== null && interval && (
+          <div>
+            <IntervalBar
+              value={delta}
+              interval={interval}
+              domain={[-reach, reach]}
+              label="The change and its 95% interval"
+            />
+            <div class="ends muted">
+              <span>worse</span>
+              <span>no change</span>
+              <span>better</span>
+            </div>
+          </div>
+        )}
+      </div>
+      {rows.length > 0 && (
+        <Table<string[]>
+          label="Measures over the paired evals"
+          rows={rows}
+          columns={header.map((label, index) => ({
+            label: label || "over paired evals",
+            width: index === 0 ? 130 : 110,
+            grow: 1,
+            align: index === 0 ? undefined : "numeric",
+            cell: (cells) => cells[index],
+          }))}
+        />
+      )}
+      {leftOutGroups(comparison).map(([reason, ids]) => (
+        <details key={reason} class="padded">
+          <summary class="muted">
+            Left out, {reason}: {formatCount(ids.length)}
+          </summary>
+          <Text value={ids.join(", ")} />
+        </details>
+      ))}
+    </Card>
+  );
+}
+
+function Chosen({ runs }: { runs: RunInfo[] }): VNode {
+  const [wantedA, wantedB] = [useParam("a"), useParam("b")];
+  const b = wantedB || runs[0]?.id;
+  const candidate = runs.find(({ id }) => id === b);
+  const a = wantedA || (candidate && baselineFor(runs, candidate)?.id) || runs[0]?.id;
+  const picker = (label: string, side: "a" | "b"): VNode => (
+    <label class="inline">
+      <span class="muted">{label}</span>
+      <select
+        value={{ a, b }[side]}
+        onChange={(event) => location.assign(href("compare", "", { a, b, [side]: event.currentTarget.value }))}
+      >
+        {runs.map((run) => (
+          <option key={run.id} value={run.id}>
+            {[run.experimentId, formatDate(run.startedAt), `…${run.id.slice(-6)}`, ...runNotes(run)].join(" · ")}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+  return (
+    <>
+      <div class="inline">
+        {picker("Baseline", "a")}
+        {picker("Candidate", "b")}
+        <a href={href("compare", "", { a: b, b: a })}>Swap</a>
+      </div>
+      <Loaded answer={useDocument("comparison", a, b)}>
+        {(comparison) => (
+          <>
+            <Finding comparison={comparison} />
+            <Pairs comparison={comparison} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+export function Compare(): VNode {
+  return (
+    <>
+      <h1>Compare</h1>
+      <Loaded answer={useDocument("runs")}>
+        {({ runs }) =>
+          runs.length > 1 ? (
+            <Chosen runs={runs.map(({ run }) => run)} />
+          ) : (
+            <Card>
+              <Empty command="niceeval exp">A comparison needs two runs. Make a change, then run again.</Empty>
+            </Card>
+          )
+        }
+      </Loaded>
+    </>
+  );
+}

@@ -1,0 +1,104 @@
+import type { VNode } from "preact";
+import { useMemo, useState } from "preact/hooks";
+import type { Grid, GridRow } from "../../src/analysis/pages/grid.ts";
+import { plural } from "../../src/model/format.ts";
+import { Choice, matcher, Search } from "../parts/filters.tsx";
+import { Card, Loaded } from "../parts/layout.tsx";
+import { CellLink, tagsOf } from "../parts/results.tsx";
+import { Clipped, type Column, Table } from "../parts/table.tsx";
+import { Mark, STATES, stateName } from "../parts/verdict.tsx";
+import { useDocument } from "../shell/documents.ts";
+import { href, useParam } from "../shell/route.ts";
+import { nameIn } from "./standings.tsx";
+
+const statesOf = ({ cells }: GridRow): string[] => cells.flatMap((cell) => cell?.state ?? []);
+
+const FILTERS = new Map<string, [text: string, keep: (row: GridRow) => boolean]>([
+  ["failed", ["Failed somewhere", (row) => statesOf(row).includes("failed")]],
+  ["errored", ["Errored somewhere", (row) => statesOf(row).includes("errored")]],
+  ["differ", ["Experiments differ", (row) => new Set(statesOf(row)).size > 1]],
+  ["unsolved", ["Passed nowhere", (row) => row.cells.every((cell) => cell?.state !== "passed" && !cell?.passed?.[0])]],
+]);
+
+interface Props {
+  group: string;
+  /** The first rows. The rest are loaded when they are needed. */
+  start: Grid;
+  order: string[];
+}
+
+export function EvalGrid({ group, start, order }: Props): VNode {
+  const [query, tag, only, sort] = [useParam("q"), useParam("tag"), useParam("only"), useParam("sort")];
+  const [approached, setApproached] = useState(false);
+  const filtered = Boolean(query || tag || only || order.some((id) => sort.endsWith(nameIn(group, id))));
+  const rest = useDocument("grid", !start.whole && (approached || filtered) ? group : undefined);
+  const answer = rest ?? (start.whole || !filtered ? { data: start } : undefined);
+  const grid = answer?.data ?? start;
+
+  const tags = useMemo(() => tagsOf(grid.rows), [grid]);
+  const rows = useMemo(() => {
+    const [matches, keep] = [matcher(query), FILTERS.get(only)?.[1]];
+    return grid.rows.filter(
+      (row) =>
+        matches(row.id, row.description, ...row.cells.map((cell) => cell?.cause)) &&
+        (!tag || row.tags?.includes(tag)) &&
+        (!keep || keep(row)),
+    );
+  }, [grid, query, tag, only]);
+
+  const columns = order.map((experimentId): Column<GridRow> => {
+    const [label, index] = [nameIn(group, experimentId), grid.experimentIds.indexOf(experimentId)];
+    return {
+      label,
+      width: Math.min(Math.max(label.length * 7 + 20, 64), 160),
+      grow: 0.6,
+      align: "centred",
+      cell: ({ cells }) => <CellLink cell={cells[index] ?? null} name={experimentId} />,
+      sortBy: ({ cells }) => cells[index]?.state,
+    };
+  });
+  const tools = (
+    <div class="inline" onFocusIn={() => setApproached(true)} onPointerEnter={() => setApproached(true)}>
+      <Search label="Search evals and causes" />
+      <Choice param="only" label="Result" any="Any result" options={[...FILTERS].map(([id, [text]]) => [id, text])} />
+      <Choice param="tag" label="Tag" any="Any tag" options={tags} />
+    </div>
+  );
+  return (
+    <Card title={grid.whole ? plural(rows.length, "eval") : "Evals"} tools={tools}>
+      <Loaded answer={answer}>
+        {() => (
+          <Table
+            label="Evals by experiment"
+            rows={rows}
+            onEnd={() => setApproached(true)}
+            columns={[
+              {
+                label: "Eval",
+                width: 170,
+                grow: 1.5,
+                cell: ({ id }) => <Clipped text={id} href={href("evals", id)} />,
+              },
+              ...columns,
+              {
+                label: "Cause",
+                width: 200,
+                grow: 3,
+                cell: ({ cells }) => <Clipped muted text={cells.find((cell) => cell?.cause)?.cause} />,
+              },
+            ]}
+          />
+        )}
+      </Loaded>
+      <div class="inline padded legend">
+        {STATES.map((state) => (
+          <span key={state}>
+            <Mark state={state} />
+            {stateName(state)}
+          </span>
+        ))}
+        <span>↻ carried from an earlier run</span>
+      </div>
+    </Card>
+  );
+}

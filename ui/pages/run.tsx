@@ -1,0 +1,193 @@
+import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import type { RunPage } from "../../src/analysis/pages/runs.ts";
+import { formatCost, formatCount, formatDuration, formatPercent, plural } from "../../src/model/format.ts";
+import { formatCostSum, formatGit, formatInterval, formatPercentiles, formatPoints } from "../../src/report/figures.ts";
+import { Choice, matcher, Search } from "../parts/filters.tsx";
+import { Card, Facts, Loaded, Notice } from "../parts/layout.tsx";
+import { Counts, Progress, runNotes, Tags, tagsOf } from "../parts/results.tsx";
+import { Clipped, Table } from "../parts/table.tsx";
+import { asText, formatDate } from "../parts/text.tsx";
+import { Badge, Mark, STATES } from "../parts/verdict.tsx";
+import { useDocument } from "../shell/documents.ts";
+import { href, hrefWith, useParam } from "../shell/route.ts";
+
+const nonEmpty = (record: object = {}): string | false => Object.keys(record).length > 0 && asText(record, 0);
+
+function Heading({ run, summary }: RunPage): VNode {
+  const { passRate, points, shortfall } = summary;
+  const { config, state } = run;
+  return (
+    <>
+      <div class="inline">
+        <h1>{run.experimentId}</h1>
+        <code class="muted">{run.id}</code>
+        <Tags tags={runNotes(run)} />
+        <a class="end" href={href("compare", "", { b: run.id })}>
+          Compare with another run
+        </a>
+      </div>
+      {config.description && <p>{config.description}</p>}
+      {state === "running" && <Progress run={run} summary={summary} />}
+      {state !== "running" && state !== "completed" && (
+        <Notice
+          message={`This run ended early (${state}).`}
+          fix={`To finish it: niceeval exp ${run.experimentId} --resume`}
+        />
+      )}
+      <Card>
+        <div class="stack padded">
+          <Facts
+            large
+            facts={{
+              "Pass rate": passRate && (
+                <>
+                  {formatPercent(passRate.value)} <span class="muted">{formatInterval(passRate.interval)}</span>
+                </>
+              ),
+              Points: points && formatPoints(points),
+              Attempts: <Counts summary={summary} />,
+              Spent: formatCostSum(summary.spent),
+              "Cost each": formatCost(summary.meanCostUSD),
+              "Time p50/p95": formatPercentiles(summary.agentMs),
+              Carried: summary.reused > 0 && formatCount(summary.reused),
+            }}
+          />
+          <Facts
+            facts={{
+              Started: formatDate(run.startedAt),
+              Agent: [config.agent, config.agentVersion].filter(Boolean).join(" "),
+              Model: [config.model, config.reasoningEffort].filter(Boolean).join(", "),
+              Commit: formatGit(run.git),
+              Flags: nonEmpty(config.flags),
+              Labels: nonEmpty(config.labels),
+              "Did not hold": state !== "running" && shortfall,
+            }}
+          />
+        </div>
+      </Card>
+    </>
+  );
+}
+
+function Causes({ causes }: RunPage): VNode {
+  const chosen = useParam("cause");
+  return (
+    <div class="brief">
+      <Card
+        title="Why attempts did not pass"
+        tools={chosen && <a href={hrefWith({ cause: undefined })}>Show all causes</a>}
+      >
+        <Table
+          label="Causes"
+          rows={causes}
+          selected={({ cause }) => cause === chosen}
+          columns={[
+            { label: "Attempts", width: 76, align: "numeric", cell: ({ count }) => formatCount(count) },
+            {
+              label: "Cause",
+              width: 200,
+              grow: 1,
+              cell: ({ cause, verdict }) => (
+                <>
+                  <Mark state={verdict} />
+                  <Clipped text={cause} href={hrefWith({ cause })} />
+                </>
+              ),
+            },
+          ]}
+        />
+      </Card>
+    </div>
+  );
+}
+
+function Slots({ run, summary, slots }: RunPage): VNode {
+  const [query, verdict, tag, cause] = [useParam("q"), useParam("verdict"), useParam("tag"), useParam("cause")];
+  const tags = useMemo(() => tagsOf(slots), [slots]);
+  const rows = useMemo(() => {
+    const matches = matcher(query);
+    return slots.filter(
+      (slot) =>
+        matches(slot.evalId, slot.locator, slot.cause) &&
+        (!verdict || slot.state === verdict) &&
+        (!tag || slot.tags?.includes(tag)) &&
+        (!cause || (slot.cause ?? slot.state) === cause),
+    );
+  }, [slots, query, verdict, tag, cause]);
+  const tools = (
+    <>
+      <Search label="Search attempts" />
+      <Choice param="verdict" label="Verdict" any="Any verdict" options={STATES} />
+      <Choice param="tag" label="Tag" any="Any tag" options={tags} />
+    </>
+  );
+  return (
+    <Card title={plural(rows.length, "attempt")} tools={tools}>
+      <Table
+        label="Attempts"
+        rows={rows}
+        columns={[
+          {
+            label: "Verdict",
+            width: 116,
+            cell: ({ state }) => (
+              <Badge state={state}>{state === "not-recorded" && run.state === "running" ? "to come" : undefined}</Badge>
+            ),
+            sortBy: ({ state }) => state,
+          },
+          {
+            label: "Eval",
+            width: 200,
+            grow: 2,
+            cell: ({ evalId, attempt, locator, origin }) => (
+              <>
+                <Clipped text={evalId} href={locator && href("attempt", locator)} />
+                {run.config.attempts > 1 && <span class="muted">#{attempt + 1}</span>}
+                {origin && origin !== "executed" && <Tags tags={[origin]} />}
+              </>
+            ),
+            sortBy: ({ evalId }) => evalId,
+          },
+          { label: "Cause", width: 160, grow: 3, cell: (slot) => <Clipped muted text={slot.cause} /> },
+          summary.points !== null && {
+            label: "Points",
+            width: 80,
+            align: "numeric",
+            cell: ({ points }) => formatPoints(points ?? null),
+            sortBy: ({ points }) => points?.earned,
+          },
+          {
+            label: "Time",
+            width: 76,
+            align: "numeric",
+            cell: ({ agentMs }) => agentMs !== undefined && formatDuration(agentMs),
+            sortBy: ({ agentMs }) => agentMs,
+          },
+          {
+            label: "Cost",
+            width: 86,
+            align: "numeric",
+            cell: ({ locator, costUSD }) => locator && formatCost(costUSD),
+            sortBy: ({ costUSD }) => costUSD,
+          },
+          { label: "Locator", width: 92, cell: ({ locator }) => <code class="muted">{locator}</code> },
+        ]}
+      />
+    </Card>
+  );
+}
+
+export function Run({ id }: { id: string }): VNode {
+  return (
+    <Loaded answer={useDocument("run", id)}>
+      {(page) => (
+        <>
+          <Heading {...page} />
+          {page.causes.length > 0 && <Causes {...page} />}
+          <Slots {...page} />
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,156 @@
+import type { VNode } from "preact";
+import type { ListedRun } from "../../src/analysis/pages/runs.ts";
+import type { Ranking } from "../../src/analysis/ranking.ts";
+import type { Summary } from "../../src/analysis/summary.ts";
+import { formatCost, formatDuration, formatPercent, plural } from "../../src/model/format.ts";
+import { rankingBasis } from "../../src/report/compare/conclusion.ts";
+import { formatPercentiles, formatPoints, formatRate } from "../../src/report/figures.ts";
+import { type Contender, Frontier } from "../charts/frontier.tsx";
+import { Card } from "../parts/layout.tsx";
+import { countsColumn, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
+import { Clipped, Table } from "../parts/table.tsx";
+import { href } from "../shell/route.ts";
+
+interface Props {
+  group: string;
+  /** The best first. */
+  entrants: ListedRun[];
+  ranking: Ranking | undefined;
+}
+
+export const nameIn = (group: string, id: string): string => (group ? id.slice(group.length + 1) : id);
+
+const pointShare = ({ points }: Summary): number | undefined => (points ? points.earned / points.outOf : undefined);
+
+/** In the order of `niceeval compare GROUP`, and by their own figures until that is known. */
+export function inOrder(entrants: ListedRun[], ranking: Ranking | undefined): ListedRun[] {
+  const place = ({ run, summary }: ListedRun): number =>
+    ranking?.experiments.findIndex(({ experimentId }) => experimentId === run.experimentId) ??
+    -(pointShare(summary) ?? summary.passRate?.value ?? -1);
+  return entrants.toSorted((a, b) => place(a) - place(b));
+}
+
+/** Which is best, at what cost, and whether the data can tell. */
+function Headline({ group, entrants, ranking }: Props): VNode | null {
+  const [first] = entrants;
+  if (!first?.summary.passRate) return null;
+  const { passRate, points, meanCostUSD } = first.summary;
+  const others = ranking?.experiments.slice(1) ?? [];
+  const close = others
+    .filter(({ againstFirst }) => againstFirst?.conclusion !== "worse")
+    .map(({ experimentId }) => nameIn(group, experimentId));
+  const rivals = close.length > 3 ? plural(close.length, "other") : close.join(" or ");
+  const sureness =
+    close.length > 0
+      ? `The data cannot show that it is better than ${rivals}.`
+      : `Eval by eval, it is significantly better than ${others.length > 1 ? "each of the others" : "the other"}.`;
+  const tied = others[0]?.rank === 1;
+  return (
+    <p class="lead">
+      <strong>{nameIn(group, first.run.experimentId)}</strong>
+      {entrants.length > 1 && (tied ? " shares the lead: it" : " leads: it")}
+      {points && ` earns ${formatPoints(points)} points and`} passes {formatRate(passRate)} of{" "}
+      {plural(passRate.evals, "eval")}, at{" "}
+      {meanCostUSD === null ? "an unknown cost" : `${formatCost(meanCostUSD)} an attempt`}.{" "}
+      {entrants.length > 1 && (ranking ? sureness : <span class="muted loading">Comparing them eval by eval…</span>)}
+    </p>
+  );
+}
+
+/** Quality against cost, or against time where fewer than two have a known cost. */
+function Tradeoff({ group, entrants }: Props): VNode | null {
+  const byCost = entrants.filter(({ summary }) => summary.meanCostUSD !== null).length > 1;
+  const byPoints = entrants.every(({ summary }) => summary.points);
+  const points = entrants.flatMap(({ run, summary }): Contender[] => {
+    const price = byCost ? summary.meanCostUSD : summary.agentMs?.p50;
+    const quality = byPoints ? pointShare(summary) : summary.passRate?.value;
+    if (price == null || quality === undefined) return [];
+    const interval = byPoints ? undefined : summary.passRate?.interval;
+    return [{ name: nameIn(group, run.experimentId), href: href("runs", run.id), price, quality, interval }];
+  });
+  if (points.length < 2) return null;
+  const title = `${byPoints ? "Points" : "Pass rate"} against ${byCost ? "cost" : "time"}`;
+  const missing = entrants.length - points.length;
+  return (
+    <Card
+      title={title}
+      tools={<span class="muted">{missing > 0 ? `${missing} unknown` : "● frontier  ○ beaten"}</span>}
+    >
+      <Frontier
+        label={title}
+        points={points}
+        formatPrice={byCost ? formatCost : formatDuration}
+        formatQuality={formatPercent}
+      />
+    </Card>
+  );
+}
+
+function Leaderboard({ group, entrants, ranking }: Props): VNode {
+  const rankOf = ({ run }: ListedRun): Ranking["experiments"][number] | undefined =>
+    ranking?.experiments.find(({ experimentId }) => experimentId === run.experimentId);
+  const against = (entrant: ListedRun): VNode | undefined => {
+    const conclusion = rankOf(entrant)?.againstFirst?.conclusion;
+    const link = href("compare", "", { a: entrants[0]?.run.id, b: entrant.run.id });
+    return conclusion && <a href={link}>{conclusion}</a>;
+  };
+  const contest = entrants.length > 1;
+  return (
+    <Card title="Latest results" tools={ranking && <span class="muted">{rankingBasis(ranking)}</span>}>
+      <Table
+        label="Leaderboard"
+        rows={entrants}
+        columns={[
+          {
+            label: "Experiment",
+            width: 130,
+            grow: 2,
+            cell: (entrant) => (
+              <>
+                {contest && <span class="muted rank">{rankOf(entrant)?.rank}</span>}
+                <Clipped text={nameIn(group, entrant.run.experimentId)} href={href("runs", entrant.run.id)} />
+                <Tags tags={runNotes(entrant.run).map((note) => (note === "partial" ? "several runs" : note))} />
+              </>
+            ),
+          },
+          passRateColumn,
+          entrants.some(({ summary }) => summary.points) && {
+            label: "Points",
+            width: 80,
+            align: "numeric",
+            cell: ({ summary }) => formatPoints(summary.points),
+            sortBy: ({ summary }) => pointShare(summary),
+          },
+          {
+            label: "Cost each",
+            width: 86,
+            align: "numeric",
+            cell: ({ summary }) => formatCost(summary.meanCostUSD),
+            sortBy: ({ summary }) => summary.meanCostUSD,
+          },
+          {
+            label: "Time p50/p95",
+            width: 116,
+            align: "numeric",
+            cell: ({ summary }) => formatPercentiles(summary.agentMs),
+            sortBy: ({ summary }) => summary.agentMs?.p50,
+          },
+          countsColumn(entrants),
+          contest && { label: "Against first", width: 96, cell: against },
+        ]}
+      />
+    </Card>
+  );
+}
+
+export function Standings(props: Props): VNode {
+  return (
+    <>
+      <Headline {...props} />
+      <div class="columns standings">
+        <Leaderboard {...props} />
+        <Tradeoff {...props} />
+      </div>
+    </>
+  );
+}

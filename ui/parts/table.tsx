@@ -1,0 +1,110 @@
+// biome-ignore-all lint/a11y: a <table> cannot draw only the rows in view, so this is one by its roles
+import type { ComponentChildren, VNode } from "preact";
+import { useMemo } from "preact/hooks";
+import { setParams, useParam } from "../shell/route.ts";
+import { Virtual } from "./virtual.tsx";
+
+export interface Column<Row> {
+  label: string;
+  /** The least width in pixels. */
+  width: number;
+  /** Its share of the width that is left over. */
+  grow?: number;
+  align?: "numeric" | "centred";
+  cell: (row: Row) => ComponentChildren;
+  /** Makes the column sortable. Unknown values go last in either direction. */
+  sortBy?: (row: Row) => string | number | null | undefined;
+}
+
+interface Props<Row> {
+  label: string;
+  rows: readonly Row[];
+  /** A column that does not apply may be `false`. */
+  columns: (Column<Row> | false)[];
+  /** Shown in place of no rows. */
+  empty?: ComponentChildren;
+  selected?: (row: Row) => boolean;
+  onEnd?: () => void;
+}
+
+function sorted<Row>(rows: readonly Row[], by: Column<Row>["sortBy"], direction: number): readonly Row[] {
+  if (!by) return rows;
+  return rows.toSorted((left, right) => {
+    const [a, b] = [by(left), by(right)];
+    if (a == null || b == null) return Number(a == null) - Number(b == null);
+    return direction * (Number(a > b) - Number(a < b));
+  });
+}
+
+export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd }: Props<Row>): VNode {
+  const columns = given.filter((column) => column !== false);
+  const sort = useParam("sort");
+  const directionOf = (column: Column<Row>): number =>
+    column.sortBy ? Number(sort === column.label) - Number(sort === `-${column.label}`) : 0;
+  const by = columns.find(directionOf);
+  const items = useMemo(() => sorted(rows, by?.sortBy, by ? directionOf(by) : 0), [rows, sort]);
+  if (rows.length === 0) return <div class="empty">{empty ?? "Nothing matches."}</div>;
+
+  const header = (
+    <div class="row head" role="row">
+      {columns.map((column) => {
+        const direction = directionOf(column);
+        const next = direction === 0 ? column.label : direction > 0 ? `-${column.label}` : undefined;
+        return (
+          <div
+            key={column.label}
+            role="columnheader"
+            class={column.align}
+            title={column.label}
+            aria-sort={direction === 0 ? undefined : direction > 0 ? "ascending" : "descending"}
+          >
+            {column.sortBy ? (
+              <button type="button" class="plain" onClick={() => setParams({ sort: next })}>
+                {column.label}
+              </button>
+            ) : (
+              column.label
+            )}
+          </div>
+        );
+      })}
+    </div>
+  );
+  const layout = {
+    "--tracks": columns.map(({ width, grow }) => (grow ? `minmax(${width}px, ${grow}fr)` : `${width}px`)).join(" "),
+    "--least": `${columns.reduce((sum, { width }) => sum + width, 12)}px`,
+  };
+  return (
+    <div class="table" style={layout}>
+      <Virtual
+        items={items}
+        label={label}
+        role="table"
+        height={33}
+        header={header}
+        onEnd={onEnd}
+        reveal={selected && items.findIndex(selected)}
+      >
+        {(row) => (
+          <div class={selected?.(row) ? "row selected" : "row"} role="row" data-row>
+            {columns.map((column) => (
+              <div key={column.label} role="cell" class={column.align}>
+                {column.cell(row)}
+              </div>
+            ))}
+          </div>
+        )}
+      </Virtual>
+    </div>
+  );
+}
+
+/** A cell's text, cut to fit, with all of it in its tooltip. */
+export function Clipped({ text, href, muted }: { text?: string | null; href?: string; muted?: boolean }): VNode {
+  const Tag = href ? "a" : "span";
+  return (
+    <Tag class={muted ? "clipped muted" : "clipped"} href={href} title={text ?? undefined}>
+      {text}
+    </Tag>
+  );
+}
