@@ -22,11 +22,11 @@ export interface JudgeSettings {
   timeoutMs?: number;
   /** Sent only when it is set, since some models refuse it. */
   temperature?: number;
-  /** Requests at once to this model, across attempts. Defaults to 64. */
+  /** The most requests at once to this server, across attempts. By default only its 429s set a limit. */
   maxConcurrency?: number;
 }
 
-export const judgeSettingsSchema: z.ZodType<JudgeSettings> = strict({
+export const judgeFields = {
   model: z.string().min(1).optional(),
   baseUrl: z.string().refine(isHttpUrl, "expected a URL that starts with http:// or https://").optional(),
   apiKeyEnv: z
@@ -34,10 +34,16 @@ export const judgeSettingsSchema: z.ZodType<JudgeSettings> = strict({
     .regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable, not the key itself")
     .optional(),
   headers: z.record(z.string(), z.string()).optional(),
-  timeoutMs: z.number().positive().optional(),
+  timeoutMs: z
+    .number()
+    .positive()
+    .max(2 ** 31 - 1)
+    .optional(),
   temperature: z.number().nonnegative().optional(),
   maxConcurrency: z.int().positive().optional(),
-});
+};
+
+export const judgeSettingsSchema: z.ZodType<JudgeSettings> = strict(judgeFields);
 
 /** Most specific first. */
 export type JudgeLayers = readonly (JudgeSettings | undefined)[];
@@ -51,7 +57,7 @@ export interface JudgeEndpoint {
   keyEnv: string | undefined;
   timeoutMs: number;
   temperature: number | undefined;
-  maxConcurrency: number;
+  maxConcurrency: number | undefined;
 }
 
 const OPENAI = "https://api.openai.com/v1";
@@ -83,7 +89,7 @@ export function resolveJudge(layers: JudgeLayers): JudgeEndpoint {
     );
   }
   if (keyEnv) registerSecret(keyEnv, key);
-  registerHeaderSecrets(headers ?? {});
+  registerHeaderSecrets({ ...Object.fromEntries(url.searchParams), ...headers });
 
   return {
     model,
@@ -92,7 +98,7 @@ export function resolveJudge(layers: JudgeLayers): JudgeEndpoint {
     keyEnv,
     timeoutMs: first(layers, "timeoutMs") ?? 120_000,
     temperature: first(layers, "temperature"),
-    maxConcurrency: first(layers, "maxConcurrency") ?? 64,
+    maxConcurrency: first(layers, "maxConcurrency"),
   };
 }
 

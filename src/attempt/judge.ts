@@ -1,0 +1,131 @@
+import * as z from "zod";
+import { UserError } from "../model/errors.ts";
+import { parse, strict } from "../model/parse.ts";
+import { callName, type Finding, shown, unavailable, written } from "../scoring/finding.ts";
+import { JUDGED } from "../scoring/grading.ts";
+import { asText, conversationSubject, type Subject, turnSubject, valueSubject } from "../scoring/judge/material.ts";
+import { type JudgeSettings, judgeFields } from "../scoring/judge/settings.ts";
+import type { Scope } from "../scoring/scope.ts";
+import { transcriptless } from "./arguments.ts";
+import type { AssertionHandle, Assertions } from "./assertions.ts";
+import { SandboxFile } from "./sandbox.ts";
+
+export interface JudgeOptions extends JudgeSettings {
+  /** What to judge instead of the turn or the conversation: text, `t.sandbox.file(path)` or any JSON value. */
+  on?: unknown;
+}
+
+/** Asks a model. Each call records a score, and counts toward the verdict only with `.gate()` or `.atLeast()`. */
+export interface Judge {
+  readonly autoevals: {
+    /**
+     * Scores 1 for yes and 0 for no.
+     *
+     * @example turn.judge.autoevals.closedQA("Is the reply polite?").gate();
+     */
+    closedQA(question: string, options?: JudgeOptions): AssertionHandle;
+    /**
+     * Scores 1 for the facts of `reference`, 0.6 for a consistent superset, 0.4 for a subset and 0 for a contradiction.
+     *
+     * @example turn.judge.autoevals.factuality("Returns are accepted for 30 days.").atLeast(0.6);
+     */
+    factuality(reference: unknown, options?: JudgeOptions): AssertionHandle;
+    /**
+     * Scores 1 for a summary of `source` that has its main points and invents nothing, else 0.
+     *
+     * @example turn.judge.autoevals.summarizes(article).gate();
+     */
+    summarizes(source: unknown, options?: JudgeOptions): AssertionHandle;
+  };
+  /**
+   * Scores the share of the answer's claims that `context` supports.
+   *
+   * @example turn.judge.faithfulness(retrievedPassages).gate(0.9);
+   */
+  faithfulness(context: unknown, options?: JudgeOptions): AssertionHandle;
+  /**
+   * Scores on your own scale: the judge picks one of `choices`, each worth from 0 to 1.
+   *
+   * @example t.judge.rubric("How is the tone?", { choices: { warm: 1, curt: 0.5, rude: 0 } });
+   */
+  rubric(text: string, options: JudgeOptions & { choices: Record<string, number> }): AssertionHandle;
+}
+
+type Method = Exclude<keyof Judge, "autoevals"> | keyof Judge["autoevals"];
+
+const Options = z.lazy(() => strict({ ...judgeFields, on: z.unknown().optional() }));
+const RubricOptions = z.lazy(() =>
+  Options.unwrap().extend({
+    choices: z
+      .record(z.string(), z.number().min(0).max(1), "expected labels and their scores, such as { good: 1, bad: 0 }")
+      .refine((choices) => Object.keys(choices).length > 1, "expected at least two labels"),
+  }),
+);
+
+/** `scopeNow` gives what a call without `on` reads: one turn, or a conversation up to the call. */
+export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: boolean): Judge {
+  const { attempt } = assertions;
+
+  const method =
+    (kind: Method) =>
+    (argument: unknown, options: JudgeOptions = {}): AssertionHandle => {
+      const text = textOf(`${kind}()`, argument);
+      if (
+        !text.trim() ||
+        (typeof argument !== "string" && (kind === "closedQA" || kind === "rubric")) ||
+        argument === null
+      ) {
+        throw new UserError(`${kind}() needs some text, and was given ${written(argument)}.`);
+      }
+      const checked: JudgeOptions & { choices?: Record<string, number> } = parse(
+        kind === "rubric" ? RubricOptions : Options,
+        options,
+        `${kind}()`,
+      );
+      const { on, choices = {}, ...settings } = checked;
+      const name = callName(kind, argument);
+
+      async function ask(subject: Subject): Promise<Finding> {
+        if (subject.received === undefined) return unavailable("The agent left no message to judge.");
+        const [{ grade }, questions] = await Promise.all([
+          import("./ask-judge.ts"),
+          import("../scoring/judge/questions.ts"),
+        ]);
+        const finding = await grade(attempt, kind, questions[kind](text, choices), subject, settings);
+        return { ...finding, received: shown(subject.received) };
+      }
+
+      if (on instanceof SandboxFile) {
+        const read = async (): Promise<Finding> => {
+          const content = await on.read();
+          return content === undefined ? on.missing() : ask(valueSubject(content));
+        };
+        return assertions.later(name, read, JUDGED);
+      }
+      if ("on" in options)
+        return assertions.now(name, () => ask(valueSubject(textOf(`${kind}(): \`on\``, on))), JUDGED);
+      const scope = scopeNow();
+      const subject = (): Subject => (isTurn && scope[0] ? turnSubject(scope[0]) : conversationSubject(scope));
+      return assertions.now(name, () => transcriptless(attempt, name, scope) ?? ask(subject()), JUDGED);
+    };
+
+  return {
+    autoevals: { closedQA: method("closedQA"), factuality: method("factuality"), summarizes: method("summarizes") },
+    faithfulness: method("faithfulness"),
+    rubric: method("rubric"),
+  };
+}
+
+/** A value as the judge reads it. It is taken at the call, so that a later change to an object does not count. */
+function textOf(what: string, value: unknown): string {
+  if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function") {
+    throw new UserError(`${what} was given a promise.`, {
+      code: "missing-await",
+      fix: "Put `await` before the value.",
+    });
+  }
+  if (value === undefined || typeof value === "function") {
+    throw new UserError(`${what} was given ${written(value)}.`, { fix: "Check the name of the field or the column." });
+  }
+  return asText(value);
+}

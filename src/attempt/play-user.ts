@@ -1,0 +1,64 @@
+import * as z from "zod";
+import type { JudgeCall } from "../model/attempt.ts";
+import { contentHash } from "../model/hash.ts";
+import { parse, strict } from "../model/parse.ts";
+import { unmask } from "../model/secrets.ts";
+import { type Move, readMove, userPrompt } from "../scoring/judge/simulated-user.ts";
+import { askJudge } from "./ask-judge.ts";
+import type { Attempt } from "./attempt.ts";
+import type { Conversation } from "./conversation.ts";
+import { cannotReplay } from "./replay.ts";
+import type { Session } from "./session.ts";
+import type { SimulatedConversation, SimulatedUser } from "./simulate-user.ts";
+import type { TurnResult } from "./turn-result.ts";
+
+const User = strict({ goal: z.string().trim().min(1), persona: z.string().optional(), maxTurns: z.int().positive() });
+
+/** A move as it is recorded, with a hash of the goal and persona that made it. */
+type Line = Move & { role: string };
+
+export async function playUser(
+  attempt: Attempt,
+  session: Session,
+  conversation: Conversation,
+  user: SimulatedUser,
+): Promise<SimulatedConversation> {
+  const { goal, persona, maxTurns } = parse(User, user, "simulateUser()");
+  const { mode } = attempt.plan.options;
+  // A solution stands in for the agent, and there is nobody to talk to.
+  if (mode === "validate") return { outcome: "achieved", turns: [await session.send(goal)] };
+  const role = contentHash(JSON.stringify([goal, persona]));
+
+  async function nextMove(): Promise<Move> {
+    if (mode === "replay") return recordedMove(attempt, conversation.index, role);
+    const prompt = userPrompt(goal, persona, conversation.turns);
+    const { answer, call } = await askJudge(attempt, "simulateUser", prompt);
+    const line: Line = { ...readMove(answer, prompt, conversation.turns), role };
+    call.line = { session: conversation.index, answer: JSON.stringify(line) };
+    return line;
+  }
+
+  const turns: TurnResult[] = [];
+  for (;;) {
+    const move = await nextMove();
+    if (move.status !== "continue") return { outcome: move.status, reason: move.reason, turns };
+    if (turns.length === maxTurns) return { outcome: "max-turns", turns };
+    turns.push(await session.send(move.message));
+    // Read from the record, since reading a turn's `status` would count as the test having checked it.
+    const status = conversation.turns.at(-1)?.record.status;
+    if (status === "waiting" || status === "failed") return { outcome: status, turns };
+  }
+}
+
+function recordedMove({ job, judgeCalls, clock }: Attempt, session: number, role: string): Move {
+  const isOwn = ({ line }: JudgeCall): boolean => line?.session === session;
+  const recorded = job.replay?.judge.filter(isOwn)[judgeCalls.filter(isOwn).length];
+  if (!recorded?.line) throw cannotReplay("the simulated user's next line was not recorded.", job);
+  const line = unmask<Line>(JSON.parse(recorded.line.answer), (name) => {
+    throw cannotReplay(`the simulated user said the secret ${name}, which is not known now.`, job);
+  });
+  if (line.role !== role) throw cannotReplay("the simulated user's goal or persona has changed.", job);
+  const usage = { inputTokens: 0, outputTokens: 0, costUSD: 0 };
+  judgeCalls.push({ ...recorded, usage, startMs: clock.now(), durationMs: 0 });
+  return line;
+}
