@@ -3,9 +3,9 @@
 import { type ModelRequest, startModel } from "../../scripted-model/server.ts";
 import "./src/main.ts";
 
-function judge({ system, messages }: ModelRequest): object {
+function judge({ messages }: ModelRequest): object {
   const material = messages.at(-1)?.text ?? "";
-  if (system.includes("play a user")) {
+  if (material.startsWith("You play a user")) {
     if (material.includes("shipped")) return { status: "achieved", reason: "The agent said where the order is." };
     return { status: "continue", message: material.includes("order number?") ? "1044" : "Where is my stuff?" };
   }
