@@ -91,14 +91,19 @@ function conclusionOf(change: PairedChange | null): Conclusion {
 }
 
 /** What an eval is judged by. */
-export function decidingValue(slots: EvalSlots): number {
-  const { passRate, score } = measuresOf(slots);
+export function decidingValue(slots: EvalSlots, other?: EvalSlots): number {
+  const { passRate, score } = measuresOf(slots, other);
   return (slots.entry.scored ? score : null) ?? passRate ?? 0;
 }
 
-function withErrorsAsMisses(slots: EvalSlots): number {
-  const { trials, lost } = tallyOf(slots);
-  return (decidingValue(slots) * trials) / Math.max(1, trials + lost);
+/** The candidate's lead, with its own value scaled by `weight`. */
+function differenceOf({ baseline, candidate }: Pair, weight = 1): number {
+  return decidingValue(candidate, baseline) * weight - decidingValue(baseline, candidate);
+}
+
+function withErrorsAsMisses(pair: Pair): number {
+  const { trials, lost } = tallyOf(pair.candidate);
+  return differenceOf(pair, trials / Math.max(1, trials + lost));
 }
 
 /** Both sides are held to the candidate's `passRate`, so that changing that setting alone breaks nothing. */
@@ -146,17 +151,19 @@ function compareCategories(baseline: Results, candidate: Results, by: Dimension)
 
 export function compare(baseline: Results, candidate: Results, by?: Dimension): Comparison {
   const { pairs, lost, leftOut } = pairEvals(baseline, candidate);
-  const measured = pairs.map((pair) => [measuresOf(pair.baseline), measuresOf(pair.candidate)] as const);
+  const measured = pairs.map(
+    (pair) => [measuresOf(pair.baseline, pair.candidate), measuresOf(pair.candidate, pair.baseline)] as const,
+  );
   const passRate = changeOf(measured.map(([before, after]) => [before.passRate, after.passRate]));
   const score = changeOf(measured.map(([before, after]) => [before.score, after.score]));
 
   // Points cannot make up for gates that broke, so a pass rate that is worse decides for score evals too.
   const byScore = pairs.some((pair) => pair.candidate.entry.scored) && conclusionOf(passRate) !== "worse";
-  const differences = pairs.map((pair) => decidingValue(pair.candidate) - decidingValue(pair.baseline));
+  const differences = pairs.map((pair) => differenceOf(pair));
   const deciding = byScore ? pairedChange(differences) : passRate;
-  const harshly = (pair: Pair): number => withErrorsAsMisses(pair.candidate) - decidingValue(pair.baseline);
   const undoneByErrors =
-    conclusionOf(deciding) === "better" && conclusionOf(pairedChange([...pairs, ...lost].map(harshly))) !== "better";
+    conclusionOf(deciding) === "better" &&
+    conclusionOf(pairedChange([...pairs, ...lost].map(withErrorsAsMisses))) !== "better";
 
   const paired = pairs.map((pair) => pair.baseline.entry.id);
   const [before, after] = [narrow(baseline, paired), narrow(candidate, paired)];

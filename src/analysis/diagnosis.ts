@@ -13,8 +13,8 @@ export interface Conduct {
   /** The last turn's status, what it was sent, and its last message. */
   last: { status: ExecutionTurn["status"]; sent: string; reply: string | null } | null;
   calls: Pick<CallItem, "name" | "status">[];
-  /** The calls that failed, and the errors that the agent reported. */
-  faults: Extract<ExecutionTurn["items"][number], { type: "tool" | "subagent" | "error" }>[];
+  /** The last call that failed or error that the agent reported, or else the last call. */
+  telling: CallItem | { type: "error"; message: string } | null;
 }
 
 /** The data of `show @locator`. */
@@ -47,6 +47,9 @@ function conductOf(turns: readonly ExecutionTurn[]): Conduct {
     if (earlier) earlier.status = status;
     else calls.push({ name, status });
   }
+  const faults = items.flatMap((item) =>
+    item.type === "error" || (isCall(item) && item.status === "failed") ? item : [],
+  );
   const last = turns.at(-1);
   const replies = last?.items.flatMap((item) =>
     item.type === "message" && item.role === "assistant" ? item.text : [],
@@ -55,7 +58,7 @@ function conductOf(turns: readonly ExecutionTurn[]): Conduct {
     turns: turns.length,
     last: last ? { status: last.status, sent: last.input.text, reply: replies?.at(-1) ?? null } : null,
     calls,
-    faults: items.flatMap((item) => (item.type === "error" || (isCall(item) && item.status === "failed") ? item : [])),
+    telling: faults.at(-1) ?? items.findLast(isCall) ?? null,
   };
 }
 

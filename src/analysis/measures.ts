@@ -9,11 +9,14 @@ export function trialsOf({ run, slots }: EvalSlots): StoredSlot[] {
   return slots.filter(({ attempt, result }) => isSample(run.header.config, attempt) && isGraded(result));
 }
 
-/** From 0 to 1: a score eval's share of its points, and otherwise the mean of the recorded scores. */
-export function scoreOf({ points, scores = {}, agentTimedOut }: AttemptResult, scored = false): number | null {
-  if (agentTimedOut) return scored ? 0 : null;
-  if (points && points.outOf > 0) return points.earned / points.outOf;
-  return meanOf(Object.values(scores));
+/**
+ * From 0 to 1: a score eval's share of its points, and otherwise the mean of the recorded scores. A failed attempt may
+ * have stopped before most of its points were offered, so its share is of `fullMarks`.
+ */
+function scoreOf({ verdict, points, scores = {}, agentTimedOut }: AttemptResult, fullMarks: number): number | null {
+  if (agentTimedOut) return points ? 0 : null;
+  const outOf = verdict === "failed" ? fullMarks : points?.outOf;
+  return points && outOf ? points.earned / outOf : meanOf(Object.values(scores));
 }
 
 /** The mean of the values that are known. */
@@ -27,11 +30,16 @@ export interface Measures {
   score: number | null;
 }
 
-export function measuresOf(slots: EvalSlots): Measures {
+/** `other` is the same eval on the other side of a comparison. */
+export function measuresOf(slots: EvalSlots, other?: EvalSlots): Measures {
+  const fullMarks = [...slots.slots, ...(other?.slots ?? [])].reduce(
+    (most, { result }) => Math.max(most, result.points?.outOf ?? 0),
+    0,
+  );
   const results = trialsOf(slots).map(({ result }) => result);
   return {
     passRate: meanOf(results.map(({ verdict }) => Number(verdict === "passed"))),
-    score: meanOfKnown(results.map((result) => scoreOf(result, slots.entry.scored))),
+    score: meanOfKnown(results.map((result) => scoreOf(result, fullMarks))),
   };
 }
 

@@ -1,8 +1,9 @@
 import type { AssertionRecord } from "../model/attempt.ts";
+import { failsAttempt } from "../scoring/verdict.ts";
 
 /** Whether a missed or unavailable assertion keeps its attempt from passing. */
-export function isDecisive({ outcome, severity, optional }: AssertionRecord, strict: boolean): boolean {
-  return outcome === "failed" ? severity === "gate" || strict : outcome === "unavailable" && !optional;
+export function isDecisive(assertion: AssertionRecord, strict: boolean): boolean {
+  return failsAttempt(assertion, strict) || (assertion.outcome === "unavailable" && !assertion.optional);
 }
 
 /** The assertions that did not pass, those that decided the verdict first. */

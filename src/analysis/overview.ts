@@ -1,9 +1,7 @@
 import type { Verdict } from "../model/attempt.ts";
 import type { EvalEntry } from "../model/run.ts";
-import type { StoredRun } from "../store/read.ts";
-import type { Store } from "../store/store.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
-import { type EvalSlots, type Results, type RunInfo, resultsOfRun, runInfo, summaryOf, tallyOf } from "./results.ts";
+import { type EvalSlots, type Results, type RunInfo, runInfo, summaryOf, tallyOf } from "./results.ts";
 import type { Summary } from "./summary.ts";
 import { type Standing, standingOf } from "./tally.ts";
 
@@ -88,11 +86,6 @@ export function overview(all: readonly Results[]): Overview {
     attempts: evals.flatMap(({ slots }) => slots.map(attemptSummary)),
     notRecorded: evals.flatMap(missingSlots),
   };
-}
-
-/** The document of `show --run --json`, for one run or for all of an invocation's. */
-export function runDocument(store: Store, runs: readonly StoredRun[]): ShowDocument<Overview> {
-  return showDocument("run", overview(runs.map((run) => resultsOfRun(store, run))));
 }
 
 export interface Cause {

@@ -108,10 +108,10 @@ export function summarize(
     addToTally(totals.tally, result, sample);
     if (!isGraded(result)) continue;
     times.push(result.agentMs);
-    if (sample && (result.points || result.agentTimedOut)) {
+    if (sample && result.points) {
       totals.points ??= { earned: 0, outOf: 0, attempts: 0 };
-      totals.points.earned += result.points?.earned ?? 0;
-      totals.points.outOf = Math.max(totals.points.outOf, result.points?.outOf ?? 0);
+      totals.points.earned += result.agentTimedOut ? 0 : result.points.earned;
+      totals.points.outOf = Math.max(totals.points.outOf, result.points.outOf);
       totals.points.attempts++;
     }
   }
@@ -127,7 +127,7 @@ export function summarize(
     if (standing !== "ungraded") evals[standing]++;
     else if (tally.errored > 0 && !errorsTolerated) evals.unmet++;
     if (tally.trials > 0) rates.push(tally.wins / tally.trials);
-    if (points?.outOf) {
+    if (points) {
       earned.push(points.earned / points.attempts);
       outOf.push(points.outOf);
     }

@@ -58,7 +58,8 @@ export function wrap(text: string, width: number, most = 20): string[] {
     });
   if (lines.length <= most && head.length === text.length) return lines;
   const note = `… ${plural(text.length, "character")} ${CUT}`;
-  const last = Bun.sliceAnsi(lines.slice(0, most).at(-1) ?? "", 0, Math.max(0, room - note.length));
+  // A wide character on the edge is kept whole, which takes one column more.
+  const last = Bun.sliceAnsi(lines.slice(0, most).at(-1) ?? "", 0, Math.max(0, room - note.length - 1));
   return [...lines.slice(0, most).slice(0, -1), last + color.dim(note)];
 }
 

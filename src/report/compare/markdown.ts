@@ -2,11 +2,10 @@ import type { ComparedSide, MovedEval } from "../../analysis/compare.ts";
 import type { GatedComparison } from "../../analysis/gates.ts";
 import type { Ranking } from "../../analysis/ranking.ts";
 import { formatCount } from "../../model/format.ts";
-import { inlineCode, tableRow } from "../../model/markdown.ts";
 import { formatGit, formatRate, formatScore, formatTime } from "../figures.ts";
 import { paragraphs } from "../layout.ts";
+import { code, markdownTable } from "../markdown.ts";
 import { facts } from "../show/heading.ts";
-import { oneLine } from "../text.ts";
 import {
   categoryRows,
   caveats,
@@ -17,20 +16,7 @@ import {
   rankingRows,
 } from "./conclusion.ts";
 
-/** With these limits the longest comment stays under GitHub's 65,536 characters. */
-const MOST_ROWS = 25;
 const MOST_IDS = 10;
-
-/** Text from a project or an agent, as code, so that it can neither link, mention nor format. */
-function code(text: string | null): string {
-  return text === null ? "(none)" : inlineCode(oneLine(text, 120).slice(0, 240).toWellFormed());
-}
-
-function markdownTable([header, ...rows]: string[][]): string[] {
-  if (!header || rows.length === 0) return [];
-  const more = rows.length > MOST_ROWS ? [[`… and ${formatCount(rows.length - MOST_ROWS)} more`]] : [];
-  return [header, header.map(() => "---"), ...rows.slice(0, MOST_ROWS), ...more].map(tableRow);
-}
 
 function sideItem(label: string, { run }: ComparedSide): string {
   const { experimentId, config, id, startedAt, git, state } = run;

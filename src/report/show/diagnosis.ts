@@ -16,7 +16,19 @@ function callsText({ turns, calls, last }: Conduct): string {
   const names = calls.map(({ name, status }) => (status === "completed" ? name : `${name} (${status})`));
   const ending = last && last.status !== "completed" ? ` (the last is ${last.status})` : "";
   const listed = names.length > 6 ? [...names.slice(0, 2), "…", ...names.slice(-3)] : names;
-  return `${plural(turns, "turn")}${ending}, ${plural(calls.length, "tool call")}${names.length > 0 ? `: ${listed.join(", ")}` : ""}`;
+  return facts(
+    plural(turns, "turn") + ending,
+    calls.length > 0 && `${plural(calls.length, "tool call")}: ${listed.join(", ")}`,
+  );
+}
+
+function tellingRow({ telling }: Conduct): [label: string, text: string | null] {
+  if (!telling || telling.type === "error") return ["  error", telling?.message ?? null];
+  const { name, input, output, status } = telling;
+  return [
+    status === "failed" ? "  failed" : "  last call",
+    `${name}(${valueText(input)}) → ${valueText(output) || status}`,
+  ];
 }
 
 function briefLines(data: Diagnosis, page: Page): string[] {
@@ -35,7 +47,6 @@ function briefLines(data: Diagnosis, page: Page): string[] {
   const passed = assertions.filter(({ outcome }) => outcome === "passed").length;
   const scores = Object.entries(summary.scores).map(([name, score]) => `${oneLine(name, 30)} ${formatScore(score)}`);
   const slowest = phases.toSorted((a, b) => b.durationMs - a.durationMs)[0];
-  const fault = conduct.faults.at(-1);
   const shownAbove = (text: string): boolean =>
     assertions.some((one) => one.outcome === "failed" && one.received === text);
   return [
@@ -47,15 +58,8 @@ function briefLines(data: Diagnosis, page: Page): string[] {
     ),
     ...row("scores", scores.join(", "), 2),
     ...row("execution", evidence.turns === "recorded" && callsText(conduct), 2),
-    ...row(
-      "  fault",
-      fault &&
-        (fault.type === "error"
-          ? fault.message
-          : `${fault.name}(${valueText(fault.input)}) → ${valueText(fault.output)}`),
-      2,
-    ),
     ...row("  last sent", conduct.last?.sent, 2),
+    ...row(...tellingRow(conduct), 2),
     ...row("  reply", conduct.last?.reply && !shownAbove(conduct.last.reply) && conduct.last.reply, 3),
     ...row(
       "timing",
@@ -63,7 +67,7 @@ function briefLines(data: Diagnosis, page: Page): string[] {
         facts(
           `${formatDuration(summary.durationMs)} in all`,
           `${formatDuration(summary.agentMs)} in the agent`,
-          phases.length > 1 && slowest && `most in ${slowest.name}`,
+          slowest && slowest.name !== "eval.run" && `most in ${slowest.name}`,
         ),
     ),
     ...row(

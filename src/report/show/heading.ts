@@ -28,7 +28,7 @@ export function attemptHeading(
   const { verdict, evalId, experimentId, locator, attempt, origin, replayOf, state } = summary;
   const where = facts(
     `experiment ${experimentId}`,
-    `attempt ${attempt}`,
+    attempt > 0 && `attempt ${attempt}`,
     state === "recorded" && formatTime(summary.startedAt),
     replayOf ? `replayed from ${replayOf}` : origin !== "executed" && origin,
   );
