@@ -53,9 +53,11 @@ export interface Judge {
 
 type Method = Exclude<keyof Judge, "autoevals"> | keyof Judge["autoevals"];
 
-const Options = z.lazy(() => strict({ ...judgeFields, on: z.unknown().optional() }));
+const optionFields = { ...judgeFields, on: z.unknown().optional() };
+const Options = z.lazy(() => strict(optionFields));
 const RubricOptions = z.lazy(() =>
-  Options.unwrap().extend({
+  strict({
+    ...optionFields,
     choices: z
       .record(z.string(), z.number().min(0).max(1), "expected labels and their scores, such as { good: 1, bad: 0 }")
       .refine((choices) => Object.keys(choices).length > 1, "expected at least two labels"),
@@ -70,11 +72,8 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
     (kind: Method) =>
     (argument: unknown, options: JudgeOptions = {}): AssertionHandle => {
       const text = textOf(`${kind}()`, argument);
-      if (
-        !text.trim() ||
-        (typeof argument !== "string" && (kind === "closedQA" || kind === "rubric")) ||
-        argument === null
-      ) {
+      const isQuestion = kind === "closedQA" || kind === "rubric";
+      if (!text.trim() || argument === null || (isQuestion && typeof argument !== "string")) {
         throw new UserError(`${kind}() needs some text, and was given ${written(argument)}.`);
       }
       const checked: JudgeOptions & { choices?: Record<string, number> } = parse(
@@ -102,8 +101,9 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
         };
         return assertions.later(name, read, JUDGED);
       }
-      if ("on" in options)
+      if ("on" in options) {
         return assertions.now(name, () => ask(valueSubject(textOf(`${kind}(): \`on\``, on))), JUDGED);
+      }
       const scope = scopeNow();
       const subject = (): Subject => (isTurn && scope[0] ? turnSubject(scope[0]) : conversationSubject(scope));
       return assertions.now(name, () => transcriptless(attempt, name, scope) ?? ask(subject()), JUDGED);

@@ -1,32 +1,8 @@
 import { expect, test } from "bun:test";
-import { cpSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { project, repository, until } from "../support/project.ts";
-
-const SHOP = "tier1/shop";
-
-/** A copy of the example, with its servers started on free ports. `edit` changes its tools first. */
-async function startShop(edit = (source) => source) {
-  const p = project();
-  for (const folder of [SHOP, "scripted-model"]) {
-    const filter = (path) => !path.endsWith(".niceeval");
-    cpSync(join(repository, "examples", folder), join(p.root, folder), { recursive: true, filter });
-  }
-  p.write({ [`${SHOP}/src/tools.ts`]: edit(p.read(`${SHOP}/src/tools.ts`)) });
-  const servers = Bun.spawn([process.execPath, "offline.ts"], {
-    cwd: join(p.root, SHOP),
-    env: { PORT: "0", JUDGE_PORT: "0" },
-    stdout: Bun.file(join(p.root, "log")),
-  });
-  const [, SHOP_URL, JUDGE_URL] = await until(() => /(http\S+)\n.*(http\S+)\n/.exec(p.read("log")));
-  // No Node and no Bun: the PATH is a folder with no programs in it.
-  const options = { cwd: SHOP, env: { SHOP_URL, JUDGE_URL, PATH: p.root } };
-  async function stop() {
-    servers.kill();
-    await servers.exited;
-  }
-  return { p, options, stop, [Symbol.asyncDispose]: stop };
-}
+import { repository } from "../support/project.ts";
+import { SHOP, startShop } from "../support/shop.ts";
 
 test("tier 1 holds the application byte for byte", () => {
   const files = [...new Bun.Glob("**").scanSync(join(repository, "examples/origin/shop"))];

@@ -127,9 +127,20 @@ test("a turn, a session, `t` and `on` each give the judge their own material", a
   expect(seen("Q-turn")).toEqual(["pear", "re pear"]);
   expect(seen("Q-session")).toEqual(["plum", "found plum", "re plum"]);
   expect(seen("Q-all")).toEqual(["apple", "pear", "plum"].flatMap((text) => [text, `found ${text}`, `re ${text}`]));
+  expect(promptOf(request("Q-all"))).toContain("tool calls may be missing");
   expect(seen("Q-on")).toBeNull();
   expect(promptOf(request("Q-on"))).toContain('{"id":7,"items":["tea"]}');
   expect(request("Q-on").model).toBe("other");
+});
+
+test("`on` reads a sandbox file when the test ends, and a missing one scores 0 with no request", async () => {
+  using model = startModel(() => says("yes"));
+  const body = `for (const path of ["notes.md", "absent.md"]) t.judge.autoevals.closedQA("Clear?", { on: t.sandbox.file(path) });
+  await t.sandbox.runShell("echo Written later > notes.md");`;
+  const source = `import { localSandbox } from "niceeval/sandbox";\n${evalOf(body, 'sandbox: localSandbox({ isolation: "none" }),')}`;
+  const { assertions } = await judged("", settingsOf(model), { files: { "evals/a.eval.ts": source } });
+  expect(assertions.map(({ score }) => score)).toEqual([1, 0]);
+  expect(model.requests.map(promptOf)).toEqual([expect.stringContaining("Written later")]);
 });
 
 test("a slip in a call is an error, and nothing is sent", async () => {
@@ -219,6 +230,19 @@ describe("a request", () => {
     const { assertions } = await judged(polite, { ...settingsOf(model), NICEEVAL_JUDGE_KEY: "my-own-secret-key" });
     expect(assertions).toMatchObject([{ outcome: "unavailable", reason: expect.stringContaining(reason) }]);
     expect(model.requests).toHaveLength(requests);
+  });
+
+  test("that is answered with something other than a completion is unavailable", async () => {
+    const bodies = ["<html>Sign in</html>", '{"choices":[]}', '{"error":{"code":402,"message":"No credit."}}'];
+    using server = Bun.serve({
+      hostname: "127.0.0.1",
+      port: 0,
+      fetch: async (request) => new Response(bodies[(await request.json()).model]),
+    });
+    const body = 'for (const model of "012") t.judge.autoevals.closedQA("Q", { on: "x", model });';
+    const { assertions } = await judged(body, { NICEEVAL_JUDGE_BASE: server.url.href });
+    const reasons = ["200: <html>", '200: {"choices', "402: No credit."];
+    expect(assertions).toMatchObject(reasons.map((text) => ({ score: null, reason: expect.stringContaining(text) })));
   });
 
   test("that passes timeoutMs is unavailable", async () => {

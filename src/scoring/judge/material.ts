@@ -1,6 +1,6 @@
 import type { AgentEvent } from "../../model/events.ts";
 import { toJson } from "../../model/json.ts";
-import { lastMessage, type Scope, type SeenTurn } from "../scope.ts";
+import { absence, lastMessage, type Scope, type SeenTurn } from "../scope.ts";
 
 /** One labelled piece of what the judge reads. */
 export interface Part {
@@ -42,9 +42,10 @@ export function conversationSubject(scope: Scope): Subject {
     ...turns.flatMap(turnParts),
   ]);
   const last = (tag: string): Part | undefined => parts.findLast((part) => part.tag === tag);
+  const allCalls = absence(scope, "actions", { score: 1 }).score === 1;
+  const caveat = allCalls ? "" : " Its tool calls may be missing, so the lack of one proves nothing.";
   return {
-    described:
-      "The material holds a conversation between a user and an AI agent, in order. The answer is all that the agent said and did in it.",
+    described: `The material holds a conversation between a user and an AI agent, in order. The answer is all that the agent said and did in it.${caveat}`,
     parts,
     received: (last("agent") ?? last("agent_data") ?? last("tool_call"))?.text,
   };
