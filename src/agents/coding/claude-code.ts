@@ -2,7 +2,7 @@ import * as z from "zod";
 import { fromClaudeSdkMessages } from "../streams/claude-sdk.ts";
 import { driveFrameStream } from "../streams/drive.ts";
 import { byName, type Cli, flag } from "./cli.ts";
-import { diagnoseFailure } from "./failure.ts";
+import { diagnoseFailure, serverFailed } from "./failure.ts";
 import { npmProgram } from "./npm.ts";
 import { namedSkills } from "./reading.ts";
 
@@ -64,7 +64,7 @@ export const cli: Cli = {
     const dead = started?.find(
       ({ name, status }) => status === "failed" && mcpServers.some((own) => own.name === name),
     );
-    return dead && diagnoseFailure(cli.title, {}, `the MCP server ${dead.name} failed to start.`);
+    return dead && serverFailed(cli.title, dead.name);
   },
 
   reducer: fromClaudeSdkMessages,

@@ -22,6 +22,8 @@ export interface Cli {
   launch(send: Send): Launch;
   /** The fault that this line of its output shows, if going on would only waste minutes or money. */
   hopeless?(frame: unknown, send: Send): Error | undefined;
+  /** The MCP server that it went on without, for a CLI that says so only in passing. */
+  deadServer?(stderr: string, send: Send): string | undefined | Promise<string | undefined>;
   /** Reads what it prints, as it prints it. */
   reducer(send: Send): FrameReducer;
   /** Makes the turn from the JSON lines that it printed, and from the files that it keeps. */

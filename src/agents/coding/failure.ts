@@ -5,7 +5,7 @@ import { clip, mask } from "../../model/secrets.ts";
 
 const QUOTA = /quota exceeded|exceeded your current quota|exhausted your|usage limit|credit balance/i;
 const AUTH =
-  /\b(status|code|error)\W{0,3}40[13]\b|unauthori[sz]ed|authenticat|not logged in|(invalid|incorrect|missing)[ _](x-)?api[ _-]?key|api key (is )?(not valid|missing|expired)/i;
+  /(status|code|error)\W{0,3}40[13]\b|unauthori[sz]ed|authenticat|not logged in|(invalid|incorrect|missing)[ _](x-)?api[ _-]?key|api key (is )?(not valid|missing|expired)/i;
 const UNREACHABLE =
   /ECONNREFUSED|ENOTFOUND|EAI_AGAIN|connection ?(refused|failed|error)|(unable to|cannot|can't) (connect|reach)|fetch failed/i;
 const CANNOT_START = /exec format error|error while loading shared|GLIBC_|no suitable shell|cannot be used with root/i;
@@ -57,6 +57,10 @@ export function diagnoseFailure(
       ? "It was killed, most likely for want of memory. Give the sandbox more."
       : "Check the experiment's model. To look around, run again with --keep-sandbox and use: niceeval sandbox enter";
   return new UserError(message, { fix });
+}
+
+export function serverFailed(title: string, server: string): UserError {
+  return diagnoseFailure(title, {}, `the MCP server ${server} failed to start.`);
 }
 
 function lastLines(output = ""): string {

@@ -10,6 +10,9 @@ const ToolResponse = z.object({
   functionResponse: z.object({ id: z.string(), response: z.object({ output: z.string() }) }),
 });
 
+/** Without the second, it starts another Node.js with a larger heap. */
+const UNATTENDED = { GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "1" };
+
 export const cli: Cli = {
   title: "Gemini CLI",
   testedVersion: "0.72.0",
@@ -42,16 +45,18 @@ export const cli: Cli = {
     };
     return {
       args: ["--yolo", "--output-format=stream-json", ...flag("model", ctx.model), ...flag("resume", ctx.session.id)],
-      env: {
-        GEMINI_API_KEY: apiKey,
-        GOOGLE_GEMINI_BASE_URL: baseUrl,
-        GEMINI_CLI_TRUST_WORKSPACE: "true",
-        // It would start a second Node.js with a larger heap.
-        GEMINI_CLI_NO_RELAUNCH: "1",
-      },
+      env: { ...UNATTENDED, GEMINI_API_KEY: apiKey, GOOGLE_GEMINI_BASE_URL: baseUrl },
       files: { [`${home}/.gemini/settings.json`]: JSON.stringify(settings) },
       stdin: prompt,
     };
+  },
+
+  async deadServer(stderr, { ctx, command, mcpServers, options }) {
+    // It gives this hint for lesser troubles too.
+    if (!stderr.includes("MCP issues detected")) return undefined;
+    const env = { ...UNATTENDED, ...options.env };
+    const list = await ctx.sandbox.runCommand("env", [...command, "mcp", "list"], { env, check: false });
+    return mcpServers.find(({ name }) => (list.stdout + list.stderr).includes(`✗ ${name}:`))?.name;
   },
 
   reducer: ({ mcpServers }) => fromGeminiEvents(new Map(), mcpServers),

@@ -63,6 +63,7 @@ export const cli: Cli = {
       args: [
         // Without a title it pays a model for one, and does not report the cost.
         ...["run", "--format=json", "--auto", "--thinking", "--title=niceeval", `--dir=${ctx.sandbox.workdir}`],
+        ...(mcpServers.length > 0 ? ["--print-logs", "--log-level=WARN"] : []),
         ...flag("model", `${provider}/${id}`),
         ...flag("variant", ctx.reasoningEffort),
         ...flag("session", ctx.session.id),
@@ -71,6 +72,9 @@ export const cli: Cli = {
       stdin: prompt,
     };
   },
+
+  deadServer: (stderr, { mcpServers }) =>
+    mcpServers.find(({ name }) => stderr.includes(`message="server unavailable" key=${name} `))?.name,
 
   reducer: ({ mcpServers }) => fromOpenCodeEvents(mcpServers),
 

@@ -5,7 +5,7 @@ import type { Turn, TurnInput } from "../../model/turn.ts";
 import type { CommandResult } from "../../sandbox/sandbox.ts";
 import type { AgentContext } from "../agent.ts";
 import type { Cli, Prepared, Send } from "./cli.ts";
-import { diagnoseFailure, hitOwnLimit } from "./failure.ts";
+import { diagnoseFailure, hitOwnLimit, serverFailed } from "./failure.ts";
 import { readJsonl } from "./jsonl.ts";
 import { withGaps } from "./reading.ts";
 import { writeFile } from "./shared.ts";
@@ -21,7 +21,9 @@ export async function runTurn(cli: Cli, prepared: Prepared, input: TurnInput, ct
   const send: Send = { ...prepared, ctx, prompt: await promptOf(input, prepared, ctx) };
   const { frames, damaged, result } = await run(cli, send);
   const turn = await cli.read(frames, send);
-  Object.assign(ctx, { unfinished: () => turn });
+  ctx.unfinished = () => turn;
+  const dead = send.mcpServers.length > 0 && (await cli.deadServer?.(result.stderr, send));
+  if (dead) throw serverFailed(cli.title, dead);
   if (damaged) withGaps(turn, "events", "actions", "messages", "usage");
   if (turn.status === "completed" && result.exitCode === 0) return turn;
 
@@ -60,7 +62,7 @@ async function run(
   const frames: unknown[] = [];
   const events: AgentEvent[] = [];
   const reducer = cli.reducer(send);
-  Object.assign(send.ctx, { unfinished: () => ({ events }) });
+  send.ctx.unfinished = () => ({ events });
 
   function onFrame(frame: unknown): void {
     frames.push(frame);

@@ -1,0 +1,3 @@
+import { repositoryTask } from "../../task.ts";
+
+export default repositoryTask("Shows refunds and large amounts");

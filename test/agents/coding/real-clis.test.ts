@@ -1,0 +1,228 @@
+import { describe, expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { startModel } from "../../../examples/scripted-model/server.ts";
+import { docker } from "../../support/docker.ts";
+import { agentProject, CLIS, call, installed, KEY, replies, USAGE } from "./rig.ts";
+
+const MINUTES = 240_000;
+const MCP_SECRET = "mcp-secret-0123456789";
+const docs = {
+  name: "docs",
+  command: "sh",
+  args: ["-c", readFileSync(join(import.meta.dir, "mcp-server.sh"), "utf8")],
+  env: { ANSWER: MCP_SECRET },
+};
+
+const TWO_TURNS = `
+await t.sandbox.writeFiles({ "sum.sh": "echo $(($1 - $2))\\n" });
+const first = await t.send("--why is sum.sh wrong? 'Ünï' $HOME");
+const second = await t.send("Fix it.");
+t.succeeded();
+first.loadedSkill("arithmetic");
+first.calledTool("mcp__docs__lookup", { input: { topic: "sum" }, output: "${MCP_SECRET}", count: 1 });
+first.calledTool("shell", { input: { command: /exit 3/ }, output: /wrong/, status: "failed", count: 1 });
+first.notCalledTool("file_edit");
+second.calledTool("file_edit", { status: "completed", count: 1 });
+second.calledTool("shell", { input: { command: /sum.sh 2 3/ }, output: /5/, status: "completed" });
+second.noFailedActions();
+second.notEvent("skill.loaded");
+t.check((await t.sandbox.runShell("sh sum.sh 20 22; ls -A | grep -v __niceeval__")).stdout, m.equals("42\\nsum.sh\\n"));
+t.sandbox.fileChanged("sum.sh");
+await report([first, second].map(({ message, usage, toolCalls }) => ({ message, usage, calls: toolCalls.length })));`;
+
+function usageOf(requests, { input, output, cached }) {
+  const costUSD = expect.closeTo((requests * (100 * input + 20 * output + 1000 * cached)) / 1e6, 9);
+  return { inputTokens: 100 * requests, outputTokens: 20 * requests, cacheReadTokens: 1000 * requests, costUSD };
+}
+
+async function fixesABug(cli, sandbox, env) {
+  using model = startModel(
+    replies(
+      ...[cli.skill, cli.lookup, cli.shell("echo wrong; exit 3"), cli.read, "It subtracts, where it should add."],
+      ...[cli.edit, cli.shell("sh sum.sh 2 3"), "Fixed."],
+    ),
+  );
+  const options = { skills: ["skills/arithmetic"], mcpServers: [docs] };
+  const made = agentProject(cli, model, TWO_TURNS, { options, sandbox });
+  const { problems, receipt } = await made.exp([], env);
+  expect(problems).toEqual([]);
+  expect(receipt).toMatchObject({ passed: 1, costUSD: usageOf(8, cli.price).costUSD });
+  expect(made.report()).toMatchObject([
+    { message: "It subtracts, where it should add.", calls: 4, usage: usageOf(5, cli.price) },
+    { message: "Fixed.", calls: 2, usage: usageOf(3, cli.price) },
+  ]);
+
+  expect(model.requests).toHaveLength(8);
+  const last = model.requests.at(-1);
+  const history = last.messages.map(({ text }) => text).join("\n");
+  for (const text of ["--why is sum.sh wrong? 'Ünï' $HOME", "Check the operator first.", "Fix it."]) {
+    expect(history).toContain(text);
+  }
+  expect(Object.values(last.headers).join()).toContain(KEY);
+
+  const { locator } = (await made.attempts()).task;
+  const stored = JSON.stringify(await made.json(["show", locator, "--execution"]));
+  expect(stored).toContain("[secret:ANSWER]");
+  expect(stored).not.toContain(MCP_SECRET);
+  const timing = JSON.stringify(await made.json(["show", locator, "--timing"]));
+  expect(timing).toContain('"chat"');
+  expect(timing).toContain('"execute_tool"');
+}
+
+describe.skipIf(!installed)("real CLIs (coding-agents)", () => {
+  for (const [name, cli] of Object.entries(CLIS)) {
+    test(`${name} fixes a bug over two turns in the local sandbox`, () => fixesABug(cli), MINUTES);
+  }
+
+  for (const name of ["claude", "codex"]) {
+    test.skipIf(!docker.available)(
+      `${name} fixes a bug over two turns in a container (docker)`,
+      async () => {
+        const { env, glibc } = await docker.start();
+        await fixesABug(
+          CLIS[name],
+          `dockerSandbox({ source: { type: "image", image: "${glibc}" }, network: false })`,
+          env,
+        );
+      },
+      MINUTES,
+    );
+  }
+
+  // Codex's newest models call their tools from code, and have tools for subagents.
+  const fromCode = (cmd) => call("functions.exec", `text(await tools.exec_command({ cmd: "${cmd}" }))`);
+  const spawn = call("collaboration.spawn_agent", { task_name: "sub", message: "SUBTASK", fork_turns: "none" });
+  const newestCodex = {
+    ...CLIS.codex,
+    model: undefined,
+    shell: fromCode,
+    delegate: [spawn, call("collaboration.wait_agent", {})],
+  };
+
+  for (const [name, cli] of Object.entries({ ...CLIS, codex: newestCodex })) {
+    test(
+      `${name} counts a subagent's tokens, and never denies its calls`,
+      async () => {
+        const parent = replies(...cli.delegate, "Done.");
+        const finish = name === "gemini" ? call("complete_task", { result: { response: "ok" } }) : "ok";
+        const child = replies(cli.shell("echo from-child"), finish);
+        using model = startModel(({ headers, messages }) =>
+          headers["x-openai-subagent"] || messages.some(({ role, text }) => role === "user" && text.includes("SUBTASK"))
+            ? child()
+            : parent(),
+        );
+        const body = `const turn = await t.send("Delegate.");
+await report(turn.usage);
+t.event("subagent.called");
+t.notCalledTool("shell");`;
+        const made = agentProject(cli, model, body);
+        const { problems } = await made.exp();
+        const seesCalls = name === "claude" || name === "opencode";
+        expect(problems).toMatchObject([{ event: seesCalls ? "failure" : "error" }]);
+        expect(JSON.stringify(problems)).toContain("notCalledTool");
+        expect(
+          model.requests
+            .flatMap(({ messages }) => messages)
+            .some(({ role, text }) => role === "tool" && text.includes("from-child")),
+        ).toBe(true);
+        expect(made.report().outputTokens).toBe(USAGE.outputTokens * model.requests.length);
+        if (name === "codex") expect(made.report().model).toBe(model.requests[0].model);
+      },
+      MINUTES,
+    );
+  }
+
+  const badKey = { status: 401, message: "Incorrect API key provided" };
+  const noCredit = { status: 400, message: "Your credit balance is too low to access the Anthropic API." };
+  for (const [name, error, fix] of [
+    ["claude", badKey, "Check the key"],
+    ["claude", noCredit, "quota is used up"],
+    [
+      "codex",
+      { status: 429, code: "insufficient_quota", message: "You exceeded your current quota" },
+      "quota is used up",
+    ],
+    ["opencode", badKey, "Check the key"],
+    ["gemini", { status: 400, message: "API key not valid. Please pass a valid API key." }, "Check the key"],
+  ]) {
+    test(
+      `${name} errors, and does not fail, on: ${error.message}`,
+      async () => {
+        using model = startModel(() => ({ error }));
+        const { problems, receipt } = await agentProject(CLIS[name], model, `await t.send("Hi"); t.succeeded();`).exp();
+        expect(receipt).toMatchObject({ errored: 1, failed: 0 });
+        expect(JSON.stringify(problems)).toContain(fix);
+      },
+      MINUTES,
+    );
+  }
+
+  test(
+    "claude takes plugins, hooks, attachments, a skill by name and an HTTP MCP server, and fails at maxTurns",
+    async () => {
+      using mcp = Bun.serve({
+        hostname: "127.0.0.1",
+        port: 0,
+        async fetch(request) {
+          if (request.method !== "POST") return new Response(null, { status: 405 });
+          const script = Bun.spawn(["sh", join(import.meta.dir, "mcp-server.sh")], {
+            stdin: Buffer.from(`${await request.text()}\n`),
+            env: { PATH: process.env.PATH, ANSWER: "over http" },
+          });
+          const answer = await script.stdout.text();
+          return answer ? Response.json(JSON.parse(answer)) : new Response(null, { status: 202 });
+        },
+      });
+      const { lookup, shell } = CLIS.claude;
+      using model = startModel(
+        replies(
+          call("Skill", { skill: "team:review" }),
+          lookup,
+          "Reviewed.",
+          shell("cat ~/.niceeval/attachments/*/note.txt"),
+        ),
+      );
+      const hook = { hooks: { PostToolUse: [{ hooks: [{ type: "command", command: "echo ran >/tmp/hook" }] }] } };
+      const body = `const first = await t.send("/arithmetic now");
+first.loadedSkill("arithmetic");
+first.loadedSkill("team:review");
+first.calledTool("mcp__docs__lookup", { output: "over http" });
+t.check(await t.sandbox.readFile("/tmp/hook"), m.equals("ran\\n"));
+const second = await t.sendFile("note.txt", "Read this.");
+second.calledTool("shell", { output: /attached text/ });
+t.check(second.status, m.equals("failed"));`;
+      const { problems } = await agentProject(CLIS.claude, model, body, {
+        options: {
+          skills: ["skills/arithmetic"],
+          plugins: ["team"],
+          settingsFile: "settings.json",
+          mcpServers: [{ name: "docs", url: `${mcp.url}mcp` }],
+          maxTurns: 3,
+        },
+        files: {
+          "team/.claude-plugin/plugin.json": '{ "name": "team" }',
+          "team/skills/review/SKILL.md": "---\nname: review\ndescription: Reviews\n---\nReview it.\n",
+          "settings.json": `\ufeff${JSON.stringify(hook)}`,
+          "note.txt": "attached text",
+        },
+      }).exp();
+      expect(problems).toEqual([]);
+      expect(JSON.stringify(model.requests[0].messages)).toContain("Check the operator first.");
+    },
+    MINUTES,
+  );
+
+  for (const [name, cli] of Object.entries(CLIS)) {
+    test(
+      `${name} errors when an MCP server dies at its start`,
+      async () => {
+        using model = startModel(replies("Done."));
+        const options = { mcpServers: [{ name: "docs", command: "false" }] };
+        const { problems } = await agentProject(cli, model, `await t.send("Hi"); t.succeeded();`, { options }).exp();
+        expect(problems).toMatchObject([{ event: "error", message: expect.stringMatching(/MCP server.*docs/) }]);
+      },
+      MINUTES,
+    );
+  }
+});

@@ -1,0 +1,121 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { evalOf, project, repository } from "../../support/project.ts";
+
+const modules = join(repository, ".tools/coding-agents/node_modules");
+export const installed = existsSync(modules) && existsSync("/usr/bin/rg") && Bun.which("bwrap") !== null;
+
+let cache;
+/** One cache for all the tests, so that each CLI is copied into it once. */
+export function sharedCache() {
+  cache ??= project().root;
+  return { XDG_CACHE_HOME: cache };
+}
+
+export const call = (name, input) => ({ toolCalls: [{ name, input }] });
+const FIX = ["$1 - $2", "$1 + $2"];
+
+/** For each CLI: how it is set up, and its own names for the same actions. The executables are npm's launchers. */
+export const CLIS = {
+  claude: {
+    factory: "claudeCodeAgent",
+    executable: join(modules, "@anthropic-ai/claude-code/bin/claude.exe"),
+    model: "claude-sonnet-4-5",
+    price: { input: 3, output: 15, cached: 0.3 },
+    skill: call("Skill", { skill: "arithmetic" }),
+    lookup: call("mcp__docs__lookup", { topic: "sum" }),
+    shell: (command) => call("Bash", { command }),
+    read: call("Read", { file_path: "/workspace/sum.sh" }),
+    edit: call("Edit", { file_path: "/workspace/sum.sh", old_string: FIX[0], new_string: FIX[1] }),
+    delegate: [
+      call("Agent", {
+        description: "d",
+        prompt: "SUBTASK",
+        subagent_type: "general-purpose",
+        run_in_background: false,
+      }),
+    ],
+  },
+  codex: {
+    factory: "codexAgent",
+    executable: join(modules, ".bin/codex"),
+    model: "gpt-5.5",
+    path: "/v1",
+    price: { input: 5, output: 30, cached: 0.5 },
+    skill: call("exec_command", { cmd: "cat ~/.agents/skills/arithmetic/SKILL.md", yield_time_ms: 30000 }),
+    lookup: call("mcp__docs.lookup", { topic: "sum" }),
+    shell: (cmd) => call("exec_command", { cmd, yield_time_ms: 30000 }),
+    read: call("exec_command", { cmd: "cat sum.sh", yield_time_ms: 30000 }),
+    edit: call(
+      "apply_patch",
+      `*** Begin Patch\n*** Update File: sum.sh\n-echo $((${FIX[0]}))\n+echo $((${FIX[1]}))\n*** End Patch\n`,
+    ),
+  },
+  opencode: {
+    factory: "openCodeAgent",
+    executable: join(modules, "opencode-ai/bin/opencode.exe"),
+    model: "anthropic/claude-sonnet-4-5",
+    price: { input: 3, output: 15, cached: 0.3 },
+    skill: call("skill", { name: "arithmetic" }),
+    lookup: call("docs_lookup", { topic: "sum" }),
+    shell: (command) => call("bash", { command }),
+    read: call("read", { filePath: "/workspace/sum.sh" }),
+    edit: call("edit", { filePath: "/workspace/sum.sh", oldString: FIX[0], newString: FIX[1] }),
+    delegate: [call("task", { description: "d", prompt: "SUBTASK", subagent_type: "general" })],
+  },
+  gemini: {
+    factory: "geminiAgent",
+    executable: join(modules, ".bin/gemini"),
+    model: "gemini-2.5-pro",
+    price: { input: 1.25, output: 10, cached: 0.125 },
+    skill: call("activate_skill", { name: "arithmetic" }),
+    lookup: call("mcp_docs_lookup", { topic: "sum" }),
+    shell: (command) => call("run_shell_command", { command }),
+    read: call("read_file", { file_path: "sum.sh" }),
+    edit: call("replace", { file_path: "sum.sh", instruction: "Add", old_string: FIX[0], new_string: FIX[1] }),
+    delegate: [call("invoke_agent", { agent_name: "generalist", prompt: "SUBTASK" })],
+  },
+};
+
+export const KEY = "sk-test-0123456789abcdef";
+export const USAGE = { inputTokens: 100, outputTokens: 20, cacheReadTokens: 1000, reasoningTokens: 5 };
+
+/** Gives these replies in turn, each with the same usage. */
+export function replies(...list) {
+  let next = 0;
+  return () => {
+    const reply = list[Math.min(next++, list.length - 1)];
+    return { usage: USAGE, ...(typeof reply === "string" ? { text: reply } : reply) };
+  };
+}
+
+export const SKILL = "---\nname: arithmetic\ndescription: How to fix arithmetic\n---\nCheck the operator first.\n";
+
+/**
+ * A project that runs one CLI against `model`. The sandbox has no network, so the CLI reaches only the servers of the
+ * test. `report(value)` in the eval's body hands a value back to it.
+ */
+export function agentProject(cli, model, body, { options = {}, files = {}, sandbox, experiment = "" } = {}) {
+  const { factory, executable, path = "" } = cli;
+  const all = { executable, apiKey: KEY, baseUrl: model && model.url + path, ...options };
+  const made = project({
+    "experiments/main.ts": `import { defineExperiment } from "niceeval";
+import { ${factory} } from "niceeval/adapter";
+import { dockerSandbox, localSandbox } from "niceeval/sandbox";
+export default defineExperiment({
+  agent: ${factory}(${JSON.stringify(all)}),
+  model: ${JSON.stringify(cli.model)},
+  sandbox: ${sandbox ?? "localSandbox({ network: false })"},
+  ${experiment}
+});`,
+    "evals/task.eval.ts": evalOf(`const report = (value) => Bun.write("report.json", JSON.stringify(value));\n${body}`),
+    "skills/arithmetic/SKILL.md": SKILL,
+    ...files,
+  });
+  async function exp(args = [], env = {}) {
+    const result = await made.exp(args, { env: { ...sharedCache(), ...env } });
+    const problems = result.events.filter(({ event }) => event === "error" || event === "failure");
+    return { ...result, problems };
+  }
+  return { ...made, exp, report: () => JSON.parse(made.read("report.json")) };
+}

@@ -1,0 +1,182 @@
+import { describe, expect, test } from "bun:test";
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { resolveCredentials } from "../../../src/agents/coding/credentials.ts";
+import { claudeCodeAgent, codexAgent } from "../../../src/api/adapter.ts";
+import { evalOf, project } from "../../support/project.ts";
+import { agentProject, KEY, SKILL } from "./rig.ts";
+
+const fake = { factory: "codexAgent", executable: "codex", model: "gpt-5.5" };
+const print = (...frames) => frames.map((frame) => `echo '${JSON.stringify(frame)}'\n`).join("");
+const says = (text) => ({ type: "item.completed", item: { id: "0", type: "agent_message", text } });
+const DONE = print(says("done"), { type: "turn.completed" });
+const SEND = `await t.send("Hi"); t.succeeded();`;
+const NO_WAIT = { "niceeval.config.ts": "export default { telemetry: { flushMs: 0 } };" };
+
+/** A project whose Codex is this script. */
+function scripted(script, body = SEND, { files, ...rest } = {}) {
+  const made = agentProject(fake, undefined, body, {
+    ...rest,
+    files: { codex: `#!/bin/sh\n${script}`, ...NO_WAIT, ...files },
+  });
+  chmodSync(join(made.root, "codex"), 0o755);
+  return made;
+}
+
+describe("a key goes only to its own endpoint", () => {
+  const source = {
+    pairs: [
+      ["A_KEY", "A_URL"],
+      ["B_KEY", "B_URL"],
+    ],
+    ownSignIn: /^A_TOKEN$/,
+  };
+  test.each([
+    [{}, { A_KEY: "a" }, ["a", undefined]],
+    [{}, { A_KEY: "a", A_URL: "http://a" }, ["a", "http://a"]],
+    [{}, { A_KEY: "a", B_KEY: "b", B_URL: "http://b" }, ["a", undefined]],
+    [{}, { A_URL: "http://a", B_KEY: "b" }, ["none", "http://a"]],
+    [{ baseUrl: "http://other" }, { A_KEY: "a" }, ["none", "http://other"]],
+    [{ baseUrl: "http://b" }, { A_KEY: "a", B_KEY: "b", B_URL: "http://b" }, ["b", "http://b"]],
+    [{ apiKey: "mine" }, { A_KEY: "a", A_URL: "http://a" }, ["mine", undefined]],
+    [{ apiKey: "a" }, { A_KEY: "a", A_URL: "http://a" }, ["a", "http://a"]],
+    [{ env: { A_TOKEN: "t" } }, { A_KEY: "a" }, [undefined, undefined]],
+  ])("%j with %j", (options, host, [apiKey, baseUrl]) => {
+    expect(resolveCredentials("A", source, options, host)).toEqual({ apiKey, baseUrl });
+  });
+
+  test("no key at all names the variable", () => {
+    expect(() => resolveCredentials("A", source, {}, {})).toThrow("A needs a key, and A_KEY is not set.");
+  });
+});
+
+test.each([
+  [() => claudeCodeAgent({ skill: [] }), 'Did you mean "skills"?'],
+  [() => codexAgent({ maxTurns: 3 }), 'unknown key "maxTurns"'],
+  [() => codexAgent({ baseUrl: "localhost:4000" }), "baseUrl: expected a full URL"],
+  [() => codexAgent({ version: "../1" }), "version: expected a release"],
+  [() => codexAgent({ mcpServers: [{ name: "a" }] }), "mcpServers[0]: expected { name, command"],
+  [() => codexAgent({ mcpServers: [{ name: "a b", command: "x" }] }), "mcpServers[0].name"],
+])("a bad option is refused: %#", (make, message) => expect(make).toThrow(message));
+
+describe.skipIf(!Bun.which("bwrap"))("through the binary (bubblewrap)", () => {
+  test("a release is fetched once for all attempts and runs, with no npm on the host", async () => {
+    const name = `@anthropic-ai/claude-code-linux-${process.arch}`;
+    const source = project({
+      "package/package.json": JSON.stringify({ name, version: "9.1.0" }),
+      "package/claude": `#!/bin/sh\n${print({ type: "result", result: "done" })}`,
+    });
+    const tarball = await Bun.$`chmod 700 package/claude && tar -cz package`.cwd(source.root).bytes();
+    let downloads = 0;
+    using registry = Bun.serve({
+      hostname: "127.0.0.1",
+      port: 0,
+      fetch(request, server) {
+        if (request.url.endsWith(".tgz")) return ++downloads && new Response(tarball);
+        const release = { name, version: "9.1.0", dist: { tarball: `${server.url}a.tgz` } };
+        return Response.json({ name, "dist-tags": { latest: "9.1.0" }, versions: { "9.1.0": release } });
+      },
+    });
+    const env = { NPM_CONFIG_REGISTRY: registry.url.href, XDG_CACHE_HOME: project().root };
+    const run = (version) =>
+      agentProject({ factory: "claudeCodeAgent" }, undefined, SEND, { options: { version }, files: NO_WAIT }).exp(
+        ["--attempts", "4"],
+        env,
+      );
+    expect((await run("9.1.0")).receipt).toMatchObject({ passed: 4 });
+    expect((await run("latest")).receipt).toMatchObject({ passed: 4 });
+    expect(downloads).toBe(1);
+    expect((await run("9.9.9")).problems[0].message).toContain(`Could not install ${name}@9.9.9`);
+  });
+
+  test("an exact version is pinned until a skill changes, and a new key changes nothing", async () => {
+    const options = { version: "1.0.0", apiKey: undefined, skills: ["skills/arithmetic"] };
+    const made = scripted(DONE, SEND, { options });
+    const reused = async (key) => (await made.exp([], { CODEX_API_KEY: key })).receipt.reused;
+    expect([await reused(KEY), await reused(`${KEY}2`)]).toEqual([0, 1]);
+    made.write({ "skills/arithmetic/notes/more.md": "More." });
+    expect(await reused(KEY)).toBe(0);
+  });
+
+  test("the key is on no command line and in no stored result, and the host's variables stay out", async () => {
+    const script = `text="$(cat /proc/[0-9]*/cmdline | grep -c "sk-te[s]t") $CODEX_API_KEY [$HOST_ONLY]"
+printf '{"type":"item.completed","item":{"id":"0","type":"agent_message","text":"%s"}}\\n{"type":"turn.completed"}' "$text"`;
+    const made = scripted(script, `await t.send("Hi"); t.check(t.reply, m.equals("something else"));`);
+    const { problems } = await made.exp([], { HOST_ONLY: "leak" });
+    expect(problems[0].received).toContain("0 [secret:codex.apiKey] []");
+  });
+
+  test("a skill that was saved with a BOM and CRLF arrives clean", async () => {
+    const body = `${SEND} t.check((await t.sandbox.runShell("cat ~/.agents/skills/arithmetic/SKILL.md")).stdout, m.equals(${JSON.stringify(SKILL)}));`;
+    const files = { "My Skill/SKILL.md": `\ufeff${SKILL.replaceAll("\n", "\r\n")}` };
+    expect((await scripted(DONE, body, { options: { skills: ["My Skill"] }, files }).exp()).receipt.passed).toBe(1);
+  });
+
+  test.each([
+    ["a crash", "echo 'thread panicked' >&2; exit 101", {}, "Codex exited with code 101: thread panicked"],
+    ["a bad exit after a whole transcript", `${DONE}exit 9`, {}, "Codex exited with code 9"],
+    ["silence", "true", {}, "It printed nothing."],
+    ["an outage", print({ type: "turn.failed", error: { message: "unexpected status 500" } }), {}, "status 500"],
+    ["endless output", "yes | tr -d '\\n'", {}, "printed over 256 MiB"],
+    ["a missing MCP command", DONE, { mcpServers: [{ name: "docs", command: "nope" }] }, "docs needs nope"],
+    ["a missing skill", DONE, { skills: ["skills/nope"] }, "there is no folder at"],
+    ["a folder of skills", DONE, { skills: ["skills"] }, "There is no SKILL.md in"],
+    ["a skill with no header", DONE, { skills: ["bare"] }, "does not open with a name and a description"],
+    ["no key", DONE, { apiKey: undefined }, "CODEX_API_KEY is not set"],
+  ])("%s is an error, and not the agent's failure", async (_, script, options, message) => {
+    const { stdout, stderr, receipt } = await scripted(script, SEND, {
+      options,
+      files: { "bare/SKILL.md": "Hi" },
+    }).exp();
+    expect(stdout + stderr).toContain(message);
+    expect(receipt).toMatchObject({ passed: 0, failed: 0 });
+  });
+
+  test("a local model server that is not running is named at once", async () => {
+    const stopped = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() });
+    const baseUrl = stopped.url.href;
+    await stopped.stop(true);
+    const { problems } = await scripted(DONE, SEND, { options: { baseUrl } }).exp();
+    expect(problems[0]).toMatchObject({
+      phase: "agent.setup",
+      message: expect.stringContaining(`Cannot reach ${baseUrl}`),
+    });
+  });
+
+  test("a transcript over 16 MiB is read whole, and one with a broken line proves no absence", async () => {
+    const filler = `yes '${JSON.stringify({ type: "other", text: "x".repeat(1000) })}' | head -n 10000\n`;
+    const body = `await t.send("Hi"); t.messageIncludes("middle"); t.usedNoTools();`;
+    expect((await scripted(filler + print(says("middle")) + filler + DONE, body).exp()).receipt.passed).toBe(1);
+    const broken = scripted(`echo '{"type":"item.started","item'\n${print(says("middle"))}${DONE}`, body);
+    expect((await broken.exp()).receipt).toMatchObject({ passed: 0, errored: 1 });
+  });
+
+  test("what the agent did before it died or timed out is kept", async () => {
+    for (const ending of ["exit 1", "sleep 600"]) {
+      const made = scripted(print(says("half way")) + ending, SEND, { experiment: "timeoutMs: 5000" });
+      const [{ locator }] = (await made.exp()).problems;
+      expect((await made.run(["show", locator, "--execution"])).stdout).toContain("half way");
+    }
+  });
+
+  test("the shared helpers make an adapter", async () => {
+    const transcript = `banner\n${JSON.stringify({ type: "thread.started", thread_id: "t-1" })}\n${JSON.stringify(says("it's done"))}\n{"type":"turn.completed"}\n`;
+    const made = project({
+      "experiments/own.ts": `import { defineExperiment } from "niceeval";
+import { defineSandboxAgent, shared } from "niceeval/adapter";
+import { localSandbox } from "niceeval/sandbox";
+const agent = defineSandboxAgent({ name: "own", async send(_, { sandbox, session }) {
+  if (await shared.captureLatestJsonl(sandbox, "~/it's here")) throw new Error("found one too early");
+  await shared.writeFile(sandbox, "~/it's here/old.jsonl", "{}");
+  await sandbox.runShell("touch -t 200001010000 ~/" + shared.shellSingleQuote("it's here/old.jsonl"));
+  await shared.writeFile(sandbox, "~/it's here/$new/a b.jsonl", ${JSON.stringify(transcript)});
+  const jsonl = shared.extractJsonlFromStdout(await shared.captureLatestJsonl(sandbox, "~/it's here"));
+  session.capture(shared.codexThreadId(jsonl) + (await shared.ensureInstalled(sandbox, "cat", "unused")));
+  return shared.parseCodex(jsonl);
+} });
+export default defineExperiment({ agent, sandbox: localSandbox({ network: false }) });`,
+      "evals/a.eval.ts": evalOf(`${SEND} t.check([t.reply, t.sessionId], m.equals(["it's done", "t-1cat"]));`),
+    });
+    expect((await made.exp()).receipt).toMatchObject({ passed: 1 });
+  });
+});
