@@ -4,7 +4,9 @@ import {
   addSpan,
   type Batch,
   checkDepth,
+  checkObjects,
   jsonNumber,
+  MAX_OBJECTS,
   STATUS_ERROR,
   setAttribute,
   toMilliseconds,
@@ -15,6 +17,7 @@ type Message = Record<string, unknown>;
 
 /** Throws if the bytes are not such a message. */
 export function decodeJson(bytes: Uint8Array): Batch {
+  if (bytes.length > MAX_OBJECTS) checkObjects(countObjects(bytes));
   const batch: Batch = { spans: [], rejected: 0 };
   const request = message(JSON.parse(new TextDecoder().decode(bytes) || "{}"), "the body");
   for (const resourceSpans of messages(request, "resourceSpans")) {
@@ -24,6 +27,19 @@ export function decodeJson(bytes: Uint8Array): Batch {
     }
   }
   return batch;
+}
+
+const [QUOTE, BACKSLASH, BRACE, BRACKET] = Buffer.from('"\\{[');
+
+function countObjects(json: Uint8Array): number {
+  let count = 0;
+  for (let at = 0, inString = false; at < json.length; at++) {
+    const byte = json[at];
+    if (byte === QUOTE) inString = !inString;
+    else if (byte === BACKSLASH) at++;
+    else if (!inString && (byte === BRACE || byte === BRACKET)) count++;
+  }
+  return count;
 }
 
 function wireSpan(span: Message): WireSpan {

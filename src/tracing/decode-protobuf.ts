@@ -5,6 +5,7 @@ import {
   addSpan,
   type Batch,
   checkDepth,
+  checkObjects,
   jsonNumber,
   type SpanEvent,
   setAttribute,
@@ -20,6 +21,7 @@ export function decodeProtobuf(bytes: Uint8Array): Batch {
   const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   const reader = new BinaryReader(buffer);
   const batch: Batch = { spans: [], rejected: 0 };
+  let objects = 0;
 
   /** Reads a size, and gives the position at which the sized value ends. */
   function endOfValue(): number {
@@ -75,12 +77,14 @@ export function decodeProtobuf(bytes: Uint8Array): Batch {
   }
 
   function arrayValue(depth: number): unknown[] {
+    checkObjects(++objects);
     const values: unknown[] = [];
     each(1, endOfValue(), () => values.push(anyValue(depth)));
     return values;
   }
 
   function keyValueList(into: Attributes, depth: number): Attributes {
+    checkObjects(++objects);
     each(1, endOfValue(), () => keyValue(into, depth));
     return into;
   }
@@ -98,6 +102,7 @@ export function decodeProtobuf(bytes: Uint8Array): Batch {
   }
 
   function event(): SpanEvent {
+    checkObjects(++objects);
     const event: SpanEvent = { name: "", time: 0, attributes: {} };
     for (const end = endOfValue(); within(end); ) {
       const tag = reader.uint32();

@@ -1,5 +1,6 @@
 // What OTLP's two encodings have in common.
 import type { Span } from "../model/attempt.ts";
+import { formatCount } from "../model/format.ts";
 
 /** A span that has not been given to a turn yet. */
 export type ReceivedSpan = Omit<Span, "turn">;
@@ -38,6 +39,8 @@ export const STATUS_ERROR = 2;
 export const EVENTS = "otel.events";
 
 const MAX_DEPTH = 64;
+/** More than 64 MiB of real spans hold. As much of nothing but `{},` would take gigabytes of memory. */
+export const MAX_OBJECTS = 4_000_000;
 const LAST_TIME = 2 ** 64 / 1e6;
 
 const isId = (hex: string, digits: number): boolean => hex.length === digits && /[^0]/.test(hex);
@@ -83,6 +86,10 @@ export function jsonNumber(value: number | bigint | string): number | string {
 
 export function setAttribute(attributes: Attributes, key: string, value: unknown): void {
   if (key !== "__proto__") attributes[key] = value;
+}
+
+export function checkObjects(count: number): void {
+  if (count > MAX_OBJECTS) throw new Error(`it holds more than ${formatCount(MAX_OBJECTS)} objects and arrays`);
 }
 
 export function checkDepth(depth: number): void {

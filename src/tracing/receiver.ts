@@ -95,22 +95,29 @@ async function read(request: Request, type: string | undefined): Promise<Body | 
     return { status: 415, message: "Content-Encoding must be gzip, or absent." };
   }
   const tooLarge = { status: 413, message: TOO_LARGE };
-  if (Number(request.headers.get("content-length")) > MAX_BYTES) return tooLarge;
   try {
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of request.body ?? []) {
-      size += chunk.length;
-      if (size > MAX_BYTES) return tooLarge;
-      chunks.push(chunk);
-    }
-    const sent = Buffer.concat(chunks);
+    const sent = await bodyOf(request);
+    if (!sent) return tooLarge;
     const bytes = encoding === "gzip" ? await promisify(gunzip)(sent, { maxOutputLength: MAX_BYTES }) : sent;
     return { ...(type === PROTOBUF ? decodeProtobuf(bytes) : decodeJson(bytes)), hash: Bun.hash(sent) };
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return tooLarge;
     return { status: 400, message: `The body is not an OTLP trace export: ${messageOf(error)}` };
   }
+}
+
+/** Undefined as soon as it is known to be over the limit. */
+async function bodyOf(request: Request): Promise<Uint8Array | undefined> {
+  const length = request.headers.get("content-length");
+  if (length !== null) return Number(length) > MAX_BYTES ? undefined : request.bytes();
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of request.body ?? []) {
+    size += chunk.length;
+    if (size > MAX_BYTES) return undefined;
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
 }
 
 /** An ExportTraceServiceResponse. */

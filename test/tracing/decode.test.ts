@@ -1,4 +1,5 @@
 import { describe, expect, test } from "bun:test";
+import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import * as fc from "fast-check";
 import { Span } from "../../src/model/attempt.ts";
 import { decodeJson } from "../../src/tracing/decode-json.ts";
@@ -102,6 +103,15 @@ function valueOrError(decode) {
   }
   for (const span of batch.spans) Span.parse(JSON.parse(JSON.stringify({ ...span, turn: 0 })));
 }
+
+test("millions of empty objects are refused, but braces in text are not objects", () => {
+  const message = "more than 4,000,000 objects";
+  expect(() => decodeJson(Buffer.alloc(2 ** 23, "["))).toThrow(message);
+  const inField = (bytes, field) => new BinaryWriter().tag(field, WireType.LengthDelimited).bytes(bytes).finish();
+  const emptyEvents = [2, 2, 1].reduce(inField, Buffer.alloc(2 ** 23, "5a00", "hex"));
+  expect(() => decodeProtobuf(emptyEvents)).toThrow(message);
+  expect(spelled({ name: `"${"{".repeat(2 ** 23)}` }).name).toHaveLength(2 ** 23 + 1);
+});
 
 const spelled = (fields) => decodeJson(Buffer.from(jsonBody(fields))).spans[0];
 

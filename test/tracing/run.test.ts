@@ -4,6 +4,7 @@ import { W3CTraceContextPropagator } from "@opentelemetry/core";
 import { OTLPTraceExporter as JsonExporter } from "@opentelemetry/exporter-trace-otlp-http";
 import { OTLPTraceExporter as ProtobufExporter } from "@opentelemetry/exporter-trace-otlp-proto";
 import { BatchSpanProcessor, TracerProvider } from "@opentelemetry/sdk-trace";
+import { docker } from "../support/docker.ts";
 import { echo, evalOf, project } from "../support/project.ts";
 import { storedSpans } from "./stored.ts";
 
@@ -198,24 +199,24 @@ test("with no tracing declared there is no receiver", async () => {
   expect((await project({ ...echo, "agents/echo.ts": agent, "evals/a.eval.ts": check }).exp()).code).toBe(0);
 });
 
-test.skipIf(!Bun.which("bwrap"))("a process in a sandbox with no network delivers spans (bubblewrap)", async () => {
+async function expectSpansFromInside(sandbox, env) {
   // It knows only the standard variables, and makes up its own trace id.
-  const script = `body='{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"${"a".repeat(32)}","spanId":"${"b".repeat(16)}","name":"'$TEXT'","startTimeUnixNano":"'$(date +%s%N)'"}]}]}]}'
+  const script = `body='{"resourceSpans":[{"scopeSpans":[{"spans":[{"traceId":"${"a".repeat(32)}","spanId":"${"b".repeat(16)}","name":"'$TEXT'","startTimeUnixNano":"'$(date +%s)'000000000"}]}]}]}'
 exec 3<>/dev/tcp/127.0.0.1/\${OTEL_EXPORTER_OTLP_ENDPOINT##*:}
 printf 'POST /v1/traces HTTP/1.1\\r\\nhost: localhost\\r\\ncontent-type: application/json\\r\\n%s\\r\\ncontent-length: %d\\r\\n\\r\\n%s' "\${OTEL_EXPORTER_OTLP_HEADERS/=/: }" \${#body} "$body" >&3
 head -n 1 <&3`;
   const { root, exp } = project({
     ...cases(4),
     "experiments/local.ts": `import { defineExperiment, defineSandboxAgent } from "niceeval";
-import { localSandbox } from "niceeval/sandbox";
+import { dockerSandbox, localSandbox } from "niceeval/sandbox";
 const agent = defineSandboxAgent({ name: "cli", tracing: true, async send({ text }, { sandbox, telemetry }) {
   const env = { ...telemetry.env, TEXT: text.replace(" ", "#") };
   await sandbox.runCommand("bash", ["-c", ${JSON.stringify(script)}], { env, check: true });
   return { status: "completed", events: [] };
 } });
-export default defineExperiment({ agent, sandbox: localSandbox({ network: false }) });`,
+export default defineExperiment({ agent, sandbox: ${sandbox} });`,
   });
-  const result = await exp();
+  const result = await exp([], { env });
   expect([result.code, warningsOf(result)]).toEqual([0, []]);
   const attempts = storedSpans(root);
   expect(attempts).toHaveLength(4);
@@ -224,4 +225,13 @@ export default defineExperiment({ agent, sandbox: localSandbox({ network: false 
       [0, 1].map((n) => [`${evalId}#${n}`, undefined]),
     );
   }
+}
+
+test.skipIf(!Bun.which("bwrap"))("a process in a sandbox with no network delivers spans (bubblewrap)", () =>
+  expectSpansFromInside("localSandbox({ network: false })"),
+);
+
+test.skipIf(!docker.available)("a process in a container with no network delivers spans (docker)", async () => {
+  const { env, glibc } = await docker.start();
+  await expectSpansFromInside(`dockerSandbox({ source: { type: "image", image: "${glibc}" }, network: false })`, env);
 });
