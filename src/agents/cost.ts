@@ -1,11 +1,10 @@
-import type { PriceOptions } from "@pydantic/genai-prices";
+import type { ModelPrice, PriceOptions } from "@pydantic/genai-prices";
 import type { Usage } from "../model/turn.ts";
-import type { Price } from "../model/usage.ts";
+import { type Price, totalTokens } from "../model/usage.ts";
 
-/** Below every long-context price step in the table. */
-const ORDINARY_PROMPT = 100_000;
-
-let table: Promise<typeof import("@pydantic/genai-prices")> | undefined;
+/** A search of the table costs more than the rest of a turn, so each is kept until a price may change with the time of day. */
+const lookups = new Map<string, Promise<ModelPrice | undefined>>();
+const HALF_HOUR = 1_800_000;
 
 /**
  * Fills in `costUSD`: the adapter's own figure, else the config's price, else the bundled table's. It stays absent when
@@ -41,25 +40,34 @@ function costAt(price: Price, usage: Usage): number {
 }
 
 async function listedCost(usage: Usage, model: string): Promise<number | undefined> {
-  table ??= import("@pydantic/genai-prices");
-  const { calcPrice } = await table;
-  const { inputTokens, outputTokens, cacheReadTokens = 0, cacheWriteTokens = 0 } = usage;
-  // Long-context prices apply to one long request, not to many short ones added up, so the average request is priced.
-  const requests =
-    usage.requests || Math.ceil((inputTokens + cacheReadTokens + cacheWriteTokens) / ORDINARY_PROMPT) || 1;
-  const [fresh, read, written] = [inputTokens / requests, cacheReadTokens / requests, cacheWriteTokens / requests];
-  const average = {
-    input_tokens: fresh + read + written,
-    cache_read_tokens: read,
-    cache_write_tokens: written,
-    output_tokens: outputTokens / requests,
+  const key = `${model} ${Math.floor(Date.now() / HALF_HOUR)}`;
+  const listed = await lookups.getOrInsertComputed(key, () => lookUp(model));
+  if (!listed) return undefined;
+  // Long-context prices apply to one long request, not to many short ones added up.
+  const prompt = usage.requests ? (totalTokens(usage) - usage.outputTokens) / usage.requests : 0;
+  const rate = (name: string): number | undefined => {
+    const price = listed[name];
+    return typeof price === "object"
+      ? (price.tiers.findLast(({ start }) => prompt > start)?.price ?? price.base)
+      : price;
   };
-  for (const [name, options] of listings(model)) {
-    const found = calcPrice(average, name, options);
-    // A model that is not priced by the token comes back as free.
-    if (found?.model_price.input_mtok !== undefined) return found.total_price * requests;
-  }
-  return undefined;
+  const price = {
+    inputPerMTok: rate("input_mtok") ?? 0,
+    outputPerMTok: rate("output_mtok") ?? 0,
+    cacheReadPerMTok: rate("cache_read_mtok"),
+    cacheWritePerMTok: rate("cache_write_mtok"),
+  };
+  return costAt(price, usage) + ((rate("requests_kcount") ?? 0) * (usage.requests ?? 1)) / 1000;
+}
+
+async function lookUp(model: string): Promise<ModelPrice | undefined> {
+  const { calcPrice } = await import("@pydantic/genai-prices");
+  return (
+    listings(model)
+      .map(([name, options]) => calcPrice({}, name, options)?.model_price)
+      // A model that is not priced by the token would come out as free.
+      .find((prices) => prices?.input_mtok !== undefined)
+  );
 }
 
 /** Where the table may list a model: under its own name, a gateway's `provider/name`, or a Bedrock id. */

@@ -5,7 +5,7 @@ import { inOrder, startModel } from "../../examples/scripted-model/server.ts";
 import { commandAgent, httpAgent, openAIChatAgent, uiMessageStreamAgent } from "../../src/api/adapter.ts";
 import { mask } from "../../src/model/secrets.ts";
 import { project, until } from "../support/project.ts";
-import { context, replyOf, serve, thrown } from "./rig.ts";
+import { context, hasEnded, replyOf, serve, thrown } from "./rig.ts";
 
 const hello = { text: "Hello." };
 
@@ -216,6 +216,6 @@ describe("commandAgent", () => {
     const pid = await until(() => readFileSync(file, "utf8").trim());
     abort.abort(new Error("Timed out."));
     expect((await sent).message).toBe("Timed out.");
-    await until(() => /^(Z.*)?$/.test(Bun.spawnSync(["ps", "-o", "stat=", "-p", pid]).stdout.toString().trim()));
+    await until(() => hasEnded(pid));
   });
 });

@@ -6,6 +6,8 @@ import { priced } from "../../src/agents/cost.ts";
 import { fromAiSdk, fromAnthropicMessage, fromChatCompletion, fromResponses } from "../../src/api/adapter.ts";
 import { callsOf, errorOf, noSdks, replyOf, sdk, thrown } from "./rig.ts";
 
+globalThis.AI_SDK_LOG_WARNINGS = false;
+
 const usage = { inputTokens: 100, outputTokens: 10, cacheReadTokens: 900 };
 const lookup = { name: "lookup", input: { id: 7 } };
 const messages = [{ role: "user", content: "Hello." }];
@@ -150,7 +152,7 @@ describe.skipIf(noSdks)("fromAiSdk (agent-sdks)", () => {
     [7, true],
     [7, false],
   ])("version %i: an approval is waiting, then answered %p", async (version, approved) => {
-    using server = startModel(inOrder({ toolCalls: [lookup] }, "Done."));
+    using server = startModel(inOrder({ toolCalls: [lookup] }, "Done.", "Done."));
     const { ai, tool, settings } = await aiSdk(version, server);
     const tools = { lookup: tool({ needsApproval: true, execute: async () => "shipped" }) };
     const first = await ai.generateText({ ...settings, tools, messages });
@@ -165,5 +167,9 @@ describe.skipIf(noSdks)("fromAiSdk (agent-sdks)", () => {
     expect(answered.status).toBe("completed");
     expect(answered.events.filter(({ type }) => type === "action.result")).toHaveLength(1);
     expect(callsOf(asked, answered)).toMatchObject([approved ? { output: "shipped" } : { status: "rejected" }]);
+
+    const { steps, response, responseMessages } = ai.streamText({ ...settings, tools, messages: history });
+    const streamed = { steps: await steps, response: await response, responseMessages: await responseMessages };
+    expect(fromAiSdk(streamed).events).toEqual(answered.events);
   });
 });

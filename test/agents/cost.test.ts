@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { calcPrice } from "@pydantic/genai-prices";
 import * as fc from "fast-check";
 import { priced } from "../../src/agents/cost.ts";
 import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../src/model/openai-wire.ts";
@@ -45,12 +46,18 @@ test("an unknown cost is never 0", async () => {
   expect(await cost({ model: "house-model" }, "gpt-4o")).toBeUndefined();
 });
 
-test("any usage of a listed model has a cost", async () => {
-  const count = fc.nat(1e9);
-  const optional = { cacheReadTokens: count, cacheWriteTokens: count, requests: fc.nat(999) };
-  const usage = fc.record({ inputTokens: count, outputTokens: count, ...optional }, { requiredKeys: [] });
-  const model = fc.constantFrom("gpt-4o", "claude-sonnet-4-5", "gemini-2.5-pro", "deepseek-chat");
-  const property = fc.asyncProperty(usage, model, async (usage, model) => (await cost(usage, model)) >= 0);
+test("any one request costs what the table's own calculator says", async () => {
+  const count = fc.nat(2e5);
+  const optional = { cacheReadTokens: count, cacheWriteTokens: count };
+  const usage = fc.record({ inputTokens: count, outputTokens: count, ...optional }, { noNullPrototype: true });
+  const model = fc.constantFrom("gpt-4o", "claude-sonnet-4-5", "gemini-2.5-pro", "gpt-5.4", "perplexity/sonar");
+  const property = fc.asyncProperty(usage, model, async (usage, model) => {
+    const { inputTokens, outputTokens, cacheReadTokens: read, cacheWriteTokens: written } = usage;
+    const counts = { input_tokens: inputTokens + read + written, cache_read_tokens: read, cache_write_tokens: written };
+    const [name, providerId] = model.split("/").reverse();
+    const expected = calcPrice({ ...counts, output_tokens: outputTokens }, name, { providerId }).total_price;
+    expect(await cost({ ...usage, requests: 1 }, model)).toBeCloseTo(expected, 9);
+  });
   await fc.assert(property, { seed: 3, numRuns: 2000 });
 });
 

@@ -58,3 +58,7 @@ export async function thrown(call) {
   }
   throw new Error(`Nothing was thrown by ${call}`);
 }
+
+/** A process that nobody has reaped yet has ended too. */
+export const hasEnded = (pid) =>
+  /^(Z|$)/.test(Bun.spawnSync(["ps", "-o", "stat=", "-p", pid]).stdout.toString().trim());

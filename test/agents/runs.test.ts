@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { startModel } from "../../examples/scripted-model/server.ts";
-import { evalOf, project } from "../support/project.ts";
-import { serve } from "./rig.ts";
+import { evalOf, project, until } from "../support/project.ts";
+import { hasEnded, serve } from "./rig.ts";
 
 /** A project with some evals that each send once to a built-in agent. */
 const projectWith = (agent, count = 1) =>
@@ -55,4 +55,14 @@ test.each([
   const { write, exp } = projectWith(`commandAgent({ command: "cat", ${declared} })`);
   write({ "evals/tools.eval.ts": evalOf(`await t.send("Hello."); t.notCalledTool("refund");`) });
   expect((await exp()).receipt).toMatchObject({ passed: 2 - errored, errored });
+});
+
+test("a command does not outlive a niceeval that is killed", async () => {
+  const script = "mkdir first || { sleep 600 & echo $$ $! >pids; wait; }; echo done";
+  const { write, read, start } = projectWith(`commandAgent({ command: "sh", args: ["-c", "${script}"] })`, 2);
+  write({ pids: "" });
+  const { child } = start(["exp", "--max-concurrency", "1"]);
+  const pids = await until(() => read("pids").match(/\d+/g));
+  child.kill("SIGKILL");
+  expect(await until(() => pids.every(hasEnded))).toBe(true);
 });

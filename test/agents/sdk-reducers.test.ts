@@ -28,10 +28,9 @@ const offline = (root, model) => ({
   NO_PROXY: "127.0.0.1",
 });
 
-async function claude(model, files = {}) {
+async function claude(model, files = {}, ctx = context()) {
   const { query } = await sdk("@anthropic-ai/claude-agent-sdk");
   const { root } = project(files);
-  const ctx = context();
   const env = {
     ...offline(root, model),
     ANTHROPIC_BASE_URL: model.url,
@@ -115,6 +114,19 @@ withSdks(
     expect(errorOf(failed)).toContain("No such thing.");
   },
 );
+
+withSdks("Claude Agent SDK: an abort stops the CLI's request (agent-sdks)", async () => {
+  const abort = new AbortController();
+  const hungUp = Promise.withResolvers();
+  using model = startModel(({ signal }) => {
+    signal.addEventListener("abort", () => hungUp.resolve("Too late."));
+    abort.abort(new Error("Timed out."));
+    return hungUp.promise;
+  });
+  const { send } = await claude(model, {}, context({ signal: abort.signal }));
+  await expect(send("Hello.")).rejects.toThrow("Timed out.");
+  await hungUp.promise;
+});
 
 withSdks("Codex SDK: commands, a patch, a resumed turn that is billed alone, and a failure (agent-sdks)", async () => {
   const run = (cmd) => ({ toolCalls: [{ name: "exec_command", input: { cmd, login: false } }], usage });

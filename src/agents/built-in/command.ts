@@ -7,6 +7,7 @@ import type { Turn, TurnInput } from "../../model/turn.ts";
 import { type Agent, type AgentContext, defineAgent } from "../agent.ts";
 import { readText } from "../limit.ts";
 import { type BuiltInOptions, builtInShape, digest } from "./options.ts";
+import { processGroup } from "./process-group.ts";
 import { parsedTurn, replyTurn } from "./reply.ts";
 
 export interface CommandAgentOptions extends BuiltInOptions {
@@ -77,16 +78,9 @@ interface Output {
 async function run(argv: string[], cwd: string, text: string, ctx: AgentContext): Promise<Output> {
   ctx.signal.throwIfAborted();
   const child = start(argv, cwd, text, ctx);
-  function killGroup(): void {
-    try {
-      process.kill(-child.pid, "SIGKILL");
-    } catch {
-      // The group is gone already, or this is Windows, which has none.
-      child.kill("SIGKILL");
-    }
-  }
-  ctx.signal.addEventListener("abort", killGroup);
-  const lingering = child.exited.then(() => setTimeout(killGroup, LINGER_MS));
+  const group = processGroup(child);
+  ctx.signal.addEventListener("abort", group.kill);
+  const lingering = child.exited.then(() => setTimeout(group.kill, LINGER_MS));
   try {
     const [stdout, stderr] = await Promise.all([
       readText(child.stdout, `The output of ${argv[0]}`),
@@ -96,12 +90,11 @@ async function run(argv: string[], cwd: string, text: string, ctx: AgentContext)
     ctx.signal.throwIfAborted();
     const ending = child.signalCode ? `was killed by ${child.signalCode}` : `exited with ${code}`;
     return { stdout, stderr, ending: code === 0 ? undefined : ending };
-  } catch (error) {
-    killGroup();
-    throw error;
   } finally {
+    group.kill();
+    group.release();
     clearTimeout(await lingering);
-    ctx.signal.removeEventListener("abort", killGroup);
+    ctx.signal.removeEventListener("abort", group.kill);
   }
 }
 

@@ -5,7 +5,7 @@ import { isQuotaExhausted, retryAfterMs } from "../../model/openai-wire.ts";
 import { callable, parse } from "../../model/parse.ts";
 import { clip, mask, registerHeaderSecrets } from "../../model/secrets.ts";
 import type { AgentContext } from "../agent.ts";
-import { readText } from "../limit.ts";
+import { MAX_BYTES, readText } from "../limit.ts";
 import { digest, forThisSend, type PerSend } from "./options.ts";
 
 const MAX_REDIRECTS = 5;
@@ -60,7 +60,7 @@ export function endpoint(
         throw ctx.signal.aborted ? error : connectionFault(url, error);
       });
       if (response.ok) return response;
-      const text = await readText(response.body, `The response from ${url}`).catch(() => "");
+      const text = await textOf(response, url).catch(() => "");
       const next = [307, 308].includes(response.status) && URL.parse(response.headers.get("location") ?? "", target);
       if (!next || next.origin !== origin || redirects === MAX_REDIRECTS) throw refusal(url, response, text, authFix);
       target = next.href;
@@ -69,7 +69,7 @@ export function endpoint(
 
   async function postForJson(body: unknown, ctx: AgentContext, auth?: Record<string, string>): Promise<unknown> {
     const response = await post(body, ctx, auth);
-    const text = await readText(response.body, `The response from ${url}`).catch((error) => {
+    const text = await textOf(response, url).catch((error) => {
       throw ctx.signal.aborted || error instanceof UserError ? error : droppedConnection(url, error);
     });
     try {
@@ -82,6 +82,13 @@ export function endpoint(
   }
 
   return { post, postForJson, ingredients: () => ({ url: mask(url), headers: digest(headers) }) };
+}
+
+function textOf(response: Response, url: string): Promise<string> {
+  const { headers } = response;
+  // Reading it in one call is faster, where the size is known to be within the limit.
+  const bounded = Number(headers.get("content-length") ?? Number.NaN) <= MAX_BYTES && !headers.has("content-encoding");
+  return bounded ? response.text() : readText(response.body, `The response from ${url}`);
 }
 
 export function excerpt(text: string): string {

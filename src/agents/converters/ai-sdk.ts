@@ -61,7 +61,7 @@ const AnsweredCalls = z.lazy(() =>
 );
 
 const FIX =
-  "Pass the result of generateText or generateObject. After streamText, pass { steps: await result.steps, response: await result.response }.";
+  "Pass the result of generateText or generateObject. After streamText, pass { steps: await result.steps, response: await result.response, responseMessages: await result.responseMessages }.";
 
 /**
  * The turn for one result of the AI SDK, version 4 to 7, with all of its steps. A tool that needs approval makes it

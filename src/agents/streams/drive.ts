@@ -9,6 +9,9 @@ import type { FrameCursor } from "./sse.ts";
 /** What `onFrame` returns to end the turn at this frame. */
 export type FrameDecision = { pause: InputRequest } | { fail: string };
 
+// biome-ignore lint/suspicious/noConfusingVoidType: only `void` admits a callback with no return statement.
+type Decided = FrameDecision | undefined | void;
+
 /** Frames from `sseJsonFrames`, an SDK's own stream, or a list. */
 export type FrameSource<Frame> = FrameCursor<Frame> | AsyncIterable<Frame> | Iterable<Frame>;
 
@@ -25,7 +28,7 @@ export async function driveFrameStream<Frame>(
   source: FrameSource<Frame>,
   reducer: FrameReducer<NoInfer<Frame>>,
   ctx: Pick<AgentContext, "signal" | "session">,
-  onFrame?: (frame: Frame, events: AgentEvent[]) => unknown,
+  onFrame?: (frame: Frame, events: AgentEvent[]) => Decided | Promise<Decided>,
 ): Promise<Turn> {
   const cursor = cursorOver(source);
   const events: AgentEvent[] = [];
@@ -43,6 +46,9 @@ export async function driveFrameStream<Frame>(
     return { ...turn("failed", { type: "error", message }), evidenceCoverage };
   }
 
+  // An SDK's stream may know nothing of the signal, and would go on spending after a timeout.
+  const cancel = (): unknown => cursor.cancel?.();
+  ctx.signal.addEventListener("abort", cancel);
   let paused = false;
   try {
     for (let frames = 0; ; frames++) {
@@ -60,15 +66,18 @@ export async function driveFrameStream<Frame>(
       if (frame === null) break;
       const added = reducer.add(frame);
       for (const event of added) events.push(event);
-      const decision = (onFrame && (await onFrame(frame, added))) as Partial<{ pause: InputRequest; fail: string }>;
-      if (decision?.fail !== undefined) return broken(decision.fail);
-      if (decision?.pause) {
+      const decision = onFrame && (await onFrame(frame, added));
+      if (decision && "fail" in decision) return broken(decision.fail);
+      if (decision && "pause" in decision) {
         paused = true;
         return turn("waiting", { type: "input.requested", request: decision.pause });
       }
     }
   } finally {
-    if (!paused) cursor.cancel?.();
+    if (!paused) {
+      ctx.signal.removeEventListener("abort", cancel);
+      cancel();
+    }
   }
   if (reducer.finished === false) return broken("The stream ended before its closing frame.");
   return turn(reducer.failed ? "failed" : "completed");
@@ -81,12 +90,14 @@ function cursorOver<Frame>(source: FrameSource<Frame>): FrameCursor<Frame> {
   if (!(Symbol.asyncIterator in source || Symbol.iterator in source)) return source;
   return cursors.getOrInsertComputed(source, () => {
     const iterator = Symbol.asyncIterator in source ? source[Symbol.asyncIterator]() : source[Symbol.iterator]();
+    // Claude's `query()` has a `return` of its own that stops the CLI. Its iterator's waits for the next message.
+    const closable = "return" in source ? (source as unknown as typeof iterator) : iterator;
     return {
       async next() {
         const { done, value } = await iterator.next();
         return done ? null : (value ?? undefined);
       },
-      cancel: () => Promise.resolve(iterator.return?.()).catch(() => {}),
+      cancel: () => Promise.resolve(closable.return?.()).catch(() => {}),
     };
   }) as FrameCursor<Frame>;
 }
