@@ -12,10 +12,9 @@ import { decodeProtobuf } from "../../src/tracing/decode-protobuf.ts";
 import { newTraceContext } from "../../src/tracing/turn-telemetry.ts";
 import { asJson, asProtobuf, sdkSpan } from "../../test/tracing/otlp.ts";
 
-const EXPORTS = 100;
+const EXPORTS = 400;
 const TURNS_AN_EXPORT = 16;
 const SPANS_A_TURN = 32;
-const ROUNDS = 5;
 
 const attributes = (n: number): object => ({
   "gen_ai.operation.name": "chat",
@@ -54,17 +53,19 @@ async function finishedTurn(): Promise<object[]> {
   );
 }
 
-/** The recorder commits what has gathered, as this does after each export. */
 async function post(type: string, body: Uint8Array): Promise<void> {
   await (await fetch(endpoint, { method: "POST", headers: { "content-type": type }, body })).bytes();
+}
+
+function commitWrites(): void {
   commit(store, () => {
     for (const write of writes.splice(0)) write();
   });
 }
 
-async function timed(bodies: Uint8Array[], work: (body: Uint8Array) => unknown): Promise<number> {
+async function timed(work: () => unknown): Promise<number> {
   const start = performance.now();
-  for (const body of bodies) await work(body);
+  await work();
   return performance.now() - start;
 }
 
@@ -74,20 +75,18 @@ for (const [type, encode, decode] of [
   ["application/x-protobuf", asProtobuf, decodeProtobuf],
   ["application/json", asJson, decodeJson],
 ] as const) {
-  const decoding: number[] = [];
-  const ingest: number[] = [];
-  for (let round = 0; round < ROUNDS; round++) {
-    const bodies: Uint8Array[] = [];
-    while (bodies.length < EXPORTS) {
-      bodies.push(encode((await Promise.all(Array.from({ length: TURNS_AN_EXPORT }, finishedTurn))).flat()));
-    }
-    decoding.push(await timed(bodies, decode));
-    ingest.push(await timed(bodies, (body) => post(type, body)));
+  const [decoding, receiving, storing]: [number[], number[], number[]] = [[], [], []];
+  for (let n = 0; n < EXPORTS; n++) {
+    const body = encode((await Promise.all(Array.from({ length: TURNS_AN_EXPORT }, finishedTurn))).flat());
+    decoding.push(await timed(() => decode(body)));
+    receiving.push(await timed(() => post(type, body)));
+    storing.push(await timed(commitWrites));
   }
-  const [alone, whole] = [median(decoding), median(ingest)];
-  const spans = EXPORTS * TURNS_AN_EXPORT * SPANS_A_TURN;
+  const [alone, answered, stored] = [median(decoding), median(receiving), median(receiving) + median(storing)];
+  const ratio = (ms: number): string => `${ms.toFixed(1)} ms (${(ms / alone).toFixed(2)}x)`;
   console.log(
-    `${type}, ${spans} spans: decoding ${alone.toFixed(0)} ms, ingest ${whole.toFixed(0)} ms, ${(whole / alone).toFixed(2)}x`,
+    `${type}, ${TURNS_AN_EXPORT * SPANS_A_TURN} spans: decoded in ${alone.toFixed(1)} ms, ` +
+      `answered in ${ratio(answered)}, committed in ${ratio(stored)}`,
   );
 }
 await tracing.finish(new AbortController().signal);
