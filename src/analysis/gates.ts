@@ -1,4 +1,5 @@
 import { formatCount, formatPercent, plural } from "../model/format.ts";
+import type { EvalEntry } from "../model/run.ts";
 import type { Comparison } from "./compare.ts";
 import { reaches } from "./tally.ts";
 
@@ -25,18 +26,27 @@ export interface GatedComparison extends Comparison {
   gates: Gate[];
 }
 
-function obstacleTo({ pairs, baseline, candidate }: Comparison): string | undefined {
-  if (baseline.run.id === candidate.run.id) return "the baseline and the candidate are the same run";
-  if (pairs > 0 && reaches(pairs, baseline.evals, MIN_PAIRED)) return undefined;
-  const paired = `${formatCount(pairs)} of the baseline's ${plural(baseline.evals, "eval")}`;
-  return `only ${paired} could be paired, and a gate needs ${formatPercent(MIN_PAIRED)}`;
+/** Why these evals of the baseline cannot carry a gate, if they cannot. */
+function tooFewPaired({ leftOut }: Comparison, evals: readonly EvalEntry[], noun: string): string | undefined {
+  const unpaired = new Set(Object.values(leftOut).flat());
+  const paired = evals.filter(({ id }) => !unpaired.has(id)).length;
+  if (paired > 0 && reaches(paired, evals.length, MIN_PAIRED)) return undefined;
+  return `only ${formatCount(paired)} of the baseline's ${plural(evals.length, noun)} could be paired, and a gate needs ${formatPercent(MIN_PAIRED)}`;
 }
 
-export function applyGates(comparison: Comparison, { failOnRegression, maxDrop, failOnBroken }: GateSettings): Gate[] {
-  const { conclusion, delta, passRate, moved } = comparison;
+export function applyGates(
+  comparison: Comparison,
+  baselineEvals: readonly EvalEntry[],
+  settings: GateSettings,
+): Gate[] {
+  const { conclusion, delta, passRate, moved, baseline, candidate } = comparison;
+  const { failOnRegression, maxDrop, failOnBroken } = settings;
+  const sameRun = baseline.run.id === candidate.run.id;
+  const common = sameRun
+    ? "the baseline and the candidate are the same run"
+    : tooFewPaired(comparison, baselineEvals, "eval");
   const gates: Gate[] = [];
-  const obstacle = obstacleTo(comparison);
-  function add(gate: string, failed: boolean, reason: string): void {
+  function add(gate: string, failed: boolean, reason: string, obstacle = common): void {
     gates.push({ gate, outcome: obstacle ? "undecided" : failed ? "failed" : "passed", reason: obstacle ?? reason });
   }
 
@@ -47,14 +57,12 @@ export function applyGates(comparison: Comparison, { failOnRegression, maxDrop, 
     add(`--max-drop ${maxDrop}`, !reaches(maxDrop, 1, fall), reason);
   }
   if (failOnBroken !== undefined) {
-    const { length } = moved.filter(
-      ({ change, tags }) => change === "broken" && (failOnBroken === true || tags.includes(failOnBroken)),
-    );
-    add(
-      `--fail-on-broken${failOnBroken === true ? "" : `=${failOnBroken}`}`,
-      length > 0,
-      `${plural(length, "eval")} broke`,
-    );
+    const watched = ({ tags }: { tags?: string[] }): unknown => failOnBroken === true || tags?.includes(failOnBroken);
+    const { length } = moved.filter((one) => one.change === "broken" && watched(one));
+    // The evals with the tag may be the very ones that were left out.
+    const blind = length === 0 ? tooFewPaired(comparison, baselineEvals.filter(watched), "tagged eval") : undefined;
+    const gate = `--fail-on-broken${failOnBroken === true ? "" : `=${failOnBroken}`}`;
+    add(gate, length > 0, `${plural(length, "eval")} broke`, common ?? blind);
   }
   return gates;
 }

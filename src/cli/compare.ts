@@ -67,9 +67,11 @@ function report(first: Side, second: Side | undefined, flags: Flags): void {
 
   if (typeof failOnBroken === "string") requireTag(failOnBroken, [contest.baseline, contest.candidate]);
   const comparison = compare(contest.baseline, contest.candidate, by);
-  const gates = applyGates(comparison, { failOnRegression, maxDrop, failOnBroken });
+  const baselineEvals = contest.baseline.evals.map(({ entry }) => entry);
+  const gates = applyGates(comparison, baselineEvals, { failOnRegression, maxDrop, failOnBroken });
   print(printable("compare", { ...comparison, gates }, markdown ? comparisonMarkdown : comparisonPage), printFlags);
-  const held = gates.find(({ outcome }) => outcome !== "passed");
+  const held =
+    gates.find(({ outcome }) => outcome === "failed") ?? gates.find(({ outcome }) => outcome === "undecided");
   if (!held) return;
   process.exitCode = held.outcome === "failed" ? 1 : 2;
   // These outputs go to a file, and the log should still say why the step failed.

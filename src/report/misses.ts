@@ -88,10 +88,13 @@ export function missLines(
     ...(outcome.error ? [errorMiss(outcome.error, sourceLine)] : []),
     ...missed.slice(0, room / 2).map((assertion) => assertionMiss(assertion, sourceLine, strict)),
   ];
+  const sizes = [Math.floor(room / 3), 6, 3];
+  // The first miss is most often the cause of the rest, so it keeps more of its room.
+  const [first] = misses;
+  const least = sizes.slice(1).find((most) => first && draw(first, width, most).length <= room) ?? 2;
   let blocks: string[][] = [];
-  for (const most of [Math.floor(room / 3), 6, 3]) {
-    // The first miss is most often the cause of the rest, so it keeps more of its room.
-    blocks = misses.map((miss, index) => draw(miss, width, index === 0 ? Math.max(most, 6) : most));
+  for (const most of sizes) {
+    blocks = misses.map((miss, index) => draw(miss, width, index === 0 && most <= 6 ? least : most));
     if (blocks.flat().length <= room) break;
   }
   while (blocks.length > 1 && blocks.flat().length > room) blocks.pop();

@@ -9,6 +9,9 @@ export type EvidenceState = "recorded" | "unavailable" | "invalid";
 
 export type Piece<T> = { state: "recorded"; value: T } | { state: "unavailable" | "invalid"; value?: undefined };
 
+/** Compiling a parser costs more than it saves on the few pieces that a page reads. */
+const ONCE = { jitless: true };
+
 function pieceOf<T>(read: () => T | undefined): Piece<T> {
   try {
     const value = read();
@@ -28,7 +31,9 @@ export function readEvidence<Kind extends EvidenceKind>(
       `SELECT ${kind} AS piece FROM attempts WHERE locator = ?`,
     );
     const piece = query.get(locator)?.piece;
-    return piece ? (Evidence.shape[kind].parse(JSON.parse(unpackPiece(store, piece))) as Evidence[Kind]) : undefined;
+    return piece
+      ? (Evidence.shape[kind].parse(JSON.parse(unpackPiece(store, piece)), ONCE) as Evidence[Kind])
+      : undefined;
   });
 }
 

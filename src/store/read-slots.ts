@@ -35,13 +35,13 @@ const DAMAGED: AttemptResult = {
   cause: "the attempt's record is damaged (core-invalid)",
 };
 
+/** Compiling a parser pays only over many rows. */
+let parsedRows = 0;
+
 function decoded({ tags, result }: Row<StoredAttempt>): Pick<StoredAttempt, "tags" | "result" | "damaged"> {
   try {
-    return {
-      tags: [...JSON.parse(tags ?? "[]")],
-      result: AttemptResult.parse(JSON.parse(result ?? "")),
-      damaged: false,
-    };
+    const parsed = AttemptResult.parse(JSON.parse(result ?? ""), ++parsedRows < 1000 ? { jitless: true } : undefined);
+    return { tags: [...JSON.parse(tags ?? "[]")], result: parsed, damaged: false };
   } catch {
     return { tags: [], result: DAMAGED, damaged: true };
   }
@@ -77,7 +77,8 @@ export function slotsOfRun(store: Store, runKey: number, evalId?: string): Store
 
 /** Every slot that an eval has filled in an experiment, oldest first. */
 export function slotsOfEval(store: Store, experimentId: string, evalId: string): StoredSlot[] {
-  return slotsWhere(store, "s.experiment_id = ? AND s.eval_id = ? ORDER BY +s.run, s.attempt", experimentId, evalId);
+  const slots = slotsWhere(store, "s.experiment_id = ? AND s.eval_id = ?", experimentId, evalId);
+  return slots.sort((a, b) => a.runKey - b.runKey || a.attempt - b.attempt);
 }
 
 /** The newest slot with the same experiment, eval and number as this attempt. */

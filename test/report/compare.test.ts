@@ -16,6 +16,7 @@ describe("two runs", () => {
       good: {},
       oneBroken: { FAIL: "j" },
       erring: { ERROR: "abc" },
+      blind: { ERROR: "ab" },
       mixed: { FAIL: "abcdef" },
       dodging: { ERROR: "ghij" },
       bad: { FAIL: "abcdefg" },
@@ -65,6 +66,8 @@ describe("two runs", () => {
     ["erring", ["--fail-on-regression"], 2],
     ["erring", ["--max-drop", "0.5"], 2],
     ["erring", ["--fail-on-broken"], 2],
+    ["blind", ["--fail-on-broken"], 0],
+    ["blind", ["--fail-on-broken=smoke"], 2],
     ["good", ["--fail-on-regression"], 2],
   ])("good against %s with %j exits %d", async (candidate, flags, expected) => {
     expect(await code(...flags, runs.good, runs[candidate])).toBe(expected);

@@ -45,6 +45,10 @@ throw new Error(t.reply);`,
 t.check(loop, m.equals({}));
 t.check("很长".repeat(400000), m.equals("short"));
 for (let n = 0; n < 500; n++) t.check("line\\n".repeat(50), m.equals(n));`),
+  "evals/wordy.eval.ts": evalOf(`const words = "word ".repeat(999);
+await t.send(words);
+for (let n = 0; n < 9; n++) { t.log(words); t.diagnostic({ code: "c", level: "info", message: words }); }
+for (let n = 0; n < 9; n++) await t.group(words, () => t.check({ words }, m.equals({ words: words + n })).label(words + n));`),
   "evals/long.eval.ts": evalOf(`await t.send("long"); t.succeeded();`),
 });
 
@@ -179,6 +183,10 @@ describe("hard text", () => {
     const { assertions, fixPrompt } = await data("odd");
     expect([assertions.length, assertions[1].received.length]).toEqual([502, 800_000]);
     expect(fixPrompt.length).toBeLessThan(20_000);
+  });
+
+  test("a page on which every part is long still fits", async () => {
+    expect((await text("wordy")).trimEnd().split("\n").length).toBeLessThanOrEqual(60);
   });
 
   test("a transcript of 10,000 events keeps its start and its end", async () => {

@@ -147,7 +147,7 @@ test("under earlyExit, slots that never ran are not-recorded and pass@k is withh
 
 test("a long list is cut, says so, and names the command for the rest", async () => {
   const app = suite([...Array(200).keys()].map(String));
-  await app.exp([], steer({ FAIL: ["150"] }));
+  await app.exp([], steer({ FAIL: [...Array(50).keys()].map((n) => n + 150) }));
   const lines = (await app.run(["show"])).stdout.trimEnd().split("\n");
   expect(lines.length).toBeLessThanOrEqual(60);
   expect(lines.find((line) => line.includes("q/"))).toContain("q/150");

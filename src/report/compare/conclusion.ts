@@ -31,14 +31,17 @@ export function formatP(pValue: number): string {
   return pValue < 0.001 ? "<0.001" : String(Number(pValue.toFixed(3)));
 }
 
+function pText(pValue: number): string {
+  return pValue < 0.001 ? "p < 0.001" : `p = ${formatP(pValue)}`;
+}
+
 export function conclusionText(comparison: Comparison): string {
   const { conclusion, pairs, delta, pValue, decidedBy, detectable, undoneByErrors } = comparison;
   if (delta === null || pValue === null) return "Inconclusive: no eval could be paired.";
   const amount = (change: number): string =>
     `${size(change, decidedBy)}${decidedBy === "passRate" ? " percentage points" : ""}`;
   const moved = delta === 0 ? "did not change" : `${delta > 0 ? "rose" : "fell"} by ${amount(delta)}`;
-  const p = pValue < 0.001 ? "p < 0.001" : `p = ${formatP(pValue)}`;
-  const finding = `the ${decidedBy === "passRate" ? "pass rate" : "score"} ${moved} over ${plural(pairs, "paired eval")} (${p})`;
+  const finding = `the ${decidedBy === "passRate" ? "pass rate" : "score"} ${moved} over ${plural(pairs, "paired eval")} (${pText(pValue)})`;
   if (conclusion !== "inconclusive") return `${conclusion === "better" ? "Better" : "Worse"}: ${finding}.`;
   if (undoneByErrors)
     return `Inconclusive: ${finding}, but that does not hold with the candidate's errors counted as misses.`;
@@ -66,7 +69,7 @@ export function measureRows(comparison: Comparison): string[][] {
     if (!change) return [];
     return [
       [
-        title,
+        change.pairs < comparison.pairs ? `${title} (${plural(change.pairs, "eval")})` : title,
         formatMeasure(change.baseline, measure),
         formatMeasure(change.candidate, measure),
         ...changeCells(change, measure),
@@ -157,7 +160,7 @@ export function rankingRows({ experiments }: Ranking, nameOf: (id: string) => st
     formatCostSum(summary.cost),
     formatPercentiles(summary.agentMs),
     againstFirst
-      ? `${againstFirst.conclusion}${againstFirst.pValue === null ? "" : ` (p ${formatP(againstFirst.pValue)})`}`
+      ? `${againstFirst.conclusion}${againstFirst.pValue === null ? "" : ` (${pText(againstFirst.pValue)})`}`
       : "",
   ]);
   const header = [

@@ -59,7 +59,7 @@ function briefLines(data: Diagnosis, page: Page): string[] {
     ...row("scores", scores.join(", "), 2),
     ...row("execution", evidence.turns === "recorded" && callsText(conduct), 2),
     ...row("  last sent", conduct.last?.sent, 2),
-    ...row(...tellingRow(conduct), 2),
+    ...row(...tellingRow(conduct), 3),
     ...row("  reply", conduct.last?.reply && !shownAbove(conduct.last.reply) && conduct.last.reply, 3),
     ...row(
       "timing",

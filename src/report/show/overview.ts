@@ -11,19 +11,21 @@ import { oneLine, table } from "../text.ts";
 import { facts, runFacts } from "./heading.ts";
 
 /** The evals that a page lists, shared among its experiments. */
-const MOST_EVALS = 30;
+const MOST_EVALS = 20;
 
 interface EvalRow extends EvalOverview {
   attempts: AttemptSummary[];
   /** The attempt most worth a look. */
   shown: AttemptSummary | undefined;
+  /** Its result is not from the newest run. */
+  earlier: boolean;
 }
 
 /** What needs attention comes first. No verdict stands for an eval that is not recorded. */
 const ORDER = ["failed", "errored", undefined, "skipped", "passed"];
 const urgency = (attempt: AttemptSummary | undefined): number => ORDER.indexOf(attempt?.verdict);
 
-function evalCells({ id, attempts, shown, standing }: EvalRow, several: boolean, priced: boolean): string[] {
+function evalCells({ id, attempts, shown, standing, earlier }: EvalRow, several: boolean, priced: boolean): string[] {
   if (!shown) return [`${color.dim("?")} ${name(id)}`, ...(several ? [""] : []), "not-recorded"];
   const passed = attempts.filter(({ verdict }) => verdict === "passed").length;
   const costs = attempts.flatMap(({ costUSD }) => costUSD ?? []);
@@ -31,12 +33,16 @@ function evalCells({ id, attempts, shown, standing }: EvalRow, several: boolean,
   const mean = (field: "earned" | "outOf"): number => meanOf(points.map((each) => each[field])) ?? 0;
   const origins = new Set(attempts.flatMap(({ origin }) => (origin === "executed" ? [] : origin)));
   return [
-    `${mark(standing === "met" ? "passed" : shown.verdict)} ${name(id)}`,
+    `${mark(standing === "met" && shown.verdict !== "errored" ? "passed" : shown.verdict)} ${name(id)}`,
     ...(several ? [`${passed}/${attempts.length}`] : []),
     shown.locator,
     formatDuration(percentiles(attempts.map(({ agentMs }) => agentMs))?.p50 ?? 0),
     ...(priced ? [costs.length === attempts.length ? formatCost(costs.reduce((a, b) => a + b)) : NONE] : []),
-    facts(points.length > 0 && `${formatPoints({ earned: mean("earned"), outOf: mean("outOf") })} points`, ...origins),
+    facts(
+      points.length > 0 && `${formatPoints({ earned: mean("earned"), outOf: mean("outOf") })} points`,
+      earlier && "earlier run",
+      ...origins,
+    ),
   ];
 }
 
@@ -87,7 +93,12 @@ export function overviewPage({ experiments, attempts }: Overview, page: Page): s
     const rows = experiment.evals
       .map((entry): EvalRow => {
         const own = byEval.get(entry.id) ?? [];
-        return { ...entry, attempts: own, shown: own.toSorted((a, b) => urgency(a) - urgency(b))[0] };
+        return {
+          ...entry,
+          earlier: entry.runId !== experiment.runs[0]?.id,
+          attempts: own,
+          shown: own.toSorted((a, b) => urgency(a) - urgency(b))[0],
+        };
       })
       .sort((a, b) => urgency(a.shown) - urgency(b.shown));
     const several = experiment.runs.some(({ config }) => config.attempts > 1);
