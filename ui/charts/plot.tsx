@@ -13,6 +13,9 @@ export interface Axis {
 
 const MARGIN = { top: 14, right: 28, bottom: 26, left: 58 };
 
+/** Ticks are round numbers, which need no padding with zeros. */
+export const formatDollars = (usd: number): string => `$${Number(usd.toPrecision(3))}`;
+
 export function linearAxis(from: number, to: number, format: Axis["format"]): Axis {
   const scale = scaleLinear()
     .domain([from, to > from ? to : from + 1])
@@ -42,7 +45,7 @@ export function Plot({ label, height, x, y, children }: Props): VNode {
   }, []);
   x.scale.range([MARGIN.left, width - MARGIN.right]);
   y.scale.range([height - MARGIN.bottom, MARGIN.top]);
-  const stride = Math.ceil(x.ticks.length / Math.max(2, Math.floor(width / 100)));
+  const stride = Math.ceil(x.ticks.length / Math.max(2, Math.floor((width - MARGIN.left) / 76)));
 
   return (
     <div class="plot" ref={box}>

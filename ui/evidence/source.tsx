@@ -9,7 +9,7 @@ import { AssertionTitle, stateOf } from "./assertion.tsx";
 import { Missing } from "./missing.tsx";
 
 const TOKEN =
-  /(\/\/.*|^\s*\/?\*.*)|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`)|\b(import|from|export|default|const|let|async|await|function|return|if|else|for|of|new|throw|try|catch)\b/;
+  /(\/\/.*|^\s*\/?\*.*)|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`(?:\\.|[^`\\])*`)|(?<![.\w])(import|from|export|default|const|let|async|await|function|return|if|else|for|of|new|throw|try|catch)\b/;
 const TOKEN_KINDS = [undefined, "comment", "string", "keyword"];
 const LONGEST_HIGHLIGHTED = 1000;
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Comparison, Conclusion } from "../../src/analysis/compare.ts";
 import type { RunInfo } from "../../src/analysis/results.ts";
-import { formatCount } from "../../src/model/format.ts";
+import { formatCount, plural } from "../../src/model/format.ts";
 import { caveats, conclusionText, leftOutGroups, measureRows } from "../../src/report/compare/conclusion.ts";
 import { IntervalBar } from "../charts/interval.tsx";
 import { Card, Empty, Loaded } from "../parts/layout.tsx";
@@ -23,7 +23,6 @@ function baselineFor(runs: RunInfo[], candidate: RunInfo): RunInfo | undefined {
 
 function Finding({ comparison }: { comparison: Comparison }): VNode {
   const { conclusion, delta, interval } = comparison;
-  const [header = [], ...rows] = measureRows(comparison);
   const reach = Math.max(...(interval ?? []).map(Math.abs), 0.01) * 1.25;
   return (
     <Card>
@@ -50,19 +49,28 @@ function Finding({ comparison }: { comparison: Comparison }): VNode {
           </div>
         )}
       </div>
-      {rows.length > 0 && (
-        <Table<string[]>
-          label="Measures over the paired evals"
-          rows={rows}
-          columns={header.map((label, index) => ({
-            label: label || "over paired evals",
-            width: index === 0 ? 130 : 110,
-            grow: 1,
-            align: index === 0 ? undefined : "numeric",
-            cell: (cells) => cells[index],
-          }))}
-        />
-      )}
+    </Card>
+  );
+}
+
+const MEASURE_WIDTHS = [116, 76, 76, 76, 124, 64];
+
+function Measures({ comparison }: { comparison: Comparison }): VNode {
+  const [header = [], ...rows] = measureRows(comparison);
+  return (
+    <Card title={plural(comparison.pairs, "paired eval")}>
+      <Table<string[]>
+        label="Measures"
+        rows={rows}
+        empty="There is nothing to measure."
+        columns={header.map((label, index) => ({
+          label: label || "measure",
+          width: MEASURE_WIDTHS[index] ?? 0,
+          grow: 1,
+          align: index === 0 ? undefined : "numeric",
+          cell: (cells) => cells[index],
+        }))}
+      />
       {leftOutGroups(comparison).map(([reason, ids]) => (
         <details key={reason} class="padded">
           <summary class="muted">
@@ -106,7 +114,10 @@ function Chosen({ runs }: { runs: RunInfo[] }): VNode {
         {(comparison) => (
           <>
             <Finding comparison={comparison} />
-            <Pairs comparison={comparison} />
+            <div class="columns even">
+              <Measures comparison={comparison} />
+              <Pairs comparison={comparison} />
+            </div>
           </>
         )}
       </Loaded>

@@ -91,7 +91,7 @@ export function Pairs({ comparison }: { comparison: Comparison }): VNode {
             empty={query || only ? undefined : "No eval broke or was fixed."}
             selected={(pair) => pair === chosen}
             columns={[
-              {
+              only !== "other" && {
                 label: "Change",
                 width: 88,
                 cell: ({ change }) =>
@@ -99,21 +99,21 @@ export function Pairs({ comparison }: { comparison: Comparison }): VNode {
               },
               {
                 label: "Eval",
-                width: 200,
+                width: 170,
                 grow: 2,
                 cell: ({ evalId }) => <Clipped text={evalId} href={hrefWith({ eval: evalId })} />,
               },
-              { label: "Passed", width: 130, cell: ({ summary }) => summary },
-              { label: "Cause", width: 160, grow: 3, cell: ({ cause }) => <Clipped muted text={cause} /> },
+              { label: "Passed", width: only === "other" ? 130 : 88, cell: ({ summary }) => summary },
+              { label: "Cause", width: 120, grow: 2, cell: ({ cause }) => <Clipped muted text={cause} /> },
             ]}
           />
         </Card>
       </div>
       {chosen && (
-        <div class="columns">
+        <>
           <Side title={`Baseline: ${chosen.evalId}`} locator={chosen.locators[0]} />
           <Side title={`Candidate: ${chosen.evalId}`} locator={chosen.locators[1]} />
-        </div>
+        </>
       )}
     </>
   );

@@ -14,7 +14,7 @@ import { href, hrefWith, useParam } from "../shell/route.ts";
 
 const nonEmpty = (record: object = {}): string | false => Object.keys(record).length > 0 && asText(record, 0);
 
-function Heading({ run, summary }: RunPage): VNode {
+function Heading({ run, summary, costEach }: RunPage): VNode {
   const { passRate, points, shortfall } = summary;
   const { config, state } = run;
   return (
@@ -48,7 +48,7 @@ function Heading({ run, summary }: RunPage): VNode {
               Points: points && formatPoints(points),
               Attempts: <Counts summary={summary} />,
               Spent: formatCostSum(summary.spent),
-              "Cost each": formatCost(summary.meanCostUSD),
+              "Cost each": formatCostSum(costEach),
               "Time p50/p95": formatPercentiles(summary.agentMs),
               Carried: summary.reused > 0 && formatCount(summary.reused),
             }}

@@ -1,11 +1,12 @@
 import type { VNode } from "preact";
 import type { ListedRun, RunList } from "../../src/analysis/pages/runs.ts";
-import { formatCost, formatPercent, plural } from "../../src/model/format.ts";
+import { formatPercent, plural } from "../../src/model/format.ts";
 import { formatCostSum, formatGit } from "../../src/report/figures.ts";
+import { formatDollars } from "../charts/plot.tsx";
 import { Legend, Trend, type TrendPoint } from "../charts/trend.tsx";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Empty, Loaded, Notice } from "../parts/layout.tsx";
-import { countsColumn, NoResults, Progress, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
+import { countsColumn, leastCost, NoResults, Progress, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
 import { formatDate } from "../parts/text.tsx";
 import { useDocument } from "../shell/documents.ts";
@@ -21,6 +22,7 @@ function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
     .reverse();
   if (invocations.length === 0) return null;
   const series = [...new Set(invocations.flat().map(({ run }) => run.experimentId))].sort();
+  const bounded = invocations.flat().some(({ costEach }) => costEach.usd === null && costEach.knownUSD > 0);
   const times = invocations.map(([first]) => first?.run.startedAt ?? "");
 
   function chart(
@@ -48,9 +50,10 @@ function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
     <div class="stack tight">
       <div class="columns even">
         {chart("Pass rate of full runs", formatPercent, ({ summary }) => summary.passRate)}
-        {chart("Cost of one attempt", formatCost, ({ summary: { meanCostUSD: value } }) =>
-          value === null ? null : { value },
-        )}
+        {chart(`Cost of one attempt${bounded ? ", at least" : ""}`, formatDollars, (listed) => {
+          const value = leastCost(listed);
+          return value === null ? null : { value };
+        })}
       </div>
       <Legend series={series} />
     </div>

@@ -2,12 +2,13 @@ import type { VNode } from "preact";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
 import type { Ranking } from "../../src/analysis/ranking.ts";
 import type { Summary } from "../../src/analysis/summary.ts";
-import { formatCost, formatDuration, formatPercent, plural } from "../../src/model/format.ts";
+import { formatDuration, formatPercent, plural } from "../../src/model/format.ts";
 import { rankingBasis } from "../../src/report/compare/conclusion.ts";
-import { formatPercentiles, formatPoints, formatRate } from "../../src/report/figures.ts";
+import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "../../src/report/figures.ts";
 import { type Contender, Frontier } from "../charts/frontier.tsx";
+import { formatDollars } from "../charts/plot.tsx";
 import { Card } from "../parts/layout.tsx";
-import { countsColumn, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
+import { countsColumn, leastCost, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
 import { href } from "../shell/route.ts";
 
@@ -34,7 +35,7 @@ export function inOrder(entrants: ListedRun[], ranking: Ranking | undefined): Li
 function Headline({ group, entrants, ranking }: Props): VNode | null {
   const [first] = entrants;
   if (!first?.summary.passRate) return null;
-  const { passRate, points, meanCostUSD } = first.summary;
+  const { passRate, points } = first.summary;
   const others = ranking?.experiments.slice(1) ?? [];
   const close = others
     .filter(({ againstFirst }) => againstFirst?.conclusion !== "worse")
@@ -51,7 +52,7 @@ function Headline({ group, entrants, ranking }: Props): VNode | null {
       {entrants.length > 1 && (tied ? " shares the lead: it" : " leads: it")}
       {points && ` earns ${formatPoints(points)} points and`} passes {formatRate(passRate)} of{" "}
       {plural(passRate.evals, "eval")}, at{" "}
-      {meanCostUSD === null ? "an unknown cost" : `${formatCost(meanCostUSD)} an attempt`}.{" "}
+      {leastCost(first) === null ? "an unknown cost" : `${formatCostSum(first.costEach)} an attempt`}.{" "}
       {entrants.length > 1 && (ranking ? sureness : <span class="muted loading">Comparing them eval by eval…</span>)}
     </p>
   );
@@ -59,10 +60,11 @@ function Headline({ group, entrants, ranking }: Props): VNode | null {
 
 /** Quality against cost, or against time where fewer than two have a known cost. */
 function Tradeoff({ group, entrants }: Props): VNode | null {
-  const byCost = entrants.filter(({ summary }) => summary.meanCostUSD !== null).length > 1;
+  const byCost = entrants.filter((entrant) => leastCost(entrant) !== null).length > 1;
   const byPoints = entrants.every(({ summary }) => summary.points);
-  const points = entrants.flatMap(({ run, summary }): Contender[] => {
-    const price = byCost ? summary.meanCostUSD : summary.agentMs?.p50;
+  const points = entrants.flatMap((entrant): Contender[] => {
+    const { run, summary } = entrant;
+    const price = byCost ? leastCost(entrant) : summary.agentMs?.p50;
     const quality = byPoints ? pointShare(summary) : summary.passRate?.value;
     if (price == null || quality === undefined) return [];
     const interval = byPoints ? undefined : summary.passRate?.interval;
@@ -70,16 +72,17 @@ function Tradeoff({ group, entrants }: Props): VNode | null {
   });
   if (points.length < 2) return null;
   const title = `${byPoints ? "Points" : "Pass rate"} against ${byCost ? "cost" : "time"}`;
-  const missing = entrants.length - points.length;
+  const notes = [
+    byCost && entrants.some(({ costEach }) => costEach.usd === null) && "known costs only",
+    points.length < entrants.length && `${entrants.length - points.length} left out`,
+    "● frontier",
+  ];
   return (
-    <Card
-      title={title}
-      tools={<span class="muted">{missing > 0 ? `${missing} unknown` : "● frontier  ○ beaten"}</span>}
-    >
+    <Card title={title} tools={<span class="muted">{notes.filter(Boolean).join(" · ")}</span>}>
       <Frontier
         label={title}
         points={points}
-        formatPrice={byCost ? formatCost : formatDuration}
+        formatPrice={byCost ? formatDollars : formatDuration}
         formatQuality={formatPercent}
       />
     </Card>
@@ -125,8 +128,8 @@ function Leaderboard({ group, entrants, ranking }: Props): VNode {
             label: "Cost each",
             width: 86,
             align: "numeric",
-            cell: ({ summary }) => formatCost(summary.meanCostUSD),
-            sortBy: ({ summary }) => summary.meanCostUSD,
+            cell: ({ costEach }) => formatCostSum(costEach),
+            sortBy: leastCost,
           },
           {
             label: "Time p50/p95",

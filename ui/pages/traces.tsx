@@ -72,7 +72,7 @@ function Traced({ id, evals }: { id: string; evals: TracedEval[] }): VNode {
   const chosen = id ? evals.find(({ evalId }) => evalId === id) : rows[0];
   return (
     <div class="columns traces">
-      <Card tools={<Search label="Search evals" />}>
+      <Card title="Traced" tools={<Search label="Search evals" />}>
         <Table
           label="Evals with spans"
           rows={rows}
@@ -87,7 +87,11 @@ function Traced({ id, evals }: { id: string; evals: TracedEval[] }): VNode {
           ]}
         />
       </Card>
-      {chosen ? <Aligned key={chosen.evalId} {...chosen} /> : <Empty>Choose an eval that has spans.</Empty>}
+      {chosen ? (
+        <Aligned key={chosen.evalId} {...chosen} />
+      ) : (
+        <Empty>{id && `The latest results of ${id} have no spans.`}</Empty>
+      )}
     </div>
   );
 }

@@ -82,7 +82,12 @@ export function runNotes({ state, mode, full, shard }: RunInfo): string[] {
   ].filter((note) => note !== false);
 }
 
-export function Progress({ run, summary }: ListedRun): VNode {
+/** What one attempt costs at least. Null when nothing is known. */
+export function leastCost({ costEach }: ListedRun): number | null {
+  return costEach.usd ?? (costEach.knownUSD || null);
+}
+
+export function Progress({ run, summary }: Pick<ListedRun, "run" | "summary">): VNode {
   const total = run.evals * run.config.attempts;
   return <progress aria-label="Attempts recorded" max={total} value={total - summary.notRecorded} />;
 }
@@ -97,7 +102,10 @@ export const passRateColumn: Column<ListedRun> = {
 
 export function countsColumn(rows: readonly ListedRun[]): Column<ListedRun> {
   const widthOf = ({ summary: { passed, failed, errored, skipped, notRecorded } }: ListedRun): number =>
-    [passed, failed, errored, skipped, notRecorded].reduce((sum, n) => sum + (n && 24 + formatCount(n).length * 8), 8);
+    [passed, failed, errored, skipped, notRecorded].reduce(
+      (sum, n) => sum + (n && Math.max(44, 23 + formatCount(n).length * 7.5)),
+      8,
+    );
   const width = rows.reduce((most, row) => Math.max(most, widthOf(row)), 80);
   return { label: "Attempts", width, cell: ({ summary }) => <Counts summary={summary} /> };
 }

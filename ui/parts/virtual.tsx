@@ -38,7 +38,9 @@ export function Virtual<Item>({ items, label, height, header, reveal, onEnd, rol
   useLayoutEffect(() => list._didMount(), []);
   useLayoutEffect(() => list._willUpdate());
   useEffect(() => {
-    if (reveal !== undefined && reveal >= 0) list.scrollToIndex(reveal, { align: "center" });
+    // A row that was just clicked must not jump away from the pointer.
+    const align = scroller.current?.contains(document.activeElement) ? "auto" : "center";
+    if (reveal !== undefined && reveal >= 0) list.scrollToIndex(reveal, { align });
   }, [reveal]);
 
   const drawn = list.getVirtualItems();

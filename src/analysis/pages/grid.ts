@@ -31,15 +31,18 @@ export interface Grid {
 
 const WORST_FIRST: Verdict[] = ["failed", "errored", "passed", "skipped"];
 
-function cellOf({ slots }: EvalSlots): Cell {
+function cellOf({ run, slots }: EvalSlots): Cell {
   const [worst] = WORST_FIRST.flatMap((verdict) => slots.find(({ result }) => result.verdict === verdict) ?? []);
   if (!worst) return { state: "not-recorded" };
   const passed = slots.filter(({ result }) => result.verdict === "passed").length;
+  const { earlyExit, attempts } = run.header.config;
+  const expected = earlyExit ? slots.length : attempts;
   return {
-    state: worst.result.verdict,
+    // Attempts that are missing could still fail.
+    state: worst.result.verdict === "passed" && slots.length < expected ? "not-recorded" : worst.result.verdict,
     locator: formatLocator(worst.locator),
     cause: worst.result.cause,
-    passed: slots.length > 1 ? [passed, slots.length] : undefined,
+    passed: expected > 1 ? [passed, expected] : undefined,
     reused: worst.origin === "carried" || worst.origin === "accepted" || undefined,
   };
 }

@@ -1,7 +1,7 @@
 import { experimentIdsOf, runsOf } from "../../store/read.ts";
 import type { Store } from "../../store/store.ts";
-import { latestResults, latestSummary, type Results, runInfo } from "../results.ts";
-import type { ListedRun } from "./runs.ts";
+import { latestResults, latestSummary, type Results } from "../results.ts";
+import { type ListedRun, listedRun } from "./runs.ts";
 
 export interface Leaderboard {
   /** The folder of its experiments, or an empty string at the top. */
@@ -26,7 +26,7 @@ export function leaderboards(store: Store): Leaderboard[] {
   const entrants = experimentIdsOf(store).flatMap((id): ListedRun[] => {
     const [run] = runsOf(store, id);
     const summary = latestSummary(store, id);
-    return run && summary ? [{ run: runInfo(run), summary }] : [];
+    return run && summary ? [listedRun(run, summary)] : [];
   });
   const lastRan = (board: Leaderboard): string =>
     board.entrants

@@ -3,12 +3,20 @@ import type { StoredRun } from "../../store/read.ts";
 import type { Store } from "../../store/store.ts";
 import type { AttemptSummary } from "../attempt-summary.ts";
 import { failures, overview } from "../overview.ts";
-import { type RunInfo, resultsOfRun, runInfo, summaryOf, summaryOfRun } from "../results.ts";
-import type { Summary } from "../summary.ts";
+import { type RunInfo, resultsOfRun, runInfo, summaryOfRun } from "../results.ts";
+import type { Cost, Summary } from "../summary.ts";
 
 export interface ListedRun {
   run: RunInfo;
   summary: Summary;
+  /** The agent's mean cost for one attempt. One failed send makes that unknown, so its lower bound is given too. */
+  costEach: Cost;
+}
+
+export function listedRun(run: StoredRun, summary: Summary): ListedRun {
+  const { passed, failed, errored, skipped, cost, meanCostUSD } = summary;
+  const knownUSD = meanCostUSD ?? cost.knownUSD / Math.max(1, passed + failed + errored + skipped);
+  return { run: runInfo(run), summary, costEach: { usd: meanCostUSD, knownUSD } };
 }
 
 export interface RunList {
@@ -25,7 +33,7 @@ export function newestFirst(store: Store): StoredRun[] {
 
 export function runList(store: Store): RunList {
   return {
-    runs: newestFirst(store).map((run) => ({ run: runInfo(run), summary: summaryOfRun(store, run) })),
+    runs: newestFirst(store).map((run) => listedRun(run, summaryOfRun(store, run))),
     damagedRuns: allRuns(store).flatMap(({ id, run }) => (run ? [] : [id])),
   };
 }
@@ -44,11 +52,9 @@ export interface RunPage extends ListedRun {
 }
 
 export function runPage(store: Store, run: StoredRun): RunPage {
-  const results = resultsOfRun(store, run);
-  const all = overview([results]);
+  const all = overview([resultsOfRun(store, run)]);
   return {
-    run: runInfo(run),
-    summary: all.experiments[0]?.summary ?? summaryOf(results),
+    ...listedRun(run, summaryOfRun(store, run)),
     slots: [
       ...all.attempts.map(({ evalId, attempt, verdict, locator, cause, tags, origin, agentMs, costUSD, points }) => {
         return { evalId, attempt, state: verdict, locator, cause, tags, origin, agentMs, costUSD, points };

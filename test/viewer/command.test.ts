@@ -1,0 +1,139 @@
+import { Database } from "bun:sqlite";
+import { beforeAll, expect, test } from "bun:test";
+import { chmodSync, existsSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import fc from "fast-check";
+import { DOCUMENTS } from "../../src/viewer/documents.ts";
+import { echo, evalOf, project, until } from "../support/project.ts";
+import { documentAt, viewing } from "./browser.ts";
+
+const { serve } = viewing();
+const KEY = "sk-test-0123456789abcdef";
+let p;
+let url;
+
+beforeAll(async () => {
+  p = project({
+    ...echo,
+    ".env": `SHOP_API_KEY=${KEY}\n`,
+    "evals/many.eval.ts": `import { defineEvals } from "niceeval";
+export default defineEvals([...Array(200).keys()], { id: String }, (n) => ({
+  async test(t) { await t.send(String(n)); t.messageIncludes(process.env.WANT ?? "1"); },
+}));`,
+    "evals/fixture/eval.ts": evalOf(`await t.send("hi"); t.succeeded();`),
+    "evals/fixture/settings.json": JSON.stringify({ key: KEY }),
+    "evals/fixture/.netrc": "password",
+    "evals/fixture/logo.png": new Uint8Array([0x89, 0x50, 0xff]),
+  });
+  symlinkSync(join(p.root, ".env"), join(p.root, "evals/fixture/link"));
+  await p.exp();
+  ({ url } = await serve(p));
+}, 60_000);
+
+test("only a loopback Host is answered, and only reads", async () => {
+  const status = async (path, options) => (await fetch(url + path, options)).status;
+  for (const path of ["", "api/runs"]) {
+    expect(await status(path, { headers: { host: "localhost:9000" } })).toBe(200);
+    for (const host of ["example.test", "localhost.example.test", "127.0.0.1.example.test:80"]) {
+      expect(await status(path, { headers: { host } })).toBe(403);
+    }
+    expect(await status(path, { method: "POST" })).toBe(404);
+  }
+});
+
+test("the first screen agrees with the whole grid and with show, after a partial run too", async () => {
+  for (const args of [undefined, ["local", "many/10", "many/11"]]) {
+    if (args) await p.exp(args, { env: { WANT: "0" } });
+    const [start, whole] = [await documentAt(url, "gridStart", ""), await documentAt(url, "grid", "")];
+    expect([start.whole, whole.whole, whole.rows.length]).toEqual([false, true, 201]);
+    expect(start.rows.map(({ id, cells }) => [id, cells])).toEqual(
+      whole.rows.slice(0, 60).map(({ id, cells }) => [id, cells]),
+    );
+
+    const { data } = await p.json(["show"]);
+    expect(whole.rows.map(({ cells }) => cells[0].locator).sort()).toEqual(data.attempts.map((a) => a.locator).sort());
+    expect((await documentAt(url, "leaderboards"))[0].entrants[0].summary).toEqual(data.experiments[0].summary);
+  }
+});
+
+test("a cell is not green while attempts are missing, and leads to its worst attempt", async () => {
+  const tries = project({
+    ...echo,
+    "evals/a.eval.ts": evalOf(`await t.send("hi"); t.succeeded();`),
+    "evals/b.eval.ts": evalOf(`globalThis.n = (globalThis.n ?? 0) + 1; t.check(globalThis.n, m.not(m.equals(2)));`),
+  });
+  await tries.exp(["--attempts", "3"]);
+  {
+    using store = new Database(join(tries.root, ".niceeval/results.db"));
+    store.run("DELETE FROM slots WHERE eval_id = 'a' AND attempt = 2");
+  }
+  const { locator } = (await tries.json(["show"])).data.attempts.find(({ verdict }) => verdict === "failed");
+  const { rows } = await documentAt((await serve(tries)).url, "grid", "");
+  expect(rows.map(({ cells }) => cells[0])).toMatchObject([
+    { state: "not-recorded", passed: [2, 3] },
+    { state: "failed", passed: [2, 3], locator },
+  ]);
+});
+
+test("a fixture's files are masked, and its links and dot files are left out", async () => {
+  const { files } = await documentAt(url, "definition", "fixture");
+  expect(files.slice(1)).toEqual([
+    { path: "evals/fixture/logo.png", text: null },
+    { path: "evals/fixture/settings.json", text: '{"key":"[secret:SHOP_API_KEY]"}' },
+  ]);
+  expect(await documentAt(url, "definition", "../.env")).toBeNull();
+});
+
+test("whatever a URL asks for, it gets a document or a reason, never a fault", async () => {
+  const argument = fc.oneof(
+    fc.string({ unit: "binary" }),
+    fc.constantFrom("", "latest", "0", "@00000000", "__proto__"),
+  );
+  const asked = fc.asyncProperty(
+    fc.constantFrom(...Object.keys(DOCUMENTS)),
+    fc.array(argument, { maxLength: 3 }),
+    async (name, args) => {
+      const response = await fetch(`${url}api/${name}?${new URLSearchParams(args.map((arg) => ["arg", arg]))}`);
+      expect([response.status, Object.keys(await response.json())]).toBeOneOf([
+        [200, ["data"]],
+        [404, ["error"]],
+      ]);
+    },
+  );
+  await fc.assert(asked, { seed: 7, numRuns: 150 });
+});
+
+test("wrong flags are refused with what to type", async () => {
+  const refusals = [
+    [["--port", new URL(url).port], "Name another with --port"],
+    [["--port", "70000"], "from 0 to 65535"],
+    [["--run", "nonesuch"], 'No run matches "nonesuch"'],
+    [["missing.jsonl"], "missing.jsonl"],
+    [["--out", ".niceeval/results.db"], "would overwrite"],
+    [["--out", "evals"], "cannot be written"],
+  ];
+  for (const [args, text] of refusals) {
+    const { code, stderr } = await p.run(["view", "--no-open", ...args]);
+    expect(stderr).toContain(text);
+    expect(code).toBe(2);
+  }
+});
+
+test("viewing makes no store", async () => {
+  const empty = project(echo);
+  expect(await documentAt((await serve(empty)).url, "leaderboards")).toEqual([]);
+  expect(existsSync(join(empty.root, ".niceeval"))).toBe(false);
+});
+
+test("a browser is opened at the run that was asked for", async () => {
+  const opener = process.platform === "darwin" ? "bin/open" : "bin/xdg-open";
+  p.write({ [opener]: '#!/bin/sh\necho "$1" > opened\n', opened: "" });
+  chmodSync(join(p.root, opener), 0o755);
+  const { child } = p.start(["view", "--run", "latest", "--port", "0"], { env: { PATH: join(p.root, "bin") } });
+  try {
+    const [{ run }] = (await documentAt(url, "runs")).runs;
+    expect(await until(() => p.read("opened"))).toEndWith(`/#/runs/${run.id}\n`);
+  } finally {
+    child.kill();
+  }
+});

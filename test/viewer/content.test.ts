@@ -1,0 +1,144 @@
+import { Database } from "bun:sqlite";
+import { describe, expect, test } from "bun:test";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { echo, evalOf, project } from "../support/project.ts";
+import { noBrowser, viewing } from "./browser.ts";
+import { supportDesk } from "./support-desk.ts";
+
+const { serve, open } = viewing();
+const greets = evalOf(`await t.send("hello"); t.succeeded();`);
+
+describe.skipIf(noBrowser)("what the viewer is given (needs the browser component)", () => {
+  test("markup in a reply, a tool name, an eval id and a span stays text", async () => {
+    const markup = (place) => `<img src=pixel.png onerror=document.body.remove()><b id="${place}">?#%&</b></script>`;
+    const p = project({
+      "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval";
+export default defineExperiment({ agent: defineAgent({ name: "marked", tracing: true, async send(_, { telemetry }) {
+  const time = Date.now() + "000000";
+  const span = { traceId: telemetry.headers.traceparent.split("-")[1], spanId: "00000000000000a1",
+    name: ${JSON.stringify(markup("span"))}, startTimeUnixNano: time, endTimeUnixNano: time };
+  await fetch(telemetry.endpoint, { method: "POST", headers: { "content-type": "application/json" },
+    body: JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans: [span] }] }] }) });
+  return { status: "completed", events: [
+    { type: "action.called", callId: "1", name: ${JSON.stringify(markup("tool"))}, input: {} },
+    { type: "message", role: "assistant", text: ${JSON.stringify(`${markup("reply")} ![](pixel.png)`)} },
+  ] };
+} }) });`,
+      "evals/a.eval.ts": `import { defineEvals } from "niceeval";
+export default defineEvals([${JSON.stringify(markup("eval"))}], { id: (id) => id }, () => ({
+  async test(t) { await t.send("hi"); t.messageIncludes("plain"); },
+}));`,
+    });
+    expect((await p.exp()).receipt.failed).toBe(1);
+    await p.run(["view", "--out", "page.html"]);
+
+    for (const url of [(await serve(p)).url, pathToFileURL(join(p.root, "page.html")).href]) {
+      await using view = await open(url);
+      async function seesAsText(...places) {
+        for (const place of places) await view.sees(markup(place));
+        expect(await view.page.locator("img, b[id]").count()).toBe(0);
+      }
+      await seesAsText("eval");
+      await view.page.getByRole("link", { name: markup("eval") }).click();
+      await view.sees("History");
+      await seesAsText("eval");
+      await view.page.locator("a.cell").click();
+      await view.sees("Transcript");
+      await seesAsText("eval", "tool", "reply");
+      await view.go("#/traces");
+      await seesAsText("eval", "span");
+      expect(view.faults).toEqual([]);
+    }
+  });
+
+  test("an empty project says what to run, and then fills in live", async () => {
+    const p = project({
+      ...echo,
+      "evals/quick.eval.ts": greets,
+      "evals/slow.eval.ts": evalOf(`while (!(await Bun.file("go").exists())) await Bun.sleep(20);
+await t.send("hello"); t.succeeded();`),
+    });
+    const viewer = await serve(p);
+    await using view = await open(viewer.url);
+    await view.sees("niceeval exp");
+    await view.isSound();
+
+    const running = p.exp();
+    try {
+      await view.page.getByRole("link", { name: "local", exact: true }).click();
+      await view.page.locator(".badge.passed").waitFor();
+      await view.sees("to come");
+    } finally {
+      p.write({ go: "" });
+      await running;
+    }
+    await view.page.getByRole("progressbar").waitFor({ state: "detached" });
+    expect(await view.page.locator(".badge.passed").count()).toBe(2);
+    expect(view.faults).toEqual([]);
+
+    viewer.child.kill();
+    await view.sees("no longer updates");
+  });
+
+  test("of 10,000 events and 10,000 spans, only those in view are drawn, and all can be reached", async () => {
+    const p = project(supportDesk({ size: 1, searches: 5000, judgeUrl: "http://127.0.0.1:9/v1" }));
+    await p.exp(["models/large", "long"]);
+    const { url } = await serve(p);
+    await using view = await open(`${url}#/attempt/${(await p.attempts()).long.locator}`);
+    const elements = () => view.page.locator("*").count();
+
+    await view.page.getByRole("group", { name: /^Transcript/ }).press("End");
+    await view.sees("Is there anything else");
+    expect(await elements()).toBeLessThan(1500);
+    await view.page.getByRole("searchbox").fill('"page":4321');
+    await view.sees('"page":4321');
+
+    await view.page.getByRole("link", { name: "Timing" }).click();
+    await view.page.getByRole("group", { name: "Timing" }).press("End");
+    await view.sees("execute_tool refund");
+    expect(await elements()).toBeLessThan(1500);
+    expect(view.faults).toEqual([]);
+  });
+
+  test("exported files are shown without a project, and an unreadable one goes in a banner", async () => {
+    const p = project({ ...echo, "evals/greets.eval.ts": greets });
+    await p.exp();
+    await p.run(["export", "--out", "good.jsonl"]);
+    const newer = p.read("good.jsonl").replace('"schemaVersion":1', '"schemaVersion":99');
+    const elsewhere = project({ "good.jsonl": p.read("good.jsonl"), "newer.jsonl": newer });
+
+    const alone = await elsewhere.run(["view", "newer.jsonl", "--no-open"]);
+    expect(alone.code).toBe(2);
+    const [reason, remedy] = alone.stderr.replace("error: ", "").split("\n");
+    expect(reason).toContain("newer.jsonl");
+
+    await using view = await open((await serve(elsewhere, ["good.jsonl", "newer.jsonl"])).url);
+    expect(await view.page.getByRole("alert").innerText()).toBe(`${reason} ${remedy}`);
+    await view.page.getByRole("link", { name: "greets" }).click();
+    await view.sees('t.send("hello")');
+    await view.isSound();
+  });
+
+  test("a broken project, damaged evidence and a wrong URL each leave the rest in view", async () => {
+    const p = project({ ...echo, "evals/greets.eval.ts": greets });
+    await p.exp();
+    const { locator } = (await p.attempts()).greets;
+    p.write({ "niceeval.config.ts": `throw new Error("half edited");` });
+    {
+      using store = new Database(join(p.root, ".niceeval/results.db"));
+      store.run("UPDATE attempts SET turns = '{'");
+    }
+    await using view = await open(`${(await serve(p)).url}#/evals`);
+    await view.sees("half edited");
+    await view.sees("greets");
+
+    await view.go(`#/attempt/${locator}`);
+    await view.sees("Damaged evidence (invalid): turns");
+    await view.sees("succeeded()");
+    await view.isSound();
+
+    await view.go("#/attempt/%zz");
+    await view.sees("is not a locator");
+  });
+});
