@@ -10,7 +10,6 @@ import { openExports } from "../store/open-exports.ts";
 import { evalsOf, type StoredRun } from "../store/read.ts";
 import { slotsOfRun } from "../store/read-slots.ts";
 import { type Store, writeStore } from "../store/store.ts";
-import { commit } from "../store/write.ts";
 
 const LISTED = 20;
 
@@ -32,7 +31,9 @@ function importFiles(paths: string[]): void {
       fix: `Nothing was imported. ${[...new Set(unreadable.map(({ remedy }) => remedy))].join("\n")}`,
     });
   }
-  const joins = new Map(commit(opened, () => joinShards(opened, files)).map((join) => [join.runId, join]));
+  // The temporary store is never committed: one open transaction spares each query the cost of its own.
+  opened.run("BEGIN");
+  const joins = new Map(joinShards(opened, files).map((join) => [join.runId, join]));
   using store = writeStore(resultsRoot());
   const imported = importRuns(store, opened, (run) => streamedSummary(opened, run));
 

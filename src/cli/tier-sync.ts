@@ -11,9 +11,7 @@ import { sync } from "../tier-sync/sync.ts";
 const print = (line: string): void => console.log(harmless(line));
 
 export function declare(command: Command): void {
-  command
-    .option("--state <file>", "the state file (default: the only tracked .tier-sync.json, else one at the root)")
-    .configureHelp({ showGlobalOptions: true });
+  command.option("--state <file>", "the state file (default: the only tracked .tier-sync.json, else one at the root)");
 
   function open(): [Repository, State] {
     const repo = openRepository();

@@ -12,6 +12,7 @@ export interface RunningReporter {
   call<Name extends Hook>(hook: Name, argument: () => Extract<ReporterCall, { hook: Name }>["argument"]): void;
   /** Waits for the queued calls, and ends its process. */
   close(): Promise<void>;
+  kill(): void;
 }
 
 /** Runs one of the config's custom reporters in an executor of its own, where it can harm no attempt or other reporter. */
@@ -59,6 +60,7 @@ export function startCustomReporter(root: string, index: number, warn: (message:
       const report = (): Promise<null> => executor.ask("report", { hook, argument: argument() } as ReporterCall);
       queue = queue.then(() => (hooks.has(hook) ? guarded(hook, report) : undefined));
     },
+    kill: executor.kill,
     async close() {
       await queue;
       executor.kill();

@@ -25,6 +25,8 @@ export interface ReportersHost {
   junit: string | undefined;
   /** Under `--json`, nothing may be written to stdout. */
   json: boolean;
+  /** The second Ctrl-C, which ends the custom reporters at once. */
+  hurry?: AbortSignal;
   warn(message: string): void;
 }
 
@@ -52,9 +54,10 @@ function evalResult(store: Store, { run, tags = [], ...slot }: RecordedSlot): Ev
   return { ...attemptSummary(stored), assertions, error };
 }
 
-export function startReporters({ root, store, config, junit, json, warn }: ReportersHost): Reporters {
+export function startReporters({ root, store, config, junit, json, hurry, warn }: ReportersHost): Reporters {
   const files = [...config.fileReporters, ...(junit ? [{ format: "junit", path: junit } as const] : [])];
   const custom = Array.from({ length: config.customReporters }, (_, index) => startCustomReporter(root, index, warn));
+  for (const each of custom) hurry?.addEventListener("abort", each.kill);
 
   async function orWarn(what: string, work: () => unknown): Promise<void> {
     try {

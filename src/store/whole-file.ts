@@ -9,7 +9,7 @@ export function writeWhole<T>(path: string, produce: (write: (text: string) => v
   try {
     const existing = statSync(path, { throwIfNoEntry: false });
     // A pipe or a device, such as /dev/stdout, must be written to and not replaced.
-    if (existing && !existing.isFile()) return stream(path, produce);
+    if (existing && (!existing.isFile() || /^\/dev\/(std|fd\/)/.test(path))) return stream(path, produce);
     const target = existing ? realpathSync(path) : resolve(path);
     const draft = `${target}.${process.pid}.tmp`;
     mkdirSync(dirname(target), { recursive: true });

@@ -187,3 +187,12 @@ test.each([
   const { code, stdout, stderr } = await suite("a", configOf(reporter)).run(["exp"]);
   expect([code, stdout + stderr]).toEqual([2, expect.stringContaining(message)]);
 });
+
+test("a second Ctrl-C does not wait for a reporter", async () => {
+  const p = suite("a", configOf(`{ onRunComplete() { note("waiting"); return new Promise(() => {}); } }`));
+  const { child, done } = p.start(["exp"]);
+  await until(() => existsSync(join(p.root, "calls.txt")));
+  const pressing = setInterval(() => child.kill("SIGINT"), 100);
+  const { stdout, stderr } = await done.finally(() => clearInterval(pressing));
+  expect(stdout + stderr).toContain("failed in onRunComplete, and is not called again");
+});
