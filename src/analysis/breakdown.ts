@@ -64,7 +64,7 @@ export function categorize(all: readonly Results[], by: Dimension): Map<string |
   );
 }
 
-export function categoryOf(key: string | null, evals: Measures[], experimentIds: string[]): Category {
+function categoryOf(key: string | null, evals: Measures[], experimentIds: string[]): Category {
   return {
     key,
     experimentIds,

@@ -5,15 +5,11 @@ import { clip } from "../model/secrets.ts";
 import type { Diagnosis } from "./diagnosis.ts";
 import type { ExecutionItem, ExecutionTurn } from "./execution.ts";
 import { missedAssertions } from "./missed.ts";
+import { shellWord } from "./shell-word.ts";
 import type { SourceFile } from "./source.ts";
 
 const MOST_MISSES = 10;
 const MOST_ITEMS = 60;
-
-/** A word as it must be typed in a shell. */
-export function shellWord(word: string): string {
-  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-}
 
 function fields(values: Record<string, string | null | undefined>): string[] {
   return Object.entries(values).flatMap(([name, value]) =>

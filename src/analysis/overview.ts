@@ -59,7 +59,7 @@ function evalOverview(slots: EvalSlots): EvalOverview {
   };
 }
 
-export function experimentOverview(results: Results): ExperimentOverview {
+function experimentOverview(results: Results): ExperimentOverview {
   const runs = new Map([results, ...results.evals].map(({ run }) => [run.key, run]));
   return {
     experimentId: results.run.header.experimentId,

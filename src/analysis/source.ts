@@ -20,7 +20,7 @@ export interface Source {
   error: AttemptError | null;
 }
 
-export function evalFileOf({ paths }: Sources, evalId: string): string | undefined {
+function evalFileOf({ paths }: Sources, evalId: string): string | undefined {
   const stem = (path: string): string => path.replace(/^evals\/|[./]eval\.\w+$/g, "");
   return paths.find((path) => /[./]eval\.\w+$/.test(path) && `${evalId}/`.startsWith(`${stem(path)}/`));
 }

@@ -54,11 +54,11 @@ export interface Summary {
   agentMs: { p50: number; p95: number } | null;
 }
 
-export function noCost(): Cost {
+function noCost(): Cost {
   return { usd: 0, knownUSD: 0 };
 }
 
-export function addCost(cost: Cost, usd: number | null | undefined): void {
+function addCost(cost: Cost, usd: number | null | undefined): void {
   cost.knownUSD += usd ?? 0;
   cost.usd = cost.usd === null || usd === null || usd === undefined ? null : cost.knownUSD;
 }

@@ -44,12 +44,14 @@ function spanTrees(spans: readonly Span[], startedAt: number): TimingNode[] {
   return [...roots, ...spans].flatMap((span) => grow(span, 0));
 }
 
-/** Turns run side by side, so one that lies within another's time is not part of it. */
+/**
+ * Work belongs to the phase that started it, even if it outlasts that phase as a turn does after a timeout. Turns run
+ * side by side, so one that lies within another's time is not part of it.
+ */
 function holds(parent: TimingNode, child: TimingNode): boolean {
   const end = parent.startMs + parent.durationMs;
-  if (child.startMs + child.durationMs > end + SLACK_MS) return false;
-  if (child.kind === "phase") return parent.kind === "phase" && child.startMs < end - SLACK_MS;
-  return parent.kind === "phase" || (parent.kind === "turn" && child.kind === "command");
+  if (parent.kind === "phase") return child.kind !== "phase" || child.startMs < end - SLACK_MS;
+  return child.kind === "command" && child.startMs + child.durationMs <= end + SLACK_MS;
 }
 
 function markCulprit(nodes: TimingNode[]): void {

@@ -1,5 +1,5 @@
-import { shellWord } from "../analysis/fix-prompt.ts";
 import { showDocument } from "../analysis/overview.ts";
+import { shellWord } from "../analysis/shell-word.ts";
 import { CUT, name, type Page } from "../report/layout.ts";
 
 export interface PrintFlags {

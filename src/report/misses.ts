@@ -83,7 +83,12 @@ export function missLines(
   sourceLine: SourceLine,
   { width, strict, room = 36 }: { width: number; strict: boolean; room?: number },
 ): string[] {
-  const missed = missedAssertions(outcome.assertions, strict);
+  // An error about an unavailable assertion already gives its name, place and reason.
+  const restated = ({ name }: AssertionRecord): boolean =>
+    outcome.error?.message.startsWith(`${name} is unavailable`) ?? false;
+  const missed = missedAssertions(outcome.assertions, strict).filter(
+    (miss) => miss.outcome === "failed" || !restated(miss),
+  );
   const misses = [
     ...(outcome.error ? [errorMiss(outcome.error, sourceLine)] : []),
     ...missed.slice(0, room / 2).map((assertion) => assertionMiss(assertion, sourceLine, strict)),

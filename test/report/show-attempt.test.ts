@@ -19,7 +19,7 @@ const call = (callId, input) => ({ type: "action.called", callId, name: "refund"
 const result = (callId, status, output) => ({ type: "action.result", callId, status, output });
 const usage = { inputTokens: 1200, outputTokens: 30, cacheReadTokens: 400, costUSD: 0.02 };
 export default defineAgent({ name: "echo", async send({ text, responses }) {
-  await Bun.sleep(5);
+  await Bun.sleep(text === "hang" ? 1e6 : 5);
   if (responses) return { status: "completed", usage, events: [result("c1", "failed", { error: "card expired" }), say("Sorry.")] };
   if (text === "refund") return { status: "waiting", usage, events: [
     { type: "thinking", text: "This needs approval." }, { type: "skill.loaded", skill: "billing" }, call("c1", { orderId: 1042 }),
@@ -49,6 +49,7 @@ for (let n = 0; n < 500; n++) t.check("line\\n".repeat(50), m.equals(n));`),
 await t.send(words);
 for (let n = 0; n < 9; n++) { t.log(words); t.diagnostic({ code: "c", level: "info", message: words }); }
 for (let n = 0; n < 9; n++) await t.group(words, () => t.check({ words }, m.equals({ words: words + n })).label(words + n));`),
+  "evals/hang.eval.ts": evalOf(`await t.send("hang");`, "timeoutMs: 3000,"),
   "evals/long.eval.ts": evalOf(`await t.send("long"); t.succeeded();`),
 });
 
@@ -131,6 +132,10 @@ describe("one attempt", () => {
     expect(await text("refund", "--timing")).toMatch(
       /eval\.run\n.*turn 1: refund\n.*turn 2.*\n.*handle\n.*charge ← failed here\n.*declined/,
     );
+  });
+
+  test("a timeout is blamed on the turn that hung", async () => {
+    expect(await text("hang", "--timing")).toMatch(/✗ eval\.run\n.*✗ └ turn 1: hang ← failed here/);
   });
 
   test("--diff sums up the files, or gives one's patch", async () => {

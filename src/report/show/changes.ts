@@ -1,5 +1,5 @@
 import type { Changes } from "../../analysis/changes.ts";
-import { shellWord } from "../../analysis/fix-prompt.ts";
+import { shellWord } from "../../analysis/shell-word.ts";
 import type { FileChange } from "../../model/attempt.ts";
 import { formatCount, plural } from "../../model/format.ts";
 import { color } from "../color.ts";

@@ -1,6 +1,6 @@
 import type { AttemptSummary } from "../../analysis/attempt-summary.ts";
-import { shellWord } from "../../analysis/fix-prompt.ts";
 import type { EvalOverview, ExperimentOverview, Failures, Overview } from "../../analysis/overview.ts";
+import { shellWord } from "../../analysis/shell-word.ts";
 import { meanOf, percentiles } from "../../analysis/statistics.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../../model/format.ts";
 import { color } from "../color.ts";
