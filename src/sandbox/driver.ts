@@ -69,6 +69,6 @@ export interface Driver {
   destroy?(sandboxId: string): unknown;
   /** Runs a program in a kept sandbox, on this process's own terminal, and gives its exit code. */
   enter?(sandboxId: string, argv: string[]): Promise<number>;
-  /** Creating one is slow and costs no money, so a spare is kept ready. */
+  /** An idle one costs no money, so a spare is kept ready. */
   keepsSpare?: boolean;
 }

@@ -59,10 +59,10 @@ export async function saveLayer(
 ): Promise<string[]> {
   const { stamps } = await listLayer(machine, folders, 0);
   const changed = [...stamps].filter(([path, stamp]) => before.stamps.get(path) !== stamp).map(([path]) => quote(path));
-  // BusyBox takes its list only in lines.
-  const script = `cd /; format='%s\\0'; null=--null
-case $(tar --version 2>&1) in *[Bb]usy[Bb]ox*) format='%s\\n'; null= ;; esac
-printf "$format" ${changed.join(" ")} | tar -cf - --no-recursion $null -T -`;
+  // BusyBox's tar takes names only as arguments.
+  const script = `cd /; set -- ${changed.join(" ")}
+case $(tar --version 2>&1) in *busybox*) exec tar -cf - --no-recursion "$@" ;; esac
+printf '%s\\0' "$@" | tar -cf - --no-recursion --null -T -`;
   if (changed.length > 0) expectSuccess(await runAsRoot(machine, script, write), "take a snapshot");
   return [...before.stamps]
     .filter(([path, stamp]) => kindOf(stamps.get(path) ?? "") !== kindOf(stamp))

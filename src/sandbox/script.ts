@@ -54,7 +54,10 @@ export function runAsRoot(machine: Machine, raw: string, onStdout?: ExecRequest[
   const script = Buffer.from(`(${PREAMBLE}\n${raw}\n) </dev/null\n`, "latin1");
   const quickly = machine.runAsRoot;
   if (quickly) return collect(onStdout, (output) => quickly(script, output));
-  return runScript(machine, "exec sh", { root: true, input: once(script), onStdout });
+  if (machine.files) return runScript(machine, "exec sh", { root: true, input: once(script), onStdout });
+  return collect(onStdout, (output) =>
+    machine.exec({ argv: ["sh"], env: {}, root: true, stdin: once(script), ...output }),
+  );
 }
 
 /** Raw shell code that runs `command` on all of the raw `paths`, however many they are. */

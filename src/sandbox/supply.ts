@@ -47,13 +47,13 @@ async function take(provider: SandboxProvider, request: Omit<MachineRequest, "id
     const unhurried = { ...request, signal: new AbortController().signal, progress() {} };
     ready.set(
       environment,
-      startInstance(provider, unhurried).catch(() => undefined),
+      startInstance(provider, unhurried, { experimentId: labels.experimentId }).catch(() => undefined),
     );
   }
   return taken;
 }
 
-/** Evals that each have an image of their own must not each leave a container idle. */
+/** Evals that each have an image of their own must not each leave a sandbox idle. */
 const MAX_SPARES = 4;
 const spareCount = (): number => [...spares.values()].flatMap((ready) => [...ready.values()]).filter(Boolean).length;
 

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { $ } from "bun";
 import { echo, project } from "../support/project.ts";
-import { providers, sandboxEval, sandboxProject, shellExperiment, sleeper } from "./support.ts";
+import { providers, SLEEPS, sandboxEval, sandboxProject, shellExperiment, sleeper } from "./support.ts";
 
 const [local] = providers;
 
@@ -46,8 +46,8 @@ for (const { name, source, missing } of providers) {
           await sandbox.runShell("echo prepare >>log; rm doomed; echo home >~/file; ${idle.command} &");
         },
         async test(t) {
-          await t.send("echo agent >>log; cat log ~/file id; ls . start; pgrep sleep");
-          t.check(t.reply, m.equals("setup\\nprepare\\nagent\\nhome\\n" + t.sandbox.sandboxId + "\\n.:\\nid\\nlog\\nmade\\nstart\\n\\nstart:\\ndata\\n"));
+          await t.send("echo agent >>log; cat log ~/file id; ls . start; ${SLEEPS}");
+          t.check(t.reply, m.equals("setup\\nprepare\\nagent\\nhome\\n" + t.sandbox.sandboxId + "\\n.:\\nid\\nlog\\nmade\\nstart\\n\\nstart:\\ndata\\n0\\n"));
           t.check(t.sandbox.file("start/data"), m.equals(await Bun.file("evals/task/start/data").text()));
           t.check(t.sandbox.diff.matches(/prepare|data/), m.isFalse());
         }`),
@@ -66,7 +66,7 @@ for (const { name, source, missing } of providers) {
     const hooks = `.setup((sandbox) => { note("setup"); return sandbox.runShell("echo base >file; ${server.command} &"); }).teardown(async (sandbox) => { await sandbox.runShell("true"); note("teardown"); })`;
     const body = (expected) => `async test(t) {
       note(t.sandbox.sandboxId);
-      await t.send("ls -A; cat file; pgrep sleep | wc -l; echo spoilt >file; mkdir .junk; touch .junk/x; chmod 500 .junk; ${stray.command} &");
+      await t.send("ls -A; cat file; ${SLEEPS}; echo spoilt >file; mkdir .junk; touch .junk/x; chmod 500 .junk; ${stray.command} &");
       t.check(t.reply, m.equals(${JSON.stringify(expected)}));
       t.sandbox.fileChanged("file");
       await t.sandbox.readFile("__niceeval__/results.json");

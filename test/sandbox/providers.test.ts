@@ -77,12 +77,13 @@ test
     const environments = 'cpus: 0.5, memoryMb: 200, environments: { built: { type: "dockerfile", context: "image" } }';
     const p = await sandboxProject({
       "experiments/e.ts": shellExperiment(image("test-busybox:1", environments), "attempts: 2", 'version: "1",'),
-      "image/Dockerfile": "FROM test-busybox:1\nWORKDIR /app\nCOPY . .\nENV FROM_IMAGE=yes\n",
+      "image/Dockerfile":
+        "FROM test-busybox:1\nWORKDIR /app\nCOPY . .\nENV FROM_IMAGE=yes HOME=/root\nLABEL copied=yes\n",
       "image/.dockerignore": "\ufeff# private\r\n/secret*\r\n!secret.example\r\nDockerfile\r\n",
       "image/secret": "1",
       "image/secret.example": "1",
       "evals/built.eval.ts": replying(
-        "pwd; ls secret*; echo $FROM_IMAGE >>secret.example; cat secret.example",
+        "touch ~/mine && pwd; ls secret*; echo $FROM_IMAGE >>secret.example; cat secret.example",
         "/app\nsecret.example\n1yes\n",
         'environment: "built",',
       ),
@@ -93,7 +94,7 @@ test
     }`),
     });
     expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 4 } });
-    expect((await p.engine.cli("images", "-q", "niceeval-build")).trim().split("\n")).toHaveLength(1);
+    expect((await p.engine.cli("images", "-q", "--filter", "label=copied")).trim().split("\n")).toHaveLength(1);
     p.write({ "image/secret": "2" });
     expect((await p.exp()).receipt.reused).toBe(4);
     p.write({ "image/secret.example": "2" });
@@ -110,7 +111,7 @@ async function complaint(provider, env = {}, files = {}, fields = "") {
   expect(code).not.toBe(0);
   expect(stdout + stderr).not.toMatch(/\n\s+at /);
   expect(await p.leftovers()).toEqual([]);
-  return stdout + stderr;
+  return (stdout + stderr).replace(/\s+/g, " ");
 }
 
 test.concurrent("no Docker engine says what to do", async () => {

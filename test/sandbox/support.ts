@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { docker } from "../support/docker.ts";
 import { project } from "../support/project.ts";
 
+/** Prints how many `sleep`s are running inside. */
+export const SLEEPS = "cat /proc/[0-9]*/cmdline | xargs -0 -n1 echo | grep -cx 'slee[p]'";
+
 export const image = (name, more = "") => `s.dockerSandbox({ source: { type: "image", image: "${name}" }, ${more} })`;
 
 /** The source of each built-in provider that can run here, and whether it cannot. */
@@ -41,7 +44,7 @@ export async function sandboxProject(files, variables = {}) {
       ? await docker.start()
       : undefined;
   const env = { TMPDIR: tmp, ...engine?.env, ...variables };
-  mkdirSync(join(p.root, ".home"));
+  mkdirSync(join(p.root, ".home"), { recursive: true });
   const notes = () => (existsSync(join(p.root, "notes")) ? p.read("notes").trim().split("\n") : []);
 
   /** Folders, records and containers of this project's sandboxes. */

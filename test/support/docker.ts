@@ -32,7 +32,7 @@ async function start() {
   const root = join(folder, "root");
   const load = (name) =>
     $`tar -C ${root} -c . | ${tools}/usr/bin/docker import - ${name}`.env({ ...env, PATH, HOME: folder }).quiet();
-  for (const path of ["bin", "etc", "usr/bin"]) mkdirSync(join(root, path), { recursive: true });
+  for (const path of ["bin", "etc", "tmp", "usr/bin"]) mkdirSync(join(root, path), { recursive: true });
   cpSync(join(tools, "bin/busybox"), join(root, "bin/busybox"));
   for (const name of (await $`${tools}/bin/busybox --list`.text()).split("\n")) {
     if (name && name !== "busybox") symlinkSync("busybox", join(root, "bin", name));

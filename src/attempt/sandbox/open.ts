@@ -24,14 +24,9 @@ export async function open(attempt: Attempt, assertions: Assertions, makeFile: M
   async function close(verdict: Verdict): Promise<void> {
     const keep = options.keepSandbox && options.mode === "run" && !attempt.cancelled && /failed|errored/.test(verdict);
     if (keep || attempt.signal.aborted) await sends?.ready().catch(() => {});
-    const handOn =
-      seat &&
-      lease?.saved &&
-      !keep &&
-      (await surface?.killProcesses().then(
-        () => true,
-        () => false,
-      ));
+    // What an aborted attempt had under way could still land in the next one's workspace.
+    const reusable = lease?.saved && !keep && !attempt.signal.aborted;
+    const handOn = reusable && (await succeeds(surface?.killProcesses()));
     if (seat) seat.lease = handOn ? lease : undefined;
     if (!handOn) await lease?.end(keep);
     sends?.diff.close();
@@ -79,12 +74,8 @@ export async function open(attempt: Attempt, assertions: Assertions, makeFile: M
 async function reclaim(attempt: Attempt, lease: Lease | undefined): Promise<Lease | undefined> {
   if (!lease) return undefined;
   lease.handTo(attempt);
-  const reset = async (): Promise<boolean | undefined> =>
-    lease.saved?.restore().then(
-      () => true,
-      () => false,
-    );
-  if (await attempt.clock.paused(attempt.phase("sandbox.reset", reset)).catch(() => false)) return lease;
+  const reset = attempt.phase("sandbox.reset", () => succeeds(lease.saved?.restore()));
+  if (await attempt.clock.paused(reset).catch(() => false)) return lease;
   await lease.end(false);
   return undefined;
 }
@@ -92,4 +83,9 @@ async function reclaim(attempt: Attempt, lease: Lease | undefined): Promise<Leas
 export async function finish(experimentId: string | undefined): Promise<void> {
   await endShared(experimentId);
   await settleSupply(experimentId === undefined);
+}
+
+async function succeeds(work: Promise<unknown> | undefined): Promise<boolean> {
+  const [outcome] = await Promise.allSettled([work]);
+  return outcome.status === "fulfilled";
 }

@@ -94,17 +94,26 @@ async function start(
     stdout: true,
     stderr: true,
   })) as Duplex;
+  // An image that was made for root may set HOME to root's.
+  const home: Record<string, string> = {};
   const machine: Machine = {
     workdir,
     snapshotFolders: ["/"],
     toolsDir: mounts ? TOOLS_MOUNT : undefined,
     runAsRoot: scriptRunner(shell),
-    exec: (request) => exec(container, request.root ? "0:0" : user, request),
+    exec: (request) =>
+      request.root
+        ? exec(container, "0:0", request)
+        : exec(container, user, { ...request, env: { ...home, ...request.env } }),
     stop: () => (keepable ? container.kill().catch(() => {}) : Promise.resolve()).finally(() => shell.destroy()),
   };
   try {
     await container.start();
-    expectSuccess(await runAsRoot(machine, toRaw(firstScript(user, workdir))), "set up the container's user");
+    const { stdout } = expectSuccess(
+      await runAsRoot(machine, toRaw(firstScript(user, workdir))),
+      "set up the container's user",
+    );
+    if (user !== image.user) home.HOME = stdout.toString();
     return machine;
   } catch (error) {
     shell.destroy();
@@ -115,7 +124,7 @@ async function start(
   }
 }
 
-/** Gives the user an account, a home and the workspace. Docker takes `HOME` from that account. */
+/** Gives the user an account, a home and the workspace. It prints the home. */
 function firstScript(user: string, workdir: string): string {
   return `set -e; user=${quote(user)}; name=\${user%%:*}
 mkdir -p /etc /tmp /var/tmp; chmod 1777 /tmp /var/tmp; : >>/etc/passwd
@@ -124,7 +133,7 @@ account >/dev/null || echo "sandbox:x:$name:$name::/home/sandbox:/bin/sh" >>/etc
 IFS=: read -r _ _ uid gid _ home _ <<END
 $(account)
 END
-mkdir -p "$home"; chown "$uid:$gid" "$home"
+mkdir -p "$home"; chown "$uid:$gid" "$home"; printf %s "$home"
 find ${quote(workdir)} -xdev ! -user "$uid" -exec chown -h "$uid:$gid" {} +`;
 }
 

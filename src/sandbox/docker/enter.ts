@@ -1,5 +1,6 @@
 import type Docker from "dockerode";
 import { UserError } from "../../model/errors.ts";
+import { forwardTerminal, onTerminal } from "../terminal.ts";
 import { demultiplex, exitCodeOf, statusOf } from "./engine.ts";
 
 /** Starts a kept container, runs a program in it on this terminal, and stops it again. */
@@ -8,7 +9,7 @@ export async function enter(container: Docker.Container, argv: string[]): Promis
     throw statusOf(error) === 404 ? new UserError(`Its container, ${container.id}, is gone.`) : error;
   });
   const { stdin, stdout, stderr } = process;
-  const terminal = Boolean(stdin.isTTY && stdout.isTTY);
+  const terminal = onTerminal();
   if (!State.Running) await container.start();
   try {
     const command = await container.exec({
@@ -21,14 +22,14 @@ export async function enter(container: Docker.Container, argv: string[]): Promis
       AttachStderr: true,
     });
     const stream = await command.start({ hijack: true, stdin: true, Tty: terminal });
-    stdin.pipe(stream);
     if (terminal) {
-      const resize = (): Promise<unknown> => command.resize({ h: stdout.rows, w: stdout.columns }).catch(() => {});
-      stdin.setRawMode(true);
-      stdout.on("resize", resize);
-      resize();
+      using _ = forwardTerminal({
+        write: (keys) => stream.write(keys),
+        resize: (w, h) => command.resize({ w, h }).catch(() => {}),
+      });
       for await (const chunk of stream) stdout.write(chunk);
     } else {
+      stdin.pipe(stream);
       await demultiplex(stream, () => ({
         onStdout: (chunk) => stdout.write(chunk),
         onStderr: (chunk) => stderr.write(chunk),
@@ -37,7 +38,6 @@ export async function enter(container: Docker.Container, argv: string[]): Promis
     stream.destroy();
     return await exitCodeOf(command);
   } finally {
-    if (terminal) stdin.setRawMode(false);
     stdin.destroy();
     if (!State.Running) await container.kill();
   }

@@ -5,6 +5,7 @@ import { messageOf, UserError } from "../../model/errors.ts";
 import { KILL_SCRIPT } from "../command.ts";
 import type { Address, Driver, Machine } from "../driver.ts";
 import { removeFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
+import { forwardTerminal, onTerminal } from "../terminal.ts";
 import {
   ACCOUNTS,
   bubblewrap,
@@ -35,6 +36,7 @@ function driverOf(settings: LocalSettings): Driver {
   const { parent, walls } = settings;
   return {
     address: { driver: "local", settings: JSON.stringify(settings) },
+    keepsSpare: true,
     async create({ id }) {
       const folder = join(parent, id);
       mkdirSync(folder, { mode: 0o700 });
@@ -45,16 +47,21 @@ function driverOf(settings: LocalSettings): Driver {
       if (!walls) await Bun.spawn(["/bin/sh", "-c", KILL_SCRIPT, "sh", id], { stdout: "ignore" }).exited;
       await removeFolder(join(parent, id));
     },
-    enter(id, argv) {
+    async enter(id, argv) {
       const folder = join(parent, id);
       if (!existsSync(folder)) throw new UserError(`Its folder, ${folder}, is gone.`);
       const prefix = walls ? [...bubblewrap(folder, walls), "--chdir", INSIDE.workspace] : [];
-      const env = { ...variables(folder, walls), TERM: process.env.TERM };
-      return Bun.spawn([...prefix, ...argv], {
-        cwd: join(folder, "workspace"),
-        env,
-        stdio: ["inherit", "inherit", "inherit"],
-      }).exited;
+      const options = { cwd: join(folder, "workspace"), env: { ...variables(folder, walls), TERM: process.env.TERM } };
+      const command = [...prefix, ...argv];
+      if (!onTerminal())
+        return Bun.spawn(command, { ...options, stdio: ["inherit", "inherit", "inherit"], detached: true }).exited;
+      const child = Bun.spawn(command, {
+        ...options,
+        terminal: { data: (_, output) => void process.stdout.write(output) },
+      });
+      await using terminal = child.terminal as Bun.Terminal;
+      using _ = forwardTerminal(terminal);
+      return await child.exited;
     },
   };
 }
