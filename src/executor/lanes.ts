@@ -63,11 +63,10 @@ function giveBack(lane: Lane): void {
     tell({ type: "returned", locators: lane.waiting.splice(0).map(({ locator }) => locator) });
 }
 
-export function cancelLanes(ids: Iterable<number> = lanes.keys()): void {
-  for (const id of ids) {
-    const lane = lanes.get(id);
-    if (lane) giveBack(lane);
-    lane?.attempt?.cancel();
+export function cancelLanes(): void {
+  for (const lane of lanes.values()) {
+    giveBack(lane);
+    lane.attempt?.cancel();
   }
 }
 

@@ -58,8 +58,8 @@ function receive(line: string): void {
   const message: ToExecutor = JSON.parse(line);
   if (message.type === "lane") runLane(message.jobs, planOf, supervisor).catch(die);
   else if (message.type === "cancel") {
-    cancelLanes(message.lanes);
-    if (!message.lanes) cancelSetups();
+    cancelLanes();
+    cancelSetups();
   } else calls.receive(message);
 }
 

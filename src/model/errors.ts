@@ -35,6 +35,7 @@ export const OUTSIDE_CAUSES: ReadonlySet<string> = new Set([
   "quota",
   "missing-env",
   "missing-prerequisite",
+  "refused",
 ]);
 
 /**

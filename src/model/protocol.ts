@@ -72,8 +72,8 @@ export type ToExecutor =
   | ReplyMessage
   /** Jobs to run one after another. A lane is named by its first job's locator. */
   | { type: "lane"; jobs: Job[] }
-  /** Abort these lanes, or all work. */
-  | { type: "cancel"; lanes?: number[] };
+  /** Abort all work. */
+  | { type: "cancel" };
 
 export type FromExecutor =
   | CallMessage

@@ -25,3 +25,8 @@ export interface Price {
   /** Defaults to the input price. */
   cacheWritePerMTok?: number;
 }
+
+/** Null is a cost that is not known, and so is any sum that holds one. */
+export function addCosts(a: number | null = 0, b: number | null = 0): number | null {
+  return a === null || b === null ? null : a + b;
+}

@@ -41,7 +41,10 @@ export function ndjsonOutput(): Listener {
     const { run, evalId, attempt, origin, result } = slot;
     const { assertions, error } = evidence.outcome(slot);
     const which = { locator: formatLocator(slot.locator), experimentId: run.experimentId, evalId, attempt, origin };
-    if (result.verdict === "errored") return print({ event: "error", ...which, ...error, stack: undefined });
+    if (result.verdict === "errored") {
+      print({ event: "error", ...which, ...error, stack: undefined });
+      return;
+    }
     const { name, severity, expected, received, reason, group, file, line } =
       missedAssertions(assertions, run.config.strict)[0] ?? {};
     const brief = (text: string | undefined): string | undefined => text && clip(text, MAX_VALUE);

@@ -27,9 +27,9 @@ export interface Drive {
   failure?: AbortSignal;
 }
 
-function whenAborted(signal: AbortSignal | undefined, callback: () => void): void {
-  if (signal?.aborted) callback();
-  else signal?.addEventListener("abort", callback);
+/** Settles once the signal is aborted. */
+export function aborted(signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve) => (signal?.aborted ? resolve() : signal?.addEventListener("abort", () => resolve())));
 }
 
 /** Runs the work to its end, and gives how each experiment ended. */
@@ -53,7 +53,9 @@ export async function drive({
   const teardowns: Promise<void>[] = [];
 
   function pump(): void {
-    for (let jobs = scheduler.next(); jobs; jobs = scheduler.next()) {
+    while (transport.hasRoom?.() !== false) {
+      const jobs = scheduler.next();
+      if (!jobs) break;
       if (sink.outfit) jobs.forEach(sink.outfit);
       transport.run(jobs);
       emit({ type: "running", job: jobs[0] as Job });
@@ -111,13 +113,13 @@ export async function drive({
     pump();
   }
 
-  if (!stop.interrupt.aborted)
-    for (const { experimentId } of work) if (!scheduler.isDone(experimentId)) void prepare(experimentId);
+  if (stop.interrupt.aborted) scheduler.stop("interrupted");
+  for (const { experimentId } of work) if (!scheduler.isDone(experimentId)) void prepare(experimentId);
   pump();
-  whenAborted(stop.interrupt, () => halt("interrupted"));
-  whenAborted(failure, () => halt("aborted"));
+  aborted(stop.interrupt).then(() => halt("interrupted"));
+  aborted(failure).then(() => halt("aborted"));
 
-  const hurried = new Promise<void>((resolve) => whenAborted(stop.hurry, resolve));
+  const hurried = aborted(stop.hurry);
   await Promise.race([over.promise.then(() => Promise.all(teardowns)), hurried]);
   await Promise.race([transport.close(stop.hurry), hurried]);
   return (experimentId) => scheduler.completionOf(experimentId);

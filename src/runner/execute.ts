@@ -4,7 +4,7 @@ import type { Job } from "../model/protocol.ts";
 import type { EndedRun, Listener } from "../report/events.ts";
 import type { Store } from "../store/store.ts";
 import { addSpans, dropSpans, freeLocators } from "../store/write.ts";
-import { drive } from "./drive.ts";
+import { type Drive, drive } from "./drive.ts";
 import { evidenceReader, storedPiece } from "./evidence.ts";
 import { gitState } from "./git.ts";
 import type { Invocation } from "./invocation.ts";
@@ -14,7 +14,6 @@ import { limitsOf } from "./options.ts";
 import type { PlannedRun, PlannedSlot } from "./plan.ts";
 import { startPool } from "./pool.ts";
 import { type OpenRun, Recorder } from "./recorder.ts";
-import type { Transport, TransportListener } from "./transport.ts";
 import { concurrencyOf, startOrder, workOf } from "./work.ts";
 
 export interface Executed {
@@ -34,6 +33,8 @@ export async function execute(
   const { catalog } = loaded;
   const git = gitState(root);
   const limits = limitsOf(catalog, options);
+  // Before any run is made, so that a wrong URL leaves nothing behind.
+  const connect = await connector(invocation, loaded, emit);
   const recorder = new Recorder(store, emit);
   recorder.begin(catalog, plan, options, identity);
 
@@ -70,10 +71,6 @@ export async function execute(
   });
   recorder.flush();
 
-  async function connect(listener: TransportListener): Promise<Transport> {
-    return startPool(root, loaded, listener);
-  }
-
   function addRecording(job: Job): void {
     const locator = assignmentOf(job)[1].earlier?.locator;
     if (locator === undefined) return;
@@ -109,4 +106,21 @@ export async function execute(
   } catch (error) {
     return { runs: recorder.publish(() => "aborted", await git), error };
   }
+}
+
+async function connector(
+  { root, options, identity }: Invocation,
+  loaded: Loaded,
+  emit: Listener,
+): Promise<Drive["connect"]> {
+  const { queue, selection, strict, keepSandbox } = options;
+  if (queue === undefined) return (listener) => startPool(root, loaded, listener);
+  loaded.executor.kill();
+  const [{ connect }, { queueTransport }] = await Promise.all([
+    import("./queue/connection.ts"),
+    import("./queue/transport.ts"),
+  ]);
+  const connection = await connect(queue, (message) => emit({ type: "warning", message }));
+  const order = { invocationId: identity.invocationId, selection, strict, keepSandbox };
+  return (listener) => queueTransport(connection, order, loaded.catalog, listener);
 }

@@ -33,6 +33,8 @@ export interface ExpOptions extends AttemptOptions {
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
 const DEFAULT_CONCURRENCY = 16;
 const DEFAULT_SANDBOXES = 4;
+/** With a queue, it is the workers' room that limits. */
+const MOST_QUEUED = 10_000;
 
 export function runConfig({ config }: CatalogExperiment, options: ExpOptions): RunConfig {
   return {
@@ -63,7 +65,8 @@ export interface Limits {
 }
 
 /** An experiment's own cap beats the config's. The flag bounds the whole, and never lifts a cap that an experiment needs. */
-export function limitsOf({ config, experiments }: Catalog, { maxConcurrency: flag }: ExpOptions): Limits {
+export function limitsOf({ config, experiments }: Catalog, { maxConcurrency, queue }: ExpOptions): Limits {
+  const flag = maxConcurrency ?? (queue === undefined ? undefined : (config.maxConcurrency ?? MOST_QUEUED));
   const of = (experiment: CatalogExperiment, sandboxed: boolean): number =>
     experiment.maxConcurrency ?? flag ?? config.maxConcurrency ?? (sandboxed ? DEFAULT_SANDBOXES : DEFAULT_CONCURRENCY);
   const overall = (sandboxed: boolean, usual: number): number =>

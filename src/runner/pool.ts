@@ -1,6 +1,6 @@
 // Runs jobs on this machine. They share one executor. When it dies, those that were in flight each run again in an
 // executor of their own, which shows the culprit and gives the others their true verdicts.
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { AttemptError } from "../model/attempt.ts";
 import { faultFrom } from "../model/caller.ts";
@@ -9,14 +9,17 @@ import { UserError } from "../model/errors.ts";
 import { splitFingerprint } from "../model/fingerprint.ts";
 import { formatDuration } from "../model/format.ts";
 import type { Job } from "../model/protocol.ts";
+import { addCosts } from "../model/usage.ts";
 import { type Loaded, loadInExecutor } from "./load.ts";
 import { erroredPieces, type Losses, restartNote, TEARDOWN_LOST, withLosses } from "./made-up.ts";
 import { type Death, Supervised } from "./supervised.ts";
 import type { Tracing } from "./tracing.ts";
 import type { Transport, TransportListener } from "./transport.ts";
 
-export async function sweep(root: string, warn: (message: string) => void): Promise<void> {
-  if (existsSync(join(root, ".niceeval", "sandboxes")))
+/** Removes the sandboxes of dead executors. Most projects have none, and never load the code for it. */
+async function sweep(root: string, warn: (message: string) => void): Promise<void> {
+  const ledger = join(root, ".niceeval", "sandboxes");
+  if (existsSync(ledger) && readdirSync(ledger).length > 0)
     await (await import("./sandboxes.ts")).sweepSandboxes(root, warn);
 }
 
@@ -34,7 +37,6 @@ export async function startPool(root: string, first: Loaded, listener: Transport
   const spending = new Map<Job, number | null>();
   const losses = new Map<Job, Losses>();
   const cancelled = new AbortController();
-  const cancelledLanes = new WeakSet<Job>();
   const whenAlone = new Map<Job, () => void>();
   let sweeping = sweep(root, warn);
   /** Two setups of one experiment may want the same port, so executors that run one take turns. */
@@ -64,7 +66,7 @@ export async function startPool(root: string, first: Loaded, listener: Transport
         else finish(job, pieces);
       },
       spent(job, usd) {
-        spending.set(job, add(spending.get(job), usd));
+        spending.set(job, addCosts(spending.get(job), usd));
         listener.spent(job, usd);
       },
       died(death) {
@@ -116,8 +118,6 @@ export async function startPool(root: string, first: Loaded, listener: Transport
     listener.returned(jobs);
   }
 
-  const isCancelled = (job: Job): boolean => cancelled.signal.aborted || cancelledLanes.has(job);
-
   /** Runs jobs in an executor that may first have to be started and set up. */
   async function runIn(starting: Promise<Supervised>, jobs: Job[]): Promise<void> {
     const job = jobs[0] as Job;
@@ -126,11 +126,11 @@ export async function startPool(root: string, first: Loaded, listener: Transport
       const supervised = await starting;
       if (supervised.loaded !== first) for (const each of jobs) requireUnchanged(supervised.loaded, each);
       phase = "experiment.setup";
-      if (hasHooks(job.experimentId) && !isCancelled(job)) await supervised.setUp(job.experimentId);
-      if (isCancelled(job) || supervised.dead) giveBack(jobs);
+      if (hasHooks(job.experimentId) && !cancelled.signal.aborted) await supervised.setUp(job.experimentId);
+      if (cancelled.signal.aborted || supervised.dead) giveBack(jobs);
       else supervised.run(jobs);
     } catch (error) {
-      if (isCancelled(job) || jobs.length > 1) giveBack(jobs);
+      if (cancelled.signal.aborted || jobs.length > 1) giveBack(jobs);
       else finish(job, erroredPieces({ phase, ...faultFrom(error) }));
     }
     listener.caughtUp();
@@ -152,7 +152,7 @@ export async function startPool(root: string, first: Loaded, listener: Transport
     const before = losses.get(job);
     losses.set(job, {
       diagnostics: [...(before?.diagnostics ?? []), ...notes],
-      usd: add(before?.usd, spending.get(job)),
+      usd: addCosts(before?.usd, spending.get(job)),
     });
     spending.delete(job);
     tracing?.lost(job.locator);
@@ -162,7 +162,7 @@ export async function startPool(root: string, first: Loaded, listener: Transport
   const aloneRuns: Promise<void>[] = [];
 
   function restart(job: Job, why: string, died: boolean): void {
-    lose(job, [restartNote(why, add(0, spending.get(job))), ...(died ? teardownNote(job) : [])]);
+    lose(job, [restartNote(why, addCosts(0, spending.get(job))), ...(died ? teardownNote(job) : [])]);
     listener.restarted(job);
     if (!hasHooks(job.experimentId)) aloneRuns.push(runAlone(job));
     else if (!died) void runIn(sharedExecutor(), [job]);
@@ -179,8 +179,8 @@ export async function startPool(root: string, first: Loaded, listener: Transport
       warn(`The process that ran ${id} ended before its experiment.teardown could run (teardown-lost).`);
     for (const { jobs, startedAt } of lanes) {
       const [job, ...unstarted] = jobs as [Job, ...Job[]];
-      giveBack(isCancelled(job) ? jobs : unstarted);
-      if (isCancelled(job)) continue;
+      giveBack(cancelled.signal.aborted ? jobs : unstarted);
+      if (cancelled.signal.aborted) continue;
       if (!alone) {
         restart(job, `the process that it shared with other attempts ${stuck ? "stopped answering" : how}`, true);
         continue;
@@ -205,10 +205,9 @@ export async function startPool(root: string, first: Loaded, listener: Transport
         shared.run(jobs);
       else void runIn(sharedExecutor(), jobs);
     },
-    cancel(lane) {
-      if (lane) cancelledLanes.add(lane);
-      else cancelled.abort();
-      for (const supervised of living) supervised.cancel(lane);
+    cancel() {
+      cancelled.abort();
+      for (const supervised of living) supervised.cancel();
     },
     async release(experimentId) {
       if (!shared.dead && (hasHooks(experimentId) || sandboxed)) await shared.tearDown(experimentId);
@@ -220,13 +219,9 @@ export async function startPool(root: string, first: Loaded, listener: Transport
       await tracing?.finish(AbortSignal.any([hurry, cancelled.signal]));
       cancelled.abort();
       await dismissAll(sandboxed && !hurry.aborted);
-      if (!hurry.aborted) await sweeping;
+      if (!hurry.aborted) await sweeping.then(() => sweep(root, warn));
     },
   };
-}
-
-function add(a: number | null = 0, b: number | null = 0): number | null {
-  return a === null || b === null ? null : a + b;
 }
 
 function deathError({ timeoutMs }: Job, how: string, stuck: boolean): AttemptError {

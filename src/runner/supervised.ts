@@ -109,11 +109,11 @@ export class Supervised {
     });
   }
 
-  cancel(lane?: Job): void {
+  cancel(): void {
     const { executor } = this.loaded;
-    executor.send({ type: "cancel", lanes: lane && [lane.locator] });
+    executor.send({ type: "cancel" });
     // Stuck in synchronous code it would never hear of that. Any answer shows that it has.
-    if (!lane) within(executor, GRACE_MS, executor.ask("overdue", -1)).catch(() => {});
+    within(executor, GRACE_MS, executor.ask("overdue", -1)).catch(() => {});
   }
 
   /** Ends it on purpose, after its sandboxes have gone if `drain` is set. */

@@ -7,8 +7,10 @@ export interface Transport {
   prepare(experimentId: string): Promise<void>;
   /** Runs the jobs one after another. Each is later either `finished` or `returned`, exactly once. */
   run(jobs: Job[]): void;
-  /** Aborts the lane that starts with this job, or all work. Teardowns still run. */
-  cancel(lane?: Job): void;
+  /** Whether it can take another lane now. Without this, it always can. */
+  hasRoom?(): boolean;
+  /** Aborts all work. Teardowns still run. */
+  cancel(): void;
   /** Runs the experiment's `teardown`, if its setup was entered. It never rejects. */
   release(experimentId: string): Promise<void>;
   /** Waits for late spans and for sandboxes to go, unless `hurry` is aborted, and then lets go of everything. */

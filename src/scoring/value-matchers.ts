@@ -90,7 +90,7 @@ export function commandSucceeded(): Assertion<{ exitCode: number; stdout?: strin
     if (typeof result?.exitCode !== "number") {
       throw new UserError(`commandSucceeded() needs a command's result, and was given ${clip(written(result), 80)}.`);
     }
-    if (result.exitCode === 0) return { score: 1, expected: "exit code 0" };
+    if (result.exitCode === 0) return { score: 1, expected: "exit code 0", received: "exit code 0" };
     const output = [result.stderr, result.stdout].map((text) => text?.toString().trim()).filter(Boolean);
     return {
       score: 0,

@@ -1,0 +1,248 @@
+// `exp`'s side of the queue. BullMQ delivers each job at least once, and the first result for a slot is the one that counts.
+import { Queue, Worker } from "bullmq";
+import type { Catalog } from "../../model/catalog.ts";
+import { messageOf } from "../../model/errors.ts";
+import type { Job } from "../../model/protocol.ts";
+import { addCosts } from "../../model/usage.ts";
+import { erroredPieces, type Losses, restartNote, withLosses } from "../made-up.ts";
+import { whatChanged } from "../reuse.ts";
+import type { Transport, TransportListener } from "../transport.ts";
+import { type Connection, inTime, liveWorkers } from "./connection.ts";
+import {
+  ATTEMPTS,
+  type Order,
+  POLL_MS,
+  PREFIX,
+  Replies,
+  type Reply,
+  repliesOf,
+  SILENCE_MS,
+  type State,
+  stateOf,
+} from "./wire.ts";
+
+interface Outstanding {
+  job: Job;
+  /** Each time it is queued anew it has another BullMQ id. */
+  round: number;
+  /** What the current worker has spent on it. */
+  spent: number | null;
+  losses?: Losses;
+  refusedBy: Set<string>;
+}
+
+/** Jobs are queued only a little ahead of the workers, so that a stop takes effect and invocations share fairly. */
+const LOOK_AHEAD = 1.25;
+/** The state outlives a restart of the server, so that workers do not take `exp` for dead. */
+const STATE_MS = 3 * SILENCE_MS;
+const WORKER_START_MS = 1000;
+
+export async function queueTransport(
+  { redis, name }: Connection,
+  order: Omit<Order, "job">,
+  catalog: Catalog,
+  listener: TransportListener,
+): Promise<Transport> {
+  const { invocationId } = order;
+  const outstanding = new Map<number, Outstanding>();
+  const known = new Map<number, Job>();
+  /** The workers that hold something for this invocation. */
+  const engaged = new Set<string>();
+  const warned = new Set<string>();
+  let workers = await liveWorkers(redis);
+  let lastStaffed = Date.now();
+  let state: State = "live";
+  let unsent: Outstanding[] = [];
+
+  const warn = (message: string): void => listener.notice({ type: "warning", message });
+  function warnOnce(message: string): void {
+    if (!warned.has(message)) warn(message);
+    warned.add(message);
+  }
+  const troubled = (error: unknown): void =>
+    redis.status === "ready" ? warnOnce(`The queue at ${name}: ${messageOf(error)}`) : undefined;
+
+  const shared = { connection: redis, prefix: PREFIX };
+  const attempts = new Queue<Order>(ATTEMPTS, { ...shared, streams: { events: { maxLen: 100 } } }).on(
+    "error",
+    () => {},
+  );
+  const replies = new Queue(repliesOf(invocationId), shared).on("error", () => {});
+  const reader = new Worker(
+    replies.name,
+    async ({ data }) => {
+      const { worker, replies } = Replies.parse(data);
+      for (const reply of replies) receive(worker, reply);
+      listener.caughtUp();
+    },
+    { ...shared, lockDuration: SILENCE_MS, stalledInterval: SILENCE_MS, maxStalledCount: 100 },
+  );
+  reader.on("error", () => {}).on("failed", (_, error) => troubled(error));
+
+  const idOf = ({ job, round }: Outstanding): string => `${invocationId}-${job.locator}-${round}`;
+  const publishState = (): Promise<unknown> => redis.set(stateOf(invocationId), state, "PX", STATE_MS);
+
+  function enqueue(entry: Outstanding): void {
+    if (unsent.push(entry) === 1) queueMicrotask(sendUnsent);
+  }
+
+  function sendUnsent(): void {
+    const batch = unsent.filter(({ job }) => outstanding.has(job.locator));
+    unsent = [];
+    const opts = { removeOnComplete: true, removeOnFail: true };
+    attempts
+      .addBulk(
+        batch.map((entry) => ({
+          name: "attempt",
+          data: { ...order, job: entry.job },
+          opts: { ...opts, jobId: idOf(entry) },
+        })),
+      )
+      .catch((error) => {
+        troubled(error);
+        setTimeout(() => state === "live" && batch.forEach(enqueue), 1000).unref();
+      });
+  }
+
+  function finish(entry: Outstanding, pieces: string[]): void {
+    outstanding.delete(entry.job.locator);
+    listener.finished(entry.job, entry.losses ? withLosses(pieces, entry.losses) : pieces);
+  }
+
+  function giveBack({ job }: Outstanding): void {
+    if (outstanding.delete(job.locator)) listener.returned([job]);
+  }
+
+  function receive(worker: string, reply: Reply): void {
+    if (reply.type === "joined") engaged.add(worker);
+    else if (reply.type === "left") engaged.delete(worker);
+    else if (reply.type === "warning") warn(`${worker}: ${reply.message}`);
+    else if (reply.type === "progress") listener.notice(reply);
+    else receiveForJob(worker, reply);
+  }
+
+  function receiveForJob(worker: string, reply: Extract<Reply, { locator: number }>): void {
+    const job = known.get(reply.locator);
+    const entry = outstanding.get(reply.locator);
+    if (job && reply.type === "spans") listener.spans(job.locator, reply.json);
+    // A second run of a slot is paid for, though it is not recorded.
+    if (job && reply.type === "spent") listener.spent(job, reply.usd);
+    if (!entry) return;
+    if (reply.type === "finished") finish(entry, reply.pieces);
+    else if (reply.type === "spent") entry.spent = addCosts(entry.spent, reply.usd);
+    else if (reply.type === "restarted") restarted(entry, reply.moved);
+    else if (reply.type === "spans") return;
+    else if (state !== "live") giveBack(entry);
+    else if (reply.type === "refused") refused(worker, entry, reply);
+    else requeue(entry);
+  }
+
+  function requeue(entry: Outstanding): void {
+    entry.round++;
+    enqueue(entry);
+  }
+
+  function restarted(entry: Outstanding, moved: boolean): void {
+    listener.restarted(entry.job);
+    // Within one worker, that worker adds the note and the spend itself.
+    if (!moved) return;
+    const { diagnostics = [], usd = 0 } = entry.losses ?? {};
+    entry.losses = {
+      diagnostics: [...diagnostics, restartNote("its worker was lost", entry.spent)],
+      usd: addCosts(usd, entry.spent),
+    };
+    entry.spent = 0;
+  }
+
+  function refused(
+    worker: string,
+    entry: Outstanding,
+    { fingerprint, ingredients, why }: Extract<Reply, { type: "refused" }>,
+  ): void {
+    const lookUp = { ingredients: (hash: string) => catalog.ingredients[hash] ?? ingredients[hash] };
+    const message = `The worker ${worker} refused it: ${fingerprint ? `there, ${whatChanged(entry.job.fingerprint, fingerprint, lookUp)}` : why}`;
+    entry.refusedBy.add(worker);
+    if ([...workers].some(([other, concurrency]) => concurrency > 0 && !entry.refusedBy.has(other))) {
+      warnOnce(message.replace("refused it", "is refusing attempts"));
+      requeue(entry);
+      return;
+    }
+    const fix = "Give the workers the same checkout, niceeval version and settings as this machine.";
+    finish(entry, erroredPieces({ phase: "queue", code: "refused", message, fix }));
+  }
+
+  const capacity = (): number => [...workers.values()].reduce((sum, concurrency) => sum + concurrency, 0);
+
+  async function poll(): Promise<void> {
+    await publishState();
+    workers = await liveWorkers(redis);
+    if (capacity() > 0) lastStaffed = Date.now();
+    else if (state === "live" && Date.now() - lastStaffed > WORKER_START_MS) {
+      lastStaffed = Number.POSITIVE_INFINITY;
+      warn(`Waiting for a worker. Start one in a checkout of this project: niceeval worker --queue ${name}`);
+    }
+    listener.caughtUp();
+  }
+
+  let polling: Promise<void> | undefined;
+  const timer = setInterval(() => {
+    polling ??= poll()
+      .catch(troubled)
+      .finally(() => {
+        polling = undefined;
+      });
+  }, POLL_MS);
+  // A server that restarted may have forgotten jobs. Adding one that it still has does nothing.
+  redis.on("ready", () => setTimeout(() => state === "live" && outstanding.forEach(enqueue), SILENCE_MS / 2).unref());
+  await publishState();
+
+  async function untilWorkersLeave(hurry?: AbortSignal): Promise<void> {
+    const waiting = (): boolean => redis.status === "ready" && [...engaged].some((worker) => workers.has(worker));
+    while (waiting() && !hurry?.aborted) await Bun.sleep(10);
+  }
+
+  /** A job that a worker holds cannot be removed. That worker gives it back, or its result if it was just done. */
+  async function withdraw(): Promise<void> {
+    const remove = async (entry: Outstanding): Promise<void> => {
+      if ((await attempts.remove(idOf(entry))) === 1) giveBack(entry);
+    };
+    await inTime(
+      publishState().then(() => Promise.all([...outstanding.values()].map(remove))),
+      SILENCE_MS,
+    ).catch(troubled);
+    // A worker that has said nothing yet still has to see the state.
+    if (outstanding.size > 0) await Bun.sleep(3 * POLL_MS);
+    await untilWorkersLeave();
+    outstanding.forEach(giveBack);
+    listener.caughtUp();
+  }
+
+  return {
+    // Each worker runs the experiment's hooks for itself.
+    prepare: async () => {},
+    release: async () => {},
+    hasRoom: () => outstanding.size < capacity() * LOOK_AHEAD,
+    run(jobs) {
+      for (const job of jobs) {
+        const entry = { job, round: 0, spent: 0, refusedBy: new Set<string>() };
+        known.set(job.locator, job);
+        outstanding.set(job.locator, entry);
+        enqueue(entry);
+      }
+    },
+    cancel() {
+      state = "cancelled";
+      void withdraw();
+    },
+    async close(hurry) {
+      if (state === "live") state = "closing";
+      await inTime(publishState(), SILENCE_MS).catch(troubled);
+      await untilWorkersLeave(hurry);
+      clearInterval(timer);
+      await inTime(
+        reader.close(true).then(() => replies.obliterate({ force: true })),
+        SILENCE_MS,
+      ).catch(troubled);
+    },
+  };
+}
