@@ -82,7 +82,13 @@ export function closingLines(
   command: string,
   width: number,
 ): string[] {
-  if (runs.length === 0) return [];
+  // With nothing recorded, the reason that was given is all there is to say.
+  if (
+    runs.every(
+      ({ summary, header }) => summary.notRecorded > 0 && summary.notRecorded === header.evals * header.config.attempts,
+    )
+  )
+    return [];
   const { completion, reused, unverified, confirm, costUSD, startedAt, completedAt } = receipt;
   const counts = (["passed", "failed", "errored", "skipped"] as const).filter(
     (verdict) => receipt[verdict] > 0 || verdict === "passed",

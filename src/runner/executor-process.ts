@@ -2,6 +2,7 @@ import { closeSync } from "node:fs";
 import { type Ask, caller, faultFrom, type Handlers } from "../model/caller.ts";
 import { UserError } from "../model/errors.ts";
 import { readLines } from "../model/lines.ts";
+import { processGroup } from "../model/process-group.ts";
 import {
   EXECUTOR_ARGUMENT,
   type ExecutorCalls,
@@ -62,6 +63,7 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
     // In a process group of its own, Ctrl-C reaches it only through the supervisor.
     detached: true,
   });
+  const { kill, release } = processGroup(child);
   const channel = child.stdio[MESSAGE_FD] as number;
   let outbox = "";
   let lastWords = "";
@@ -101,14 +103,6 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
     executor.listener.notice?.({ type: "print", text: mask(line) });
   }
 
-  function kill(): void {
-    try {
-      process.kill(process.platform === "win32" ? child.pid : -child.pid, "SIGKILL");
-    } catch {
-      // Nothing of it is left.
-    }
-  }
-
   const messages = readLines(Bun.file(channel).stream(), receive, () => executor.listener.caughtUp?.());
   // What its children and native code write to the real descriptors.
   const output = [child.stdout, child.stderr].map((stream) => readLines(stream, printed, undefined, printed));
@@ -121,6 +115,7 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
     kill,
     ended: child.exited.then(async (code) => {
       kill();
+      release();
       await messages;
       closeSync(channel);
       // A daemon that it started may hold its output open for ever.

@@ -142,7 +142,7 @@ export async function carryOut(
 }
 
 async function reportersFor(
-  { root, options, emit }: Invocation,
+  { root, options, emit, stop }: Invocation,
   store: Store,
   { catalog: { config } }: Loaded,
 ): Promise<Reporters | undefined> {
@@ -150,5 +150,5 @@ async function reportersFor(
   if (config.fileReporters.length + config.customReporters === 0 && !junit && !process.env.GITHUB_ACTIONS)
     return undefined;
   const warn = (message: string): void => emit({ type: "warning", message });
-  return (await import("./reporters.ts")).startReporters({ root, store, config, junit, json, warn });
+  return (await import("./reporters.ts")).startReporters({ root, store, config, junit, json, warn, hurry: stop.hurry });
 }

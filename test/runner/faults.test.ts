@@ -149,7 +149,7 @@ test("kill -9 takes a spinning executor and its children with it", async () => {
   const app = project({
     ...echo,
     "evals/a.eval.ts": evalOf(
-      'Bun.spawn(["sleep", "600"]); require("node:fs").writeFileSync("started", ""); while (true) {}',
+      'Bun.spawnSync(["sh", "-c", "sleep 600 >/dev/null 2>&1 &"]); require("node:child_process").spawn("sh", ["-c", "sleep 600; :"]); await Bun.sleep(200); require("node:fs").writeFileSync("started", ""); while (true) {}',
     ),
   });
   const { child } = app.start(["exp"]);

@@ -100,7 +100,10 @@ test.each([1, 3, 10])(
       const end = throttle.start();
       if (active.length < limit) return active.push(end);
       refusals++;
-      setImmediate(() => (end(true), send()));
+      setImmediate(() => {
+        end(true);
+        send();
+      });
     };
     const serve = async (count) => {
       atOnce = 0;

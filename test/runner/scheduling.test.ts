@@ -122,7 +122,10 @@ test("a user's own fetch to a closed port is explained too", async () => {
 test("against a limit of 3 at once, 1,000 evals all finish with few refusals", async () => {
   let [working, refused, sum] = [0, 0, 0];
   using server = agentServer(async (text) => {
-    if (working === 3) return (refused++, new Response("slow down", { status: 429 }));
+    if (working === 3) {
+      refused++;
+      return new Response("slow down", { status: 429 });
+    }
     sum += ++working;
     await Bun.sleep(5);
     working--;

@@ -2,12 +2,12 @@ import * as z from "zod";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { toJson } from "../../model/json.ts";
 import { callable, parse, strict } from "../../model/parse.ts";
+import { processGroup } from "../../model/process-group.ts";
 import { mask } from "../../model/secrets.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
 import { type Agent, type AgentContext, defineAgent } from "../agent.ts";
 import { readText } from "../limit.ts";
 import { type BuiltInOptions, builtInShape, digest } from "./options.ts";
-import { processGroup } from "./process-group.ts";
 import { parsedTurn, replyTurn } from "./reply.ts";
 
 export interface CommandAgentOptions extends BuiltInOptions {

@@ -184,14 +184,10 @@ export async function queueTransport(
     listener.caughtUp();
   }
 
-  let polling: Promise<void> | undefined;
-  const timer = setInterval(() => {
-    polling ??= poll()
-      .catch(troubled)
-      .finally(() => {
-        polling = undefined;
-      });
-  }, POLL_MS);
+  let closed = false;
+  void (async () => {
+    for (await Bun.sleep(POLL_MS); !closed; await Bun.sleep(POLL_MS)) await poll().catch(troubled);
+  })();
   // A server that restarted may have forgotten jobs. Adding one that it still has does nothing.
   redis.on("ready", () => setTimeout(() => state === "live" && outstanding.forEach(enqueue), SILENCE_MS / 2).unref());
   await publishState();
@@ -238,7 +234,7 @@ export async function queueTransport(
       if (state === "live") state = "closing";
       await inTime(publishState(), SILENCE_MS).catch(troubled);
       await untilWorkersLeave(hurry);
-      clearInterval(timer);
+      closed = true;
       await inTime(
         reader.close(true).then(() => replies.obliterate({ force: true })),
         SILENCE_MS,

@@ -28,9 +28,11 @@ export interface ProcessGroup {
 
 /** The group of a `detached` child: it, and all that it starts. Until released, it does not outlive this process. */
 export function processGroup(child: Pick<Bun.Subprocess, "pid" | "kill">): ProcessGroup {
+  let released = false;
   tellWatcher(`+ ${child.pid}`);
   return {
     kill() {
+      if (released) return;
       try {
         process.kill(-child.pid, "SIGKILL");
       } catch {
@@ -38,6 +40,9 @@ export function processGroup(child: Pick<Bun.Subprocess, "pid" | "kill">): Proce
         child.kill("SIGKILL");
       }
     },
-    release: () => tellWatcher(`- ${child.pid}`),
+    release() {
+      released = true;
+      tellWatcher(`- ${child.pid}`);
+    },
   };
 }
