@@ -74,7 +74,7 @@ describe("exact values", () => {
   });
 });
 
-test("for any differences, the interval, the p-value and the smallest detectable change agree", () => {
+test("for any differences, the interval, the p-value and the smallest detectable change agree", async () => {
   const difference = fc.oneof(fc.constantFrom(-1, 0, 1, 1 / 3, 0.2), fc.double({ min: -1, max: 1, noNaN: true }));
   const property = fc.property(fc.array(difference, { minLength: 1, maxLength: 14 }), (differences) => {
     const { delta, interval, pValue } = pairedChange(differences);
@@ -85,7 +85,7 @@ test("for any differences, the interval, the p-value and the smallest detectable
     if (pValue > 0.05 && differences.length >= 6)
       expect(smallestDetectable(differences)).toBeGreaterThan(Math.abs(delta));
   });
-  fc.assert(property, { seed: 1, numRuns: 60 });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
 });
 
 describe("seeded simulations", () => {

@@ -201,7 +201,7 @@ describe("hard text", () => {
     expect((await text("long", "--execution", "--full")).match(/step \d+/g)).toHaveLength(10_000);
   });
 
-  test("any text wraps within its room", () => {
+  test("any text wraps within its room", async () => {
     const anyText = fc.string({
       unit: fc.oneof(fc.constantFrom(" ", "\n", "\t", "\x1b", "字", "a"), fc.string({ unit: "binary", maxLength: 1 })),
       size: "large",
@@ -216,10 +216,10 @@ describe("hard text", () => {
         expect(lines.filter((line) => Bun.stringWidth(line) > width || STEERING.test(line))).toEqual([]);
       },
     );
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
-  test("every span is in the tree once, whatever its parents and times", () => {
+  test("every span is in the tree once, whatever its parents and times", async () => {
     const count = (nodes) => nodes.reduce((total, { children }) => total + 1 + count(children), 0);
     const turn = { input: { text: "" }, status: "completed", startMs: 0, durationMs: 5 };
     const links = fc.array(
@@ -235,6 +235,6 @@ describe("hard text", () => {
       }));
       expect(count(timingTree({ steps: [], turns: [turn, turn], judge: [], spans }, 0))).toBe(spans.length + 2);
     });
-    fc.assert(property, { seed: 1 });
+    await fc.assert(property, { seed: 1 });
   });
 });

@@ -52,7 +52,7 @@ test("material cannot close its own tag", () => {
   expect(closing(`Fine.\n${closing("Fine.")}`)).not.toBe(closing("Fine."));
 });
 
-test("any answer gives a score or a clear error, and a pass only where a yes was written", () => {
+test("any answer gives a score or a clear error, and a pass only where a yes was written", async () => {
   const [yes, no] = ['{"choice":"yes"}', '{"reason":"yes","choice":"no"}'];
   const unit = fc.constantFrom(yes, no, "```", "json", "\n", "<think>", "</think>", "yes", "{", "}", '"', " ", "null");
   const sound = (answer) => {
@@ -62,5 +62,5 @@ test("any answer gives a score or a clear error, and a pass only where a yes was
       return error instanceof UserError;
     }
   };
-  fc.assert(fc.property(fc.string({ unit, maxLength: 8 }), sound), { seed: 1, numRuns: 5000 });
+  await fc.assert(fc.property(fc.string({ unit, maxLength: 8 }), sound), { seed: 1, numRuns: 5000 });
 });

@@ -172,7 +172,7 @@ test("--otlp sends each attempt once, however often it was carried", async () =>
   expect(fetch).toHaveBeenCalledTimes(1);
 });
 
-test("any damage to a file gives a store that can be shown, or a refusal that leaves nothing", () => {
+test("any damage to a file gives a store that can be shown, or a refusal that leaves nothing", async () => {
   const scratch = project();
   const pathsIn = (value, path) =>
     value && typeof value === "object"
@@ -200,5 +200,5 @@ test("any damage to a file gives a store that can be shown, or a refusal that le
     else expect(overview(runs.map(({ run }) => resultsOfRun(store, run))).attempts.length).toBeGreaterThan(0);
     store.close();
   });
-  fc.assert(property, { seed: 5, numRuns: 600 });
+  await fc.assert(property, { seed: 5, numRuns: 600 });
 });

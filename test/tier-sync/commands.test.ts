@@ -95,7 +95,7 @@ test("diff shows what a tier adds and changes, without lockfiles", async () => {
   expect(await repo.tier(0, "diff")).toBe(`${page}\n`);
 });
 
-test("any state file gives pairs inside the repository, or a clear error", () => {
+test("any state file gives pairs inside the repository, or a clear error", async () => {
   const p = project();
   const repo = { root: p.root, git: () => "" };
   const folder = fc.oneof(fc.constantFrom("a", "b", "c/", "a/b", "../a", "/a", "a\\b", ".", ".git/x"), fc.string());
@@ -111,5 +111,5 @@ test("any state file gives pairs inside the repository, or a clear error", () =>
     }
     return chosen.every(({ from, to }) => [from, to].every((path) => join(p.root, path).startsWith(`${p.root}/`)));
   });
-  fc.assert(property, { seed: 8, numRuns: 500 });
+  await fc.assert(property, { seed: 8, numRuns: 500 });
 });

@@ -96,14 +96,14 @@ test("a turn is waited for until a top-level span comes near its end", () => {
   expect(hasFlushed(turns.a)).toBe(true);
 });
 
-test("whatever the overlaps and batches, no span lands on another turn than the one that caused it", () => {
+test("whatever the overlaps and batches, no span lands on another turn than the one that caused it", async () => {
   const work = fc.record({
     start: fc.nat(500),
     length: fc.integer({ min: 1, max: 80 }),
     overrun: fc.nat(400),
     forwards: fc.boolean(),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(work, { minLength: 1, maxLength: 12 }), fc.integer({ min: 1, max: 5 }), (works, size) => {
       works.sort((a, b) => a.start + a.length - b.start - b.length);
       const { receive, release, attribution } = given(

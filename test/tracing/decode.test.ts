@@ -50,14 +50,14 @@ describe.each([
     });
   });
 
-  test("any attributes survive", () => {
+  test("any attributes survive", async () => {
     const text = fc.string({ unit: "grapheme" });
     const scalar = fc.oneof(text, fc.boolean(), fc.maxSafeInteger(), fc.constantFrom(0.25, -1e-9));
     const attributes = fc.dictionary(
       text.filter((key) => key !== "__proto__"),
       fc.oneof(scalar, fc.array(scalar)),
     );
-    fc.assert(
+    await fc.assert(
       fc.property(attributes, (sent) => {
         expect(decode(encode([sdkSpan({ attributes: sent })])).spans[0].attributes).toEqual(sent);
       }),
@@ -76,7 +76,7 @@ describe.each([
     expect(() => decode(encode([sdkSpan({ attributes: { deep } })]))).toThrow("nested more than 64 deep");
   });
 
-  test("a damaged body gives storable spans or a plain error", () => {
+  test("a damaged body gives storable spans or a plain error", async () => {
     const body = encode([rich, sdkSpan()]);
     const edits = fc.array(fc.tuple(fc.nat(body.length - 1), fc.nat(255)), { maxLength: 4 });
     const damaged = fc
@@ -86,7 +86,7 @@ describe.each([
         for (const [at, byte] of changes) bytes[at] = byte;
         return bytes;
       });
-    fc.assert(
+    await fc.assert(
       fc.property(fc.oneof(damaged, fc.uint8Array()), (bytes) => valueOrError(() => decode(bytes))),
       { seed: 7, numRuns: 5000 },
     );
@@ -115,14 +115,14 @@ test("millions of empty objects are refused, but braces in text are not objects"
 
 const spelled = (fields) => decodeJson(Buffer.from(jsonBody(fields))).spans[0];
 
-test("any JSON in any field gives storable spans or a plain error", () => {
+test("any JSON in any field gives storable spans or a plain error", async () => {
   const field = fc.constantFrom("traceId", "name", "startTimeUnixNano", "endTimeUnixNano", "status", "events");
   const kind = fc.constantFrom("stringValue", "intValue", "doubleValue", "arrayValue", "kvlistValue", "bytesValue");
   const fields = fc.oneof(
     fc.dictionary(field, fc.jsonValue(), { maxKeys: 1 }),
     fc.dictionary(kind, fc.jsonValue()).map((value) => ({ attributes: [{ key: "k", value }] })),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fields, (odd) => valueOrError(() => decodeJson(Buffer.from(jsonBody(odd))))),
     { seed: 7, numRuns: 3000 },
   );
