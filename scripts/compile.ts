@@ -16,6 +16,7 @@ export async function compile(outfile: string, target: Bun.CompileBuildOptions =
     compile: {
       ...target,
       outfile,
+      assets: [join(root, "docs-site")],
       // Users' `exports` and `paths` must resolve, but the binary must not run the `preload` of the folder it is in.
       autoloadPackageJson: true,
       autoloadTsconfig: true,
