@@ -16,6 +16,7 @@ export interface Cli {
   /** Where it looks for the user's skills, from the home folder. */
   skillsFolder?: string;
   takesReasoningEffort: boolean;
+  /** Without a model, all the variables that it might use. */
   keySource(model: string | undefined): KeySource;
   /** Makes it available in the sandbox, and gives the words that start it. */
   install(place: Place): Promise<string[]>;
@@ -72,7 +73,8 @@ export function flag(name: string, value: string | number | undefined): string[]
 }
 
 /** The servers by name, each in the shape that a CLI's configuration wants. */
-export function byName(servers: McpServer[], shape: (server: DistributedOmit<McpServer>) => object): object {
+export function byName(servers: McpServer[], shape: (server: Unnamed<McpServer>) => object): object {
   return Object.fromEntries(servers.map(({ name, ...server }) => [name, shape(server)]));
 }
-type DistributedOmit<Server> = Server extends unknown ? Omit<Server, "name"> : never;
+
+type Unnamed<Server> = Server extends unknown ? Omit<Server, "name"> : never;

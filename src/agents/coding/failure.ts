@@ -1,4 +1,3 @@
-import { stripVTControlCharacters } from "node:util";
 import { UserError } from "../../model/errors.ts";
 import { isQuotaExhausted } from "../../model/openai-wire.ts";
 import { clip, mask } from "../../model/secrets.ts";
@@ -64,7 +63,7 @@ export function serverFailed(title: string, server: string): UserError {
 }
 
 function lastLines(output = ""): string {
-  const lines = stripVTControlCharacters(mask(output)).split("\n");
+  const lines = Bun.stripANSI(mask(output)).split("\n");
   return lines
     .filter((line) => line.trim() && !/^\s+at /.test(line))
     .slice(-10)

@@ -2,6 +2,7 @@ import { parse } from "../../model/parse.ts";
 import { registerEnvSecrets, registerHeaderSecrets, registerSecret } from "../../model/secrets.ts";
 import type { Agent } from "../agent.ts";
 import type { Cli } from "./cli.ts";
+import type { Lifecycle } from "./lifecycle.ts";
 import {
   type AnyOptions,
   type BubOptions,
@@ -88,8 +89,8 @@ function codingAgent(
   }
 
   const root = process.cwd();
-  let loaded: Promise<Required<Pick<Agent, "ingredients" | "setup" | "send" | "teardown">>> | undefined;
-  const body = (): NonNullable<typeof loaded> => {
+  let loaded: Promise<Lifecycle> | undefined;
+  const body = (): Promise<Lifecycle> => {
     loaded ??= Promise.all([import("./lifecycle.ts"), load()]).then(([{ lifecycle }, { cli }]) =>
       lifecycle(cli, options, root),
     );

@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import { UserError } from "../../model/errors.ts";
-import { contentHash, type Ingredients } from "../../model/hash.ts";
+import type { Ingredients } from "../../model/hash.ts";
 import type { AttemptContext } from "../../model/hooks.ts";
-import { mask } from "../../model/secrets.ts";
 import { reachHost } from "../../sandbox/host-port.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { Agent } from "../agent.ts";
+import { digest } from "../built-in/options.ts";
 import type { Cli, Prepared } from "./cli.ts";
 import { resolveCredentials } from "./credentials.ts";
 import { type LocalFiles, readLocalFiles } from "./local-files.ts";
@@ -13,12 +13,10 @@ import { missingProgram, survey } from "./machine.ts";
 import type { AnyOptions } from "./options.ts";
 import { runTurn } from "./turn.ts";
 
+export type Lifecycle = Required<Pick<Agent, "ingredients" | "setup" | "send" | "teardown">>;
+
 /** The hooks of an agent that is a CLI in a sandbox. */
-export async function lifecycle(
-  cli: Cli,
-  options: AnyOptions,
-  root: string,
-): Promise<Required<Pick<Agent, "ingredients" | "setup" | "send" | "teardown">>> {
+export async function lifecycle(cli: Cli, options: AnyOptions, root: string): Promise<Lifecycle> {
   const files = await readLocalFiles(options, root);
   const sandboxes = new Map<string, Promise<Prepared>>();
   const prepared = (sandbox: Sandbox, ctx: AttemptContext): Promise<Prepared> =>
@@ -33,12 +31,12 @@ export async function lifecycle(
 
 function settingsOf(cli: Cli, options: AnyOptions): Ingredients {
   const { version, baseUrl, env, mcpServers, maxTurns, pythonPlugins } = options;
-  const hostUrls = cli.keySource(undefined).pairs.map(([, name]) => process.env[name]);
-  const settings = { baseUrl: baseUrl ?? hostUrls.find(Boolean), env, mcpServers, maxTurns, pythonPlugins };
+  const hostUrls = cli.keySource(undefined).pairs.map(([, name]) => process.env[name] ?? "");
+  const settings = { baseUrl: baseUrl ?? (hostUrls.join("") || undefined), env, mcpServers, maxTurns, pythonPlugins };
   const given = Object.entries(settings).filter(([, value]) => value !== undefined);
   return {
     cli: `${cli.title} ${version ?? cli.testedVersion}`,
-    ...Object.fromEntries(given.map(([name, value]) => [name, contentHash(mask(JSON.stringify(value)))])),
+    ...Object.fromEntries(given.map(([name, value]) => [name, digest(value)])),
   };
 }
 

@@ -1,9 +1,11 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import * as z from "zod";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { contentHash, type Ingredients } from "../../model/hash.ts";
-import { mask } from "../../model/secrets.ts";
+import { registerEnvSecrets } from "../../model/secrets.ts";
+import { digest } from "../built-in/options.ts";
 import type { AnyOptions } from "./options.ts";
 
 export interface Skill {
@@ -54,7 +56,7 @@ export async function readLocalFiles(options: AnyOptions, root: string): Promise
   const plugins = await Promise.all((options.plugins ?? []).map((path) => folder("plugins", path)));
 
   const settings = options.settingsFile && (await readSettings(find("settingsFile", options.settingsFile, "file")));
-  if (settings) ingredients.settingsFile = contentHash(mask(JSON.stringify(settings)));
+  if (settings) ingredients.settingsFile = digest(settings);
 
   const executable = options.executable && realpathSync(find("executable", options.executable, "file"));
   if (executable) {
@@ -75,7 +77,7 @@ async function readSkill(folder: string): Promise<Skill> {
   const [, name] = /^name:[ \t]*["']?([\w-]+)["']?[ \t]*$/m.exec(header) ?? [];
   if (name && /^description:\s*\S/m.test(header)) return { name, folder, text };
   throw new UserError(`${path} does not open with a name and a description, so the agent would not see the skill.`, {
-    fix: "Start it with these lines, in UTF-8:\n---\nname: my-skill\ndescription: When to use it\n---",
+    fix: "Start it with these lines, in UTF-8, with only letters, digits and hyphens in the name:\n---\nname: my-skill\ndescription: When to use it\n---",
   });
 }
 
@@ -83,8 +85,9 @@ async function readSkill(folder: string): Promise<Skill> {
 async function readSettings(path: string): Promise<object> {
   try {
     const settings = JSON.parse(await Bun.file(path).text());
-    if (settings?.constructor === Object) return settings;
-    throw new Error("It holds another kind of value.");
+    if (settings?.constructor !== Object) throw new Error("It holds another kind of value.");
+    registerEnvSecrets(z.record(z.string(), z.string()).safeParse(settings.env).data ?? {});
+    return settings;
   } catch (error) {
     throw new UserError(`${path} is not a JSON object. ${messageOf(error)}`, { fix: "Correct the settings file." });
   }

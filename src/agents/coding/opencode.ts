@@ -18,6 +18,15 @@ function split(model: string | undefined): { provider: string; id: string | unde
   return { provider, id };
 }
 
+/** Providers that are known to need a key. */
+const KEYED = ["anthropic", "openai", "google", "openrouter"];
+
+function variablesOf(provider: string): [key: string, baseUrl: string] {
+  if (provider === "google") return ["GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"];
+  const prefix = provider.toUpperCase().replace(/\W/g, "_");
+  return [`${prefix}_API_KEY`, `${prefix}_BASE_URL`];
+}
+
 export const cli: Cli = {
   title: "OpenCode",
   testedVersion: "1.19.5",
@@ -26,12 +35,9 @@ export const cli: Cli = {
 
   keySource(model) {
     const { provider } = split(model);
-    const prefix = provider === "google" ? "GEMINI" : provider.toUpperCase().replace(/\W/g, "_");
-    return {
-      pairs: [[`${prefix}_API_KEY`, provider === "google" ? "GOOGLE_GEMINI_BASE_URL" : `${prefix}_BASE_URL`]],
-      ownSignIn: new RegExp(`^(${prefix}|GOOGLE_GENERATIVE_AI)_API_KEY$`),
-      optional: !["anthropic", "openai", "google", "openrouter"].includes(provider),
-    };
+    const pairs = (model ? [provider] : KEYED).map(variablesOf);
+    const ownSignIn = new RegExp(`^(${pairs[0]?.[0]}|GOOGLE_GENERATIVE_AI_API_KEY)$`);
+    return { pairs, ownSignIn, optional: !model || !KEYED.includes(provider) };
   },
 
   async install(place) {
@@ -68,7 +74,8 @@ export const cli: Cli = {
         ...flag("variant", ctx.reasoningEffort),
         ...flag("session", ctx.session.id),
       ],
-      env: { ...OFFLINE, OPENCODE_CONFIG_CONTENT: JSON.stringify(config) },
+      // An export that is under way when it exits is lost, so it is left to export seldom, and on its way out.
+      env: { ...OFFLINE, OTEL_BSP_SCHEDULE_DELAY: "5000", OPENCODE_CONFIG_CONTENT: JSON.stringify(config) },
       stdin: prompt,
     };
   },

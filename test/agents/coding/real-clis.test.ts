@@ -14,6 +14,23 @@ const docs = {
   env: { ANSWER: MCP_SECRET },
 };
 
+/** The same server over HTTP. */
+function startWebServer() {
+  return Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    async fetch(request) {
+      if (request.method !== "POST") return new Response(null, { status: 405 });
+      const script = Bun.spawn(["sh", join(import.meta.dir, "mcp-server.sh")], {
+        stdin: Buffer.from(`${await request.text()}\n`),
+        env: { PATH: process.env.PATH, ANSWER: "over http" },
+      });
+      const answer = await script.stdout.text();
+      return answer ? Response.json(JSON.parse(answer)) : new Response(null, { status: 202 });
+    },
+  });
+}
+
 const TWO_TURNS = `
 await t.sandbox.writeFiles({ "sum.sh": "echo $(($1 - $2))\\n" });
 const first = await t.send("--why is sum.sh wrong? 'Ünï' $HOME");
@@ -25,6 +42,7 @@ first.calledTool("shell", { input: { command: /exit 3/ }, output: /wrong/, statu
 first.notCalledTool("file_edit");
 second.calledTool("file_edit", { status: "completed", count: 1 });
 second.calledTool("shell", { input: { command: /sum.sh 2 3/ }, output: /5/, status: "completed" });
+second.calledTool("mcp__web__lookup", { output: "over http" });
 second.noFailedActions();
 second.notEvent("skill.loaded");
 t.check((await t.sandbox.runShell("sh sum.sh 20 22; ls -A | grep -v __niceeval__")).stdout, m.equals("42\\nsum.sh\\n"));
@@ -39,21 +57,28 @@ function usageOf(requests, { input, output, cached }) {
 async function fixesABug(cli, sandbox, env) {
   using model = startModel(
     replies(
-      ...[cli.skill, cli.lookup, cli.shell("echo wrong; exit 3"), cli.read, "It subtracts, where it should add."],
-      ...[cli.edit, cli.shell("sh sum.sh 2 3"), "Fixed."],
+      ...[
+        cli.skill,
+        cli.lookup("docs"),
+        cli.shell("echo wrong; exit 3"),
+        cli.read,
+        "It subtracts, where it should add.",
+      ],
+      ...[cli.lookup("web"), cli.edit, cli.shell("sh sum.sh 2 3"), "Fixed."],
     ),
   );
-  const options = { skills: ["skills/arithmetic"], mcpServers: [docs] };
+  using web = startWebServer();
+  const options = { skills: ["skills/arithmetic"], mcpServers: [docs, { name: "web", url: `${web.url}mcp` }] };
   const made = agentProject(cli, model, TWO_TURNS, { options, sandbox });
   const { problems, receipt } = await made.exp([], env);
   expect(problems).toEqual([]);
-  expect(receipt).toMatchObject({ passed: 1, costUSD: usageOf(8, cli.price).costUSD });
+  expect(receipt).toMatchObject({ passed: 1, costUSD: usageOf(9, cli.price).costUSD });
   expect(made.report()).toMatchObject([
     { message: "It subtracts, where it should add.", calls: 4, usage: usageOf(5, cli.price) },
-    { message: "Fixed.", calls: 2, usage: usageOf(3, cli.price) },
+    { message: "Fixed.", calls: 3, usage: usageOf(4, cli.price) },
   ]);
 
-  expect(model.requests).toHaveLength(8);
+  expect(model.requests).toHaveLength(9);
   const last = model.requests.at(-1);
   const history = last.messages.map(({ text }) => text).join("\n");
   for (const text of ["--why is sum.sh wrong? 'Ünï' $HOME", "Check the operator first.", "Fix it."]) {
@@ -133,6 +158,26 @@ t.notCalledTool("shell");`;
     );
   }
 
+  test(
+    "codex loads a skill that the prompt names, and is told the reasoning effort",
+    async () => {
+      using model = startModel(replies("Done."));
+      const { problems } = await agentProject(
+        CLIS.codex,
+        model,
+        `await t.send("Use $arithmetic."); t.loadedSkill("arithmetic");`,
+        {
+          options: { skills: ["skills/arithmetic"] },
+          experiment: 'reasoningEffort: "high"',
+        },
+      ).exp();
+      expect(problems).toEqual([]);
+      expect(model.requests[0].body.reasoning.effort).toBe("high");
+      expect(model.requests[0].messages.at(-1).text).toContain("Check the operator first.");
+    },
+    MINUTES,
+  );
+
   const badKey = { status: 401, message: "Incorrect API key provided" };
   const noCredit = { status: 400, message: "Your credit balance is too low to access the Anthropic API." };
   for (const [name, error, fix] of [
@@ -159,35 +204,16 @@ t.notCalledTool("shell");`;
   }
 
   test(
-    "claude takes plugins, hooks, attachments, a skill by name and an HTTP MCP server, and fails at maxTurns",
+    "claude takes plugins, hooks, attachments and a skill by name, and fails at maxTurns",
     async () => {
-      using mcp = Bun.serve({
-        hostname: "127.0.0.1",
-        port: 0,
-        async fetch(request) {
-          if (request.method !== "POST") return new Response(null, { status: 405 });
-          const script = Bun.spawn(["sh", join(import.meta.dir, "mcp-server.sh")], {
-            stdin: Buffer.from(`${await request.text()}\n`),
-            env: { PATH: process.env.PATH, ANSWER: "over http" },
-          });
-          const answer = await script.stdout.text();
-          return answer ? Response.json(JSON.parse(answer)) : new Response(null, { status: 202 });
-        },
-      });
-      const { lookup, shell } = CLIS.claude;
+      const { shell } = CLIS.claude;
       using model = startModel(
-        replies(
-          call("Skill", { skill: "team:review" }),
-          lookup,
-          "Reviewed.",
-          shell("cat ~/.niceeval/attachments/*/note.txt"),
-        ),
+        replies(call("Skill", { skill: "team:review" }), "Reviewed.", shell("cat ~/.niceeval/attachments/*/note.txt")),
       );
       const hook = { hooks: { PostToolUse: [{ hooks: [{ type: "command", command: "echo ran >/tmp/hook" }] }] } };
       const body = `const first = await t.send("/arithmetic now");
 first.loadedSkill("arithmetic");
 first.loadedSkill("team:review");
-first.calledTool("mcp__docs__lookup", { output: "over http" });
 t.check(await t.sandbox.readFile("/tmp/hook"), m.equals("ran\\n"));
 const second = await t.sendFile("note.txt", "Read this.");
 second.calledTool("shell", { output: /attached text/ });
@@ -197,7 +223,6 @@ t.check(second.status, m.equals("failed"));`;
           skills: ["skills/arithmetic"],
           plugins: ["team"],
           settingsFile: "settings.json",
-          mcpServers: [{ name: "docs", url: `${mcp.url}mcp` }],
           maxTurns: 3,
         },
         files: {
