@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Agent } from "../agents/agent.ts";
 import { RetryableError, UserError } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
@@ -47,6 +46,6 @@ export async function withRetries<T>(attempt: Attempt, send: (retries: number) =
       });
     }
     attempt.progress(`the agent is busy; trying again in ${formatDuration(wait)}`);
-    await clock.paused(sleep(wait, undefined, { signal }));
+    await clock.paused(Bun.sleep(wait));
   }
 }

@@ -1,5 +1,7 @@
 import type { AgentEvent, EventType } from "../model/events.ts";
+import { callSite } from "../project/call-site.ts";
 import { callName, type Finding } from "../scoring/finding.ts";
+import { GATE } from "../scoring/grading.ts";
 import type { Scope } from "../scoring/scope.ts";
 import { requireNeedle } from "../scoring/text-matchers.ts";
 import * as tools from "../scoring/tool-checks.ts";
@@ -37,7 +39,7 @@ export abstract class ScopedAssertions {
       const scope = this.scope();
       return transcriptless(attempt, name, scope) ?? check(scope);
     };
-    return atTheCall ? this.#assertions.now(name, evaluate) : this.#assertions.later(name, evaluate);
+    return this.#assertions[atTheCall ? "now" : "later"](name, evaluate, GATE, callSite(this.assert, 2));
   }
 
   /** A model's opinion of this turn or conversation. A bare call only records a score: add `.gate()` to make it count. */

@@ -53,8 +53,9 @@ export class Session extends ScopedAssertions {
    * @example const turn = await t.send("Please refund order 1042.");
    */
   send(input: string | { text: string; data?: unknown }): Promise<TurnResult> {
-    if (typeof input === "string") return this.#send({ text: input });
-    if (typeof input?.text === "string") return this.#send({ text: input.text, data: input.data });
+    const at = callSite(this.send);
+    if (typeof input === "string") return this.#send({ text: input }, at);
+    if (typeof input?.text === "string") return this.#send({ text: input.text, data: input.data }, at);
     throw new UserError(`send() needs text or { text, data }, and was given ${written(input)}.`, {
       fix: "If it comes from a loader or a dataset, await the loader and check the column's name.",
     });
@@ -182,9 +183,8 @@ export class Session extends ScopedAssertions {
     return this.#stage.sandbox.forTest;
   }
 
-  #send(input: TurnInput): Promise<TurnResult> {
+  #send(input: TurnInput, at = callSite()): Promise<TurnResult> {
     const { attempt, assertions } = this.#stage;
-    const at = callSite();
     const turn = sendTurn(this.#stage, this.#conversation, input, at).then((seen) => new TurnResult(assertions, seen));
     return attempt.track("send()", at, turn);
   }

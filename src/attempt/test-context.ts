@@ -44,7 +44,8 @@ export class TestContext extends Session {
   check<T>(value: T, matcher: Assertion<NoInfer<T>>): AssertionHandle {
     const { assertions } = this.#stage;
     const { name, grading } = requireMatcher(matcher, "t.check()");
-    if (!(value instanceof SandboxFile)) return assertions.now(name, () => evaluate(matcher, value), grading);
+    if (!(value instanceof SandboxFile))
+      return assertions.now(name, () => evaluate(matcher, value), grading, callSite(this.check));
     const read = async (): Promise<Finding> => {
       const text = await value.read();
       return text === undefined ? value.missing() : evaluate(matcher, text as T);

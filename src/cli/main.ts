@@ -1,5 +1,6 @@
 #!/usr/bin/env -S bun --no-install --no-env-file
 import { EXECUTOR_ARGUMENT } from "../model/protocol.ts";
 
-if (process.argv[2] === EXECUTOR_ARGUMENT) await import("../executor/main.ts");
-else await import("./program.ts");
+const [, , command] = process.argv;
+if (command === "exp" || command === "list") (await import("../runner/spawn.ts")).spawnEarly();
+await (command === EXECUTOR_ARGUMENT ? import("../executor/main.ts") : import("./program.ts"));

@@ -1,3 +1,4 @@
+import { isatty } from "node:tty";
 import { showDocument } from "../analysis/overview.ts";
 import { shellWord } from "../analysis/shell-word.ts";
 import { CUT, name, type Page } from "../report/layout.ts";
@@ -24,15 +25,19 @@ const UNESCAPED_CONTROLS = /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
 /** Prints a document. Text that had to be cut ends with the command for the whole of it. */
 export function print({ view, data, draw }: Printable, { json, full }: PrintFlags): void {
   if (json) {
-    const text = JSON.stringify(showDocument(view, data), null, process.stdout.isTTY ? 2 : undefined);
-    process.stdout.write(
-      `${text.replace(UNESCAPED_CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`)}\n`,
+    const text = JSON.stringify(showDocument(view, data), null, isatty(1) ? 2 : undefined);
+    console.log(
+      text.replace(UNESCAPED_CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`),
     );
     return;
   }
-  const lines = draw({ width: Math.min(process.stdout.columns || 80, 140), full: full === true });
+  const lines = draw({ width: pageWidth(), full: full === true });
   if (!full && lines.some((line) => line.includes(CUT))) {
     lines.push("", `Uncut: niceeval ${name(process.argv.slice(2).map(shellWord).join(" "))} --full`);
   }
-  process.stdout.write(`${lines.join("\n")}\n`);
+  console.log(lines.join("\n"));
+}
+
+export function pageWidth(): number {
+  return Math.min((isatty(1) && process.stdout.columns) || 80, 140);
 }

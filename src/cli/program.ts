@@ -40,8 +40,6 @@ async function run(words: string[]): Promise<void> {
   await program.parseAsync(words, { from: "user" });
 }
 
-// A reader such as `head` may leave early, which is no reason to lose a run.
-process.stdout.on("error", () => {});
 registerEnvSecrets(process.env);
 try {
   await run(process.argv.slice(2));

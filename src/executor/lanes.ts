@@ -3,7 +3,7 @@
 import { Attempt, type Supervisor } from "../attempt/attempt.ts";
 import { TEARDOWN_MS } from "../attempt/hooks.ts";
 import { runAttempt } from "../attempt/lifecycle.ts";
-import { FINISHED, type Job } from "../model/protocol.ts";
+import { FINISHED, isCheap, type Job } from "../model/protocol.ts";
 import { flush, hold, tell } from "./channel.ts";
 import type { PlanOf } from "./plans.ts";
 
@@ -14,8 +14,6 @@ interface Lane {
 
 /** Jobs that have waited this long in a lane go back to the supervisor, since another lane may be free. */
 const MAX_WAIT_MS = 50;
-/** A result that took longer than this is sent at once, and does not wait for company. */
-const CHEAP_MS = 5;
 const TICK_MS = 100;
 
 const lanes = new Map<number, Lane>();
@@ -51,7 +49,7 @@ export async function runLane(jobs: Job[], planOf: PlanOf, supervisor: Superviso
       if (stalled > job.timeoutMs / 10) tell({ type: "stalled", locator: job.locator });
     }
     hold(`${FINISHED}${job.locator}\t${JSON.stringify(result)}\t${evidence.join("\t")}`);
-    if (result.durationMs > CHEAP_MS || result.usage) flush();
+    if (!isCheap(result)) flush();
   }
   clearTimeout(timer);
   lanes.delete(id);

@@ -1,5 +1,6 @@
 /** JSON for any value that user code can make: BigInts, cycles, maps, sets, errors and patterns become readable text. */
 export function toJson(value: unknown): string {
+  if (isFlatRow(value)) return JSON.stringify(value);
   const ancestors: unknown[] = [];
   const originals: unknown[] = [];
   function replace(this: unknown, _key: string, item: unknown): unknown {
@@ -19,6 +20,12 @@ export function toJson(value: unknown): string {
     return plain;
   }
   return JSON.stringify(value, replace) ?? "undefined";
+}
+
+/** A dataset's usual row, which needs no replacer and is several times quicker without one. */
+function isFlatRow(value: unknown): boolean {
+  if (value?.constructor !== Object) return false;
+  return Object.values(value).every((cell) => typeof cell === "string" || Number.isFinite(cell));
 }
 
 function plainly(item: object): unknown {

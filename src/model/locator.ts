@@ -1,7 +1,8 @@
-const ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
+/** Crockford's base 32. */
+export const ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
 const LENGTH = 8;
 
-/** A locator is a number below this, written as `@` and eight characters of Crockford's base 32. */
+/** A locator is a number below this, written as `@` and eight characters of base 32. */
 export const LOCATOR_SPACE = ALPHABET.length ** LENGTH;
 
 export function formatLocator(key: number): string {

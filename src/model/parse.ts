@@ -22,11 +22,22 @@ export function parse<Schema extends z.ZodType>(
   what: string,
   options?: UserErrorOptions,
 ): z.output<Schema> {
-  const result = schema.safeParse(value);
+  const result = fastest(schema).safeParse(value);
   if (result.success) return result.data;
   const { issues } = result.error;
   // A misspelt key also makes the real one go missing, and only the first is the cause.
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
   const field = issue?.path.length ? `${z.core.toDotPath(issue.path)}: ` : "";
   throw new UserError(`${what}: ${field}${issue?.message.replace(/^Invalid input: /, "")}`, options);
+}
+
+/** Compiling a schema pays only once it has been used about this often. */
+const HOT = 200;
+const uses = new WeakMap<z.ZodType, { count: number; schema: z.ZodType }>();
+
+function fastest<Schema extends z.ZodType>(schema: Schema): Schema {
+  const use = uses.get(schema) ?? { count: 0, schema };
+  if (use.count++ === 0) uses.set(schema, use);
+  if (use.count === HOT) use.schema = z.compile(schema);
+  return use.schema as Schema;
 }

@@ -25,10 +25,17 @@ export function projectFrames(stack: string | undefined): SourceLocation[] {
 
 const siteByStack = new Map<string, SourceLocation | undefined>();
 
-/** The line of project code that led to this call. */
-export function callSite(): SourceLocation | undefined {
+/**
+ * The line of project code that led to this call. Each frame costs a microsecond, so a caller on the hot path names the
+ * function that project code calls, or one that lies `depth` - 1 frames below it.
+ */
+export function callSite(entry?: CallableFunction, depth = 1): SourceLocation | undefined {
   const holder = { stack: "" };
-  Error.captureStackTrace(holder);
-  if (!siteByStack.has(holder.stack)) siteByStack.set(holder.stack, projectFrames(holder.stack)[0]);
-  return siteByStack.get(holder.stack);
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = entry ? depth : 16;
+  Error.captureStackTrace(holder, entry);
+  Error.stackTraceLimit = limit;
+  const { stack } = holder;
+  if (!siteByStack.has(stack)) siteByStack.set(stack, projectFrames(stack)[0]);
+  return siteByStack.get(stack) ?? (entry && callSite());
 }

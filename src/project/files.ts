@@ -1,5 +1,4 @@
 import { dirname, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { projectFrames, projectRoot } from "./call-site.ts";
 import { attemptScope } from "./scope.ts";
 
@@ -29,7 +28,7 @@ export function projectFile(path: string | URL): ProjectFile {
   const caller = attempt?.evalFile ?? callingModule();
   const absolute =
     path instanceof URL || path.startsWith("file://")
-      ? fileURLToPath(path)
+      ? Bun.fileURLToPath(path)
       : resolve(/^\.\.?([\\/]|$)/.test(path) && caller ? dirname(caller) : projectRoot, path);
   return {
     path: absolute,

@@ -1,4 +1,7 @@
-import picocolors from "picocolors";
+import { isatty } from "node:tty";
+import type picocolors from "picocolors";
 
-// picocolors by itself also colours whenever CI is set, which would put escapes into piped output.
-export const color = picocolors.createColors(Boolean(process.stdout.isTTY) && picocolors.isColorSupported);
+type Colors = ReturnType<typeof picocolors.createColors>;
+
+// picocolors would colour a pipe whenever CI is set, and loading it builds `process.stdout`, which takes milliseconds.
+export const color: Colors = isatty(1) ? require("picocolors") : new Proxy({}, { get: () => String });

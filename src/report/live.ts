@@ -19,6 +19,8 @@ export function liveOutput(command: string): Listener {
   const running = new Map<number, { job: Job; since: number; message?: string }>();
   const problems: RecordedSlot[] = [];
   const width = (): number => process.stdout.columns || 80;
+  // A terminal that is closed is no reason to lose the run.
+  for (const stream of [process.stdout, process.stderr]) stream.removeAllListeners("error").on("error", () => {});
   const timer = setInterval(draw, FRAME_MS);
   let start: Extract<InvocationEvent, { type: "start" }> | undefined;
   let startedAt = Date.now();

@@ -2,9 +2,7 @@ import { closeSync } from "node:fs";
 import { type Ask, caller, faultFrom, type Handlers } from "../model/caller.ts";
 import { UserError } from "../model/errors.ts";
 import { readLines } from "../model/lines.ts";
-import { processGroup } from "../model/process-group.ts";
 import {
-  EXECUTOR_ARGUMENT,
   type ExecutorCalls,
   FINISHED,
   type FromExecutor,
@@ -13,6 +11,7 @@ import {
   type ToExecutor,
 } from "../model/protocol.ts";
 import { mask, maskJson, registerSecret } from "../model/secrets.ts";
+import { spawnExecutor } from "./spawn.ts";
 
 /** What an executor says of its own accord. */
 export type Notice = Exclude<FromExecutor, { type: "call" | "reply" | "secret" }>;
@@ -40,30 +39,9 @@ export interface ExecutorProcess {
   kill(): void;
 }
 
-/** These do nothing unless they are set before the process starts. */
-const RUNTIME_ENV = {
-  // Or `() => t.check(…)` loses its call site.
-  BUN_JSC_useTailCalls: "0",
-  // Or a spinning executor outlives a killed supervisor.
-  BUN_FEATURE_FLAG_NO_ORPHANS: "1",
-  // Or `fetch` stops at 256 requests at once.
-  BUN_CONFIG_MAX_HTTP_REQUESTS: "65535",
-};
-
-const self = Bun.isStandaloneExecutable
-  ? [process.execPath]
-  : [process.execPath, "--no-install", "--no-env-file", Bun.main];
-
 /** Starts an executor. All that it says is masked here, before anything can store or print it. */
 export function startExecutor(root: string, listener: ExecutorListener = {}): ExecutorProcess {
-  const child = Bun.spawn([...self, EXECUTOR_ARGUMENT], {
-    cwd: root,
-    env: { ...process.env, ...RUNTIME_ENV },
-    stdio: ["pipe", "pipe", "pipe", "pipe"],
-    // In a process group of its own, Ctrl-C reaches it only through the supervisor.
-    detached: true,
-  });
-  const { kill, release } = processGroup(child);
+  const { child, kill, release } = spawnExecutor(root);
   const channel = child.stdio[MESSAGE_FD] as number;
   let outbox = "";
   let lastWords = "";

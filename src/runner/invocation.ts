@@ -2,6 +2,7 @@
 import { faultFrom } from "../model/caller.ts";
 import { UserError } from "../model/errors.ts";
 import type { Job } from "../model/protocol.ts";
+import { newId } from "../model/ulid.ts";
 import type { EndedRun, Listener, Receipt } from "../report/events.ts";
 import { type Store, writeStore } from "../store/store.ts";
 import type { Stop } from "./drive.ts";
@@ -11,7 +12,6 @@ import type { ExpOptions } from "./options.ts";
 import { pastOf } from "./past.ts";
 import { type PlannedEval, type PlannedRun, plan } from "./plan.ts";
 import { isAllSkipped, receiptOf } from "./receipt.ts";
-import { newId } from "./recorder.ts";
 import type { Reporters } from "./reporters.ts";
 
 export interface Invocation {

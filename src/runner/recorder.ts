@@ -1,10 +1,12 @@
 // Puts an invocation's runs and attempts in the store. Nothing is reported before it is committed.
-import { monotonicFactory } from "ulid";
+
 import { summarize } from "../analysis/summary.ts";
 import type { AttemptResult } from "../model/attempt.ts";
 import type { Catalog, CatalogEval } from "../model/catalog.ts";
 import { ownerOf } from "../model/owner.ts";
+import { isCheap } from "../model/protocol.ts";
 import type { Completion, EvalEntry, GitState, Origin, RunHeader } from "../model/run.ts";
+import { newId } from "../model/ulid.ts";
 import { VERSION } from "../model/version.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../report/events.ts";
 import { putBlob } from "../store/blobs.ts";
@@ -13,8 +15,6 @@ import type { Store } from "../store/store.ts";
 import { addAttempt, beginRun, commit, fillSlot, publishRun } from "../store/write.ts";
 import type { ExpOptions } from "./options.ts";
 import type { PlannedRun, PlannedSlot } from "./plan.ts";
-
-export const newId: () => string = monotonicFactory(Math.random);
 
 export interface OpenRun {
   planned: PlannedRun;
@@ -25,7 +25,8 @@ export interface OpenRun {
 
 /** Results that cost nothing wait this long for company, since a commit costs more than a row. */
 const LINGER_MS = 20;
-const CHEAP_MS = 5;
+/** A longer commit would let the executor's pipe fill up, and stall it. */
+const MOST_WRITES = 200;
 
 function entryOf({ id, file, description, tags, environment, scored }: CatalogEval): EvalEntry {
   return { id, file, description, tags, environment, scored };
@@ -114,7 +115,7 @@ export class Recorder {
       });
       fill();
     };
-    this.write(write, result.durationMs > CHEAP_MS || result.usage !== undefined);
+    this.write(write, !isCheap(result) || this.writes.length >= MOST_WRITES);
   }
 
   /** Adds a write to the next commit. An urgent one waits only until the next attempts have been started. */

@@ -4,7 +4,7 @@ import type { AttemptError, AttemptResult } from "../model/attempt.ts";
 import type { Fault } from "../model/catalog.ts";
 import { OUTSIDE_CAUSES } from "../model/errors.ts";
 import { formatCost } from "../model/format.ts";
-import type { Job } from "../model/protocol.ts";
+import { isCheap, type Job } from "../model/protocol.ts";
 import type { Completion, RunConfig } from "../model/run.ts";
 import { Budget } from "./budget.ts";
 
@@ -59,8 +59,6 @@ interface Lane {
 
 const ABORT_AFTER = 5;
 const MAX_BATCH = 64;
-/** Only attempts this quick, and free, share a lane. */
-const QUICK_MS = 5;
 
 export class Scheduler {
   private readonly queues = new Map<string, Queue>();
@@ -110,8 +108,7 @@ export class Scheduler {
   /** `error` reads the attempt's error, which is needed only now and then. */
   finished(job: Job, result: AttemptResult, error: () => AttemptError | undefined): void {
     const queue = this.leave(job);
-    const quick = result.durationMs < QUICK_MS && !result.usage && result.judgeCostUSD === undefined && !queue.streak;
-    queue.batch = quick ? Math.min(queue.batch + 1, MAX_BATCH) : 1;
+    queue.batch = isCheap(result) && !queue.streak ? Math.min(queue.batch + 1, MAX_BATCH) : 1;
     if (this.budget.binds(job.experimentId) && !this.budget.end(job.experimentId, job.locator, result))
       this.unpriced(queue);
     if (queue.streak) this.followStreak(queue, result.verdict === "errored" ? error() : undefined);

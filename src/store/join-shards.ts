@@ -1,8 +1,8 @@
 import { SQLiteError } from "bun:sqlite";
-import { encodeTime } from "ulid";
 import * as z from "zod";
 import { UserError } from "../model/errors.ts";
 import { Completion, EvalEntry, type RunHeader } from "../model/run.ts";
+import { ulidOf } from "../model/ulid.ts";
 import type { ExportFile } from "./open-exports.ts";
 import { soundBlob } from "./reach.ts";
 import { runAt, type StoredRun } from "./read.ts";
@@ -61,7 +61,7 @@ function idFor(store: Store, startedAt: string, runs: StoredRun[]): string {
   const filled = store.query<{ count: number }, [number]>("SELECT count(*) AS count FROM slots WHERE run = ?");
   const parts = runs.map(({ key, header, state }) => `${header.id} ${state} ${filled.get(key)?.count}`);
   const digest = Bun.CryptoHasher.hash("sha256", parts.sort().join(), "hex");
-  return encodeTime(Date.parse(startedAt)) + digest.slice(0, 16).toUpperCase();
+  return ulidOf(Date.parse(startedAt).toString(16) + digest.slice(0, 20));
 }
 
 function readPlan(store: Store, { planHash, path }: Shard): ShardPlan {

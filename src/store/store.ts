@@ -8,6 +8,9 @@ import { FORMAT_VERSION, SCHEMA } from "./schema.ts";
 export type Store = Database;
 
 const BUSY_TIMEOUT_MS = 60_000;
+/** Each page costs two system calls, so larger ones make a batch of attempts much cheaper to commit. */
+const PAGE_BYTES = 16 * 1024;
+const LOG_BYTES = 4 * 1024 * 1024;
 
 export function storePath(root: string): string {
   return join(root, ".niceeval", "results.db");
@@ -40,7 +43,7 @@ export function createStore(path: string): Store {
   const store = connect(path, { create: true });
   if (formatOf(store) === 0) {
     // Nothing is in it yet that a power cut could lose.
-    store.run("PRAGMA synchronous = OFF");
+    store.run(`PRAGMA synchronous = OFF; PRAGMA page_size = ${PAGE_BYTES}`);
     useWriteAheadLog(store);
     store
       .transaction(() => {
@@ -50,7 +53,7 @@ export function createStore(path: string): Store {
       })
       .immediate();
   }
-  store.run("PRAGMA synchronous = NORMAL");
+  store.run(`PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = ${LOG_BYTES / PAGE_BYTES}`);
   return checked(store);
 }
 
