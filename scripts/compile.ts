@@ -1,9 +1,11 @@
 import { join } from "node:path";
+import { generateTypes } from "./types/generate.ts";
 
 const root = join(import.meta.dir, "..");
 
 /** Compiles the binary, for this machine unless `target` names another. */
 export async function compile(outfile: string, target: Bun.CompileBuildOptions = {}): Promise<void> {
+  await generateTypes();
   await Bun.build({
     entrypoints: [join(root, "src/cli/main.ts")],
     root,

@@ -1,0 +1,29 @@
+name: CI
+on:
+  push:
+    branches: [main]
+  pull_request:
+  workflow_call:
+permissions:
+  contents: read
+jobs:
+  check:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    # .ci/components installs Debian's packages (Ubuntu's chromium is a snap). The sandbox tests need root, for a Docker
+    # engine of their own, and user namespaces, for bubblewrap.
+    container:
+      image: node:22-bookworm
+      options: --privileged --init --volume /tmp
+    steps:
+      - run: sysctl=/proc/sys/kernel/apparmor_restrict_unprivileged_userns; [ ! -e "$sysctl" ] || echo 0 >"$sysctl"
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - run: git config --system --add safe.directory '*'
+      # With no micromamba, .ci/components builds actionlint with Go.
+      - uses: actions/setup-go@v6
+        with:
+          go-version: stable
+          cache: false
+      - run: .ci/run
