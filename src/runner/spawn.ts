@@ -17,9 +17,7 @@ const RUNTIME_ENV = {
   BUN_CONFIG_MAX_HTTP_REQUESTS: "65535",
 };
 
-const self = Bun.isStandaloneExecutable
-  ? [process.execPath]
-  : [process.execPath, "--no-install", "--no-env-file", Bun.main];
+const self = Bun.isStandaloneExecutable ? [process.execPath] : [process.execPath, ...process.execArgv, Bun.main];
 
 let early: Spawned | undefined;
 
