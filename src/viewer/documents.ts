@@ -5,7 +5,7 @@ import { attemptPage } from "../analysis/pages/attempt.ts";
 import { evalRecord } from "../analysis/pages/eval.ts";
 import { grid } from "../analysis/pages/grid.ts";
 import { experimentsIn, latestOf, leaderboards } from "../analysis/pages/leaderboard.ts";
-import { runList, runPage } from "../analysis/pages/runs.ts";
+import { damagedRuns, runList, runPage } from "../analysis/pages/runs.ts";
 import { tracedEvals } from "../analysis/pages/traces.ts";
 import { ranking } from "../analysis/ranking.ts";
 import { resultsOfRun } from "../analysis/results.ts";
@@ -25,20 +25,30 @@ const fromStore =
   (subject: Subject, ...args: string[]): Data =>
     subject.withStore((store) => build(store, ...args));
 
+/** For a document that may read every attempt: it is made again only when the results have changed. */
+function remembered<Data>(build: (store: Store, group: string) => Data): (store: Store, group?: string) => Data {
+  let last: { key: string; data: Data } | undefined;
+  return (store, group = "") => {
+    const key = `${revisionOf(store)} ${group}`;
+    if (last?.key !== key) last = { key, data: build(store, group) };
+    return last.data;
+  };
+}
+
 export const DOCUMENTS = {
-  subject: ({ name, unreadable }: Subject) => ({ name, unreadable }),
+  subject: ({ name, unreadable, withStore }: Subject) => ({ name, unreadable, damagedRuns: withStore(damagedRuns) }),
   revision: fromStore(revisionOf),
-  leaderboards: fromStore(leaderboards),
-  ranking: fromStore((store, group = "") => ranking(latestOf(store, experimentsIn(store, group)))),
-  gridStart: fromStore((store, group = "") => grid(store, experimentsIn(store, group), FIRST_ROWS)),
-  grid: fromStore((store, group = "") => grid(store, experimentsIn(store, group))),
+  leaderboards: fromStore(remembered(leaderboards)),
+  ranking: fromStore(remembered((store, group) => ranking(latestOf(store, experimentsIn(store, group))))),
+  gridStart: fromStore(remembered((store, group) => grid(store, experimentsIn(store, group), FIRST_ROWS))),
+  grid: fromStore(remembered((store, group) => grid(store, experimentsIn(store, group)))),
   runs: fromStore(runList),
   run: fromStore((store, id = "") => runPage(store, requireRun(store, id))),
   comparison: fromStore((store, baseline = "", candidate = "") =>
     compare(resultsOfRun(store, requireRun(store, baseline)), resultsOfRun(store, requireRun(store, candidate))),
   ),
-  traces: fromStore(tracedEvals),
-  catalog: fromStore((store) => grid(store, experimentIdsOf(store))),
+  traces: fromStore(remembered(tracedEvals)),
+  catalog: fromStore(remembered((store) => grid(store, experimentIdsOf(store)))),
   eval: fromStore((store, id = "") => evalRecord(store, id)),
   attempt: fromStore((store, locator = "") => attemptPage(openAttempt(store, locator))),
   definitions: ({ definitions }: Subject) => definitions?.list() ?? { evals: [], problems: [] },

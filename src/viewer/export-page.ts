@@ -2,7 +2,7 @@ import { newestFirst } from "../analysis/pages/runs.ts";
 import { UserError } from "../model/errors.ts";
 import { formatCount, plural } from "../model/format.ts";
 import type { StoredRun } from "../store/read.ts";
-import { attemptCount } from "../store/read-pages.ts";
+import { filledSlotCount } from "../store/read-pages.ts";
 import { type Address, type Answer, answer, type DocumentName } from "./documents.ts";
 import { pageHtml } from "./page.ts";
 import type { Subject } from "./subject.ts";
@@ -49,7 +49,7 @@ const chunkOf = (json: string): string => `<script type="application/gzip">${Bun
 
 /** The parts of one page that holds the app and all its documents. It opens at the view `start`. */
 export async function exportPage(subject: Subject, start: string): Promise<string[]> {
-  const attempts = subject.withStore(attemptCount);
+  const attempts = subject.withStore(filledSlotCount);
   if (attempts > MAX_ATTEMPTS) {
     throw new UserError(
       `These results hold ${plural(attempts, "attempt")}, and one page takes at most ${formatCount(MAX_ATTEMPTS)}.`,
@@ -68,9 +68,10 @@ export async function exportPage(subject: Subject, start: string): Promise<strin
     const key = JSON.stringify(address);
     if (key in chunkByAddress) return {};
     const given = await answer(subject, address);
+    const entry = `,${JSON.stringify(key)}:${JSON.stringify(given)}`;
+    if (pending.length + entry.length > CHUNK_CHARACTERS) flush();
     chunkByAddress[key] = chunks.length;
-    pending += `,${JSON.stringify(key)}:${JSON.stringify(given)}`;
-    if (pending.length > CHUNK_CHARACTERS) flush();
+    pending += entry;
     return given;
   });
   flush();

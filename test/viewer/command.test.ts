@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { beforeAll, expect, test } from "bun:test";
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
+import * as fc from "fast-check";
 import { DOCUMENTS } from "../../src/viewer/documents.ts";
 import { echo, evalOf, project, until } from "../support/project.ts";
 import { documentAt, viewing } from "./browser.ts";
@@ -131,7 +131,7 @@ test("a browser is opened at the run that was asked for", async () => {
   chmodSync(join(p.root, opener), 0o755);
   const { child } = p.start(["view", "--run", "latest", "--port", "0"], { env: { PATH: join(p.root, "bin") } });
   try {
-    const [{ run }] = (await documentAt(url, "runs")).runs;
+    const [{ run }] = await documentAt(url, "runs");
     expect(await until(() => p.read("opened"))).toEndWith(`/#/runs/${run.id}\n`);
   } finally {
     child.kill();

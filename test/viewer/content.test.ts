@@ -120,17 +120,20 @@ await t.send("hello"); t.succeeded();`),
     await view.isSound();
   });
 
-  test("a broken project, damaged evidence and a wrong URL each leave the rest in view", async () => {
+  test("a broken project, damaged records and a wrong URL each leave the rest in view", async () => {
     const p = project({ ...echo, "evals/greets.eval.ts": greets });
     await p.exp();
     const { locator } = (await p.attempts()).greets;
+    const [damaged] = (await p.exp()).receipt.runIds;
     p.write({ "niceeval.config.ts": `throw new Error("half edited");` });
     {
       using store = new Database(join(p.root, ".niceeval/results.db"));
       store.run("UPDATE attempts SET turns = '{'");
+      store.run("UPDATE runs SET header = '{' WHERE id = ?", [damaged]);
     }
     await using view = await open(`${(await serve(p)).url}#/evals`);
     await view.sees("half edited");
+    await view.sees(damaged);
     await view.sees("greets");
 
     await view.go(`#/attempt/${locator}`);

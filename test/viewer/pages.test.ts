@@ -165,6 +165,12 @@ describe.skipIf(noBrowser)("the viewer (needs the browser component)", () => {
     await view.sees("Next and previous row");
   });
 
+  test("scrolling to the end of the grid's first rows brings the rest", async () => {
+    await using view = await open(urls.served);
+    await view.page.getByRole("table", { name: "Evals by experiment" }).press("End");
+    await view.sees(/^76 evals$/);
+  });
+
   test("the theme is switched by a key, and remembered", async () => {
     await using view = await open(urls.served, { colorScheme: "light" });
     const background = () => view.page.evaluate("getComputedStyle(document.body).backgroundColor");

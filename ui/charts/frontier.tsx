@@ -5,6 +5,8 @@ import { type Axis, linearAxis, Plot } from "./plot.tsx";
 
 export interface Contender {
   name: string;
+  /** Stands in for the name where names would cover each other. */
+  rank: number;
   href: string;
   price: number;
   quality: number;
@@ -18,10 +20,13 @@ interface Props {
   formatQuality: Axis["format"];
 }
 
+/** Equal means can differ by this much in rounding. */
+const TINY = 1e-9;
+
 /** Those that nothing beats on both price and quality, cheapest first. */
-export function frontierOf<Point extends Pick<Contender, "price" | "quality">>(points: Point[]): Point[] {
-  const beats = (a: Point, b: Point): boolean =>
-    a.price <= b.price && a.quality >= b.quality && (a.price < b.price || a.quality > b.quality);
+function frontierOf(points: Contender[]): Contender[] {
+  const beats = (a: Contender, b: Contender): boolean =>
+    a.price <= b.price && a.quality > b.quality - TINY && (a.price < b.price || a.quality > b.quality + TINY);
   return points.filter((point) => !points.some((other) => beats(other, point))).sort((a, b) => a.price - b.price);
 }
 
@@ -47,6 +52,7 @@ export function Frontier({ label, points, formatPrice, formatQuality }: Props): 
     <Plot label={label} height={216} x={x} y={y}>
       {(width) => {
         const labels: { left: number; right: number; top: number }[] = [];
+        const crowded = points.map(({ name }) => name).join("").length * LABEL.character > width * 1.3;
         return (
           <>
             <polyline
@@ -55,7 +61,8 @@ export function Frontier({ label, points, formatPrice, formatQuality }: Props): 
             />
             {points.map((point) => {
               const [cx, cy] = [x.scale(point.price), y.scale(point.quality)];
-              const length = point.name.length * LABEL.character;
+              const text = crowded ? `#${point.rank}` : point.name;
+              const length = text.length * LABEL.character;
               const flipped = cx + LABEL.gap + length > width;
               const left = flipped ? cx - LABEL.gap - length : cx + LABEL.gap;
               // Below the frontier line, and further down for as long as another label is in the way.
@@ -73,7 +80,7 @@ export function Frontier({ label, points, formatPrice, formatQuality }: Props): 
                   )}
                   <circle cx={cx} cy={cy} r="4.5" />
                   <text x={flipped ? place.right : left} y={place.top} text-anchor={flipped ? "end" : "start"}>
-                    {point.name}
+                    {text}
                   </text>
                 </a>
               );

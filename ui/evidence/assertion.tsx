@@ -13,7 +13,7 @@ export function stateOf({ outcome, threshold }: WeighedAssertion): State {
 /** An assertion's name, with whatever its mark does not say. */
 export function AssertionTitle({ assertion }: { assertion: WeighedAssertion }): VNode {
   const { name, group, outcome, severity, score, threshold, points, optional } = assertion;
-  const graded = score !== null && (threshold === null || (score > 0 && score < 1));
+  const graded = score !== null && (threshold === null || threshold < 1 || (score > 0 && score < 1));
   const notes = [
     outcome === "unavailable" && "unavailable",
     optional && "optional",

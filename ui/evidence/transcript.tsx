@@ -77,7 +77,7 @@ function describe(entry: Exclude<Entry, CallItem | { type: "turn" }>): [string, 
       const fields = {
         data: data === undefined ? undefined : asText(data, 0),
         files: files?.map(({ filename }) => filename).join(", "),
-        answers: responses,
+        answers: responses && asText(responses, 0),
       };
       return ["user", [<Text key="text" prose value={text} />, <Fields key="fields" fields={fields} />]];
     }

@@ -130,7 +130,7 @@ export function Compare(): VNode {
     <>
       <h1>Compare</h1>
       <Loaded answer={useDocument("runs")}>
-        {({ runs }) =>
+        {(runs) =>
           runs.length > 1 ? (
             <Chosen runs={runs.map(({ run }) => run)} />
           ) : (

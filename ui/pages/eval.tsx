@@ -35,7 +35,7 @@ function History({ id, histories }: { id: string; histories: EvalHistory[] }): V
           },
           {
             label: "Attempts",
-            width: 80,
+            width: rows.reduce((most, { attempts }) => Math.max(most, 16 + attempts.length * 28), 80),
             grow: 1,
             cell: ({ attempts }) => (
               <div class="cells">

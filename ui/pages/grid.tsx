@@ -5,7 +5,7 @@ import { plural } from "../../src/model/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Loaded } from "../parts/layout.tsx";
 import { CellLink, tagsOf } from "../parts/results.tsx";
-import { Clipped, type Column, Table } from "../parts/table.tsx";
+import { Clipped, type Column, Table, widthFor } from "../parts/table.tsx";
 import { Mark, STATES, stateName } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
 import { href, useParam } from "../shell/route.ts";
@@ -50,7 +50,7 @@ export function EvalGrid({ group, start, order }: Props): VNode {
     const [label, index] = [nameIn(group, experimentId), grid.experimentIds.indexOf(experimentId)];
     return {
       label,
-      width: Math.min(Math.max(label.length * 7 + 20, 64), 160),
+      width: widthFor([label], 72, 104),
       grow: 0.6,
       align: "centred",
       cell: ({ cells }) => <CellLink cell={cells[index] ?? null} name={experimentId} />,

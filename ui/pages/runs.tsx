@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
-import type { ListedRun, RunList } from "../../src/analysis/pages/runs.ts";
+import type { ListedRun } from "../../src/analysis/pages/runs.ts";
 import { formatPercent, plural } from "../../src/model/format.ts";
 import { formatCostSum, formatGit } from "../../src/report/figures.ts";
 import { formatDollars } from "../charts/plot.tsx";
 import { Legend, Trend, type TrendPoint } from "../charts/trend.tsx";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
-import { Card, Empty, Loaded, Notice } from "../parts/layout.tsx";
+import { Card, Empty, Loaded } from "../parts/layout.tsx";
 import { countsColumn, leastCost, NoResults, Progress, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
 import { formatDate } from "../parts/text.tsx";
@@ -60,7 +60,7 @@ function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
   );
 }
 
-function List({ runs: all, damagedRuns }: RunList): VNode {
+function List({ all }: { all: ListedRun[] }): VNode {
   const [matches, experiment] = [matcher(useParam("q")), useParam("experiment")];
   const runs = all.filter(
     ({ run }) =>
@@ -76,7 +76,6 @@ function List({ runs: all, damagedRuns }: RunList): VNode {
   );
   return (
     <>
-      {damagedRuns.length > 0 && <Notice message="Damaged runs (core-invalid):" fix={damagedRuns.join(", ")} />}
       <Trends runs={runs} />
       <Card title={plural(runs.length, "run")} tools={tools}>
         <Table
@@ -132,9 +131,7 @@ export function Runs(): VNode {
   return (
     <>
       <h1>Runs</h1>
-      <Loaded answer={useDocument("runs")}>
-        {(list) => (list.runs.length + list.damagedRuns.length > 0 ? <List {...list} /> : <NoResults />)}
-      </Loaded>
+      <Loaded answer={useDocument("runs")}>{(runs) => (runs.length > 0 ? <List all={runs} /> : <NoResults />)}</Loaded>
     </>
   );
 }

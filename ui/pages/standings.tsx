@@ -9,7 +9,7 @@ import { type Contender, Frontier } from "../charts/frontier.tsx";
 import { formatDollars } from "../charts/plot.tsx";
 import { Card } from "../parts/layout.tsx";
 import { countsColumn, leastCost, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
-import { Clipped, Table } from "../parts/table.tsx";
+import { Clipped, type Column, leastWidth, Table, widthFor } from "../parts/table.tsx";
 import { href } from "../shell/route.ts";
 
 interface Props {
@@ -59,16 +59,25 @@ function Headline({ group, entrants, ranking }: Props): VNode | null {
 }
 
 /** Quality against cost, or against time where fewer than two have a known cost. */
-function Tradeoff({ group, entrants }: Props): VNode | null {
+function Tradeoff({ group, entrants, ranking }: Props): VNode | null {
   const byCost = entrants.filter((entrant) => leastCost(entrant) !== null).length > 1;
   const byPoints = entrants.every(({ summary }) => summary.points);
-  const points = entrants.flatMap((entrant): Contender[] => {
+  const points = entrants.flatMap((entrant, index): Contender[] => {
     const { run, summary } = entrant;
     const price = byCost ? leastCost(entrant) : summary.agentMs?.p50;
     const quality = byPoints ? pointShare(summary) : summary.passRate?.value;
     if (price == null || quality === undefined) return [];
     const interval = byPoints ? undefined : summary.passRate?.interval;
-    return [{ name: nameIn(group, run.experimentId), href: href("runs", run.id), price, quality, interval }];
+    return [
+      {
+        name: nameIn(group, run.experimentId),
+        rank: ranking?.experiments[index]?.rank ?? index + 1,
+        href: href("runs", run.id),
+        price,
+        quality,
+        interval,
+      },
+    ];
   });
   if (points.length < 2) return null;
   const title = `${byPoints ? "Points" : "Pass rate"} against ${byCost ? "cost" : "time"}`;
@@ -98,51 +107,56 @@ function Leaderboard({ group, entrants, ranking }: Props): VNode {
     return conclusion && <a href={link}>{conclusion}</a>;
   };
   const contest = entrants.length > 1;
+  const notesOf = ({ run }: ListedRun): string[] =>
+    runNotes(run).map((note) => (note === "partial" ? "several runs" : note));
+  const names = entrants.map(
+    (entrant) => `## ${nameIn(group, entrant.run.experimentId)}${notesOf(entrant).join("   ")} `,
+  );
+  const columns: (Column<ListedRun> | false)[] = [
+    {
+      label: "Experiment",
+      width: widthFor(names, 110, 360),
+      grow: 1,
+      cell: (entrant) => (
+        <>
+          {contest && <span class="muted rank">{rankOf(entrant)?.rank}</span>}
+          <Clipped text={nameIn(group, entrant.run.experimentId)} href={href("runs", entrant.run.id)} />
+          <Tags tags={notesOf(entrant)} />
+        </>
+      ),
+    },
+    passRateColumn,
+    entrants.some(({ summary }) => summary.points) && {
+      label: "Points",
+      width: 80,
+      align: "numeric",
+      cell: ({ summary }) => formatPoints(summary.points),
+      sortBy: ({ summary }) => pointShare(summary),
+    },
+    {
+      label: "Cost each",
+      width: 86,
+      align: "numeric",
+      cell: ({ costEach }) => formatCostSum(costEach),
+      sortBy: leastCost,
+    },
+    {
+      label: "Time p50/p95",
+      width: 116,
+      align: "numeric",
+      cell: ({ summary }) => formatPercentiles(summary.agentMs),
+      sortBy: ({ summary }) => summary.agentMs?.p50,
+    },
+    countsColumn(entrants),
+    contest && { label: "Against first", width: 96, cell: against },
+  ];
+  // The chart goes beside it only where no column would be cut off.
   return (
-    <Card title="Latest results" tools={ranking && <span class="muted">{rankingBasis(ranking)}</span>}>
-      <Table
-        label="Leaderboard"
-        rows={entrants}
-        columns={[
-          {
-            label: "Experiment",
-            width: 130,
-            grow: 2,
-            cell: (entrant) => (
-              <>
-                {contest && <span class="muted rank">{rankOf(entrant)?.rank}</span>}
-                <Clipped text={nameIn(group, entrant.run.experimentId)} href={href("runs", entrant.run.id)} />
-                <Tags tags={runNotes(entrant.run).map((note) => (note === "partial" ? "several runs" : note))} />
-              </>
-            ),
-          },
-          passRateColumn,
-          entrants.some(({ summary }) => summary.points) && {
-            label: "Points",
-            width: 80,
-            align: "numeric",
-            cell: ({ summary }) => formatPoints(summary.points),
-            sortBy: ({ summary }) => pointShare(summary),
-          },
-          {
-            label: "Cost each",
-            width: 86,
-            align: "numeric",
-            cell: ({ costEach }) => formatCostSum(costEach),
-            sortBy: leastCost,
-          },
-          {
-            label: "Time p50/p95",
-            width: 116,
-            align: "numeric",
-            cell: ({ summary }) => formatPercentiles(summary.agentMs),
-            sortBy: ({ summary }) => summary.agentMs?.p50,
-          },
-          countsColumn(entrants),
-          contest && { label: "Against first", width: 96, cell: against },
-        ]}
-      />
-    </Card>
+    <div class="leaderboard" style={{ flexBasis: `${leastWidth(columns) + 2}px` }}>
+      <Card title="Latest results" tools={ranking && <span class="muted">{rankingBasis(ranking)}</span>}>
+        <Table label="Leaderboard" rows={entrants} columns={columns} />
+      </Card>
+    </div>
   );
 }
 
@@ -150,7 +164,7 @@ export function Standings(props: Props): VNode {
   return (
     <>
       <Headline {...props} />
-      <div class="columns standings">
+      <div class="standings">
         <Leaderboard {...props} />
         <Tradeoff {...props} />
       </div>

@@ -94,7 +94,7 @@ export function Progress({ run, summary }: Pick<ListedRun, "run" | "summary">): 
 
 export const passRateColumn: Column<ListedRun> = {
   label: "Pass rate, 95% interval",
-  width: 210,
+  width: 216,
   grow: 3,
   cell: ({ summary }) => <PassRate rate={summary.passRate} />,
   sortBy: ({ summary }) => summary.passRate?.value,

@@ -36,6 +36,18 @@ function sorted<Row>(rows: readonly Row[], by: Column<Row>["sortBy"], direction:
   });
 }
 
+export function leastWidth<Row>(columns: (Column<Row> | false)[]): number {
+  return columns.reduce((sum, column) => sum + (column ? column.width : 0), 12);
+}
+
+/** About how many pixels the longest of these texts takes, within limits. */
+export function widthFor(texts: string[], least: number, most: number): number {
+  return Math.min(
+    most,
+    texts.reduce((widest, text) => Math.max(widest, text.length * 7 + 18), least),
+  );
+}
+
 export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd }: Props<Row>): VNode {
   const columns = given.filter((column) => column !== false);
   const sort = useParam("sort");
@@ -72,7 +84,7 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
   );
   const layout = {
     "--tracks": columns.map(({ width, grow }) => (grow ? `minmax(${width}px, ${grow}fr)` : `${width}px`)).join(" "),
-    "--least": `${columns.reduce((sum, { width }) => sum + width, 12)}px`,
+    "--least": `${leastWidth(columns)}px`,
   };
   return (
     <div class="table" style={layout}>

@@ -2,8 +2,9 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { plural } from "../../src/model/format.ts";
 
-const SHOWN_CHARACTERS = 1600;
-const SHOWN_LINES = 20;
+/** How much is shown before the fold. */
+const PROSE = { characters: 1600, lines: 20 };
+const DATA = { characters: 480, lines: 14 };
 
 export const asText = (value: unknown, indent = 2): string =>
   typeof value === "string" ? value : (JSON.stringify(value, null, indent) ?? "");
@@ -12,7 +13,8 @@ export const asText = (value: unknown, indent = 2): string =>
 export function Text({ value, prose }: { value: unknown; prose?: boolean }): VNode {
   const [whole, setWhole] = useState(false);
   const text = asText(value);
-  const shown = whole ? text : text.slice(0, SHOWN_CHARACTERS).split("\n", SHOWN_LINES).join("\n");
+  const { characters, lines } = prose ? PROSE : DATA;
+  const shown = whole ? text : text.slice(0, characters).split("\n", lines).join("\n");
   return (
     <div class={prose ? "text prose" : "text"}>
       <pre dir="auto">{shown}</pre>

@@ -114,6 +114,12 @@ export function App(): VNode {
         {subject?.unreadable.map((problem) => (
           <Notice key={problem.message} {...problem} />
         ))}
+        {subject && subject.damagedRuns.length > 0 && (
+          <Notice
+            message="Damaged runs are left out (core-invalid), so older results may be shown:"
+            fix={subject.damagedRuns.join(", ")}
+          />
+        )}
         <Guarded key={route.page === "traces" ? "traces" : href(route.page, route.id)}>{pageFor(route)}</Guarded>
       </main>
       <Keys />

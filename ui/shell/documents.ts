@@ -19,6 +19,8 @@ async function load<Name extends DocumentName>(address: Address<Name>): Promise<
 }
 
 const changes = new EventTarget();
+/** Known before any document is read, so that no change can fall between the two. */
+const firstRevision = isExported ? undefined : load(["revision"]);
 
 /**
  * Asks the server whether results have changed, and tells every document in view. False while it does not answer.
@@ -28,7 +30,7 @@ export function useLiveUpdates(): boolean {
   const [connected, setConnected] = useState(true);
   useLayoutEffect(() => {
     async function watch(): Promise<never> {
-      let seen = JSON.stringify(await load(["revision"]));
+      let seen = JSON.stringify(await firstRevision);
       for (;;) {
         await sleep(POLL_MS);
         if (document.hidden) continue;
@@ -58,7 +60,9 @@ export function useDocument<Name extends DocumentName>(
     const refresh = async (): Promise<void> => {
       state.stale = true;
       if (state.busy) return;
-      for (state.busy = true; state.stale && state.wanted; ) {
+      state.busy = true;
+      await firstRevision;
+      while (state.stale && state.wanted) {
         state.stale = false;
         const started = performance.now();
         const answer = await load<Name>([name, ...args]);

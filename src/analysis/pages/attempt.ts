@@ -24,14 +24,16 @@ export interface AttemptPage extends Omit<Diagnosis, "conduct" | "phases">, Pick
   files: SourceFile[];
   turns: ExecutionTurn[];
   nodes: TimingNode[];
-  /** Every attempt at this eval in the same run. */
+  /** Every attempt at this eval in the same run, while they are few. */
   siblings: Pick<AttemptSummary, "locator" | "attempt" | "verdict">[];
 }
+
+const MOST_SIBLINGS = 20;
 
 export function attemptPage(attempt: OpenAttempt): AttemptPage {
   const { conduct: _conduct, phases: _phases, ...diagnosed } = diagnosis(attempt);
   const { agent, judge } = consumption(attempt);
-  const run = attempt.run && runAt(attempt.store, attempt.run.id);
+  const run = attempt.run && attempt.run.config.attempts <= MOST_SIBLINGS && runAt(attempt.store, attempt.run.id);
   return {
     ...diagnosed,
     assertions: diagnosed.assertions.map((each) => ({ ...each, decisive: isDecisive(each, diagnosed.strict) })),

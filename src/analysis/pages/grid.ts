@@ -42,7 +42,7 @@ function cellOf({ run, slots }: EvalSlots): Cell {
     state: worst.result.verdict === "passed" && slots.length < expected ? "not-recorded" : worst.result.verdict,
     locator: formatLocator(worst.locator),
     cause: worst.result.cause,
-    passed: expected > 1 ? [passed, expected] : undefined,
+    passed: expected > 1 && worst.result.verdict !== "skipped" ? [passed, expected] : undefined,
     reused: worst.origin === "carried" || worst.origin === "accepted" || undefined,
   };
 }

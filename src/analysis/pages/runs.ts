@@ -19,23 +19,19 @@ export function listedRun(run: StoredRun, summary: Summary): ListedRun {
   return { run: runInfo(run), summary, costEach: { usd: meanCostUSD, knownUSD } };
 }
 
-export interface RunList {
-  /** Newest first. */
-  runs: ListedRun[];
-  damagedRuns: string[];
-}
-
 export function newestFirst(store: Store): StoredRun[] {
   return allRuns(store)
     .flatMap(({ run }) => run ?? [])
     .reverse();
 }
 
-export function runList(store: Store): RunList {
-  return {
-    runs: newestFirst(store).map((run) => listedRun(run, summaryOfRun(store, run))),
-    damagedRuns: allRuns(store).flatMap(({ id, run }) => (run ? [] : [id])),
-  };
+export function runList(store: Store): ListedRun[] {
+  return newestFirst(store).map((run) => listedRun(run, summaryOfRun(store, run)));
+}
+
+/** The ids of the runs that every page leaves out, since their records cannot be read. */
+export function damagedRuns(store: Store): string[] {
+  return allRuns(store).flatMap(({ id, run }) => (run ? [] : [id]));
 }
 
 /** A slot. One that is not recorded has only its place. */
