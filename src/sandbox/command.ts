@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { UserError } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
+import { registerEnvSecrets } from "../model/secrets.ts";
 import type { Machine } from "./driver.ts";
 import { boundedOutput, printTrailers, untilTrailer } from "./output.ts";
 import type { CommandOptions, CommandResult } from "./sandbox.ts";
@@ -51,6 +52,14 @@ export async function killCommands(machine: Machine, prefix: string, root: boole
   await machine.exec({ argv, env: {}, root, stdin: undefined, onStdout() {}, onStderr() {} });
 }
 
+function variablesOf(env: CommandOptions["env"] = {}): Record<string, string> {
+  const byName = (names: string[]): object =>
+    Object.fromEntries(Object.entries(process.env).filter(([name]) => names.includes(name)));
+  const variables = (Array.isArray(env) ? byName(env) : env) as Record<string, string>;
+  registerEnvSecrets(variables);
+  return variables;
+}
+
 /** `token` is unique to this command, and no other's starts with it. */
 export async function runCommand(
   machine: Machine,
@@ -87,7 +96,7 @@ export async function runCommand(
   const ended = machine
     .exec({
       argv: ["sh", "-c", wrapper(Object.keys(words), stdin !== undefined)],
-      env: { ...options.env, ...words, NICEEVAL_COMMAND: token },
+      env: { ...variablesOf(options.env), ...words, NICEEVAL_COMMAND: token },
       root,
       stdin: stdin === undefined ? undefined : once(stdin),
       onStdout,

@@ -132,7 +132,7 @@ export const CHECKS: Record<string, Check> = {
       await diff.update("agent");
       equal([...diff.files.keys()].sort(), ["edited", "gone", ...ODD_NAMES].sort());
       for (const name of ODD_NAMES) equal(diff.files.get(name)?.text(), name);
-      match(diff.files.get("edited")?.patch ?? "", /\n-1\n\+2\n$/);
+      match(diff.files.get("edited")?.asStored().patch ?? "", /\n-1\n\+2\n$/);
     } finally {
       await diff.close();
     }

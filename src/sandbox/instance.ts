@@ -1,6 +1,7 @@
+import { ownerOf } from "../model/owner.ts";
 import type { Driver, Machine, MachineRequest } from "./driver.ts";
 import { projectFolder } from "./folders.ts";
-import { forget, type LedgerEntry, record, thisProcess } from "./ledger.ts";
+import { forget, type LedgerEntry, record } from "./ledger.ts";
 import { partsOf, type SandboxProvider } from "./provider.ts";
 
 export type Labels = Pick<LedgerEntry, "experimentId" | "evalId">;
@@ -29,7 +30,7 @@ export async function startInstance(
     sandboxId: id,
     provider: provider.name,
     address: driver.address,
-    owner: thisProcess(),
+    owner: ownerOf(),
     createdAt: Date.now(),
     ...labels,
   };

@@ -1,19 +1,7 @@
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
-import { hostname } from "node:os";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-
-const Owner = z.object({ pid: z.number().int().positive(), started: z.string().optional(), host: z.string() });
-type Owner = z.infer<typeof Owner>;
+import { isAlive } from "../model/owner.ts";
 
 /** Written before a sandbox is created and removed after it is, so that no crash can leave one that nobody knows of. */
 export const LedgerEntry = z.object({
@@ -21,7 +9,7 @@ export const LedgerEntry = z.object({
   sandboxId: z.string(),
   provider: z.string(),
   address: z.record(z.string(), z.string()),
-  owner: Owner,
+  owner: z.string(),
   createdAt: z.number(),
   experimentId: z.string().optional(),
   evalId: z.string().optional(),
@@ -60,37 +48,8 @@ export function readLedger(root: string): LedgerEntry[] {
   return entries.sort((a, b) => a.createdAt - b.createdAt);
 }
 
-let self: Owner | undefined;
-
-export function thisProcess(): Owner {
-  // Containers that share a project folder and a host name still number their processes apart.
-  const namespace = (): string => (existsSync("/proc/self/ns/pid") ? ` ${readlinkSync("/proc/self/ns/pid")}` : "");
-  self ??= { pid: process.pid, started: startTime(process.pid), host: hostname() + namespace() };
-  return self;
-}
-
+/** Nothing can be known of another machine's process, so it counts as live. */
 export function stateOf({ owner, locator }: LedgerEntry): SandboxState {
   if (locator) return "kept";
-  // Nothing can be known of another machine's process, so it counts as live.
-  if (owner.host !== thisProcess().host) return "running";
-  return (owner.started ? startTime(owner.pid) === owner.started : isAlive(owner.pid)) ? "running" : "orphaned";
-}
-
-/** It tells a live process from a later one with the same number. Only Linux has it. */
-function startTime(pid: number): string | undefined {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return fields[0] === "Z" ? undefined : fields[19];
-  } catch {
-    return undefined;
-  }
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
+  return isAlive(owner) === false ? "orphaned" : "running";
 }

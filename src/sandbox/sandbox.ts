@@ -1,6 +1,6 @@
 export interface CommandOptions {
-  /** Added to the sandbox's own variables. Nothing comes from the host unless it is named here. */
-  env?: Record<string, string>;
+  /** Variables to add, by value or as names of the host's. Nothing else comes from the host. */
+  env?: Record<string, string> | readonly string[];
   /** Relative to `workdir`. */
   cwd?: string;
   root?: boolean;

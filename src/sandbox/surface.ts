@@ -41,12 +41,15 @@ const word = z
   .string()
   .refine((text) => !text.includes("\0"), "must not hold a NUL character")
   .refine((text) => Buffer.byteLength(text) <= WORD_LIMIT, "is longer than 127 KiB. Pass it in a file or on stdin");
+const variable = z.string().regex(/^[^=\0]+$/);
 const filePath = word.min(1);
 const commandSchema = z.object({
   command: word,
   args: z.array(word),
   options: strict({
-    env: z.record(z.string().regex(/^[^=\0]+$/), word).optional(),
+    env: z
+      .union([z.record(variable, word), z.array(variable)], "expected { NAME: text } or a list of names")
+      .optional(),
     cwd: word.optional(),
     root: z.boolean().optional(),
     timeoutMs: z

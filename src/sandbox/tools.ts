@@ -35,7 +35,7 @@ async function share(machine: Machine, hostPath: string): Promise<string> {
     // An engine in a virtual machine or another container mounts its own folder of that name.
     if (machine.runtime || machine.hostNetwork || (await exists(machine, mounted))) return mounted;
   }
-  const uploaded = `/var/tmp/niceeval-tools/t${contentHash(hostPath)}/${basename(hostPath)}`;
+  const uploaded = `/tmp/niceeval-tools/t${contentHash(hostPath)}/${basename(hostPath)}`;
   await upload(machine, hostEntries(hostPath, uploaded));
   return uploaded;
 }

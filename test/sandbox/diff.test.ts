@@ -25,6 +25,7 @@ const passing = evals({
     await t.send("chmod +x mode.sh; printf 'a\\\\0b' >binary; echo 1 >$(printf 'bad\\\\377name'); ln -s /etc/passwd link; mkfifo pipe; echo h >one; ln one two; rm kind; mkdir kind; echo in >kind/file");
     for (const path of ["mode.sh", "binary", "bad\\ufffdname", "kind/file"]) sandbox.fileChanged(path);
     sandbox.fileDeleted("kind");
+    t.check(diff.matches("a\\0b"), m.isTrue());
     t.check([diff.get("link"), diff.get("one"), diff.get("two")], m.equals(["/etc/passwd", "h\\n", "h\\n"]));`),
   quick: testing(`
     for (let round = 0; round < 5; round++) {

@@ -1,11 +1,12 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { dockerSandbox, localSandbox } from "../../src/api/sandbox.ts";
+import { dockerSandbox, localSandbox, vercelSandbox } from "../../src/api/sandbox.ts";
 import { reachHost } from "../../src/sandbox/host-port.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { shareFromHost } from "../../src/sandbox/tools.ts";
 import { docker } from "../support/docker.ts";
 import { project } from "../support/project.ts";
+import { vercelStandIn } from "./stand-ins.ts";
 import { providers } from "./support.ts";
 
 const [local, busybox] = providers;
@@ -37,3 +38,19 @@ for (const { name, missing } of providers) {
     expect(await reachHost(sandbox, "https://example.com/v1")).toBe("https://example.com/v1");
   });
 }
+
+test.skipIf(local.missing || !Bun.which("node"))(
+  "a provider that cannot mount gets an upload, and a relay on node (bubblewrap)",
+  async () => {
+    using service = vercelStandIn();
+    await using sandbox = await openSandbox(
+      vercelSandbox({ apiUrl: service.url, token: service.key, teamId: "t", projectId: "p" }),
+    );
+    const tool = await shareFromHost(sandbox, join(project({ data: "shared" }).root, "data"));
+    expect(await sandbox.readFile(tool)).toBe("shared");
+    using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("from the host") });
+    expect((await sandbox.runCommand("wget", ["-qO-", await reachHost(sandbox, server.url.href)])).stdout).toBe(
+      "from the host",
+    );
+  },
+);

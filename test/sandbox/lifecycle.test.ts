@@ -75,11 +75,12 @@ for (const { name, source, missing } of providers) {
       "experiments/e.ts": shellExperiment(source + hooks, "sandboxReuse: true, attempts: 2"),
       "evals/a.eval.ts": sandboxEval(body("file\nbase\n1\n")),
       "evals/b.eval.ts": sandboxEval(
-        `prepare: (sandbox) => sandbox.writeFiles({ prepared: "" }), ${body("file\nprepared\nbase\n1\n")}`,
+        `prepare(sandbox) { appendFileSync("prepared", "b"); return sandbox.writeFiles({ prepared: "" }); }, ${body("file\nprepared\nbase\n1\n")}`,
       ),
     });
     expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 4 } });
     const id = p.notes()[1];
+    expect(p.read("prepared")).toBe("b");
     expect(p.notes()).toEqual(["setup", id, id, id, id, "teardown"]);
     expect([server.count(), await p.leftovers()]).toEqual([0, []]);
   });
@@ -128,6 +129,26 @@ it("prepare does not count toward the timeout, and a failed one is not kept (bub
   expect((await p.exp()).events).toContainEqual(expect.objectContaining({ event: "error", phase: "eval.prepare" }));
   p.env.PREPARE = "sleep 3.2";
   expect(await p.exp()).toMatchObject({ problems: [], code: 0 });
+});
+
+it("an edited prepare runs again, under --validate too (bubblewrap)", async () => {
+  const p = await sandboxProject({ "experiments/e.ts": shellExperiment(local.source) });
+  for (const [version, flags] of [
+    ["1", []],
+    ["2", ["--validate"]],
+    ["3", ["--validate"]],
+    ["3", []],
+    ["4", []],
+  ]) {
+    p.write({
+      "evals/a.eval.ts": sandboxEval(
+        `prepare: () => note(${version}), solutions: { none() {} }, test: (t) => t.check(1, m.equals(1))`,
+      ),
+    });
+    await p.run(["exp", ...flags]);
+  }
+  expect(p.notes()).toEqual(["1", "2", "3", "4"]);
+  expect([...new Bun.Glob("*/*/files.tar").scanSync(`${p.root}/.niceeval/snapshots`)]).toHaveLength(1);
 });
 
 it("--validate expects a miss from nothing and a pass from each solution (bubblewrap)", async () => {

@@ -3,7 +3,7 @@ import { PassThrough } from "node:stream";
 import { applyPatch } from "diff";
 import * as fc from "fast-check";
 import { ignoreRules } from "../../src/sandbox/diff/ignore.ts";
-import { describe as describeChange } from "../../src/sandbox/diff/patch.ts";
+import { changedFile } from "../../src/sandbox/diff/patch.ts";
 import { demultiplex } from "../../src/sandbox/docker/engine.ts";
 import { frame, readFrames } from "../../src/sandbox/local/guest.ts";
 import { boundedOutput, untilTrailer } from "../../src/sandbox/output.ts";
@@ -86,7 +86,7 @@ test("a patch turns the old text into the new", () => {
   fc.assert(
     fc.property(fc.option(text), text, (old, now) => {
       const before = old === null ? undefined : version(old);
-      const { patch } = describeChange("f", [{ path: "f", before, after: version(now) }]);
+      const { patch } = changedFile("f", [{ path: "f", before, after: version(now) }]).asStored();
       expect(applyPatch(old ?? "", patch)).toBe(now);
     }),
     seeded,

@@ -27,6 +27,7 @@ for (const { name, source, missing } of providers) {
         t.check(await t.sandbox.readFile("link").catch(() => "refused"), m.equals("refused"));
         await t.sandbox.writeFiles({ link: "replaced", "out/planted": "x" }).catch(() => {});
         t.sandbox.notInDiff("marker");
+        t.check((await t.sandbox.runShell("echo $FROM_HOST$FROM_FILE", { env: ["FROM_HOST"] })).stdout, m.equals("marker\\n"));
       }`),
       });
       expect(await p.exp()).toMatchObject({ problems: [], code: 0 });

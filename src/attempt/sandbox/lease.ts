@@ -5,8 +5,10 @@ import { type SavedWorkspace, saveWorkspace } from "../../sandbox/layer.ts";
 import { partsOf, type SandboxProvider } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { inBackground, takeInstance } from "../../sandbox/supply.ts";
+import { surfaceOf } from "../../sandbox/surface.ts";
 import type { Attempt } from "../attempt.ts";
 import { untimedPhase } from "./untimed.ts";
+import { attemptAsUser } from "./user.ts";
 
 const CREATE_LIMIT_MS = 10 * 60_000;
 
@@ -44,15 +46,21 @@ export class Lease {
     this.instance.label({ evalId: attempt.job.evalId });
   }
 
-  async setUp(forHooks: Sandbox, reused: boolean): Promise<void> {
+  async setUp(forHooks: Sandbox): Promise<void> {
     const { attempt } = this;
     const { setups } = partsOf(this.provider);
     this.#forHooks = forHooks;
-    if (setups.length === 0 && !reused) return;
+    if (setups.length === 0) return;
     await attempt.phase("sandbox.setup", async () => {
       for (const hook of setups) await hook(forHooks, attempt.context());
-      if (reused) this.saved = await saveWorkspace(this.instance.machine);
     });
+  }
+
+  /** The hooks get an object of their own, since what they start must outlive the first attempt. */
+  async setUpToShare(): Promise<void> {
+    const user = attemptAsUser(() => this.attempt);
+    await this.setUp(surfaceOf(this.instance, user).sandbox);
+    this.saved = await this.attempt.clock.paused(saveWorkspace(this.instance.machine));
   }
 
   /** Runs the teardown hooks, each whatever the one before did. Removal goes on in the background. */

@@ -36,27 +36,13 @@ export async function open(attempt: Attempt, assertions: Assertions, makeFile: M
   try {
     if (line) seat = await attempt.clock.paused(attempt.phase("sandbox.wait", () => line.turn));
     lease = (await reclaim(attempt, seat?.lease)) ?? (await Lease.create(attempt, provider));
-    const held = lease;
-    const activity = new Sends(attempt, held.instance.machine);
+    const activity = new Sends(attempt, lease.instance.machine);
+    const user = attemptAsUser(() => attempt, activity);
     sends = activity;
-    surface = surfaceOf(
-      held.instance,
-      attemptAsUser(() => attempt, activity),
-    );
+    surface = surfaceOf(lease.instance, user);
     const sandbox = Object.assign(surface.sandbox, testMembers(surface.sandbox, activity.diff, assertions, makeFile));
-
-    // What a shared sandbox's setup starts must outlive this attempt.
-    if (!held.used)
-      await held.setUp(
-        seat
-          ? surfaceOf(
-              held.instance,
-              attemptAsUser(() => held.attempt),
-            ).sandbox
-          : sandbox,
-        !!seat,
-      );
-    if (definition.prepare) await prepare(attempt, held);
+    if (!lease.used) await (seat ? lease.setUpToShare() : lease.setUp(sandbox));
+    if (definition.prepare) await prepare(attempt, lease);
     return {
       forTest: sandbox,
       forHooks: sandbox,

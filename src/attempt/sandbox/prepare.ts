@@ -34,17 +34,13 @@ export function prepare(attempt: Attempt, lease: Lease): Promise<void> {
     const folders = machine.snapshotFolders;
     if (!folders) return void (await run(attempt, lease));
 
-    const snapshot = await snapshotFolder(attempt, lease);
-    while (underWay.has(snapshot)) await underWay.get(snapshot);
+    const [general, own] = await placesOf(attempt, lease);
+    while (underWay.has(general)) await underWay.get(general);
     attempt.signal.throwIfAborted();
-    const manifest = validManifest(snapshot);
-    if (manifest) {
-      for (const [path, hash] of Object.entries(manifest.files)) attempt.usedFile(resolve(projectRoot, path), hash);
-      return restoreLayer(machine, manifest.gone, Bun.file(join(snapshot, "files.tar")));
-    }
-    // A shared sandbox may still hold, outside its workspace, what an earlier run of this `prepare` made.
-    if (lease.used) return void (await run(attempt, lease));
+    if ((await restore(attempt, lease, general)) || (lease.used && (await restore(attempt, lease, own)))) return;
 
+    // A shared sandbox may already hold some of what `prepare` makes, so the changes seen there suit it alone.
+    const snapshot = lease.used ? own : general;
     const made = runAndSave(attempt, lease, folders, snapshot);
     const over = new Promise<void>((done) => attempt.onAbort.push(done));
     underWay.set(
@@ -55,13 +51,22 @@ export function prepare(attempt: Attempt, lease: Lease): Promise<void> {
   });
 }
 
-/** The outer folder is one eval on one kind of sandbox, and holds only its latest snapshot. */
-async function snapshotFolder({ job, plan }: Attempt, { provider }: Lease): Promise<string> {
+/** For any sandbox of this kind, and for this very one. Each outer folder holds only its latest snapshot. */
+async function placesOf({ job, plan }: Attempt, { provider, instance }: Lease): Promise<[string, string]> {
   const { source, row } = splitFingerprint(job.fingerprint);
   const { environment } = plan.definition;
-  const sandbox = [await provider.ingredients(environment), environment, partsOf(provider).setups.map(String)];
-  const name = (parts: unknown): string => `s${contentHash(JSON.stringify(parts))}`;
-  return join(snapshotsFolder(projectRoot), name([job.evalId, sandbox]), name([source, row]));
+  const kind = [job.evalId, await provider.ingredients(environment), environment, partsOf(provider).setups.map(String)];
+  const folder = (...levels: unknown[]): string =>
+    join(snapshotsFolder(projectRoot), ...levels.map((parts) => `s${contentHash(JSON.stringify(parts))}`));
+  return [folder(kind, [source, row]), folder([kind, job.experimentId], instance.id)];
+}
+
+async function restore(attempt: Attempt, { instance }: Lease, snapshot: string): Promise<boolean> {
+  const manifest = validManifest(snapshot);
+  if (!manifest) return false;
+  for (const [path, hash] of Object.entries(manifest.files)) attempt.usedFile(resolve(projectRoot, path), hash);
+  await restoreLayer(instance.machine, manifest.gone, Bun.file(join(snapshot, "files.tar")));
+  return true;
 }
 
 function validManifest(snapshot: string): Manifest | undefined {

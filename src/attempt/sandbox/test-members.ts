@@ -42,13 +42,15 @@ export function testMembers(
     const indexIn = (text: string): number =>
       typeof pattern === "string" ? text.indexOf(pattern) : text.search(pattern);
     return () => {
-      for (const { path, added } of diff.files.values()) {
-        if (indexIn(path) >= 0) return { hit: path };
-        const at = added ? indexIn(added) : -1;
-        if (added && at >= 0)
-          return { hit: `${path}: ${clip(added.slice(added.lastIndexOf("\n", at) + 1).split("\n", 1)[0] ?? "", 500)}` };
+      for (const file of diff.files.values()) {
+        if (indexIn(file.path) >= 0) return { hit: file.path };
+        const added = file.added();
+        const at = indexIn(added);
+        if (at < 0) continue;
+        const [line = ""] = added.slice(added.lastIndexOf("\n", at) + 1).split("\n", 1);
+        return { hit: `${file.path}: ${clip(line, 500)}` };
       }
-      return { unread: diff.files.values().find(({ added }) => added === undefined) };
+      return { unread: diff.files.values().find(({ readable }) => !readable) };
     };
   }
 
@@ -82,7 +84,7 @@ export function testMembers(
     diff: {
       get(path) {
         const file = diff.files.get(watched(path));
-        if (file && file.change !== "deleted" && file.text() === undefined) refuse(unread(file), "Use readFile.");
+        if (file && !file.readable) refuse(unread(file), "Use readFile.");
         return file?.text();
       },
       isEmpty: () => diff.files.size === 0,

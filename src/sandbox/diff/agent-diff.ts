@@ -2,7 +2,7 @@ import type { FileChange } from "../../model/attempt.ts";
 import type { Machine } from "../driver.ts";
 import { Spool } from "../spool.ts";
 import { type DiffOptions, type IgnoreRules, ignoreRules } from "./ignore.ts";
-import { type ChangedFile, describe } from "./patch.ts";
+import { type ChangedFile, changedFile } from "./patch.ts";
 import { isSame, type Transition, workspaceCopy } from "./versions.ts";
 
 /** The most patch text that is stored with one attempt. Later files keep only their counts. */
@@ -14,6 +14,7 @@ export class AgentDiff {
   readonly files = new Map<string, ChangedFile>();
   readonly #spool = new Spool();
   readonly #history = new Map<string, Transition[]>();
+  readonly #stored = new WeakMap<ChangedFile, FileChange>();
   readonly #sync: () => Promise<Transition[]>;
   #queue: Promise<unknown> = Promise.resolve();
 
@@ -38,7 +39,7 @@ export class AgentDiff {
     const last = history.at(-1);
     const before = last && isSame(last.after, transition.before) ? history.pop()?.before : transition.before;
     if (!isSame(before, after)) history.push({ path, before, after });
-    if (history.length > 0) this.files.set(path, describe(path, history));
+    if (history.length > 0) this.files.set(path, changedFile(path, history));
     else this.files.delete(path);
   }
 
@@ -47,10 +48,11 @@ export class AgentDiff {
     let room = STORED_LIMIT;
     return [...this.files.values()]
       .sort((a, b) => (a.path < b.path ? -1 : 1))
-      .map(({ path, change, additions, deletions, patch }) => {
-        const fits = patch !== undefined && patch.length <= room;
-        if (fits) room -= patch.length;
-        return { path, change, additions, deletions, patch: fits ? patch : undefined };
+      .map((file) => {
+        const change = this.#stored.getOrInsertComputed(file, file.asStored);
+        if ((change.patch?.length ?? 0) > room) change.patch = undefined;
+        room -= change.patch?.length ?? 0;
+        return change;
       });
   }
 

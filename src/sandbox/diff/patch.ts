@@ -6,55 +6,67 @@ const PATCH_LIMIT = 2 ** 20;
 /** The search for the smallest patch is quadratic in this. */
 const EDIT_LIMIT = 2000;
 
-export interface ChangedFile extends FileChange {
-  /** The lines that the agent added. Undefined when the file was too large or could not be read. */
-  added: string | undefined;
+/** It holds no content, since an agent may build gigabytes. Each method reads what it needs from the host's copy. */
+export interface ChangedFile extends Pick<FileChange, "path" | "change"> {
+  /** False when the agent left it too large, or unreadable. */
+  readable: boolean;
   text(): string | undefined;
+  /** The lines that the agent added. */
+  added(): string;
+  asStored(): FileChange;
 }
 
 interface Edit {
-  added: string[] | undefined;
+  added: string[];
   deletions: number;
-  /** Undefined for what is binary or very large. */
-  hunks: string | undefined;
-  binary?: boolean;
+  /** Absent for what is binary or very large. */
+  hunks?: string;
 }
 
 /** One file's change. It has several transitions only when the test itself changed the file between sends. */
-export function describe(path: string, transitions: readonly Transition[]): ChangedFile {
+export function changedFile(path: string, transitions: readonly Transition[]): ChangedFile {
   const before = transitions[0]?.before;
   const after = transitions.at(-1)?.after;
-  const edits = transitions.map(editOf);
-  const count = (of: (edit: Edit) => number): number =>
-    edits.reduce((sum, edit) => sum + (edit.binary ? 0 : of(edit)), 0);
-  const [from, to] = [before?.content?.mode, after?.content?.mode];
-  const modes = from && to && from !== to ? `old mode ${from}\nnew mode ${to}\n` : "";
-  const name = (side: string): string => (/[\p{Cc}"\\]/u.test(path) ? JSON.stringify(side + path) : side + path);
-  const header = `${modes}--- ${before ? name("a/") : "/dev/null"}\n+++ ${after ? name("b/") : "/dev/null"}\n`;
+  const change = !after ? "deleted" : before ? "modified" : "added";
+
+  function header(): string {
+    const [from, to] = [before?.content?.mode, after?.content?.mode];
+    const modes = from && to && from !== to ? `old mode ${from}\nnew mode ${to}\n` : "";
+    const name = (side: string): string => (/[\p{Cc}"\\]/u.test(path) ? JSON.stringify(side + path) : side + path);
+    return `${modes}--- ${before ? name("a/") : "/dev/null"}\n+++ ${after ? name("b/") : "/dev/null"}\n`;
+  }
+
   return {
     path,
-    change: !after ? "deleted" : before ? "modified" : "added",
-    additions: count(({ added }) => added?.length ?? 0),
-    deletions: count(({ deletions }) => deletions),
-    patch: edits.every(({ hunks }) => hunks !== undefined)
-      ? header + edits.map(({ hunks }) => hunks).join("")
-      : undefined,
-    added: edits.every(({ added }) => added) ? edits.flatMap(({ added }) => added).join("\n") : undefined,
+    change,
+    readable: transitions.every((transition) => !transition.after || transition.after.content),
     text: () => after?.content?.read().toString(),
+    added: () => transitions.flatMap((transition) => editOf(transition, true).added).join("\n"),
+    asStored() {
+      const edits = transitions.map((transition) => editOf(transition, false));
+      const hunks = edits.map((edit) => edit.hunks);
+      return {
+        path,
+        change,
+        additions: edits.reduce((sum, { added }) => sum + added.length, 0),
+        deletions: edits.reduce((sum, { deletions }) => sum + deletions, 0),
+        patch: hunks.includes(undefined) ? undefined : header() + hunks.join(""),
+      };
+    },
   };
 }
 
-function editOf({ before, after }: Transition): Edit {
-  if (after && !after.content) return { added: undefined, deletions: 0, hunks: undefined };
+/** A binary file has no lines to count, but a search must still see what is in it. */
+function editOf({ before, after }: Transition, evenIfBinary: boolean): Edit {
   const sides = [before, after].map((version) => version?.content?.read() ?? Buffer.alloc(0));
-  const [old = "", now = ""] = sides.map(String);
   const binary = sides.some((bytes) => bytes.includes(0));
-  const patchable = !binary && (!before || before.content) && sides.every(({ length }) => length <= PATCH_LIMIT);
-  if (!patchable) return { ...byCounting(old, now), hunks: undefined, binary };
+  if ((after && !after.content) || (binary && !evenIfBinary)) return { added: [], deletions: 0 };
+  const [old = "", now = ""] = sides.map(String);
+  if (binary || (before && !before.content) || sides.some(({ length }) => length > PATCH_LIMIT))
+    return byCounting(old, now);
 
-  const hunks =
-    (old && now && structuredPatch("", "", old, now, "", "", { context: 3, maxEditLength: EDIT_LIMIT })?.hunks) ||
-    undefined;
+  const options = { context: 3, maxEditLength: EDIT_LIMIT };
+  const hunks = old && now ? structuredPatch("", "", old, now, "", "", options)?.hunks : undefined;
   if (!hunks) return { ...byCounting(old, now), hunks: wholeFileHunk(old, now) };
   const lines = hunks.flatMap((hunk) => hunk.lines);
   return {
@@ -72,7 +84,7 @@ function editOf({ before, after }: Transition): Edit {
 const linesOf = (text: string): string[] => (text === "" ? [] : text.replace(/\n$/, "").split("\n"));
 
 /** The lines that came and went, whatever their order. */
-function byCounting(old: string, now: string): Pick<Edit, "added" | "deletions"> {
+function byCounting(old: string, now: string): Edit {
   const [oldLines, newLines] = [linesOf(old), linesOf(now)];
   const left = new Map<string, number>();
   for (const line of oldLines) left.set(line, (left.get(line) ?? 0) + 1);

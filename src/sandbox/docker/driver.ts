@@ -127,7 +127,7 @@ async function start(
 /** Gives the user an account, a home and the workspace. It prints the home. */
 function firstScript(user: string, workdir: string): string {
   return `set -e; user=${quote(user)}; name=\${user%%:*}
-mkdir -p /etc /tmp /var/tmp; chmod 1777 /tmp /var/tmp; : >>/etc/passwd
+mkdir -p /etc /tmp; chmod 1777 /tmp; : >>/etc/passwd
 account() { grep -E "^$name:|^[^:]*:[^:]*:$name:" /etc/passwd; }
 account >/dev/null || echo "sandbox:x:$name:$name::/home/sandbox:/bin/sh" >>/etc/passwd
 IFS=: read -r _ _ uid gid _ home _ <<END

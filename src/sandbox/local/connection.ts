@@ -2,7 +2,13 @@ import { UserError } from "../../model/errors.ts";
 import type { ExecRequest } from "../driver.ts";
 import { frame, GUEST_SOURCE, readFrames } from "./guest.ts";
 
-const PIECE = 2 ** 17;
+const PIECE = 2 ** 18;
+
+interface Running {
+  request?: ExecRequest;
+  exit: PromiseWithResolvers<number>;
+  wantsInput?(): void;
+}
 
 export interface Connection {
   exec(request: ExecRequest): Promise<number>;
@@ -19,7 +25,7 @@ export async function connect(runtime: string[], cwd: string, env: Record<string
     // Ctrl-C must not reach it, because teardowns still need it.
     detached: true,
   });
-  const running = new Map<number, { request?: ExecRequest; exit: PromiseWithResolvers<number> }>();
+  const running = new Map<number, Running>();
   const ready = Promise.withResolvers<number>();
   running.set(0, { exit: ready });
   let lastId = 0;
@@ -29,8 +35,10 @@ export async function connect(runtime: string[], cwd: string, env: Record<string
     const command = running.get(id);
     if (kind === 1) command?.request?.onStdout(payload);
     if (kind === 2) command?.request?.onStderr(payload);
+    if (kind === 3) command?.wantsInput?.();
     if (kind !== 0) return;
     running.delete(id);
+    command?.wantsInput?.();
     command?.exit.resolve(Number(payload.toString()));
   }).then(async () => {
     const said = (await guest.stderr.text()).trim();
@@ -51,7 +59,15 @@ export async function connect(runtime: string[], cwd: string, env: Record<string
   async function feed(id: number, stdin: AsyncIterable<Uint8Array>): Promise<void> {
     try {
       for await (const chunk of stdin) {
-        for (let at = 0; at < chunk.length; at += PIECE) await send(id, 1, chunk.subarray(at, at + PIECE));
+        for (let at = 0; at < chunk.length; at += PIECE) {
+          const command = running.get(id);
+          if (!command) return;
+          // Without this wait, a large upload would pile up in the guest.
+          await new Promise<void>((wantsInput) => {
+            command.wantsInput = wantsInput;
+            send(id, 1, chunk.subarray(at, at + PIECE));
+          });
+        }
       }
     } finally {
       await send(id, 2, new Uint8Array());

@@ -1,6 +1,9 @@
 // These functions also run inside the sandbox, from their own source text, so they use only globals and their arguments.
 
-/** From the host, kind 0 starts a command, 1 is its input and 2 ends that. Back come 1 (stdout), 2 (stderr) and 0 (exit). */
+/**
+ * From the host, kind 0 starts a command, 1 is its input and 2 ends that. Back come 1 (stdout), 2 (stderr), 3 (ready
+ * for more input) and 0 (its exit code).
+ */
 export function frame(id: number, kind: number, payload: Uint8Array): Buffer {
   const header = Buffer.allocUnsafe(9);
   header.writeUInt32LE(id, 0);
@@ -57,7 +60,7 @@ async function serve(encode: typeof frame, decode: typeof readFrames): Promise<v
   await decode(Bun.stdin.stream(), (id, kind, payload) => {
     if (kind === 0) run(id, payload.toString());
     // A command need not read its input.
-    else feed(inputs.get(id), kind, payload).catch(() => {});
+    else Promise.allSettled([feed(inputs.get(id), kind, payload)]).then(() => send(id, 3, new Uint8Array()));
   });
   process.exit();
 }
