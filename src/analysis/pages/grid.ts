@@ -1,7 +1,7 @@
 import type { Verdict } from "../../model/attempt.ts";
 import { formatLocator } from "../../model/locator.ts";
 import type { EvalEntry } from "../../model/run.ts";
-import { runsOf } from "../../store/read.ts";
+import { listedEvals, runsOf } from "../../store/read.ts";
 import { firstEvalIds } from "../../store/read-pages.ts";
 import { slotsOfRun } from "../../store/read-slots.ts";
 import type { Store } from "../../store/store.ts";
@@ -47,30 +47,37 @@ function cellOf({ run, slots }: EvalSlots): Cell {
   };
 }
 
-/** At least the first `limit` evals. Where one run holds them all, the cost does not grow with its size. */
-function latestEvals(store: Store, experimentId: string, limit: number): EvalSlots[] {
-  const [run] = runsOf(store, experimentId);
-  if (run?.header.full && run.state === "completed" && run.header.evals > limit) {
-    if (summaryOfRun(store, run).evals.open === 0) {
-      return firstEvalIds(store, run.key, limit + 1).map((id) => {
-        const slots = slotsOfRun(store, run.key, id);
-        return { entry: { id, file: "", tags: slots[0]?.tags }, run, slots };
-      });
+/** The first `count` evals. Where one run holds them all, the cost does not grow with its size. */
+function firstEvals(store: Store, experimentId: string, count: number): EvalSlots[] {
+  const ids = new Set<string>();
+  for (const run of runsOf(store, experimentId)) {
+    if (ids.size === 0 && run.header.full && run.state === "completed" && run.header.evals > count) {
+      if (summaryOfRun(store, run).evals.open === 0) {
+        return firstEvalIds(store, run.key, count).map((id) => {
+          const slots = slotsOfRun(store, run.key, id);
+          return { entry: { id, file: "", tags: slots[0]?.tags }, run, slots };
+        });
+      }
     }
+    for (const { id } of listedEvals(store, run.key) ?? []) ids.add(id);
+    if (run.header.full) break;
   }
-  return latestResults(store, experimentId)?.evals ?? [];
+  return (
+    latestResults(store, experimentId, ids.size > count ? [...ids].sort().slice(0, count) : undefined)?.evals ?? []
+  );
 }
 
 /** Each eval's latest results in these experiments, in the order of ids. */
-export function grid(store: Store, experimentIds: string[], limit = Number.POSITIVE_INFINITY): Grid {
+export function grid(store: Store, experimentIds: string[], limit?: number): Grid {
   const rows = new Map<string, GridRow>();
   for (const [column, experimentId] of experimentIds.entries()) {
-    for (const slots of latestEvals(store, experimentId, limit)) {
+    const evals = limit ? firstEvals(store, experimentId, limit + 1) : latestResults(store, experimentId)?.evals;
+    for (const slots of evals ?? []) {
       const { id, description, tags } = slots.entry;
       const row = rows.getOrInsertComputed(id, () => ({ id, description, tags, cells: experimentIds.map(() => null) }));
       row.cells[column] = cellOf(slots);
     }
   }
   const sorted = [...rows.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
-  return { experimentIds, rows: sorted.slice(0, limit), whole: rows.size <= limit };
+  return { experimentIds, rows: sorted.slice(0, limit), whole: !limit || rows.size <= limit };
 }
