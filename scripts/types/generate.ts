@@ -57,9 +57,9 @@ export async function generateTypes(): Promise<void> {
     ["zod.d.ts", aliases(ZOD, all)],
     ...filesIn(folderOf("zod"), "LICENSE", "zod-"),
     ...filesIn(standardSchema, "LICENSE", "standard-schema-"),
-    // They also describe `process` and `node:fs` as the binary has them.
-    ...filesIn(folderOf("@types/node"), "**/{*.d.ts,LICENSE}", "node/"),
-    ...filesIn(folderOf("undici-types"), "**/{*.d.ts,LICENSE}", "node/node_modules/undici-types/"),
+    // For `process` and `node:fs`. tsc looks here only after the project's own @types.
+    ...filesIn(folderOf("@types/node"), "**/{*.d.ts,LICENSE}", "node_modules/@types/node/"),
+    ...filesIn(folderOf("undici-types"), "**/{*.d.ts,LICENSE}", "node_modules/undici-types/"),
   ]);
   // Another build may be reading the last one.
   const draft = join(root, `dist/types.${process.pid}.tmp`);

@@ -69,7 +69,7 @@ export interface AgentDefinition {
 
 export interface Agent extends AgentDefinition {
   readonly kind: "agent" | "sandbox-agent";
-  /** A built-in's options that can change its answers, for the fingerprint. Never a key. */
+  /** @internal A built-in's options that can change its answers, for the fingerprint. Never a key. */
   ingredients?(): Ingredients | Promise<Ingredients>;
 }
 

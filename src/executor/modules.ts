@@ -20,9 +20,9 @@ const ZOD: Record<string, () => object> = {
   "zod/mini": () => require("./zod-mini.ts"),
 };
 
-function projectHasZod(): boolean {
+export function hasOwnZod(root: string): boolean {
   try {
-    return Boolean(Bun.resolveSync("zod", projectRoot));
+    return Boolean(Bun.resolveSync("zod", root));
   } catch {
     return false;
   }
@@ -30,7 +30,7 @@ function projectHasZod(): boolean {
 
 /** Lets project code import the public modules with no `node_modules`. */
 export function serveModules(): void {
-  const modules = { ...OWN, ...(projectHasZod() ? {} : ZOD) };
+  const modules = { ...OWN, ...(hasOwnZod(projectRoot) ? {} : ZOD) };
   Bun.plugin({
     name: "niceeval",
     setup(build) {

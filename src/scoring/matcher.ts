@@ -9,6 +9,8 @@ type Evaluate<T> = (value: T) => Finding | Promise<Finding>;
 /** A matcher, for `t.check` and `t.require`. Each modifier returns a new one. */
 export class Assertion<T = unknown> extends Graded<Assertion<T>> {
   readonly name: string;
+  /** Only for the type checker, which would otherwise let any value through. */
+  declare protected readonly accepts: (value: T) => void;
   /** @internal */
   readonly grading: Grading;
   /** @internal */

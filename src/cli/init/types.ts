@@ -1,25 +1,18 @@
 import { rmSync } from "node:fs";
 // Made by scripts/types/generate.ts, on every install and every build.
 import archive from "../../../dist/types.tar.gz" with { type: "file" };
+import { hasOwnZod } from "../../executor/modules.ts";
 import { messageOf, UserError } from "../../model/errors.ts";
 
 export const TYPES_FOLDER = ".niceeval/types";
 export const TYPES_ENTRY = `${TYPES_FOLDER}/index.d.ts`;
 
-function installed(specifier: string): boolean {
-  try {
-    return Boolean(Bun.resolveSync(specifier, process.cwd()));
-  } catch {
-    return false;
-  }
-}
-
 /** Writes the API's types, with those of zod and of Node unless the project has its own. */
 export async function writeTypes(): Promise<void> {
   const references = [
+    'types="node"',
     'path="./niceeval.d.ts"',
-    ...(installed("zod") ? [] : ['path="./zod.d.ts"']),
-    installed("@types/node/package.json") ? 'types="node"' : 'path="./node/index.d.ts"',
+    ...(hasOwnZod(process.cwd()) ? [] : ['path="./zod.d.ts"']),
   ];
   try {
     rmSync(TYPES_FOLDER, { recursive: true, force: true });
