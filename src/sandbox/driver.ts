@@ -49,6 +49,8 @@ export interface Machine extends SandboxHandle {
   toolsDir?: string;
   /** Where niceeval's own runtime is mounted. */
   runtime?: string;
+  /** Its workspace has nothing in it at first. */
+  startsEmpty?: boolean;
   /** It shares the host's loopback. */
   hostNetwork?: boolean;
   /** Runs a shell script as root, for less than `exec` costs. */

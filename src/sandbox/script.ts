@@ -60,9 +60,10 @@ export function runAsRoot(machine: Machine, raw: string, onStdout?: ExecRequest[
   );
 }
 
-/** Raw shell code that runs `command` on all of the raw `paths`, however many they are. */
+/** Raw shell code that ends by running `command` on all of the raw `paths`, of which there is at least one. */
 export function forAll(paths: readonly string[], command: string): string {
-  return paths.length > 0 ? `printf '%s\\0' ${paths.map(quote).join(" ")} | xargs -0 ${command}` : ":";
+  const words = paths.map(quote).join(" ");
+  return words.length < 2 ** 16 ? `exec ${command} ${words}` : `printf '%s\\0' ${words} | xargs -0 ${command}`;
 }
 
 /** `what` completes "Could not …". */

@@ -27,6 +27,12 @@ const passing = evals({
     sandbox.fileDeleted("kind");
     t.check(diff.matches("a\\0b"), m.isTrue());
     t.check([diff.get("link"), diff.get("one"), diff.get("two")], m.equals(["/etc/passwd", "h\\n", "h\\n"]));`),
+  many: testing(`
+    const make = (text) => "for n in $(seq 700); do echo " + text + " >" + "n".repeat(200) + "$n; done";
+    await sandbox.runShell(make("old"));
+    await t.send(make("new"));
+    t.check([1, 350, 700].map((n) => diff.get("n".repeat(200) + n)), m.equals(["new\\n", "new\\n", "new\\n"]));
+    sandbox.notInDiff("old");`),
   quick: testing(`
     for (let round = 0; round < 5; round++) {
       await sandbox.writeFiles({ same: "a" + round });
@@ -51,7 +57,7 @@ for (const { name, source, missing } of providers) {
     const p = await sandboxProject({ "experiments/e.ts": shellExperiment(source), ...passing });
     const { problems, receipt, stderr } = await p.exp();
     expect(problems).toEqual([]);
-    expect(receipt.passed, stderr).toBe(5);
+    expect(receipt.passed, stderr).toBe(6);
     const { locator } = (await p.attempts()).alone;
     expect((await p.run(["show", locator, "--diff=edit.txt"])).stdout).toContain(
       "@@ -1,3 +1,3 @@\n a\n TODO\n-b\n+c\n",

@@ -22,6 +22,8 @@ export class Sends implements Activity {
   readonly #machine: Machine;
   #running = 0;
   #baseline: Promise<void> | undefined;
+  /** Until the first call, an empty workspace is its own baseline. */
+  #empty: boolean;
   #summaryDue = false;
   #busy: Promise<unknown> = Promise.resolve();
 
@@ -29,6 +31,8 @@ export class Sends implements Activity {
     this.diff = new AgentDiff(machine, attempt.plan.definition.diff);
     this.#attempt = attempt;
     this.#machine = machine;
+    this.#empty =
+      Boolean(machine.startsEmpty) && !attempt.plan.definition.prepare && !attempt.plan.experiment.sandboxReuse;
     // An agent that timed out may never return, and what it had done by then is evidence.
     attempt.onAbort.push(() => {
       if (this.sending && this.#baseline) this.#busy = Promise.race([this.#record().catch(() => {}), shortly()]);
@@ -42,7 +46,8 @@ export class Sends implements Activity {
   async during(send: () => Promise<void>): Promise<void> {
     const attempt = this.#attempt;
     const look = (update: Promise<void>): Promise<void> => untimed(attempt, "Finding the diff", DIFF_LIMIT_MS, update);
-    if (this.#running++ === 0) this.#baseline = look(this.diff.update("others"));
+    if (this.#running++ === 0) this.#baseline = this.#empty ? Promise.resolve() : look(this.diff.update("others"));
+    this.#empty = false;
     try {
       await this.#baseline;
       attempt.signal.throwIfAborted();
@@ -67,6 +72,7 @@ export class Sends implements Activity {
 
   /** The summary is written only once something could read it. */
   ready(): Promise<unknown> {
+    this.#empty = false;
     if (!this.#summaryDue || this.#attempt.signal.aborted) return this.#busy;
     this.#summaryDue = false;
     const written = this.#busy.then(() => this.#writeSummary());

@@ -41,7 +41,7 @@ function driverOf(settings: LocalSettings): Driver {
       const folder = join(parent, id);
       mkdirSync(folder, { mode: 0o700 });
       for (const name of Object.keys(INSIDE)) mkdirSync(join(folder, name));
-      return walls ? isolated(folder, walls) : unisolated(folder);
+      return { ...(await (walls ? isolated(folder, walls) : unisolated(folder))), startsEmpty: true };
     },
     async destroy(id) {
       if (!walls) await Bun.spawn(["/bin/sh", "-c", KILL_SCRIPT, "sh", id], { stdout: "ignore" }).exited;
