@@ -10,7 +10,7 @@ export type SandboxHook = (sandbox: Sandbox, ctx: HookContext) => unknown;
 /** What goes in an eval's or an experiment's `sandbox`. */
 export interface SandboxProvider {
   readonly name: string;
-  /** What a result depends on, such as the image's id. It may pull that image, and tells `progress` if so. */
+  /** @internal What a result depends on, such as the image's id. It may pull that image, and tells `progress` if so. */
   ingredients(environment: string | undefined, progress?: (message: string) => void): Promise<Ingredients>;
   /**
    * Gives a provider that also runs `hook` in each new sandbox.
@@ -25,7 +25,7 @@ export interface SandboxProvider {
 
 export interface ProviderParts {
   name: string;
-  ingredients: SandboxProvider["ingredients"];
+  ingredients(environment: string | undefined, progress?: (message: string) => void): Promise<Ingredients>;
   /** Loaded on first use, since most runs have no sandbox. */
   driver(): Promise<Driver>;
   setups: readonly SandboxHook[];
