@@ -1,7 +1,8 @@
-import { appendFileSync, closeSync, openSync, readFileSync } from "node:fs";
+import { appendFileSync, closeSync, openSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { $ } from "bun";
+import { until } from "../../test/support/project.ts";
 import { type Contender, type Sample, sum } from "./measure.ts";
 import { kill, memoryOf, treeOf } from "./processes.ts";
 
@@ -24,8 +25,8 @@ export interface Command {
 const running = new Set<number>();
 process.on("exit", () => kill([...running].flatMap(treeOf)));
 
-/** Starts a process that is ended, with all that it started, on disposal or when the benchmark ends. */
-export function launch({ argv, cwd, env }: Command, output: number | "pipe") {
+/** Starts a process that does not outlive the benchmark. `stop` ends it with all that it started. */
+function start({ argv, cwd, env }: Command, output: number) {
   const child = Bun.spawn(argv, {
     cwd,
     env: { PATH: "/usr/bin:/bin", HOME: join(tmpdir(), "home"), TMPDIR: tmpdir(), NO_COLOR: "1", ...env },
@@ -34,7 +35,22 @@ export function launch({ argv, cwd, env }: Command, output: number | "pipe") {
   running.add(child.pid);
   child.exited.then(() => running.delete(child.pid));
   const stop = (): void => kill(running.has(child.pid) ? treeOf(child.pid) : []);
-  return { child, stop, [Symbol.dispose]: stop };
+  return { child, stop };
+}
+
+/** Starts a server, and waits until it prints what `ready` matches. */
+export async function launch(command: Command, ready: RegExp): Promise<Disposable & { said: string }> {
+  const log = join(tmpdir(), `server-${crypto.randomUUID()}.log`);
+  const descriptor = openSync(log, "w");
+  const { child, stop } = start(command, descriptor);
+  closeSync(descriptor);
+  const said = await until(() => {
+    const output = readFileSync(log, "utf8");
+    if (child.exitCode !== null) throw new Error(`${shellLine(command)}\nIt exited: ${output}`);
+    return output.match(ready)?.[0];
+  });
+  rmSync(log);
+  return { said, [Symbol.dispose]: stop };
 }
 
 async function runOnce(command: Command, first: boolean): Promise<Sample> {
@@ -44,8 +60,8 @@ async function runOnce(command: Command, first: boolean): Promise<Sample> {
   const descriptor = openSync(log, "w");
   let mb = 0;
   let capped = false;
-  const start = performance.now();
-  const { child, stop } = launch(command, descriptor);
+  const began = performance.now();
+  const { child, stop } = start(command, descriptor);
   const limit = setTimeout(() => {
     capped = true;
     stop();
@@ -56,7 +72,7 @@ async function runOnce(command: Command, first: boolean): Promise<Sample> {
   };
   const watcher = first ? setInterval(look, 20) : undefined;
   const code = await child.exited;
-  const ms = performance.now() - start;
+  const ms = performance.now() - began;
   clearTimeout(limit);
   clearInterval(watcher);
   closeSync(descriptor);

@@ -8,6 +8,8 @@ export interface Line {
   ratio?: string;
   /** How many times too slow or too large it is: up to 1, the goal is met. A line with no goal has none. */
   gap?: number;
+  /** Missing this goal is a fault, and fails the benchmark. */
+  binding?: boolean;
 }
 
 export const count = (n: number): string => Math.round(n).toLocaleString("en");

@@ -31,11 +31,11 @@ export async function measure<const All extends Contender[]>(
 ): Promise<{ [Index in keyof All]: Measurement }> {
   const entries = [];
   for (const contender of contenders)
-    entries.push({ contender, first: await contender.run(true), times: [] as number[] });
+    entries.push({ contender, first: await contender.run(true), times: [] as number[], spent: 0 });
   for (let round = 0; round < (options.quick ? 0 : ROUNDS.most); round++) {
-    for (const { contender, first, times } of entries) {
-      const wanted = first.ms < SLOW_MS && (round < ROUNDS.least || sum(times) < SHARE_MS);
-      if (wanted) times.push((await contender.run(false)).ms);
+    for (const entry of entries) {
+      if (entry.first.ms > SLOW_MS || (round >= ROUNDS.least && entry.spent > SHARE_MS)) continue;
+      entry.spent += await timed(async () => entry.times.push((await entry.contender.run(false)).ms));
     }
   }
   return entries.map(({ contender, first, times }) => ({

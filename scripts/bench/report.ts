@@ -41,4 +41,4 @@ const hardware =
   `${cpus().length} cores of ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, ${type()} ${release()}, ` +
   `Bun ${Bun.version}. Load average at the start: ${load}.${options.quick ? " Single runs (--quick)." : ""}`;
 console.log([...table.map(tableRow), "", hardware, "", ...skipped, ...broken].join("\n").trimEnd());
-process.exit(broken.length > 0 ? 1 : 0);
+process.exit(broken.length > 0 || lines.some(({ binding, gap = 0 }) => binding && gap > 1) ? 1 : 0);

@@ -1,8 +1,30 @@
 import { refuse, selectors } from "./options.ts";
 import type { Row } from "./row.ts";
+import { adapters } from "./rows/adapters.ts";
+import { commands } from "./rows/commands.ts";
+import { inputs } from "./rows/inputs.ts";
 import { peers } from "./rows/peers.ts";
+import { queue } from "./rows/queue.ts";
+import { sandboxes } from "./rows/sandboxes.ts";
+import { scale } from "./rows/scale.ts";
+import { soak } from "./rows/soak.ts";
+import { viewer } from "./rows/viewer.ts";
 
-const GROUPS: Record<string, Row[]> = { peers };
+/** This one runs the source in this process, which is kept small for the other rows. */
+const otlp: Row = { name: "otlp", run: async () => (await import("./rows/otlp.ts")).ingest() };
+
+const GROUPS: Record<string, Row[]> = {
+  peers,
+  adapters,
+  scale,
+  sandboxes,
+  tracing: [otlp],
+  queue,
+  commands,
+  viewer,
+  inputs,
+  faults: [soak],
+};
 
 export const rowNames = (): string =>
   Object.entries(GROUPS)
