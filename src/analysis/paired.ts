@@ -1,5 +1,5 @@
 import { errorFunction } from "simple-statistics";
-import { type Interval, meanOf, sum, Z } from "./statistics.ts";
+import { FEWEST_PAIRS, type Interval, meanOf, sum, Z } from "./statistics.ts";
 
 export const ALPHA = 0.05;
 
@@ -63,6 +63,7 @@ export function pairedChange(differences: readonly number[]): PairedChange | nul
   if (mean === null) return null;
   const delta = Math.abs(mean) < TINY ? 0 : mean;
   const pValue = signFlipTest(differences);
+  if (differences.length < FEWEST_PAIRS) return { pairs: differences.length, delta, interval: [-1, 1], pValue };
 
   // Bonett and Price's interval: one imagined pair in each direction keeps it honest when few evals moved.
   const largest = differences.reduce((most, difference) => Math.max(most, Math.abs(difference)), 0);

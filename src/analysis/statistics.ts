@@ -1,6 +1,9 @@
 /** The normal quantile that leaves 2.5% in each tail. */
 export const Z = 1.959963984540054;
 
+/** With fewer pairs, the sign-flip test can rule out no change of any size, so a change's interval is -1 to 1. */
+export const FEWEST_PAIRS = 6;
+
 /** A 95% interval. */
 export type Interval = [low: number, high: number];
 

@@ -22,7 +22,8 @@ interface Flags extends PrintFlags, GateSettings {
 
 function share(text: string): number {
   if (/^(0?\.\d+|0)$/.test(text)) return Number(text);
-  throw new InvalidArgumentError("Give a share below 1: 0.02 stands for 2 percentage points.");
+  if (/^\d{1,2}(\.\d+)?%$/.test(text)) return Number(`${text.slice(0, -1)}e-2`);
+  throw new InvalidArgumentError("Give a share below 1: 0.02, or 2%, stands for 2 percentage points.");
 }
 
 async function sideOf(name: string): Promise<Side> {

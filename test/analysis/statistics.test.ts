@@ -51,6 +51,12 @@ describe("exact values", () => {
     expect([delta, ...interval]).toEqual(near([0.2, 0.050891670431200714, 0.3337237141841839]));
   });
 
+  test("under six pairs, no change of any size is ruled out", () => {
+    expect(pairedChange([-0.7]).interval).toEqual([-1, 1]);
+    expect(pairedChange(times(5, 0.01)).interval).toEqual([-1, 1]);
+    expect(pairedChange(times(6, 0.01)).interval[1]).toBeLessThan(0.02);
+  });
+
   test("pass@k and pass^k are the unbiased estimators", () => {
     const values = [
       passAtK(3, 10, 5),

@@ -2,7 +2,7 @@
 import type { Change, ComparedCategory, ComparedSide, Comparison } from "../../analysis/compare.ts";
 import type { LeftOut } from "../../analysis/pairing.ts";
 import type { Ranking } from "../../analysis/ranking.ts";
-import type { Interval } from "../../analysis/statistics.ts";
+import { FEWEST_PAIRS, type Interval } from "../../analysis/statistics.ts";
 import { formatCost, formatDuration, formatPercent, plural } from "../../model/format.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate, formatScore, NONE } from "../figures.ts";
 
@@ -47,14 +47,15 @@ export function conclusionText(comparison: Comparison): string {
     return `Inconclusive: ${finding}, but that does not hold with the candidate's errors counted as misses.`;
   const power =
     detectable === null
-      ? "It takes at least 6 paired evals to show any change"
+      ? `It takes at least ${FEWEST_PAIRS} paired evals to show any change`
       : `The smallest change that this much data could have shown is ${amount(detectable)}`;
   return `Inconclusive: ${finding}. ${power}.`;
 }
 
 function changeCells(change: Change | null, measure: Measure): string[] {
   if (!change) return [NONE, "", ""];
-  return [formatChange(change.delta, measure), formatRange(change.interval, measure), formatP(change.pValue)];
+  const range = change.pairs < FEWEST_PAIRS ? "too few evals" : formatRange(change.interval, measure);
+  return [formatChange(change.delta, measure), range, formatP(change.pValue)];
 }
 
 const formatMeasure = (value: number | null, measure: Measure): string =>
