@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
+import { startModel } from "../../examples/scripted-model/server.ts";
 import { timingTree } from "../../src/analysis/timing.ts";
 import { parseLocator } from "../../src/model/locator.ts";
 import { wrap } from "../../src/report/layout.ts";
@@ -237,4 +238,16 @@ describe("hard text", () => {
     });
     await fc.assert(property, { seed: 1 });
   });
+});
+
+test("the first page says why a judge passed it", async () => {
+  using model = startModel(() => JSON.stringify({ reason: "It greets the user.", choice: "yes" }));
+  const judged = project({
+    ...echo,
+    "evals/a.eval.ts": evalOf(`await t.send("Hello"); t.succeeded();
+for (let n = 0; n < 30; n++) t.judge.autoevals.closedQA("Polite " + n + "?");`),
+  });
+  await judged.exp([], { env: { NICEEVAL_JUDGE_MODEL: "referee", NICEEVAL_JUDGE_BASE: model.baseUrl } });
+  const { stdout } = await judged.run(["show", (await judged.attempts()).a.locator]);
+  expect(stdout).toMatch(/✓ .*Polite 0.*\n {2}reason +yes: It greets the user\.[\s\S]*and 26 more/);
 });

@@ -4,7 +4,7 @@ import { totalTokens } from "../../model/usage.ts";
 import { color } from "../color.ts";
 import { formatPoints, formatScore } from "../figures.ts";
 import { firstOf, hanging, limit, type Page, paragraphs } from "../layout.ts";
-import { missLines } from "../misses.ts";
+import { assertionMark, assertionTitle, missLines } from "../misses.ts";
 import { oneLine, table } from "../text.ts";
 import { changeTotals } from "./changes.ts";
 import { attemptHeading, facts, valueText } from "./heading.ts";
@@ -87,6 +87,19 @@ function briefLines(data: Diagnosis, page: Page): string[] {
   ];
 }
 
+/** Why a judge passed it, which is how a reader finds out that the judge is too lenient. */
+function reasonLines({ assertions, strict, summary }: Diagnosis, page: Page): string[] {
+  const explained = assertions.filter(({ outcome, reason }) => outcome === "passed" && reason);
+  // Misses need the room more.
+  const most = limit(page, summary.verdict === "passed" ? 4 : 2);
+  return firstOf(explained, most, (shown) =>
+    shown.flatMap((assertion) => [
+      ...hanging(`${assertionMark(assertion, strict)} `, assertionTitle(assertion, strict), page.width, most / 2),
+      ...hanging(`  ${color.dim("reason".padEnd(10))}`, assertion.reason ?? "", page.width, most),
+    ]),
+  );
+}
+
 function commandLines({ summary, evidence, conduct, changes, logs }: Diagnosis): string[] {
   const commands: [flag: string, about: string, exists: unknown][] = [
     ["--source", "the eval, with its assertions marked", evidence.source === "recorded"],
@@ -113,7 +126,7 @@ function commandLines({ summary, evidence, conduct, changes, logs }: Diagnosis):
 
 export function diagnosisPage(data: Diagnosis, page: Page): string[] {
   const heading = attemptHeading(data, page);
-  const rest = paragraphs(briefLines(data, page), commandLines(data));
+  const rest = paragraphs(reasonLines(data, page), briefLines(data, page), commandLines(data));
   const misses = missLines(
     { assertions: data.assertions, error: data.error ?? undefined },
     (file, line) => data.sourceLines[`${file}:${line}`],
