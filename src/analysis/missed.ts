@@ -1,9 +1,9 @@
 import type { AssertionRecord } from "../model/attempt.ts";
-import { failsAttempt } from "../scoring/verdict.ts";
+import { blocksAttempt, failsAttempt } from "../scoring/verdict.ts";
 
 /** Whether a missed or unavailable assertion keeps its attempt from passing. */
 export function isDecisive(assertion: AssertionRecord, strict: boolean): boolean {
-  return failsAttempt(assertion, strict) || (assertion.outcome === "unavailable" && !assertion.optional);
+  return failsAttempt(assertion, strict) || blocksAttempt(assertion);
 }
 
 /** The assertions that did not pass, those that decided the verdict first. */

@@ -4,6 +4,11 @@ export function failsAttempt({ outcome, severity }: AssertionRecord, strict: boo
   return outcome === "failed" && (strict || severity === "gate");
 }
 
+/** Whether it errors an attempt that nothing failed. */
+export function blocksAttempt({ outcome, optional }: AssertionRecord): boolean {
+  return outcome === "unavailable" && !optional;
+}
+
 export interface Judgement {
   verdict: Verdict;
   /** The error behind an `errored` verdict. */
@@ -20,7 +25,7 @@ export function verdictOf({ assertions, error, skipReason }: Evidence["outcome"]
   const missing = assertions.filter(({ outcome }) => outcome === "unavailable");
   // Optional assertions may all be unavailable, but then nothing was checked.
   const nothingChecked = skipReason === undefined && missing.length === assertions.length;
-  const blocker = missing.find(({ optional }) => !optional) ?? (nothingChecked ? missing[0] : undefined);
+  const blocker = missing.find(blocksAttempt) ?? (nothingChecked ? missing[0] : undefined);
   if (blocker) {
     const { name, reason, file, line, optional } = blocker;
     const message = `${name} is unavailable${optional ? ", and nothing else was checked" : ""}. ${reason}`;
