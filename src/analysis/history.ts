@@ -1,5 +1,5 @@
 import { splitFingerprint } from "../model/fingerprint.ts";
-import { slotsOfEval } from "../store/read-slots.ts";
+import { slotsOverTime } from "../store/read-slots.ts";
 import type { Store } from "../store/store.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
 import { type RunInfo, runCache } from "./results.ts";
@@ -32,16 +32,19 @@ export function ownPart(fingerprint: string): string {
 
 export function evalHistories(store: Store, experimentId: string, evalIds: readonly string[]): EvalHistory[] {
   const runFor = runCache(store);
+  const byEval = slotsOverTime(store, experimentId, evalIds);
   return evalIds.map((evalId) => {
     const runs: HistoryEntry[] = [];
     let before: string | undefined;
-    for (const [key, slots] of Map.groupBy(slotsOfEval(store, experimentId, evalId), ({ runKey }) => runKey)) {
+    for (const [key, slots] of Map.groupBy(byEval.get(evalId) ?? [], ({ runKey }) => runKey)) {
       const run = runFor(key);
       if (!run) continue;
       const now = slots[0]?.fingerprint || before;
       const changed: HistoryEntry["changed"] = [];
-      if (before && now && ownPart(before) !== ownPart(now)) changed.push("eval");
-      if (before && now && splitFingerprint(before).setup !== splitFingerprint(now).setup) changed.push("setup");
+      if (before && now && before !== now) {
+        if (ownPart(before) !== ownPart(now)) changed.push("eval");
+        if (splitFingerprint(before).setup !== splitFingerprint(now).setup) changed.push("setup");
+      }
       before = now;
       const { id, startedAt } = run.header;
       runs.push({ runId: id, startedAt, git: run.git ?? null, changed, attempts: slots.map(attemptSummary) });

@@ -1,5 +1,5 @@
 import { formatLocator } from "../model/locator.ts";
-import { type StoredSlot, slotsOfEval } from "../store/read-slots.ts";
+import { type StoredSlot, slotsOverTime } from "../store/read-slots.ts";
 import { type EvalSlots, type Results, runCache } from "./results.ts";
 import { clusteredRate, meanOf, passAllK, passAtK, type Rate } from "./statistics.ts";
 import { addToTally, emptyTally, isGraded, isSample, type Tally } from "./tally.ts";
@@ -35,7 +35,8 @@ export interface Reliability {
 const USUAL_K = [1, 2, 3, 5, 10, 20, 50, 100];
 
 /** One slot for each time that the agent really ran: the last to carry it or to grade it again. */
-function executionsOf(slots: readonly StoredSlot[]): StoredSlot[] {
+function executionsOf(slots: StoredSlot[]): StoredSlot[] {
+  if (slots.length < 2) return slots;
   const originals = new Map<string, string>();
   const latest = new Map<string, StoredSlot>();
   for (const slot of slots) {
@@ -65,11 +66,13 @@ export function reliability({ store, run, evals }: Results, overTime: boolean): 
   const runFor = runCache(store);
   const tallies: Tally[] = [];
   let [executions, outdated] = [0, 0];
+  const evalIds = overTime ? evals.map(({ entry }) => entry.id) : [];
+  const earlier = slotsOverTime(store, experimentId, evalIds, run.key);
 
-  function count({ entry, slots }: EvalSlots): EvalReliability {
-    const present = new Set(slots.map(({ fingerprint }) => fingerprint));
-    const all = executionsOf(overTime ? slotsOfEval(store, experimentId, entry.id) : slots);
-    const current = all.filter(({ fingerprint }) => present.has(fingerprint));
+  function count({ entry, slots, run: own }: EvalSlots): EvalReliability {
+    const others = earlier.get(entry.id)?.filter(({ runKey }) => runKey !== own.key);
+    const all = executionsOf(others ? [...others, ...slots] : slots);
+    const current = all.filter(({ fingerprint }) => slots.some((slot) => slot.fingerprint === fingerprint));
     executions += current.length;
     outdated += all.length - current.length;
     const tally = emptyTally();

@@ -1,9 +1,9 @@
 // Which slots make up a run, or an experiment's latest results. The documents are all made from these.
 import type { EvalEntry, GitState, RunHeader } from "../model/run.ts";
 import { listedEvals, runAt, runsOf, type StoredRun, storedSummary } from "../store/read.ts";
-import { runKeysOfEval, type StoredSlot, slotsOfRun } from "../store/read-slots.ts";
+import { areFew, runKeysOfEval, type StoredSlot, slotsOfRun } from "../store/read-slots.ts";
 import type { Store } from "../store/store.ts";
-import { type Summary, summarize } from "./summary.ts";
+import { type FilledSlot, type Summary, summarize } from "./summary.ts";
 import { addToTally, emptyTally, isSample, type Tally } from "./tally.ts";
 
 export interface EvalSlots {
@@ -33,14 +33,8 @@ export function runInfo({ header, state, completedAt, git }: StoredRun): RunInfo
   return { ...header, state, completedAt: completedAt ?? null, git: git ?? null };
 }
 
-/** Reading evals one by one is quicker than reading their whole run only while they are few. */
-const FEW = 500;
-
 function slotsByEval(store: Store, run: StoredRun, evalIds?: readonly string[]): Map<string, StoredSlot[]> {
-  const slots =
-    evalIds && evalIds.length <= FEW
-      ? evalIds.flatMap((id) => slotsOfRun(store, run.key, id))
-      : slotsOfRun(store, run.key);
+  const slots = areFew(evalIds) ? evalIds.flatMap((id) => slotsOfRun(store, run.key, id)) : slotsOfRun(store, run.key);
   return Map.groupBy(slots, ({ evalId }) => evalId);
 }
 
@@ -109,15 +103,28 @@ export function narrow(results: Results, evalIds: readonly string[]): Results {
 
 export function summaryOf({ run, evals }: Results): Summary {
   const expected = evals.reduce((total, { run }) => total + run.header.config.attempts, 0);
-  const slots = evals
-    .values()
-    .flatMap(({ slots, run: { header } }) => slots.map((slot) => ({ ...slot, config: header.config })));
+  const slots = evals.flatMap(({ slots, run: own }): FilledSlot[] =>
+    own.key === run.key ? slots : slots.map((slot) => ({ ...slot, config: own.header.config })),
+  );
   return summarize(run.header.config, expected, slots, evals.length);
+}
+
+/** A run's evals, read one at a time, so that a large run is never in memory. */
+export function eachEval(store: Store, run: StoredRun): IteratorObject<EvalSlots> {
+  return entriesOf(store, run, [])
+    .values()
+    .map((entry) => ({ entry, run, slots: slotsOfRun(store, run.key, entry.id) }));
 }
 
 /** A run's summary, without reading its attempts once it is published. */
 export function summaryOfRun(store: Store, run: StoredRun): Summary {
-  return storedSummary<Summary>(store, run.key) ?? summaryOf(resultsOfRun(store, run));
+  const stored = storedSummary<Summary>(store, run.key);
+  if (stored) return stored;
+  const { config } = run.header;
+  const { length } = entriesOf(store, run, []);
+  const slots = eachEval(store, run).flatMap((each) => each.slots);
+  // One transaction spares each query the cost of its own.
+  return store.transaction(() => summarize(config, length * config.attempts, slots, length))();
 }
 
 /** The summary of an experiment's latest results, without reading attempts where one completed run holds them all. */

@@ -1,7 +1,7 @@
 // From what was typed to the results that it names.
 import { UserError } from "../model/errors.ts";
 import { select } from "../model/selector.ts";
-import { experimentIdsOf, requireRun } from "../store/read.ts";
+import { experimentIdsOf, requireRun, requireRuns } from "../store/read.ts";
 import { recordedEvalIds } from "../store/read-slots.ts";
 import type { Store } from "../store/store.ts";
 import { evalHistories, type History } from "./history.ts";
@@ -31,7 +31,7 @@ export function selectResults(store: Store, { evals, exp, run }: Selection): Res
             (experimentIds.length === 1 ? resultsOfRun(store, requireRun(store, "latest", experimentIds)) : [])
           );
         })
-      : [resultsOfRun(store, requireRun(store, run, experimentIds))];
+      : requireRuns(store, run, experimentIds).map((each) => resultsOfRun(store, each));
   if (evals.length === 0) return all;
   const chosen = select(
     [...new Set(all.flatMap((results) => results.evals.map(({ entry }) => entry.id)))],

@@ -2,16 +2,16 @@
 import { UserError } from "../model/errors.ts";
 import { nearest } from "../model/nearest.ts";
 import { matchSelector, select } from "../model/selector.ts";
-import { damagedRun, experimentIdsOf, findRun, runsOf, type StoredRun } from "../store/read.ts";
+import { damagedRun, experimentIdsOf, findRun, requireRuns, runsOf, type StoredRun } from "../store/read.ts";
 import type { Store } from "../store/store.ts";
 import { type Results, resultsOfRun } from "./results.ts";
 
-/** What one name stands for: a run, or some experiments of the project's store or of an exported file. */
+/** What one name stands for: runs, or some experiments of the project's store or of an exported file. */
 export interface Side {
   name: string;
   store: Store;
   experimentIds: string[];
-  run?: StoredRun;
+  runs?: StoredRun[];
   exported?: true;
 }
 
@@ -22,7 +22,10 @@ export function sideInStore(store: Store, name: string): Side {
     .map((selector) => (selector === "" ? [] : matchSelector(known, selector, "experiment")));
   const isExperiments = named.every((ids) => ids.length > 0);
   const run = isExperiments && (name !== "latest" || known.includes(name)) ? undefined : findRun(store, name);
-  if (run) return { name, store, experimentIds: [run.header.experimentId], run };
+  if (run) {
+    const runs = requireRuns(store, name);
+    return { name, store, experimentIds: runs.map(({ header }) => header.experimentId), runs };
+  }
   if (isExperiments) return { name, store, experimentIds: [...new Set(named.flat())] };
   const hint =
     known.length > 0
@@ -52,9 +55,11 @@ function fullRuns({ store }: Side, experimentId: string): IteratorObject<StoredR
  * older one would let a gate pass on code that is gone. A baseline is a completed one where there is any.
  */
 function runOf(side: Side, experimentId: string, role: "baseline" | "candidate"): StoredRun {
+  const named = side.runs?.find(({ header }) => header.experimentId === experimentId);
+  if (named) return named;
   const completed =
     role === "baseline" ? fullRuns(side, experimentId).find(({ state }) => state === "completed") : undefined;
-  const run = side.run ?? completed ?? fullRuns(side, experimentId).find(Boolean);
+  const run = completed ?? fullRuns(side, experimentId).find(Boolean);
   if (run) return run;
   const [latest, another] = runsOf(side.store, experimentId).take(2);
   // A file of one run means that run, whatever kind it is.

@@ -2,7 +2,7 @@ import type { AttemptResult } from "../model/attempt.ts";
 import { formatCount, formatPercent, plural } from "../model/format.ts";
 import type { Origin, RunConfig } from "../model/run.ts";
 import { clusteredRate, meanOf, percentiles, type Rate } from "./statistics.ts";
-import { addToTally, emptyTally, isGraded, isSample, reaches, standingOf, type Tally } from "./tally.ts";
+import { addToTally, emptyTally, isGraded, isSample, reaches, type Standing, standingOf, type Tally } from "./tally.ts";
 
 export interface FilledSlot {
   evalId: string;
@@ -69,6 +69,36 @@ interface EvalTotals {
   points?: { earned: number; outOf: number; attempts: number };
 }
 
+/** The evals' standings, rates and points, gathered one eval at a time. */
+interface Gathered extends Record<Standing, number> {
+  /** Those of the `ungraded` that errored. */
+  erroredOnly: number;
+  rates: number[];
+  earned: number[];
+  outOf: number[];
+}
+
+function gather(all: Gathered, { config, tally, points }: EvalTotals): void {
+  const standing = standingOf(config, tally);
+  all[standing]++;
+  if (standing === "ungraded" && tally.errored > 0) all.erroredOnly++;
+  if (tally.trials > 0) all.rates.push(tally.wins / tally.trials);
+  if (points) {
+    all.earned.push(points.earned / points.attempts);
+    all.outOf.push(points.outOf);
+  }
+}
+
+function addToEval(totals: EvalTotals, { attempt, result }: FilledSlot): void {
+  const sample = isSample(totals.config, attempt);
+  addToTally(totals.tally, result, sample);
+  if (!result.points || !sample || !isGraded(result)) return;
+  totals.points ??= { earned: 0, outOf: 0, attempts: 0 };
+  totals.points.earned += result.agentTimedOut ? 0 : result.points.earned;
+  totals.points.outOf = Math.max(totals.points.outOf, result.points.outOf);
+  totals.points.attempts++;
+}
+
 export function summarize(
   config: RunConfig,
   expectedSlots: number,
@@ -79,17 +109,22 @@ export function summarize(
   const [cost, judgeCost, spent] = [noCost(), noCost(), noCost()];
   let charged = 0;
   const times: number[] = [];
+  const all: Gathered = { met: 0, unmet: 0, open: 0, ungraded: 0, erroredOnly: 0, rates: [], earned: [], outOf: [] };
   const byEval = new Map<string, EvalTotals>();
 
-  for (const { evalId, attempt, origin, result, config: own = config, damaged } of slots) {
+  // The work is in small functions, which are compiled after a few calls. A long loop would be interpreted throughout.
+  function add(slot: FilledSlot): void {
+    const { origin, result } = slot;
     const reused = origin === "carried" || origin === "accepted";
+    const graded = isGraded(result);
     counts[result.verdict]++;
     counts.notRecorded--;
     if (reused) counts.reused++;
     if (origin === "replayed") counts.replayed++;
+    if (graded) times.push(result.agentMs);
 
     // An attempt that never reached its agent has no cost to be unknown.
-    if (result.agentMs > 0 || result.usage !== undefined || isGraded(result) || damaged) {
+    if (graded || result.agentMs > 0 || result.usage !== undefined || slot.damaged) {
       charged++;
       addCost(cost, result.costUSD);
       if (origin === "executed") addCost(spent, result.costUSD);
@@ -99,39 +134,21 @@ export function summarize(
       if (!reused) addCost(spent, result.judgeCostUSD);
     }
 
-    let totals = byEval.get(evalId);
-    if (!totals) {
-      totals = { config: own, tally: emptyTally() };
-      byEval.set(evalId, totals);
-    }
-    const sample = isSample(own, attempt);
-    addToTally(totals.tally, result, sample);
-    if (!isGraded(result)) continue;
-    times.push(result.agentMs);
-    if (sample && result.points) {
-      totals.points ??= { earned: 0, outOf: 0, attempts: 0 };
-      totals.points.earned += result.agentTimedOut ? 0 : result.points.earned;
-      totals.points.outOf = Math.max(totals.points.outOf, result.points.outOf);
-      totals.points.attempts++;
-    }
+    const own = slot.config ?? config;
+    const alone = own.attempts === 1;
+    const totals = (!alone && byEval.get(slot.evalId)) || { config: own, tally: emptyTally() };
+    addToEval(totals, slot);
+    if (alone) gather(all, totals);
+    else byEval.set(slot.evalId, totals);
   }
+  for (const slot of slots) add(slot);
+  for (const totals of byEval.values()) gather(all, totals);
 
+  const { met, unmet, ungraded, erroredOnly, rates, earned, outOf } = all;
   const recorded = expectedSlots - counts.notRecorded;
   const errorsTolerated = reaches(recorded - counts.errored, recorded, 1 - config.maxErrorRate);
-  const evals = { met: 0, unmet: 0, open: Math.max(0, expectedEvals - byEval.size) };
-  const rates: number[] = [];
-  const earned: number[] = [];
-  const outOf: number[] = [];
-  for (const { config: own, tally, points } of byEval.values()) {
-    const standing = standingOf(own, tally);
-    if (standing !== "ungraded") evals[standing]++;
-    else if (tally.errored > 0 && !errorsTolerated) evals.unmet++;
-    if (tally.trials > 0) rates.push(tally.wins / tally.trials);
-    if (points) {
-      earned.push(points.earned / points.attempts);
-      outOf.push(points.outOf);
-    }
-  }
+  const open = Math.max(all.open, expectedEvals - met - unmet - ungraded);
+  const evals = { met, unmet: unmet + (errorsTolerated ? 0 : erroredOnly), open };
 
   const reasons: string[] = [];
   const due = evals.met + evals.unmet + evals.open;

@@ -6,7 +6,7 @@ import { resultsRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
 import { attemptLine, exportRuns } from "../store/export.ts";
 import { allRuns, locatorsIn } from "../store/reach.ts";
-import { listedEvals, requireRun, runAt, type StoredRun } from "../store/read.ts";
+import { listedEvals, requireRuns, runAt, type StoredRun } from "../store/read.ts";
 import { explained, readStore, type Store, storePath } from "../store/store.ts";
 import { writeWhole } from "../store/whole-file.ts";
 import type { TracedAttempt } from "../tracing/export.ts";
@@ -19,7 +19,10 @@ interface Flags {
 
 export function declare(command: Command): void {
   command
-    .option("--run <id...>", "only these runs: ids, unique prefixes or `latest` (default: all)")
+    .option(
+      "--run <id...>",
+      "only these runs: ids, unique prefixes, or `latest` for those of the last exp (default: all)",
+    )
     .option("--out <file>", "write them to this JSON Lines file")
     .option("--otlp <url>", "send their attempts as traces to this OTLP/HTTP endpoint")
     .action(async ({ run: names, out, otlp }: Flags) => {
@@ -50,7 +53,7 @@ export function declare(command: Command): void {
 
 /** Oldest first. */
 function chosenRuns(store: Store, names: string[] | undefined): StoredRun[] {
-  const wanted = names && new Set(names.map((name) => requireRun(store, name).key));
+  const wanted = names && new Set(names.flatMap((name) => requireRuns(store, name)).map(({ key }) => key));
   const runs = allRuns(store).flatMap(({ key, id, run }) => {
     if (wanted && !wanted.has(key)) return [];
     if (run && listedEvals(store, key)) return run;

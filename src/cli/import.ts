@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type Summary, summarize } from "../analysis/summary.ts";
+import { summaryOfRun } from "../analysis/results.ts";
 import { UserError } from "../model/errors.ts";
 import { formatCount } from "../model/format.ts";
 import { resultsRoot } from "../project/root.ts";
@@ -7,21 +7,13 @@ import { oneLine, table } from "../report/text.ts";
 import { importRuns } from "../store/import.ts";
 import { type Join, joinShards } from "../store/join-shards.ts";
 import { openExports } from "../store/open-exports.ts";
-import { evalsOf, type StoredRun } from "../store/read.ts";
-import { slotsOfRun } from "../store/read-slots.ts";
-import { type Store, writeStore } from "../store/store.ts";
+import type { StoredRun } from "../store/read.ts";
+import { writeStore } from "../store/store.ts";
 
 const LISTED = 20;
 
 export function declare(command: Command): void {
   command.argument("<file...>", "files made by `niceeval export`; shards among them are joined").action(importFiles);
-}
-
-/** Reads the attempts eval by eval, so that a large run is never in memory. */
-function streamedSummary(store: Store, { key, header: { config } }: StoredRun): Summary {
-  const evals = evalsOf(store, key);
-  const slots = evals.values().flatMap(({ id }) => slotsOfRun(store, key, id));
-  return summarize(config, evals.length * config.attempts, slots, evals.length);
 }
 
 function importFiles(paths: string[]): void {
@@ -35,7 +27,7 @@ function importFiles(paths: string[]): void {
   opened.run("BEGIN");
   const joins = new Map(joinShards(opened, files).map((join) => [join.runId, join]));
   using store = writeStore(resultsRoot());
-  const imported = importRuns(store, opened, (run) => streamedSummary(opened, run));
+  const imported = importRuns(store, opened, (run) => summaryOfRun(opened, run));
 
   const fresh = imported.filter(({ added }) => added).length;
   const known = imported.length - fresh;

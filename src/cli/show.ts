@@ -96,7 +96,10 @@ export function declare(command: Command): void {
   const ofResults = optionsOf(OF_RESULTS, "Views of results:");
   const ofAttempt = optionsOf(OF_ATTEMPT, "Views of one attempt:");
   const filters = optionsOf(
-    { "--exp <id>": "only these experiments, or a group", "--run <id>": "one run: latest, or the start of its id" },
+    {
+      "--exp <id>": "only these experiments, or a group",
+      "--run <id>": "the start of a run's id, or latest for those of the last exp",
+    },
     "Options:",
   );
   command.argument("[evals...]", "eval ids or folders, or one attempt's @locator");

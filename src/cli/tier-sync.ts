@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Command } from "commander";
 import { harmless } from "../report/text.ts";
+import { writeWhole } from "../store/whole-file.ts";
 import { addPair } from "../tier-sync/add.ts";
 import { problemsOf } from "../tier-sync/check.ts";
 import { openRepository, type Repository } from "../tier-sync/git.ts";
@@ -58,12 +59,12 @@ export function declare(command: Command): void {
     .description("Write Markdown pages of what each tier adds and changes")
     .argument("[name]", "only pairs with a folder of this name")
     .option("--out <dir>", "write a file for each tier here, instead of printing")
-    .action(async (name: string | undefined, { out }: { out?: string }) => {
+    .action((name: string | undefined, { out }: { out?: string }) => {
       const [repo, state] = open();
       for (const pair of selectPairs(state, name)) {
         const page = beforeAndAfter(repo, pair);
         const file = out && join(out, `${slugOf(state, pair)}.md`);
-        if (file) await Bun.write(file, page);
+        if (file) writeWhole(file, (write) => write(page));
         print(file ? `Wrote ${file}` : page);
       }
     });

@@ -2,12 +2,13 @@ import { appendFileSync, lstatSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { attemptSummary } from "../analysis/attempt-summary.ts";
 import { overview, showDocument } from "../analysis/overview.ts";
-import { type Results, resultsOfRun } from "../analysis/results.ts";
+import { resultsOfRun } from "../analysis/results.ts";
 import type { Catalog } from "../model/catalog.ts";
 import { messageOf } from "../model/errors.ts";
 import type { EvalResult, FileReporter, RunStart } from "../model/reporter.ts";
 import type { RunHeader } from "../model/run.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../report/events.ts";
+import type { Reported } from "../report/reporters/cases.ts";
 import { annotations } from "../report/reporters/github.ts";
 import { junitReport } from "../report/reporters/junit.ts";
 import { markdownReport } from "../report/reporters/markdown.ts";
@@ -37,12 +38,18 @@ export interface Reporters {
   finish(runs: EndedRun[]): Promise<void>;
 }
 
-const RENDERERS: Record<FileReporter["format"], (all: Results[]) => string | Promise<string>> = {
-  json: (all) => `${JSON.stringify(showDocument("run", overview(all)))}\n`,
-  junit: junitReport,
-  csv: async (all) => (await import("../report/reporters/csv.ts")).csvReport(all),
-  markdown: markdownReport,
+type Renderer = (reported: Reported, write: (text: string) => void) => void;
+
+const RENDERERS: Record<FileReporter["format"], () => Renderer | Promise<Renderer>> = {
+  json: () => jsonReport,
+  junit: () => junitReport,
+  csv: async () => (await import("../report/reporters/csv.ts")).csvReport,
+  markdown: () => (reported, write) => write(markdownReport(reported)),
 };
+
+function jsonReport({ store, runs }: Reported, write: (text: string) => void): void {
+  write(`${JSON.stringify(showDocument("run", overview(runs.map((run) => resultsOfRun(store, run)))))}\n`);
+}
 
 function runStart({ id, invocationId, experimentId, startedAt, evals, config }: RunHeader): RunStart {
   return { runId: id, invocationId, experimentId, startedAt, total: evals * config.attempts };
@@ -73,20 +80,21 @@ export function startReporters({ root, store, config, junit, json, hurry, warn }
     if (lstatSync(file, { throwIfNoEntry: false })?.isFile()) rmSync(file);
   }
 
-  async function writeReports(all: Results[]): Promise<void> {
+  async function writeReports(reported: Reported): Promise<void> {
     for (const { format, path } of files) {
       await orWarn(`The ${format} reporter failed`, async () => {
-        const text = await RENDERERS[format](all);
-        writeWhole(resolve(root, path), (write) => write(text));
+        // One transaction spares each of its many queries the cost of its own.
+        const render = store.transaction(await RENDERERS[format]());
+        writeWhole(resolve(root, path), (write) => render(reported, write));
       });
     }
     const { GITHUB_ACTIONS, GITHUB_STEP_SUMMARY, GITHUB_WORKSPACE } = process.env;
     if (GITHUB_ACTIONS !== "true") return;
     // The runner reads commands from both streams.
-    for (const line of annotations(all, root, GITHUB_WORKSPACE)) (json ? console.error : console.log)(line);
+    for (const line of annotations(reported, root, GITHUB_WORKSPACE)) (json ? console.error : console.log)(line);
     if (!GITHUB_STEP_SUMMARY) return;
     await orWarn("The job summary was not written", () =>
-      appendFileSync(GITHUB_STEP_SUMMARY, `${markdownReport(all)}\n`),
+      appendFileSync(GITHUB_STEP_SUMMARY, `${markdownReport(reported)}\n`),
     );
   }
 
@@ -106,8 +114,7 @@ export function startReporters({ root, store, config, junit, json, hurry, warn }
         const ended = { ...runStart(header), completion, ...figures, passRate: passRate?.value ?? null };
         for (const each of custom) each.call("onRunComplete", () => ended);
       }
-      const stored = (): Results[] =>
-        runs.flatMap(({ header }) => runAt(store, header.id) ?? []).map((run) => resultsOfRun(store, run));
+      const stored = (): Reported => ({ store, runs: runs.flatMap(({ header }) => runAt(store, header.id) ?? []) });
       if (runs.length > 0 && (files.length > 0 || process.env.GITHUB_ACTIONS)) {
         await orWarn("The reports were not written", () => writeReports(stored()));
       }

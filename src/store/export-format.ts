@@ -37,6 +37,10 @@ export const Lines = {
     evidence: Evidence.extend({ spans: z.array(Span) }).partial(),
     /** Evidence that was damaged there. */
     invalid: z.array(z.enum([...EVIDENCE_KINDS, "spans"])).optional(),
+    /** The fingerprints for which a person vouched for it, with `accept`. */
+    acceptances: z
+      .array(z.object({ fingerprint: z.string(), files: z.record(z.string(), z.string()), by: z.string(), at: Time }))
+      .optional(),
   }),
   run: z.object({
     header: RunHeader.refine(({ startedAt }) => Time.safeParse(startedAt).success, "startedAt is not a time")

@@ -56,7 +56,8 @@ function checkFirstLine(path: string, first: Record<string, unknown> | undefined
 
 /** What was parsed, with its keys in their first order, so that it is printed as it was where it came from. */
 function inOrderOf<T>(raw: unknown, parsed: T): T {
-  if (raw === parsed || typeof parsed !== "object" || parsed === null || Array.isArray(parsed)) return parsed;
+  if (raw === parsed || typeof parsed !== "object" || parsed === null) return parsed;
+  if (Array.isArray(parsed)) return parsed.map((item, index) => inOrderOf((raw as unknown[])[index], item)) as T;
   const known = Object.entries(raw as object).filter(([key]) => Object.hasOwn(parsed, key));
   return Object.fromEntries(known.map(([key, item]) => [key, inOrderOf(item, parsed[key as keyof T])])) as T;
 }
@@ -89,7 +90,7 @@ function* checkedLines(path: string): Generator<ReadLine> {
       stage = "ended";
     } else {
       counts[type]++;
-      yield { type, number, fields: type === "run" ? inOrderOf(raw, fields) : fields } as ReadLine;
+      yield { type, number, fields: type === "slot" ? fields : inOrderOf(raw, fields) } as ReadLine;
     }
   }
   if (stage === "ended") return;

@@ -7,6 +7,7 @@ import {
   EXPORT_FORMAT,
   EXPORT_VERSION,
   type Line,
+  Lines,
   type LineType,
   MAX_LINE_BYTES,
   noLines,
@@ -19,20 +20,39 @@ import type { Store } from "./store.ts";
 
 type SlotRow = Omit<Line<"slot">, "locator"> & { locator: number };
 
+type Acceptance = NonNullable<Line<"attempt">["acceptances"]>[number];
+
+const { result: Result, evidence: Pieces } = Lines.attempt.shape;
+
+function acceptancesOf(store: Store, locator: number): Acceptance[] {
+  return store
+    .query<Record<keyof Acceptance, string>, [number]>(
+      `SELECT fingerprint, files, accepted_by AS by, accepted_at AS at FROM acceptances
+       WHERE locator = ? AND json_valid(files)`,
+    )
+    .all(locator)
+    .map((row) => ({ ...row, files: JSON.parse(row.files) }));
+}
+
+/** Each part is held to its whole schema here, or damage in one would make `import` refuse the file. */
 export function attemptLine(store: Store, locator: number): Line<"attempt"> {
   const lost = { runId: "", experimentId: "", evalId: "", attempt: 0, tags: [], fingerprint: "", result: null };
   const { damaged, ...stored } = attemptAt(store, locator) ?? { ...lost, damaged: true };
-  const pieces = [
-    ...EVIDENCE_KINDS.map((kind) => [kind, readEvidence(store, locator, kind)] as const),
-    ["spans", readSpans(store, locator)] as const,
-  ];
-  const invalid = pieces.filter(([, { state }]) => state === "invalid").map(([kind]) => kind);
+  const evidence: Record<string, unknown> = {};
+  const invalid: Line<"attempt">["invalid"] = [];
+  for (const kind of [...EVIDENCE_KINDS, "spans"] as const) {
+    const { state, value } = kind === "spans" ? readSpans(store, locator) : readEvidence(store, locator, kind);
+    if (state !== "invalid" && Pieces.shape[kind].safeParse(value).success) evidence[kind] = value;
+    else invalid.push(kind);
+  }
+  const acceptances = acceptancesOf(store, locator);
   return {
     ...stored,
     locator: formatLocator(locator),
-    result: damaged ? null : stored.result,
-    evidence: Object.fromEntries(pieces.map(([kind, { value }]) => [kind, value])),
+    result: damaged || !Result.safeParse(stored.result).success ? null : stored.result,
+    evidence,
     invalid: invalid.length > 0 ? invalid : undefined,
+    acceptances: acceptances.length > 0 ? acceptances : undefined,
   };
 }
 

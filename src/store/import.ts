@@ -55,6 +55,7 @@ export function importRuns(store: Store, opened: Store, summarize: (run: StoredR
   return commit(store, () => {
     copy("blobs", "*");
     copy("attempts", "*", "", isNew);
+    copy("acceptances", "*");
     copy("spans", "*", "", ({ locator }) => !store.query("SELECT 1 FROM spans WHERE locator = ?").get(Number(locator)));
     return runs.map(({ run, summary }) => ({ run, added: copyRun(run, summary) }));
   });

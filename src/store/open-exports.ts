@@ -8,7 +8,7 @@ import { damagedAt, readExport } from "./export-reader.ts";
 import { runAt } from "./read.ts";
 import { SCHEMA } from "./schema.ts";
 import type { Store } from "./store.ts";
-import { addAttempt, addSpans, beginRun, commit, fillSlot, publishRun } from "./write.ts";
+import { addAcceptance, addAttempt, addSpans, beginRun, commit, fillSlot, publishRun } from "./write.ts";
 
 export interface ExportFile {
   path: string;
@@ -74,6 +74,9 @@ function fingerprintAt(store: Store, locator: number): string | undefined {
 /** Returns what is wrong with the line, if anything. */
 function loadAttempt(store: Store, line: Line<"attempt">): string | undefined {
   const locator = parseLocator(line.locator) ?? 0;
+  for (const { fingerprint, files, by, at } of line.acceptances ?? []) {
+    addAcceptance(store, locator, fingerprint, files, by, at);
+  }
   const known = fingerprintAt(store, locator);
   if (known !== undefined) return known === line.fingerprint ? undefined : `another attempt is also ${line.locator}`;
   const textOf = (kind: keyof typeof line.evidence): string =>

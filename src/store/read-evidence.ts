@@ -1,16 +1,13 @@
-import * as z from "zod";
-import { Evidence, type EvidenceKind, Span } from "../model/attempt.ts";
+import type { Evidence, EvidenceKind, Span } from "../model/attempt.ts";
 import { type Fingerprint, splitFingerprint } from "../model/fingerprint.ts";
 import { getBlob, unpackPiece } from "./blobs.ts";
+import { INTACT, parseIntact } from "./intact.ts";
 import type { Store } from "./store.ts";
 
 /** `unavailable` evidence was not collected, and `invalid` evidence is damaged. */
 export type EvidenceState = "recorded" | "unavailable" | "invalid";
 
 export type Piece<T> = { state: "recorded"; value: T } | { state: "unavailable" | "invalid"; value?: undefined };
-
-/** Compiling a parser costs more than it saves on the few pieces that a page reads. */
-const ONCE = { jitless: true };
 
 function pieceOf<T>(read: () => T | undefined): Piece<T> {
   try {
@@ -31,9 +28,7 @@ export function readEvidence<Kind extends EvidenceKind>(
       `SELECT ${kind} AS piece FROM attempts WHERE locator = ?`,
     );
     const piece = query.get(locator)?.piece;
-    return piece
-      ? (Evidence.shape[kind].parse(JSON.parse(unpackPiece(store, piece)), ONCE) as Evidence[Kind])
-      : undefined;
+    return piece ? parseIntact<Evidence[Kind]>(unpackPiece(store, piece), INTACT[kind]) : undefined;
   });
 }
 
@@ -41,7 +36,7 @@ export function readEvidence<Kind extends EvidenceKind>(
 export function readSpans(store: Store, locator: number): Piece<Span[]> {
   return pieceOf(() => {
     const rows = store.query<{ spans: string }, [number]>("SELECT spans FROM spans WHERE locator = ?").all(locator);
-    const spans = rows.flatMap((row) => z.array(Span).parse(JSON.parse(unpackPiece(store, row.spans))));
+    const spans = rows.flatMap((row) => parseIntact<Span[]>(unpackPiece(store, row.spans), INTACT.spans));
     const distinct = new Map(spans.map((span) => [span.traceId + span.spanId, span]));
     return spans.length > 0 ? [...distinct.values()].sort((a, b) => a.startTime - b.startTime) : undefined;
   });
@@ -60,7 +55,7 @@ export function readSources(store: Store, fingerprint: Fingerprint): Sources {
   const ingredients = (hash: string): Piece<Record<string, string>> =>
     pieceOf(() => {
       const json = getBlob(store, hash);
-      return json === undefined ? undefined : z.record(z.string(), z.string()).parse(JSON.parse(json));
+      return json === undefined ? undefined : parseIntact<Record<string, string>>(json, INTACT.ingredients);
     });
   const { setup, source } = splitFingerprint(fingerprint);
   const own = ingredients(source);
@@ -73,4 +68,12 @@ export function readSources(store: Store, fingerprint: Fingerprint): Sources {
       return pieceOf(() => getBlob(store, hash));
     },
   };
+}
+
+/** Gives the text that a line of a file had for an attempt. Nothing is read until one is asked for. */
+export function sourceLineOf(
+  store: Store,
+  fingerprint: Fingerprint,
+): (file: string, line: number) => string | undefined {
+  return (file, line) => readSources(store, fingerprint).read(file).value?.split("\n")[line - 1];
 }

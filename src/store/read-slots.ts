@@ -1,6 +1,7 @@
-import { AttemptResult } from "../model/attempt.ts";
+import type { AttemptResult } from "../model/attempt.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
 import type { Origin } from "../model/run.ts";
+import { INTACT, parseIntact } from "./intact.ts";
 import type { Store } from "./store.ts";
 
 /** An attempt without its evidence. */
@@ -35,16 +36,17 @@ const DAMAGED: AttemptResult = {
   cause: "the attempt's record is damaged (core-invalid)",
 };
 
-/** Compiling a parser pays only over many rows. */
-let parsedRows = 0;
-
-function decoded({ tags, result }: Row<StoredAttempt>): Pick<StoredAttempt, "tags" | "result" | "damaged"> {
+/** Changes the row itself, since copying a hundred thousand of them takes longer than reading them. */
+function decoded<T extends StoredAttempt>(row: Row<T>): T {
+  const attempt = row as unknown as T;
   try {
-    const parsed = AttemptResult.parse(JSON.parse(result ?? ""), ++parsedRows < 1000 ? { jitless: true } : undefined);
-    return { tags: [...JSON.parse(tags ?? "[]")], result: parsed, damaged: false };
+    attempt.result = parseIntact(row.result ?? "", INTACT.result);
+    attempt.tags = row.tags === null ? [] : parseIntact(row.tags, Array.isArray);
+    attempt.damaged = false;
   } catch {
-    return { tags: [], result: DAMAGED, damaged: true };
+    Object.assign(attempt, { tags: [], result: DAMAGED, damaged: true });
   }
+  return attempt;
 }
 
 export function attemptAt(store: Store, locator: number): StoredAttempt | undefined {
@@ -54,7 +56,7 @@ export function attemptAt(store: Store, locator: number): StoredAttempt | undefi
        FROM attempts WHERE locator = ?`,
     )
     .get(locator);
-  return row ? { ...row, ...decoded(row) } : undefined;
+  return row ? decoded(row) : undefined;
 }
 
 function slotsWhere(store: Store, clause: string, ...values: (string | number)[]): StoredSlot[] {
@@ -65,7 +67,7 @@ function slotsWhere(store: Store, clause: string, ...values: (string | number)[]
        FROM slots s LEFT JOIN attempts a USING (locator) WHERE ${clause}`,
     )
     .all(...values)
-    .map((row) => ({ ...row, ...decoded(row) }));
+    .map(decoded<StoredSlot>);
 }
 
 /** A run's filled slots, for all its evals or for one. */
@@ -75,10 +77,25 @@ export function slotsOfRun(store: Store, runKey: number, evalId?: string): Store
     : slotsWhere(store, "s.run = ? AND s.eval_id = ? ORDER BY s.attempt", runKey, evalId);
 }
 
-/** Every slot that an eval has filled in an experiment, oldest first. */
-export function slotsOfEval(store: Store, experimentId: string, evalId: string): StoredSlot[] {
-  const slots = slotsWhere(store, "s.experiment_id = ? AND s.eval_id = ?", experimentId, evalId);
-  return slots.sort((a, b) => a.runKey - b.runKey || a.attempt - b.attempt);
+/** Reading evals one by one is quicker than reading all of a run or an experiment only while they are few. */
+export function areFew(evalIds: readonly string[] | undefined): evalIds is readonly string[] {
+  return evalIds !== undefined && evalIds.length <= 500;
+}
+
+/** Every slot that these evals have filled in an experiment, by eval and oldest first, apart from one run's. */
+export function slotsOverTime(
+  store: Store,
+  experimentId: string,
+  evalIds: readonly string[],
+  exceptRunKey = -1,
+): Map<string, StoredSlot[]> {
+  const ofEval = "s.experiment_id = ? AND s.run != ? AND s.eval_id = ? ORDER BY +s.run, s.attempt";
+  const ofAll =
+    "s.run IN (SELECT key FROM runs WHERE experiment_id = ? AND key != ?) ORDER BY s.run, s.eval_id, s.attempt";
+  const slots = areFew(evalIds)
+    ? evalIds.flatMap((evalId) => slotsWhere(store, ofEval, experimentId, exceptRunKey, evalId))
+    : slotsWhere(store, ofAll, experimentId, exceptRunKey);
+  return Map.groupBy(slots, ({ evalId }) => evalId);
 }
 
 /** The newest slot with the same experiment, eval and number as this attempt. */

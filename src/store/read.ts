@@ -54,6 +54,12 @@ function toRun(row: RunRow): StoredRun | undefined {
   };
 }
 
+function soundRun(row: RunRow): StoredRun {
+  const run = toRun(row);
+  if (!run) throw damagedRun(row.id);
+  return run;
+}
+
 /** An experiment's runs, newest first, but for damaged ones. They are read one by one, so stopping early costs little. */
 export function* runsOf(store: Store, experimentId: string, onDamaged?: (id: string) => void): Generator<StoredRun> {
   const before = store.query<RunRow, [string, number]>(
@@ -91,15 +97,30 @@ export function findRun(store: Store, name: string, experimentIds?: readonly str
       fix: "Type more of its id.",
     });
   }
-  const run = toRun(row);
-  if (!run) throw damagedRun(row.id);
-  return run;
+  return soundRun(row);
 }
 
 export function requireRun(store: Store, name: string, experimentIds?: readonly string[]): StoredRun {
   const run = findRun(store, name, experimentIds);
   if (run) return run;
   throw new UserError(`No run matches "${name}".`, { fix: "See each experiment's latest run with: niceeval show" });
+}
+
+/**
+ * The runs that a name stands for, by experiment. `latest` takes each run of the last invocation, or a script that ran
+ * several experiments would see only one of them.
+ */
+export function requireRuns(store: Store, name: string, experimentIds?: readonly string[]): StoredRun[] {
+  const named = requireRun(store, name, experimentIds);
+  if (name !== "latest") return [named];
+  // Joined shards keep the last one's invocation, so an experiment can have several runs in it. The newest counts.
+  const rows = store
+    .query<RunRow, [string]>(
+      `SELECT ${RUN_COLUMNS} FROM runs WHERE key IN (SELECT max(key) FROM runs WHERE instr(header, ?) GROUP BY experiment_id)
+       ORDER BY experiment_id`,
+    )
+    .all(JSON.stringify({ invocationId: named.header.invocationId }).slice(1, -1));
+  return rows.filter((row) => experimentIds?.includes(row.experiment_id) ?? true).map(soundRun);
 }
 
 export function experimentIdsOf(store: Store): string[] {

@@ -22,7 +22,7 @@ export function readStore(root: string): Store {
   if (!existsSync(path)) return createStore(":memory:");
   return explained(path, () => {
     const store = connect(path, { readonly: true });
-    if (formatOf(store) !== 0) return checked(store);
+    if (!isBlank(store)) return checked(store);
     // Its creation was cut short, or is still under way.
     store.close();
     return createStore(":memory:");
@@ -41,13 +41,13 @@ export function writeStore(root: string): Store {
 /** Opens or makes a store at any path. */
 export function createStore(path: string): Store {
   const store = connect(path, { create: true });
-  if (formatOf(store) === 0) {
+  if (isBlank(store)) {
     // Nothing is in it yet that a power cut could lose.
     store.run(`PRAGMA synchronous = OFF; PRAGMA page_size = ${PAGE_BYTES}`);
     useWriteAheadLog(store);
     store
       .transaction(() => {
-        if (formatOf(store) !== 0) return;
+        if (!isBlank(store)) return;
         store.run(`${SCHEMA} PRAGMA user_version = ${FORMAT_VERSION}`);
         store.run("INSERT INTO meta VALUES ('producer', ?)", [VERSION]);
       })
@@ -59,6 +59,11 @@ export function createStore(path: string): Store {
 
 export function formatOf(store: Store): number {
   return store.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
+}
+
+/** Format 0 with tables is not blank: an SQL dump and restore keeps the rows but loses the format. */
+export function isBlank(store: Store): boolean {
+  return formatOf(store) === 0 && !store.query("SELECT 1 FROM sqlite_schema").get();
 }
 
 /** Runs `work` on the store at `path`, and turns a failure of the file or the disk into advice. */
@@ -84,7 +89,7 @@ function connect(path: string, options: { readonly?: true; create?: true }): Sto
 }
 
 /** Switching a new file's journal does not wait for a lock as other statements do. */
-function useWriteAheadLog(store: Store): void {
+export function useWriteAheadLog(store: Store): void {
   for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; Bun.sleepSync(1 + Math.random() * 10)) {
     try {
       store.run("PRAGMA journal_mode = WAL");

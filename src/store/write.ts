@@ -122,8 +122,9 @@ export function addAcceptance(
   fingerprint: Fingerprint,
   files: Record<string, string>,
   by: string,
+  at = new Date().toISOString(),
 ): void {
   store
     .query("INSERT OR REPLACE INTO acceptances VALUES (?, ?, ?, ?, ?)")
-    .run(locator, fingerprint, JSON.stringify(files), by, new Date().toISOString());
+    .run(locator, fingerprint, JSON.stringify(files), by, at);
 }

@@ -174,7 +174,7 @@ test("a group is ranked, and Markdown keeps an eval's words as text", async () =
 
   const html = Bun.markdown.html((await app.run(["compare", "models/b", "models/a", "--markdown"])).stdout);
   expect(html).toContain("<h3>niceeval: worse</h3>");
-  expect(html).toMatch(/<td><code>[^<]*x \| `y` &lt;img src=z&gt; @team<\/code><\/td>/);
+  expect(html).toMatch(/<td><code>[^<]*x \| `y` &lt;img src=z&gt; @team[^<]*<\/code><\/td>/);
 });
 
 test("a score eval that stops at a gate gains nothing from the points that it never reached", async () => {

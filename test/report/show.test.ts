@@ -2,7 +2,14 @@ import { Database } from "bun:sqlite";
 import { beforeAll, describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { openAttempt } from "../../src/analysis/attempt.ts";
+import { diagnosis } from "../../src/analysis/diagnosis.ts";
+import { execution } from "../../src/analysis/execution.ts";
+import { timing } from "../../src/analysis/timing.ts";
 import { parseLocator } from "../../src/model/locator.ts";
+import { diagnosisPage } from "../../src/report/show/diagnosis.ts";
+import { executionPage } from "../../src/report/show/execution.ts";
+import { timingPage } from "../../src/report/show/timing.ts";
 import { project } from "../support/project.ts";
 import { experimentOf, steer, suite } from "../support/results.ts";
 
@@ -175,6 +182,29 @@ describe("a damaged store", () => {
       diff: "unavailable",
       outcome: "recorded",
     });
+  });
+
+  test("whichever field loses its name, every page shows what is left or says what is damaged", async () => {
+    const { app, locator } = await damaged("SELECT 1");
+    using store = new Database(join(app.root, ".niceeval/results.db"));
+    const key = parseLocator(locator);
+    const page = { width: 80, full: false };
+    for (const column of ["result", "outcome", "turns", "steps"]) {
+      const sound = store.query(`SELECT ${column} FROM attempts WHERE locator = ?`).get(key)[column];
+      const put = (text) => store.run(`UPDATE attempts SET ${column} = ? WHERE locator = ?`, [text, key]);
+      for (const { index } of sound.matchAll(/":/g)) {
+        put(`${sound.slice(0, index)}x${sound.slice(index)}`);
+        const attempt = openAttempt(store, locator);
+        const pages = [
+          diagnosisPage(diagnosis(attempt), page),
+          executionPage(execution(attempt), page),
+          timingPage(timing(attempt), page),
+        ];
+        expect(pages.flat().join("\n")).not.toMatch(/undefined|NaN/);
+        expect(attempt.summary.verdict).not.toBe("passed");
+      }
+      put(sound);
+    }
   });
 
   test("a damaged source leaves the assertions", async () => {

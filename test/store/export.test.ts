@@ -109,6 +109,27 @@ test("a run imported while it was unfinished gains its later attempts", async ()
   await expectSameOutput(origin, elsewhere, [["--json"]]);
 });
 
+test("what a person accepted is still accepted after an import", async () => {
+  const pinned = (version) => steer({}, { VERSION: version });
+  const [here, there] = [suite("ab"), suite("ab")];
+  await here.exp([], pinned("1"));
+  expect(await here.run(["accept", (await here.attempts())["q/a"].locator], pinned("2"))).toMatchObject({ code: 0 });
+  await here.run(["export", "--out", join(there.root, "in.jsonl")]);
+  await there.run(["import", "in.jsonl"]);
+  await there.exp([], pinned("2"));
+  expect(Object.values(await there.attempts()).map(({ origin }) => origin)).toEqual(["accepted", "executed"]);
+});
+
+test("damage that only the whole schema notices does not spoil the file", async () => {
+  const here = suite("a");
+  await here.exp();
+  using store = new Database(storePath(here.root));
+  store.run(`UPDATE attempts SET turns = replace(turns, '"completed"', '"complexed"')`);
+  await here.run(["export", "--out", "x.jsonl"]);
+  const there = await imported(here.read("x.jsonl"));
+  expect((await there.attempt("q/a")).evidence).toMatchObject({ turns: "invalid", outcome: "recorded" });
+});
+
 test("damaged evidence travels as damaged, and the rest arrives", async () => {
   const here = await imported(exported);
   using store = new Database(storePath(here.root));

@@ -70,10 +70,38 @@ test("a newer store is unsupported, and the message names the version that wrote
   const p = withOldStore();
   inStore(storePath(p.root), (store) => store.run("PRAGMA user_version = 99; UPDATE meta SET value = '9.1.0'"));
   p.write({ "old.jsonl": fixture("results.jsonl") });
-  for (const args of [["migrate"], ["show"], ["clean", "--yes"], ["export", "--out", "x"], ["import", "old.jsonl"]]) {
+  for (const args of [
+    ["migrate"],
+    ["show"],
+    ["show", "@7h2kq9xd", "--json"],
+    ["compare", "local"],
+    ["clean", "--yes"],
+    ["export", "--out", "x"],
+    ["import", "old.jsonl"],
+  ]) {
     expect(await p.run(args)).toMatchObject({ code: 2, stderr: expect.stringMatching(/9\.1\.0.*unsupported/) });
   }
   expect(inStore(storePath(p.root), formatOf)).toBe(99);
+});
+
+test("a store restored from an SQL dump, which loses its format, is migration-required until it is migrated", async () => {
+  const p = withOldStore();
+  inStore(storePath(p.root), (store) => store.run("PRAGMA user_version = 0"));
+  p.write({ "old.jsonl": fixture("results.jsonl") });
+  const readers = [["show"], ["show", "--json"], ["show", "@7h2kq9xd"], ["compare", "local"], ["export", "--out", "x"]];
+  for (const args of [...readers, ["import", "old.jsonl"]]) {
+    const stderr = expect.stringMatching(/migration-required[\s\S]*niceeval migrate/);
+    expect(await p.run(args)).toMatchObject({ code: 2, stdout: "", stderr });
+  }
+  expect(await p.run(["migrate"])).toMatchObject({ code: 0, stdout: expect.stringContaining("format-0.bak") });
+  await expectFixtureResults(p);
+});
+
+test("migrate leaves another program's database alone", async () => {
+  const p = project({ ".niceeval/results.db": "" });
+  inStore(storePath(p.root), (store) => store.run("CREATE TABLE notes (text)"));
+  expect(await p.run(["migrate"])).toMatchObject({ code: 2, stderr: expect.stringContaining("no niceeval wrote") });
+  expect(inStore(storePath(p.root), formatOf)).toBe(0);
 });
 
 test("migrate makes no store where there is none, and explains a damaged one", async () => {

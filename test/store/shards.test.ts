@@ -1,7 +1,7 @@
 import { beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
 import { project } from "../support/project.ts";
-import { steer, suite } from "../support/results.ts";
+import { experimentOf, steer, suite } from "../support/results.ts";
 
 const EVALS = "abcdefghijkl";
 
@@ -30,6 +30,27 @@ test("the shards make one new run, as if it had been made on one machine", async
   expect(attempts.map(({ evalId, runId }) => [evalId, runId])).toEqual([...EVALS].map((id) => [`q/${id}`, run.id]));
   expect(notRecorded).toEqual([]);
   expect((await joined.run(["import", ...files.toReversed()])).stdout).toContain("Runs imported: 0.");
+});
+
+test("latest is every run of the last invocation, so no experiment drops out of a matrix", async () => {
+  const exports = [];
+  for (const index of [1, 2]) {
+    const machine = suite(EVALS, { "experiments/weak.ts": experimentOf('flags: { weak: "abc" }') });
+    await machine.exp(["local"]);
+    await machine.exp(["local,weak", "--shard", `${index}/2`]);
+    expect((await machine.run(["export", "--run", "latest", "--out", "x.jsonl"])).stdout).toContain("2 runs");
+    exports.push(join(machine.root, "x.jsonl"));
+  }
+  const joined = project();
+  await joined.run(["import", exports[1]]);
+  await joined.run(["import", ...exports]);
+  const passed = ({ experiments }) => experiments.map(({ experimentId, summary }) => [experimentId, summary.passed]);
+  expect(passed(await latest(joined))).toEqual([
+    ["local", 12],
+    ["weak", 9],
+  ]);
+  expect(passed((await joined.json(["show", "--run", "latest", "--exp", "local"])).data)).toEqual([["local", 12]]);
+  expect((await joined.json(["compare", "local", "latest", "--exp", "weak"])).data.broken).toHaveLength(3);
 });
 
 test("a missing shard is not-recorded, until all the files are imported again", async () => {

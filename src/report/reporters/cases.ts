@@ -1,10 +1,17 @@
 import { type AttemptSummary, attemptSummary } from "../../analysis/attempt-summary.ts";
 import { isDecisive, missedAssertions } from "../../analysis/missed.ts";
-import type { EvalSlots, Results } from "../../analysis/results.ts";
-import { readEvidence, readSources } from "../../store/read-evidence.ts";
+import { type EvalSlots, eachEval } from "../../analysis/results.ts";
+import type { StoredRun } from "../../store/read.ts";
+import { readEvidence, sourceLineOf } from "../../store/read-evidence.ts";
 import type { StoredSlot } from "../../store/read-slots.ts";
 import type { Store } from "../../store/store.ts";
 import { missLines } from "../misses.ts";
+
+/** What a report is made from. Its attempts are read as they are written out. */
+export interface Reported {
+  store: Store;
+  runs: readonly StoredRun[];
+}
 
 /** One expected slot of a run. */
 export interface Case {
@@ -33,9 +40,7 @@ function explain(store: Store, { entry, run }: EvalSlots, slot: StoredSlot | und
   if (!slot) return { text: `The attempt was not made. The run is ${run.state}.`, file: entry.file };
   const { strict } = run.header.config;
   const outcome = readEvidence(store, slot.locator, "outcome").value ?? { assertions: [] };
-  const sources = readSources(store, slot.fingerprint);
-  const sourceLine = (file: string, line: number): string | undefined =>
-    sources.read(file).value?.split("\n")[line - 1];
+  const sourceLine = sourceLineOf(store, slot.fingerprint);
   const lines = missLines(outcome, sourceLine, { width: WIDTH, strict }).map((line) => Bun.stripANSI(line));
   const decisive = missedAssertions(outcome.assertions, strict).find((miss) => isDecisive(miss, strict));
   const { file = entry.file, line } = outcome.error ?? decisive ?? {};
@@ -43,9 +48,9 @@ function explain(store: Store, { entry, run }: EvalSlots, slot: StoredSlot | und
 }
 
 /** Every slot that a run expected, filled or not. */
-export function casesOf({ store, run, evals }: Results): Case[] {
+export function casesOf(store: Store, run: StoredRun): IteratorObject<Case> {
   const { experimentId, config } = run.header;
-  return evals.flatMap((evalSlots) => {
+  return eachEval(store, run).flatMap((evalSlots) => {
     const evalId = evalSlots.entry.id;
     const filled = new Map(evalSlots.slots.map((slot) => [slot.attempt, slot]));
     return Array.from({ length: config.attempts }, (_, attempt): Case => {
@@ -63,10 +68,9 @@ export function casesOf({ store, run, evals }: Results): Case[] {
 }
 
 /** The attempts that failed or errored, with the first at each eval ahead of its repeats. */
-export function problemsOf(all: readonly Results[]): Case[] {
-  const problems = all
-    .flatMap(casesOf)
-    .filter(({ summary }) => summary?.verdict === "failed" || summary?.verdict === "errored");
+export function problemsOf({ store, runs }: Reported): Case[] {
+  const isProblem = ({ summary }: Case): boolean => summary?.verdict === "failed" || summary?.verdict === "errored";
+  const problems = runs.flatMap((run) => casesOf(store, run).filter(isProblem).toArray());
   const byEval = [...Map.groupBy(problems, ({ experimentId, evalId }) => `${experimentId} ${evalId}`).values()];
   return [...byEval.flatMap((cases) => cases.slice(0, 1)), ...byEval.flatMap((cases) => cases.slice(1))];
 }

@@ -1,8 +1,7 @@
 import { unparse } from "papaparse";
 import type { AttemptSummary } from "../../analysis/attempt-summary.ts";
-import type { Results } from "../../analysis/results.ts";
 import { harmless } from "../text.ts";
-import { casesOf } from "./cases.ts";
+import { casesOf, type Reported } from "./cases.ts";
 
 type Cell = string | number | null | undefined;
 type Column = [title: string, cell: (attempt: AttemptSummary) => Cell];
@@ -29,17 +28,19 @@ function inert(cell: Cell): Cell {
   return typeof cell === "string" ? harmless(cell).replace(/(^|[;\t\n])(?=[\s"]{0,64}[=+\-@＝＋－＠])/g, "$1'") : cell;
 }
 
-export function csvReport(all: readonly Results[]): string {
-  const cases = all.flatMap((results) => casesOf(results).map((each) => ({ ...each, runId: results.run.header.id })));
+export function csvReport({ store, runs }: Reported, write: (text: string) => void): void {
+  const cases = runs.values().flatMap((run) => casesOf(store, run));
   const scores = [...new Set(cases.flatMap(({ summary }) => Object.keys(summary?.scores ?? {})))].sort();
   const columns = [
     ...COLUMNS,
     ...scores.map((name): Column => [`score:${name}`, (a) => (Object.hasOwn(a.scores, name) ? a.scores[name] : null)]),
   ];
-  const header = ["runId", "experimentId", "evalId", "attempt", "verdict", ...columns.map(([title]) => title)];
-  const rows = cases.map(({ runId, experimentId, evalId, attempt, summary }): Cell[] => [
-    ...[runId, experimentId, evalId, attempt, summary?.verdict ?? "not-recorded"],
-    ...columns.map(([, cell]) => summary && cell(summary)),
-  ]);
-  return `${unparse([header, ...rows].map((row) => row.map(inert)))}\r\n`;
+  const writeRow = (cells: Cell[]): void => write(`${unparse([cells.map(inert)])}\r\n`);
+  writeRow(["runId", "experimentId", "evalId", "attempt", "verdict", ...columns.map(([title]) => title)]);
+  for (const run of runs) {
+    for (const { experimentId, evalId, attempt, summary } of casesOf(store, run)) {
+      const cells = columns.map(([, cell]) => summary && cell(summary));
+      writeRow([run.header.id, experimentId, evalId, attempt, summary?.verdict ?? "not-recorded", ...cells]);
+    }
+  }
 }

@@ -1,7 +1,6 @@
 import { isAbsolute, relative, resolve, sep } from "node:path";
-import type { Results } from "../../analysis/results.ts";
 import { harmless } from "../text.ts";
-import { problemsOf } from "./cases.ts";
+import { problemsOf, type Reported } from "./cases.ts";
 
 /** GitHub shows this many error annotations for a step, and drops the rest. */
 const MOST_ANNOTATIONS = 10;
@@ -11,8 +10,8 @@ function escaped(text: string, special: RegExp): string {
 }
 
 /** Workflow commands that mark the failing source lines. GitHub wants paths from the root of the `workspace`. */
-export function annotations(all: readonly Results[], root: string, workspace = root): string[] {
-  return problemsOf(all)
+export function annotations(reported: Reported, root: string, workspace = root): string[] {
+  return problemsOf(reported)
     .slice(0, MOST_ANNOTATIONS)
     .map(({ experimentId, title, summary, explain }) => {
       const { text, file, line } = explain();

@@ -1,10 +1,10 @@
-import { type Results, summaryOfRun } from "../../analysis/results.ts";
+import { summaryOfRun } from "../../analysis/results.ts";
 import { formatCount, plural } from "../../model/format.ts";
 import { codeBlock } from "../../model/markdown.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "../figures.ts";
 import { paragraphs } from "../layout.ts";
 import { code, markdownTable } from "../markdown.ts";
-import { problemsOf } from "./cases.ts";
+import { problemsOf, type Reported } from "./cases.ts";
 
 /** The room for failures, so that the whole stays under the 65,536 characters of a GitHub comment. */
 const FAILURE_CHARACTERS = 40_000;
@@ -12,8 +12,8 @@ const MOST_FAILURES = 25;
 
 const COUNTS = { passed: "passed", failed: "failed", errored: "errored", skipped: "skipped", notRecorded: "not run" };
 
-function failureBlocks(all: readonly Results[]): string[][] {
-  const problems = problemsOf(all);
+function failureBlocks(reported: Reported): string[][] {
+  const problems = problemsOf(reported);
   const blocks: string[][] = [];
   let room = FAILURE_CHARACTERS;
   for (const { experimentId, title, summary, explain } of problems.slice(0, MOST_FAILURES)) {
@@ -33,8 +33,8 @@ function failureBlocks(all: readonly Results[]): string[][] {
     : blocks;
 }
 
-export function markdownReport(all: readonly Results[]): string {
-  const runs = all.map(({ store, run }) => ({ ...run, summary: summaryOfRun(store, run) }));
+export function markdownReport(reported: Reported): string {
+  const runs = reported.runs.map((run) => ({ ...run, summary: summaryOfRun(reported.store, run) }));
   const finished = runs.every(({ state }) => state === "completed");
   const outcome = finished ? (runs.every(({ summary }) => summary.held) ? "passed" : "failed") : "not finished";
   const scored = runs.some(({ summary }) => summary.points);
@@ -63,5 +63,5 @@ export function markdownReport(all: readonly Results[]): string {
     "spent",
     "p50/p95",
   ];
-  return `${paragraphs([`### niceeval: ${outcome}`], markdownTable([header, ...rows]), notes, ...failureBlocks(all)).join("\n")}\n`;
+  return `${paragraphs([`### niceeval: ${outcome}`], markdownTable([header, ...rows]), notes, ...failureBlocks(reported)).join("\n")}\n`;
 }
