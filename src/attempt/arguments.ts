@@ -8,7 +8,7 @@ import type { ToolFilter } from "../scoring/tool-checks.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** Gives the assertion's name, if its argument fits. */
-function argument(method: string, value: unknown, fits: boolean, wanted: string): string {
+export function argument(method: string, value: unknown, fits: boolean, wanted: string): string {
   if (fits) return callName(method, value);
   throw new UserError(`${method}() needs ${wanted}, and was given ${written(value)}.`);
 }

@@ -3,6 +3,7 @@ import type { AssertionRecord } from "../model/attempt.ts";
 import { type SourceLocation, UserError } from "../model/errors.ts";
 import { callSite } from "../project/call-site.ts";
 import { isScoreEval } from "../project/eval.ts";
+import { thrownMiss } from "../scoring/assertion-error.ts";
 import type { Finding } from "../scoring/finding.ts";
 import { GATE, Graded, type Grading } from "../scoring/grading.ts";
 import { type Attempt, Stopped } from "./attempt.ts";
@@ -72,13 +73,19 @@ export class AssertionHandle extends Graded<AssertionHandle> {
           (finding) => {
             this.finding = finding;
           },
-          (error) => void this.#attempt.fail(error, this.at),
+          (error) => this.#threw(error),
         );
       } else if (found) this.finding = found;
     } catch (error) {
-      throw this.#attempt.fail(error, this.at);
+      this.#threw(error);
+      if (!this.finding) throw error;
     }
     return this.finding ? undefined : this.#evaluating;
+  }
+
+  #threw(error: unknown): void {
+    this.finding = thrownMiss(error);
+    if (!this.finding) this.#attempt.fail(error, this.at);
   }
 
   /** @internal */
@@ -145,6 +152,11 @@ export class Assertions {
 
   dropWaiting(): void {
     this.handles = this.handles.filter((handle) => !handle.waiting);
+  }
+
+  /** Those that have a record. */
+  get evaluated(): AssertionHandle[] {
+    return this.handles.filter((handle) => handle.finding);
   }
 
   get settled(): boolean {

@@ -13,6 +13,7 @@ import type { Experiment } from "../project/experiment.ts";
 import { faultOf } from "../project/fault.ts";
 import type { AttemptScope } from "../project/scope.ts";
 import type { SandboxProvider } from "../sandbox/provider.ts";
+import { written } from "../scoring/finding.ts";
 import type { JudgeLayers } from "../scoring/judge/settings.ts";
 import type { SeenTurn } from "../scoring/scope.ts";
 import { Clock } from "./clock.ts";
@@ -104,7 +105,7 @@ export class Attempt implements AttemptScope {
       experimentId,
       evalId,
       attempt,
-      log: (text) => this.print("log", text),
+      log: (text) => this.log(text),
       progress: ({ message }) => this.progress(message),
       diagnostic: (diagnostic) => this.diagnostic(diagnostic),
     };
@@ -219,6 +220,10 @@ export class Attempt implements AttemptScope {
     this.logs.push({ stream, text: line, atMs: this.clock.now() });
     if (this.logged > MAX_LOG)
       this.diagnostic({ code: "logs-cut", level: "info", message: "Output past 1 MiB was not kept." });
+  }
+
+  log(value: unknown): void {
+    this.print("log", typeof value === "string" ? value : written(value));
   }
 
   progress(message: string): void {

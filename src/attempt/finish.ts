@@ -1,7 +1,8 @@
 import type { AssertionRecord, AttemptResult, Evidence } from "../model/attempt.ts";
 import type { EvidenceText } from "../model/evidence.ts";
 import { stringify } from "../model/json.ts";
-import { clip } from "../model/secrets.ts";
+import { clip, mask } from "../model/secrets.ts";
+import { addCosts } from "../model/usage.ts";
 import { isScoreEval } from "../project/eval.ts";
 import { usageOf } from "../scoring/scope.ts";
 import { type Judgement, verdictOf } from "../scoring/verdict.ts";
@@ -36,18 +37,22 @@ export function finish(attempt: Attempt, assertions: Assertions): FinishedAttemp
     agentMs += turn.durationMs;
   }
   const usage = usageOf(turnRecords);
-  const cause = error?.message ?? miss?.name ?? (verdict === "skipped" ? outcome.skipReason : undefined);
+  const cause =
+    error?.message ??
+    (miss && causeOf(miss, outcome.assertions, assertions)) ??
+    (verdict === "skipped" ? outcome.skipReason : undefined);
   const result: AttemptResult = {
     verdict,
     startedAt: clock.startedAt,
     durationMs: clock.now(),
     agentMs,
     costUSD: turnRecords.length === 0 ? 0 : usage?.costUSD,
-    judgeCostUSD: judgeCalls.length === 0 ? undefined : sumOfKnown(judgeCalls.map(({ usage }) => usage?.costUSD)),
+    judgeCostUSD:
+      judgeCalls.length === 0 ? undefined : judgeCalls.map(({ usage }) => usage?.costUSD ?? null).reduce(addCosts),
     usage,
     scores: scoresOf(outcome.assertions, assertions),
     points: isScoreEval(attempt.plan.definition) && verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
-    cause: cause && clip(cause, 300).split("\n", 1)[0],
+    cause: cause && clip(headline(cause), 300),
     agentTimedOut: attempt.agentTimedOut || undefined,
     files: attempt.files,
     replayOf: attempt.job.replay?.locator,
@@ -66,13 +71,21 @@ export function finish(attempt: Attempt, assertions: Assertions): FinishedAttemp
   };
 }
 
-function sumOfKnown(costs: (number | undefined)[]): number | null {
-  return costs.reduce<number | null>((sum, cost) => (sum === null || cost === undefined ? null : sum + cost), 0);
+/** A first line that ends in a colon introduces a program's output, whose last line says the most. */
+function headline(message: string): string {
+  const [first = "", ...rest] = mask(message).trim().split("\n");
+  return first.endsWith(":") && rest.length > 0 ? `${first} ${rest.at(-1)?.trim()}` : first;
+}
+
+function causeOf(miss: AssertionRecord, records: AssertionRecord[], { evaluated }: Assertions): string {
+  const { name, score, threshold } = miss;
+  const partial = score !== 0 || threshold !== 1;
+  const gist = evaluated[records.indexOf(miss)]?.finding?.gist ?? (partial && `scored below ${threshold}`);
+  return gist ? `${name}: ${gist}` : name;
 }
 
 /** The mean score of each soft, judged or labelled assertion. A plain gate says no more than the verdict does. */
-function scoresOf(records: AssertionRecord[], { handles }: Assertions): Record<string, number> | undefined {
-  const evaluated = handles.filter(({ finding }) => finding);
+function scoresOf(records: AssertionRecord[], { evaluated }: Assertions): Record<string, number> | undefined {
   const scored = records.filter(({ score, severity }, index) => {
     const grading = evaluated[index]?.grading;
     return score !== null && (severity === "soft" || grading?.label !== undefined || (grading?.threshold ?? 1) < 1);

@@ -16,7 +16,8 @@ export interface InputRequestFilter {
 }
 
 /** A bare string answers the one pending request: with an option's id if it has options, else as free text. */
-export type Answer = string | { request: InputRequest; optionId: string } | { request: InputRequest; text: string };
+export type Answer =
+  string | { request: InputRequest; optionId: string; text?: string } | { request: InputRequest; text: string };
 
 /** What a session is waiting on after these turns. A request stays pending until it is answered or the agent moves on. */
 export function pendingRequests(turns: readonly SeenTurn[]): InputRequest[] {
@@ -60,9 +61,14 @@ export function responseTo(pending: readonly InputRequest[], answers: readonly A
     }
     const options = request.options?.map(({ id }) => id) ?? [];
     if (bare && options.length === 0) return { requestId: request.id, text: answer };
-    if (!bare && "text" in answer) return { requestId: request.id, text: answer.text };
-    const optionId = bare ? answer : answer.optionId;
-    if (options.includes(optionId)) return { requestId: request.id, optionId };
+    const { optionId, text }: { optionId?: string; text?: string } = bare ? { optionId: answer } : answer;
+    if (optionId === undefined ? typeof text === "string" : options.includes(optionId)) {
+      return {
+        requestId: request.id,
+        ...(optionId !== undefined && { optionId }),
+        ...(text !== undefined && { text }),
+      };
+    }
     throw new UserError(
       `The request ${request.id} has no option ${written(optionId)}. Its options: ${options.join(", ") || "none"}.`,
     );

@@ -5,6 +5,7 @@ import { callName, type Finding, shown, unavailable, written } from "../scoring/
 import { JUDGED } from "../scoring/grading.ts";
 import { asText, conversationSubject, type Subject, turnSubject, valueSubject } from "../scoring/judge/material.ts";
 import { type JudgeSettings, judgeFields } from "../scoring/judge/settings.ts";
+import { requireAwaited } from "../scoring/matcher.ts";
 import type { Scope } from "../scoring/scope.ts";
 import { transcriptless } from "./arguments.ts";
 import type { AssertionHandle, Assertions } from "./assertions.ts";
@@ -118,12 +119,7 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
 
 /** A value as the judge reads it. It is taken at the call, so that a later change to an object does not count. */
 function textOf(what: string, value: unknown): string {
-  if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function") {
-    throw new UserError(`${what} was given a promise.`, {
-      code: "missing-await",
-      fix: "Put `await` before the value.",
-    });
-  }
+  requireAwaited(what, value);
   if (value === undefined || typeof value === "function") {
     throw new UserError(`${what} was given ${written(value)}.`, { fix: "Check the name of the field or the column." });
   }

@@ -1,8 +1,9 @@
 import { UserError } from "../model/errors.ts";
 import { projectFrames } from "../project/call-site.ts";
 import { isScoreEval } from "../project/eval.ts";
+import { faultOf } from "../project/fault.ts";
 import { attemptScope } from "../project/scope.ts";
-import { shown } from "../scoring/finding.ts";
+import { thrownMiss } from "../scoring/assertion-error.ts";
 import { GATE } from "../scoring/grading.ts";
 import { failureOf } from "../scoring/scope.ts";
 import { Assertions } from "./assertions.ts";
@@ -77,8 +78,13 @@ async function runTest(attempt: Attempt, assertions: Assertions, sandbox: Attemp
   try {
     await attempt.plan.definition.test(new TestContext({ attempt, assertions, sandbox, sessions: 0 }));
   } catch (error) {
-    if (isAssertionError(error)) recordMiss(assertions, error);
-    else if (!(error instanceof Stopped)) throw error;
+    const miss = thrownMiss(error);
+    if (miss) {
+      assertions.now("AssertionError", () => miss, { ...GATE, marked: true }, projectFrames((error as Error).stack)[0]);
+    } else if (!(error instanceof Stopped)) {
+      suspectMissingAwait(attempt, error);
+      throw error;
+    }
     // What it put off was written for turns that it never reached.
     if (attempt.turns.length === 0) assertions.dropWaiting();
     return;
@@ -93,16 +99,14 @@ async function runTest(attempt: Attempt, assertions: Assertions, sandbox: Attemp
   }
 }
 
-type AssertionError = Error & { expected?: unknown; actual?: unknown };
-
-function isAssertionError(error: unknown): error is AssertionError {
-  return error instanceof Error && (error.name === "AssertionError" || error.constructor.name === "AssertionError");
-}
-
-function recordMiss(assertions: Assertions, error: AssertionError): void {
-  const values = "expected" in error ? { expected: shown(error.expected), received: shown(error.actual) } : undefined;
-  const finding = { score: 0, ...values, reason: shown(Bun.stripANSI(error.message)) };
-  assertions.now("AssertionError", () => finding, { ...GATE, marked: true }, projectFrames(error.stack)[0]);
+/** A promise that is used in place of its value fails in ways that do not mention it. */
+function suspectMissingAwait(attempt: Attempt, error: unknown): void {
+  const [pending] = attempt.running;
+  if (!pending) return;
+  // A `TypeError` that has errored the attempt already came from the adapter.
+  const symptom = attempt.error ? attempt.error.code === "no-value" : error instanceof TypeError;
+  const fix = `${pending.what} was still running. If there is no \`await\` before it, put one there.`;
+  if (symptom) attempt.error = { phase: attempt.phaseName, ...(attempt.error ?? faultOf(error)), fix };
 }
 
 function checkThoroughness(attempt: Attempt, assertions: Assertions): void {

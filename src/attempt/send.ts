@@ -127,12 +127,13 @@ async function callAgent(
       return agent.send(input, ctx);
     });
   } catch (error) {
+    trace?.end(true);
     const usage = salvage();
     if (usage) await charge(usage);
     throw error;
   } finally {
     record.durationMs = attempt.clock.since(record.startMs);
-    trace?.end();
+    trace?.end(false);
   }
 
   const turn = parse(Turn, returned, `The adapter "${agent.name}" returned a malformed turn`, MALFORMED);

@@ -55,7 +55,10 @@ export class Session extends ScopedAssertions {
   send(input: string | { text: string; data?: unknown }): Promise<TurnResult> {
     const at = callSite(this.send);
     if (typeof input === "string") return this.#send({ text: input }, at);
-    if (typeof input?.text === "string") return this.#send({ text: input.text, data: input.data }, at);
+    if (typeof input?.text === "string") {
+      requireFilter("send", { ...input }, ["text", "data"]);
+      return this.#send({ text: input.text, data: input.data }, at);
+    }
     throw new UserError(`send() needs text or { text, data }, and was given ${written(input)}.`, {
       fix: "If it comes from a loader or a dataset, await the loader and check the column's name.",
     });
@@ -138,7 +141,7 @@ export class Session extends ScopedAssertions {
     throw this.#stage.attempt.fail(
       new UserError(`\`reply\` was read before ${last ? "the latest" : "any"} turn had finished.`, {
         code: "missing-await",
-        fix: "Put `await` before the send: await t.send(…).",
+        fix: `Put \`await\` before the send: await t.send(…).${this.#stage.sessions > 1 ? " Each session has a `reply` of its own." : ""}`,
       }),
     );
   }

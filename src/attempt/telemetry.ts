@@ -8,7 +8,7 @@ import type { Attempt } from "./attempt.ts";
 export interface TurnTrace {
   traceId: string;
   telemetry: Telemetry | undefined;
-  end(): void;
+  end(threw: boolean): void;
 }
 
 /** Waits until the receiver lets this turn start, and gives it its trace. */
@@ -19,8 +19,8 @@ export async function traceTurn(attempt: Attempt, turn: number, sandbox: Sandbox
   const sandboxed = kind === "sandbox-agent";
   let open = true;
 
-  function end(unreached?: boolean): void {
-    if (open || unreached) void supervisor.ask("closeTurn", { locator, turn, unreached });
+  function end(threw: boolean): void {
+    if (open) void supervisor.ask("closeTurn", { locator, turn, threw });
     open = false;
   }
 
@@ -30,7 +30,7 @@ export async function traceTurn(attempt: Attempt, turn: number, sandbox: Sandbox
       const request = { locator, turn, experimentId, evalId, agent: name, sandboxed, mapped: !!spanMapper };
       supervisor.ask("openTurn", request).then(resolve, reject);
       attempt.onAbort.push(() => {
-        end(attempt.error?.code === "unreachable" && attempt.turnRecords[turn]?.status === "unfinished");
+        end(false);
         reject(signal.reason);
       });
     }),

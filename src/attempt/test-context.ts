@@ -4,7 +4,7 @@ import { clip } from "../model/secrets.ts";
 import { callSite } from "../project/call-site.ts";
 import { type Finding, shown, written } from "../scoring/finding.ts";
 import { RECORDED } from "../scoring/grading.ts";
-import { type Assertion, andThen, requireMatcher } from "../scoring/matcher.ts";
+import { type Assertion, andThen, requireAwaited, requireMatcher } from "../scoring/matcher.ts";
 import type { Scope } from "../scoring/scope.ts";
 import { requireFilter } from "./arguments.ts";
 import { type AssertionHandle, currentGroup } from "./assertions.ts";
@@ -96,7 +96,7 @@ export class TestContext extends Session {
 
   /** Stores a line with the attempt, as `console.log` does. */
   log(text: string): void {
-    this.#stage.attempt.print("log", typeof text === "string" ? text : written(text));
+    this.#stage.attempt.log(text);
   }
 
   /** Shows a message in the live view. It is not stored. */
@@ -111,12 +111,7 @@ export class TestContext extends Session {
 }
 
 function evaluate<T>(matcher: Assertion<T>, value: T): Finding | Promise<Finding> {
-  if (typeof (value as PromiseLike<unknown> | undefined)?.then === "function") {
-    throw new UserError(`${matcher.name} was given a promise.`, {
-      code: "missing-await",
-      fix: "Put `await` before the value.",
-    });
-  }
+  requireAwaited(matcher.name, value);
   return andThen(matcher.evaluate(value), (finding) => {
     finding.received ??= finding.score === 1 ? clip(shown(value), BRIEF) : shown(value);
     return finding;

@@ -1,11 +1,12 @@
 import type { AgentEvent } from "../model/events.ts";
 import type { ToolCall } from "../model/tool-calls.ts";
 import type { TurnStatus, Usage } from "../model/turn.ts";
-import { callName, shown } from "../scoring/finding.ts";
+import { shown } from "../scoring/finding.ts";
 import { type Assertion, andThen } from "../scoring/matcher.ts";
 import { callsOf, lastMessage, presence, type Scope, type SeenTurn } from "../scoring/scope.ts";
 import { notFailed } from "../scoring/turn-checks.ts";
 import { equals, matches, type Schema } from "../scoring/value-matchers.ts";
+import { argument } from "./arguments.ts";
 import type { AssertionHandle, Assertions } from "./assertions.ts";
 import { ScopedAssertions } from "./scoped.ts";
 
@@ -65,7 +66,8 @@ export class TurnResult extends ScopedAssertions {
 
   /** `data` is deeply equal to `expected`. */
   outputEquals(expected: unknown): AssertionHandle {
-    return this.#output(callName("outputEquals", expected), equals(expected));
+    const name = argument("outputEquals", expected, expected !== undefined, "a value");
+    return this.#output(name, equals(expected));
   }
 
   /** `data` fits the schema. */

@@ -1,25 +1,15 @@
-import { isAbsolute } from "node:path";
 import type { Fault } from "../model/catalog.ts";
 import { messageOf, UserError } from "../model/errors.ts";
-import { nearest } from "../model/nearest.ts";
 import { clip } from "../model/secrets.ts";
 import { projectFrames, projectPath } from "./call-site.ts";
+import { missingModule } from "./import-fault.ts";
 
 const MAX_MESSAGE = 64 * 1024;
-
-export const PUBLIC_MODULES = [
-  "niceeval",
-  "niceeval/expect",
-  "niceeval/adapter",
-  "niceeval/sandbox",
-  "niceeval/loaders",
-  "niceeval/reporters",
-] as const;
 
 /** Whatever project code threw, as what went wrong, where in the project, and what to do. */
 export function faultOf(error: unknown): Fault {
   if (error instanceof AggregateError && error.errors[0] instanceof BuildMessage) return faultOf(error.errors[0]);
-  if (error instanceof ResolveMessage) return unresolved(error);
+  if (error instanceof ResolveMessage) return missingModule(error);
   if (error instanceof BuildMessage) {
     const { file, line } = error.position ?? {};
     return { code: "syntax", message: `Syntax error: ${error.message}`, file: file && projectPath(file), line };
@@ -54,27 +44,5 @@ function unreachable(error: Error): Fault | undefined {
     code: "unreachable",
     message: `Could not connect to ${target} (${refusal.code}).`,
     fix: "Start the application, or correct its URL, and run again.",
-  };
-}
-
-function unresolved({ specifier, referrer, position }: ResolveMessage): Fault {
-  const place = { file: referrer ? projectPath(referrer) : undefined, line: position?.line || undefined };
-  if (specifier.startsWith(".") || isAbsolute(specifier)) {
-    return {
-      code: "missing-module",
-      message: `Cannot find the file "${specifier}".`,
-      fix: "Correct the import's path.",
-      ...place,
-    };
-  }
-  const name = specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
-  return {
-    code: "missing-module",
-    message: `Cannot find the package "${specifier}".`,
-    fix:
-      name === "niceeval"
-        ? `Did you mean "${nearest(specifier, PUBLIC_MODULES)}"?`
-        : `Install it in the project, as with: npm install ${name}`,
-    ...place,
   };
 }

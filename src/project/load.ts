@@ -10,6 +10,7 @@ import type { Discovered } from "./discovery.ts";
 import { type Eval, EvalSet, isEval } from "./eval.ts";
 import { type Experiment, isExperiment } from "./experiment.ts";
 import { faultOf } from "./fault.ts";
+import { missingExport } from "./import-fault.ts";
 import { CONFIG_FILE } from "./root.ts";
 
 /** Gives a file's default export. */
@@ -18,7 +19,7 @@ export type Import = (file: string) => Promise<unknown>;
 const importDefault: Import = async (file) => (await import(join(projectRoot, file))).default;
 
 function faultIn(file: string, error: unknown): Fault {
-  const fault = faultOf(error);
+  const fault = missingExport(error, file) ?? faultOf(error);
   return fault.file ? fault : { ...fault, file };
 }
 

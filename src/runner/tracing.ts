@@ -32,6 +32,7 @@ interface Turn extends TurnRequest, TracedTurn {
   /** Spans wait for the end of their turn, so that the rules and the mapper see parents and children together. */
   held: Span[];
   lost?: boolean;
+  threw?: boolean;
 }
 
 /** Exporters send a batch every 5 s. */
@@ -152,10 +153,9 @@ export function startTracing({ settings = {}, ask, keep, warn }: TracingHost): T
           }),
         );
       },
-      closeTurn({ locator, turn: index, unreached }) {
+      closeTurn({ locator, turn: index, threw }) {
         const turn = turnsByLocator.get(locator)?.[index];
-        if (turn) close(turn);
-        if (turn && unreached) awaited.delete(turn);
+        if (turn) close(Object.assign(turn, { threw }));
         return null;
       },
     },
@@ -173,6 +173,8 @@ export function startTracing({ settings = {}, ask, keep, warn }: TracingHost): T
       const waitWhile = async (busy: () => boolean): Promise<void> => {
         while (!hurry.aborted && busy()) await Bun.sleep(POLL_MS);
       };
+      // An agent that has only thrown, and never exported, most likely never ran.
+      for (const turn of awaited) if (turn.threw && !inferredFor.has(turn.agent)) awaited.delete(turn);
       await waitWhile(() => awaited.values().some(({ end }) => Date.now() < end + flushMs));
       receiver.stop();
       deliver(attribution.release(Date.now()));

@@ -13,10 +13,12 @@ function combine<T>(
   const names = matchers.map((matcher) => requireMatcher(matcher, `${name}()`).name);
   const judge = (findings: Finding[]): Finding => {
     const missed = names.filter((_, i) => (findings[i]?.score ?? 0) < (matchers[i]?.grading.threshold ?? 1));
+    const reason = missed.length > 0 && !passes(missed.length) ? `missed: ${missed.join(", ")}` : undefined;
     return {
       score: passes(missed.length) ? 1 : 0,
       expected: describe(findings.map(({ expected }, i) => expected ?? names[i] ?? "")),
-      reason: missed.length > 0 && !passes(missed.length) ? `missed: ${missed.join(", ")}` : undefined,
+      reason,
+      gist: reason,
     };
   };
   return new Assertion(`${name}(${names.join(", ")})`, (value) => {

@@ -1,5 +1,7 @@
+import { UserError } from "../model/errors.ts";
 import { clip } from "../model/secrets.ts";
 import { written } from "./finding.ts";
+import { Assertion, isThenable } from "./matcher.ts";
 
 /** Part of a value: an object may leave keys out, and a RegExp or a predicate may stand for any value in it. */
 export type Pattern =
@@ -28,6 +30,9 @@ function differ(path: string, expected: string, actual: unknown): string[] {
   return [`${path}: expected ${clip(expected, 200)}, got ${clip(written(actual), 200)}`];
 }
 
+/** The path that a difference opens with. */
+export const placeOf = (difference: string): string => difference.split(": expected ", 1)[0] ?? "";
+
 const child = (path: string, parent: unknown, key: string): string =>
   Array.isArray(parent) ? `${path}[${key}]` : `${path}.${key}`;
 
@@ -39,11 +44,21 @@ export function mismatches(pattern: unknown, actual: unknown, path: string): str
   }
   if (typeof pattern === "function") {
     const answer = pattern(actual);
-    return answer && !(answer instanceof Promise) ? [] : differ(path, `a value that satisfies ${pattern}`, actual);
+    if (isThenable(answer)) throw unusable(path, "an async predicate");
+    return answer ? [] : differ(path, `a value that satisfies ${pattern}`, actual);
   }
+  if (pattern instanceof Assertion) throw unusable(path, "a matcher");
+  if ("~standard" in Object(pattern)) throw unusable(path, "a schema");
   if (!isContainer(pattern)) return Bun.deepEquals(pattern, actual) ? [] : differ(path, written(pattern), actual);
   if (!sameShape(pattern, actual)) return differ(path, written(pattern), actual);
   return Object.keys(pattern).flatMap((key) => mismatches(pattern[key], actual[key], child(path, pattern, key)));
+}
+
+/** It would fit no call, so `notCalledTool` would pass on any. */
+function unusable(path: string, what: string): UserError {
+  return new UserError(`The pattern for ${path} is ${what}.`, {
+    fix: "Use a value, a RegExp, or a predicate that returns true or false at once. For more, t.check() the turn's toolCalls.",
+  });
 }
 
 /** The first place where two unequal values part. The depth is bounded because either may hold a cycle. */

@@ -8,6 +8,8 @@ export interface Finding {
   expected?: string;
   received?: string;
   reason?: string;
+  /** How it missed, in a few words that are the same for attempts that missed alike. Reports group by it. */
+  gist?: string;
   /** Of an unavailable one: the kind of fault, such as `auth`, and what to do about it. */
   code?: string;
   fix?: string;

@@ -37,9 +37,20 @@ export function requireMatcher<T>(matcher: Assertion<T>, caller: string): Assert
   });
 }
 
+/** Query builders and other libraries' promises are no `Promise`, and would pass for a truthy value. */
+export function isThenable(value: unknown): boolean {
+  return typeof (value as PromiseLike<unknown> | undefined)?.then === "function";
+}
+
+/** `what` was handed `value`, and cannot wait for it. */
+export function requireAwaited(what: string, value: unknown): void {
+  if (!isThenable(value)) return;
+  throw new UserError(`${what} was given a promise.`, { code: "missing-await", fix: "Put `await` before the value." });
+}
+
 /** Goes on with a value that may be a promise, and stays synchronous when it is not. */
 export function andThen<T, R>(value: T | Promise<T>, next: (value: T) => R): R | Promise<R> {
-  return value instanceof Promise ? value.then(next) : next(value);
+  return isThenable(value) ? Promise.resolve(value as Promise<T>).then(next) : next(value as T);
 }
 
 export type Score = number | { score: number; reason?: string };

@@ -10,6 +10,14 @@ import { Assertion } from "./matcher.ts";
 export function textMatcher(name: string, evaluate: (text: string) => Finding, grading?: Grading): Assertion {
   const read = (value: unknown): Finding => {
     if (typeof value === "string") return evaluate(value);
+    if (value instanceof Uint8Array || value instanceof ArrayBuffer) return evaluate(new TextDecoder().decode(value));
+    // The JSON of each of these is `{}`, whatever it holds.
+    if (value instanceof Response || value instanceof Blob || value instanceof ReadableStream) {
+      throw new UserError(`${name} was given a ${value.constructor.name} that has not been read.`, {
+        code: "no-value",
+        fix: "Pass its text, as in: await response.text()",
+      });
+    }
     if (value !== undefined && value !== null && typeof value !== "function") return evaluate(toJson(value));
     throw new UserError(`${name} was given ${written(value)}, so there is no text to check.`, {
       code: "no-value",
@@ -18,6 +26,8 @@ export function textMatcher(name: string, evaluate: (text: string) => Finding, g
   };
   return new Assertion(name, read, grading);
 }
+
+export const notFoundIn = (text: string): string => (text ? "not in the text" : "the text is empty");
 
 /** Refuses what would match everything, such as a dataset's empty or misspelt column. */
 export function requireNeedle(caller: string, needle: string | RegExp): void {
@@ -37,6 +47,7 @@ export function includes(needle: string | RegExp): Assertion {
   return textMatcher(callName("includes", needle), (text) => ({
     score: contains(text, needle) ? 1 : 0,
     expected: `text that includes ${shown(written(needle))}`,
+    gist: notFoundIn(text),
   }));
 }
 
@@ -46,6 +57,7 @@ export function excludes(needle: string | RegExp): Assertion {
   return textMatcher(callName("excludes", needle), (text) => ({
     score: contains(text, needle) ? 0 : 1,
     expected: `text without ${shown(written(needle))}`,
+    gist: "it is in the text",
   }));
 }
 

@@ -2,7 +2,7 @@ import type { ActionStatus } from "../model/events.ts";
 import { plural } from "../model/format.ts";
 import { clip } from "../model/secrets.ts";
 import type { ToolCall } from "../model/tool-calls.ts";
-import { mismatches, type Pattern } from "./difference.ts";
+import { mismatches, type Pattern, placeOf } from "./difference.ts";
 import { type Finding, shown, written } from "./finding.ts";
 import { absence, callsOf, eventsOf, presence, type Scope } from "./scope.ts";
 
@@ -81,16 +81,22 @@ export function calledTool(scope: Scope, name: string, filter: ToolFilter): Find
       : found > 0
         ? `${found} matched`
         : undefined,
+    gist: near ? `differs in ${placeOf(near.differs[0] ?? "")}` : found > 0 ? `${found} matched` : "never called",
   });
 }
 
-function noneOf(scope: Scope, offenders: readonly ToolCall[], expected: string): Finding {
-  return absence(scope, "actions", { score: offenders.length === 0 ? 1 : 0, expected, received: listed(offenders) });
+function noneOf(scope: Scope, offenders: readonly ToolCall[], expected: string, gist: string): Finding {
+  return absence(scope, "actions", {
+    score: offenders.length === 0 ? 1 : 0,
+    expected,
+    received: listed(offenders),
+    gist,
+  });
 }
 
 export function notCalledTool(scope: Scope, name: string, filter: ToolFilter): Finding {
   const offenders = countedCalls(scope).filter((call) => isNamed(call, name) && differences(call, filter).length === 0);
-  return noneOf(scope, offenders, `no call of ${wanted(name, filter)}`);
+  return noneOf(scope, offenders, `no call of ${wanted(name, filter)}`, "it was called");
 }
 
 export function maxToolCalls(scope: Scope, limit: number): Finding {
@@ -99,14 +105,16 @@ export function maxToolCalls(scope: Scope, limit: number): Finding {
     scope,
     calls.length > limit ? calls : [],
     limit === 0 ? "no tool calls" : `at most ${plural(limit, "tool call")}`,
+    limit === 0 ? `${calls[0]?.name} was called` : "over the limit",
   );
 }
 
 export function noFailedActions(scope: Scope): Finding {
   const outcome = (what: string, output: unknown): string =>
     `${what}${output === undefined ? "" : `: ${clip(shown(output), 1000)}`}`;
+  const failed = seenCalls(scope).filter(({ status }) => status === "failed");
   const failures = [
-    ...seenCalls(scope).flatMap((call) => (call.status === "failed" ? [outcome(listed([call]), call.output)] : [])),
+    ...failed.map((call) => outcome(listed([call]), call.output)),
     ...eventsOf(scope).flatMap((event) =>
       event.type === "subagent.completed" && event.status === "failed"
         ? [outcome(`subagent ${event.callId} failed`, event.output)]
@@ -117,6 +125,7 @@ export function noFailedActions(scope: Scope): Finding {
     score: failures.length === 0 ? 1 : 0,
     expected: "no failed tool call",
     received: shown(failures.join("\n")),
+    gist: `${failed[0]?.name ?? "a subagent"} failed`,
   });
 }
 

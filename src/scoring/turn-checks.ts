@@ -33,6 +33,7 @@ export function notFailed(scope: Scope, mayWait: boolean): Finding {
     score: bad ? 0 : 1,
     expected: mayWait ? "a turn that did not fail" : "no turn failed or left waiting",
     received: bad && shown(statusOf(bad)),
+    gist: bad && statusOf(bad),
   });
 }
 
@@ -44,6 +45,7 @@ export function parked(scope: Scope): Finding {
     score: waiting ? 1 : 0,
     expected: "a turn waiting for input",
     received: shown(last.map(statusOf).join("\n")),
+    gist: last[0] && statusOf(last[0]),
   });
 }
 
@@ -54,6 +56,7 @@ export function messageIncludes(scope: Scope, needle: string | RegExp): Finding 
     score: found ? 1 : 0,
     expected: `a message that includes ${shown(written(needle))}`,
     received: found ? undefined : shown(messages.join("\n") || "no assistant message"),
+    gist: messages.length > 0 ? "in no message" : "no assistant message",
   });
 }
 
@@ -108,6 +111,7 @@ function within(amount: number, limit: number, format: (amount: number) => strin
     score: amount <= limit * (1 + 1e-12) ? 1 : 0,
     expected: `at most ${format(limit)}`,
     received: format(amount),
+    gist: "over the limit",
   };
 }
 

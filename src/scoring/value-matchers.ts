@@ -1,10 +1,10 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { UserError } from "../model/errors.ts";
 import { clip } from "../model/secrets.ts";
-import { contains, firstDifference } from "./difference.ts";
+import { contains, firstDifference, placeOf } from "./difference.ts";
 import { callName, type Finding, shown, written } from "./finding.ts";
 import { Assertion, andThen } from "./matcher.ts";
-import { textMatcher } from "./text-matchers.ts";
+import { notFoundIn, textMatcher } from "./text-matchers.ts";
 
 /** A schema from zod, Valibot, ArkType or any other library that follows Standard Schema. */
 export interface Schema {
@@ -16,12 +16,14 @@ export function equals(expected: unknown): Assertion {
   return new Assertion(callName("equals", expected), (value) => {
     const same = expected === value || Bun.deepEquals(expected, value);
     const sameType = typeof expected === typeof value;
+    const reason = same ? undefined : firstDifference(expected, value);
     return {
       score: same ? 1 : 0,
       // Quotes tell "1" from 1.
       expected: shown(sameType ? expected : written(expected)),
       received: sameType ? undefined : shown(written(value)),
-      reason: same ? undefined : firstDifference(expected, value),
+      reason,
+      gist: reason ? `differs in ${placeOf(reason)}` : "the value differs",
     };
   });
 }
@@ -36,6 +38,7 @@ export function matches(schema: Schema | RegExp): Assertion {
     return textMatcher(callName("matches", schema), (text) => ({
       score: contains(text, schema) ? 1 : 0,
       expected: `a match of ${schema}`,
+      gist: notFoundIn(text),
     }));
   }
   const standard = (schema as StandardSchemaV1 | undefined)?.["~standard"];
@@ -48,6 +51,7 @@ export function matches(schema: Schema | RegExp): Assertion {
       score: issues ? 0 : 1,
       expected: "a value that fits the schema",
       reason: issues && shown(issues.map(describe).join("\n")),
+      gist: issues?.[0] && describe(issues[0]),
     })),
   );
 }
@@ -96,6 +100,7 @@ export function commandSucceeded(): Assertion<{ exitCode: number; stdout?: strin
       score: 0,
       expected: "exit code 0",
       received: shown([`exit code ${result.exitCode}`, ...output].join("\n")),
+      gist: `exit code ${result.exitCode}`,
     };
   });
 }

@@ -116,6 +116,11 @@ test("a file that does not load is one errored attempt, and the rest run", async
     duplicate: [rows(["a", "a"]), { message: expect.stringContaining('duplicate id "a"') }],
     empty: [rows([]), { message: expect.stringContaining("no evals") }],
     bare: ["export const x = 1;", { message: "It has no default export." }],
+    package: ['// left-pad\nimport pad from "left-pad"; export default pad;', { line: 2, code: "missing-module" }],
+    misplaced: [
+      'import {\n  defineEval,\n  includes } from "niceeval"; export default defineEval(includes);',
+      { line: 3, fix: 'Did you mean: import { includes } from "niceeval/expect"' },
+    ],
     exits: ["process.exit(0);", { code: "exit" }],
     dies: ['process.kill(process.pid, "SIGKILL");', { code: "crash" }],
     waits: ["await new Promise(() => {});", { code: "timeout" }],
@@ -126,7 +131,7 @@ test("a file that does not load is one errored attempt, and the rest run", async
     ...Object.fromEntries(Object.entries(broken).map(([id, [text]]) => [`evals/${id}.eval.ts`, text])),
   });
   const { code, events, receipt } = await app.exp(["--attempts", "2", "--timeout", "5s"]);
-  expect([code, receipt.passed, receipt.errored]).toEqual([1, 2, 8]);
+  expect([code, receipt.passed, receipt.errored]).toEqual([1, 2, 10]);
   for (const [id, [, error]] of Object.entries(broken)) {
     expect(events.find(({ evalId }) => evalId === id)).toMatchObject({
       phase: "eval.load",

@@ -183,6 +183,13 @@ test("an application that is not up is not waited for", async () => {
   expect([result.receipt.errored, warningsOf(result)]).toEqual([1, []]);
 });
 
+test("an agent that only throws is not waited for", async () => {
+  const agent = echo["agents/echo.ts"].replace(/send: .*/, 'tracing: true, send() { throw new Error("bad key"); },');
+  const files = { ...echo, "agents/echo.ts": agent, "evals/a.eval.ts": one(), ...config({ flushMs: 3_600_000 }) };
+  const result = await project(files).exp();
+  expect([result.receipt.errored, warningsOf(result)]).toEqual([1, []]);
+});
+
 test("a port in use stops the run before any attempt", async () => {
   await using app = application();
   const port = Number(new URL(app.url).port);

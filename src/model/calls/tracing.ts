@@ -20,8 +20,8 @@ export interface TurnRequest extends TurnKey {
 export interface TurnCalls {
   /** Answers when the turn may start. */
   openTurn(turn: TurnRequest): { origin: string; traceId: string; spanId: string };
-  /** The turn is over, or gave up waiting. With `unreached`, it never got to the application, so no spans will come. */
-  closeTurn(turn: TurnKey & { unreached?: boolean }): null;
+  /** The turn is over, or gave up waiting. With `threw`, its send may never have got to the application. */
+  closeTurn(turn: TurnKey & { threw: boolean }): null;
 }
 
 /** What the supervisor asks of an executor about spans. */

@@ -12,7 +12,7 @@ export interface Question {
   /** The shape of the answer, and what its fields mean. */
   format: string;
   expected: string;
-  score(answer: string, prompt: string): Pick<Finding, "score" | "reason">;
+  score(answer: string, prompt: string): Pick<Finding, "score" | "reason" | "gist">;
 }
 
 // A rubric's labels may be digits, which a model then writes as a number.
@@ -101,7 +101,11 @@ function choosing(scores: Record<string, number>): Pick<Question, "format" | "sc
       const label = labelFor(choice);
       if (label === undefined)
         return { score: null, reason: `The judge chose ${written(clip(choice, 80))}, which is not one of ${listed}.` };
-      return { score: scores[label] ?? null, reason: reason ? `${label}: ${reason}` : label };
+      return {
+        score: scores[label] ?? null,
+        reason: reason ? `${label}: ${reason}` : label,
+        gist: `the judge chose "${label}"`,
+      };
     },
   };
 }

@@ -108,7 +108,9 @@ export function judgeIngredients(layers: JudgeLayers): Ingredients {
   const url = URL.parse(baseOf(layers).base);
   // Without its password and query, which may hold a key.
   const endpoint = url && `${url.origin}${url.pathname}`;
+  const temperature = first(layers, "temperature");
   return {
+    ...(temperature !== undefined && { "judge temperature": String(temperature) }),
     ...(model && { "judge model": model }),
     ...(endpoint && endpoint !== OPENAI && { "judge endpoint": endpoint }),
   };
