@@ -4,6 +4,7 @@ import { stringify } from "../model/json.ts";
 import { clip, mask } from "../model/secrets.ts";
 import { addCosts } from "../model/usage.ts";
 import { isScoreEval } from "../project/eval.ts";
+import { setupFiles } from "../project/files.ts";
 import { usageOf } from "../scoring/scope.ts";
 import { type Judgement, verdictOf } from "../scoring/verdict.ts";
 import type { Assertions } from "./assertions.ts";
@@ -36,6 +37,7 @@ export function finish(attempt: Attempt, assertions: Assertions): FinishedAttemp
     if (turn.status === "unfinished") turn.durationMs ||= clock.since(turn.startMs);
     agentMs += turn.durationMs;
   }
+  const fromSetup = setupFiles.get(attempt.job.experimentId);
   const usage = usageOf(turnRecords);
   const cause =
     error?.message ??
@@ -54,7 +56,7 @@ export function finish(attempt: Attempt, assertions: Assertions): FinishedAttemp
     points: isScoreEval(attempt.plan.definition) && verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
     cause: cause && clip(headline(cause), 300),
     agentTimedOut: attempt.agentTimedOut || undefined,
-    files: attempt.files,
+    files: fromSetup ? { ...fromSetup, ...attempt.files } : attempt.files,
     replayOf: attempt.job.replay?.locator,
   };
   const piece = (list: unknown[]): string => (list.length > 0 ? stringify(list) : "");

@@ -1,5 +1,8 @@
+import { join } from "node:path";
 import type { AgentEvent, EventType } from "../model/events.ts";
-import { callSite } from "../project/call-site.ts";
+import { callSite, projectRoot } from "../project/call-site.ts";
+import { hashPath } from "../project/hash-path.ts";
+import { CONFIG_FILE } from "../project/root.ts";
 import { callName, type Finding } from "../scoring/finding.ts";
 import { GATE } from "../scoring/grading.ts";
 import type { Scope } from "../scoring/scope.ts";
@@ -9,6 +12,9 @@ import * as turns from "../scoring/turn-checks.ts";
 import { limited, listed, named, requireEventType, requireFilter, transcriptless } from "./arguments.ts";
 import type { AssertionHandle, Assertions } from "./assertions.ts";
 import { type Judge, judgeFor } from "./judge.ts";
+import { frozen } from "./snapshot.ts";
+
+let configHash: string | undefined;
 
 type Check = (scope: Scope) => Finding | Promise<Finding>;
 
@@ -130,7 +136,9 @@ export abstract class ScopedAssertions {
 
   /** Your own check of the events. */
   eventsSatisfy(label: string, test: (events: AgentEvent[]) => unknown): AssertionHandle {
-    return this.assert(named("eventsSatisfy", label), (scope) => turns.eventsSatisfy(scope, label, test));
+    return this.assert(named("eventsSatisfy", label), (scope) =>
+      turns.eventsSatisfy(scope, label, (events) => test(events.map(frozen))),
+    );
   }
 
   /** Input, output and cached tokens together. */
@@ -140,6 +148,10 @@ export abstract class ScopedAssertions {
 
   /** The agent's cost, without the judge's. */
   maxCost(usd: number): AssertionHandle {
+    // Its verdict rests on the config's `pricing`, which is in no fingerprint.
+    const config = join(projectRoot, CONFIG_FILE);
+    configHash ??= hashPath(config);
+    this.#assertions.attempt.usedFile(config, configHash);
     return this.assert(limited("maxCost", usd), (scope) => turns.maxCost(scope, usd));
   }
 

@@ -2,6 +2,7 @@ import type { AgentContext } from "../agents/agent.ts";
 import { priced } from "../agents/cost.ts";
 import type { TurnRecord } from "../model/attempt.ts";
 import { type SourceLocation, UserError } from "../model/errors.ts";
+import type { AgentEvent } from "../model/events.ts";
 import { contentHash } from "../model/hash.ts";
 import { parse } from "../model/parse.ts";
 import { Turn, type TurnInput, type Usage } from "../model/turn.ts";
@@ -9,10 +10,10 @@ import type { SeenTurn } from "../scoring/scope.ts";
 import type { Assertions } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Conversation } from "./conversation.ts";
-import { frozenCopy } from "./frozen-copy.ts";
 import { recordedTurn } from "./replay.ts";
 import { withRetries } from "./retry.ts";
 import type { AttemptSandbox } from "./sandbox.ts";
+import { snapshot } from "./snapshot.ts";
 import { traceTurn } from "./telemetry.ts";
 
 /** What the sessions of one test share. */
@@ -62,10 +63,7 @@ export async function sendTurn(
     conversation.sending = false;
   }
 
-  const events = Object.freeze([
-    Object.freeze({ type: "message", role: "user", text: input.text } as const),
-    ...record.events,
-  ]);
+  const events: AgentEvent[] = [{ type: "message", role: "user", text: input.text }, ...record.events];
   const turn: SeenTurn = { record, events, previous: conversation.turns.at(-1), statusChecked: false, at };
   conversation.turns.push(turn);
   attempt.turns.push(turn);
@@ -76,7 +74,7 @@ export async function sendTurn(
 function recordedInput({ text, data, files, responses }: TurnInput): TurnRecord["input"] {
   return {
     text,
-    data: frozenCopy(data),
+    data: snapshot(data),
     files: files?.map(({ filename, mimeType, dataBase64 }) => ({ filename, mimeType, hash: contentHash(dataBase64) })),
     responses,
   };
@@ -84,7 +82,7 @@ function recordedInput({ text, data, files, responses }: TurnInput): TurnRecord[
 
 function replayInto(record: TurnRecord, attempt: Attempt, conversation: Conversation): void {
   const recorded = recordedTurn(attempt.job, record, conversation.turns.length);
-  Object.assign(record, frozenCopy(recorded), { startMs: record.startMs, traceId: undefined });
+  Object.assign(record, snapshot(recorded), { startMs: record.startMs, traceId: undefined });
   conversation.capture(recorded.sessionId);
 }
 
@@ -107,14 +105,14 @@ async function callAgent(
   });
 
   async function charge(usage: Usage): Promise<void> {
-    record.usage = Object.freeze(await priced(usage, experiment.model, config.pricing));
+    record.usage = await priced(usage, experiment.model, config.pricing);
     attempt.spent(record.usage.costUSD);
   }
   /** What was paid for is kept, though the turn never ends. */
   function salvage(): Usage | undefined {
     const partial = record.status === "unfinished" ? ctx.unfinished?.() : undefined;
     ctx.unfinished = undefined;
-    if (partial) record.events = frozenCopy(partial.events);
+    if (partial) record.events = snapshot(partial.events);
     return partial?.usage;
   }
   if (agent.kind === "sandbox-agent") attempt.onAbort.push(salvage);
@@ -141,8 +139,8 @@ async function callAgent(
   // The runner records the user's message itself.
   if (first?.type === "message" && first.role === "user" && first.text === input.text) turn.events.shift();
   if (turn.usage) await charge(turn.usage);
-  record.events = frozenCopy(turn.events);
-  record.data = frozenCopy(turn.data);
+  record.events = turn.events.map((event) => (event.type === "message" ? event : snapshot(event)));
+  record.data = snapshot(turn.data);
   record.coverage = turn.evidenceCoverage
     ? { ...agent.evidenceCoverage, ...turn.evidenceCoverage }
     : agent.evidenceCoverage;

@@ -23,6 +23,7 @@ import type { TestSandbox } from "./sandbox.ts";
 import { ScopedAssertions } from "./scoped.ts";
 import { type Stage, sendTurn } from "./send.ts";
 import { type SimulatedConversation, type SimulatedUser, simulateUser } from "./simulate-user.ts";
+import { frozen } from "./snapshot.ts";
 import { TurnResult } from "./turn-result.ts";
 
 /** One conversation with the agent. */
@@ -111,7 +112,7 @@ export class Session extends ScopedAssertions {
     this.assert(name, () => finding, true)
       .gate()
       .stopOnMiss();
-    return fitting[0] as InputRequest;
+    return frozen(fitting[0]) as InputRequest;
   }
 
   /** Answers pending requests, as the next send. */
@@ -148,12 +149,12 @@ export class Session extends ScopedAssertions {
 
   /** The events so far: on `t`, those of every session. */
   get events(): readonly AgentEvent[] {
-    return eventsOf(this.scope());
+    return frozen(eventsOf(this.scope()));
   }
 
   /** The usage so far: on `t`, that of every session. Undefined unless every turn reported it. */
   get usage(): Readonly<Usage> | undefined {
-    return usageOf(this.scope().map(({ record }) => record));
+    return frozen(usageOf(this.scope().map(({ record }) => record)));
   }
 
   /** The application's own id for this conversation, if the adapter captured one. */

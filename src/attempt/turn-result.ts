@@ -9,6 +9,7 @@ import { equals, matches, type Schema } from "../scoring/value-matchers.ts";
 import { argument } from "./arguments.ts";
 import type { AssertionHandle, Assertions } from "./assertions.ts";
 import { ScopedAssertions } from "./scoped.ts";
+import { frozen } from "./snapshot.ts";
 
 /** What the agent did for one `send`. It never changes. */
 export class TurnResult extends ScopedAssertions {
@@ -32,7 +33,7 @@ export class TurnResult extends ScopedAssertions {
 
   /** The structured output. */
   get data(): unknown {
-    return this.#turn.record.data;
+    return frozen(this.#turn.record.data);
   }
 
   /** Reading it counts as having dealt with a failed turn. */
@@ -43,17 +44,17 @@ export class TurnResult extends ScopedAssertions {
 
   /** The user's message, then all that the agent did. */
   get events(): readonly AgentEvent[] {
-    return this.#turn.events;
+    return frozen(this.#turn.events);
   }
 
   /** The calls that were made in this turn, or that ended in it after an approval. */
   get toolCalls(): readonly ToolCall[] {
     const { made, resumed } = callsOf(this.scope());
-    return Object.freeze([...resumed, ...made]);
+    return frozen([...resumed, ...made]);
   }
 
   get usage(): Readonly<Usage> | undefined {
-    return this.#turn.record.usage;
+    return frozen(this.#turn.record.usage);
   }
 
   /** Stops the test if the turn failed. */

@@ -1,5 +1,6 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { dirname, resolve } from "node:path";
-import { projectFrames, projectRoot } from "./call-site.ts";
+import { projectFrames, projectPath, projectRoot } from "./call-site.ts";
 import { attemptScope } from "./scope.ts";
 
 /** A data file that a module loaded at its top level. */
@@ -11,6 +12,16 @@ export interface DataLoad {
 
 /** Top-level loads by the absolute path of the module that made them. */
 export const dataLoads = new Map<string, DataLoad[]>();
+
+/** By experiment: what its `setup` loaded. That comes too late for a fingerprint, so each attempt records it. */
+export const setupFiles = new Map<string, Record<string, string>>();
+const setupLoads = new AsyncLocalStorage<Record<string, string>>();
+
+export function notingLoads<T>(experimentId: string, setup: () => T): T {
+  const files = {};
+  setupFiles.set(experimentId, files);
+  return setupLoads.run(files, setup);
+}
 
 export interface ProjectFile {
   /** Absolute. */
@@ -25,6 +36,7 @@ export interface ProjectFile {
  */
 export function projectFile(path: string | URL): ProjectFile {
   const attempt = attemptScope.getStore();
+  const setup = setupLoads.getStore();
   const caller = attempt?.evalFile ?? callingModule();
   const absolute =
     path instanceof URL || path.startsWith("file://")
@@ -34,6 +46,7 @@ export function projectFile(path: string | URL): ProjectFile {
     path: absolute,
     used(hash, value) {
       if (attempt) return attempt.usedFile(absolute, hash);
+      if (setup) return void Object.assign(setup, { [projectPath(absolute)]: hash });
       // A load that cannot be traced to a module counts for every eval.
       const module = caller ?? projectRoot;
       dataLoads.set(module, [...(dataLoads.get(module) ?? []), { path: absolute, hash, value }]);

@@ -58,15 +58,22 @@ export interface ScopeCalls {
 }
 
 export function callsOf(scope: Scope): ScopeCalls {
-  const earlier: SeenTurn[] = [];
-  for (let turn = scope[0]?.previous; turn; turn = turn.previous) earlier.push(turn);
   const pair = (turns: Scope): ToolCall[] => toolCallsOfTurns(turns.map(({ record }) => record));
-  const before = pair(earlier.reverse());
-  const all = pair([...earlier, ...scope]);
-  return {
-    made: all.slice(before.length),
-    resumed: all.slice(0, before.length).filter((call, i) => call.status !== before[i]?.status),
-  };
+  const ended = (calls: ToolCall[]): number => calls.filter(({ status }) => status !== "pending").length;
+  const made = pair(scope);
+  const unpaired = eventsOf(scope).filter(({ type }) => type === "action.result").length - ended(made);
+
+  // Earlier turns are read only as far back as the calls that those results belong to.
+  let resumed: ToolCall[] = [];
+  const earlier: SeenTurn[] = [];
+  for (let turn = scope[0]?.previous; turn && resumed.length < unpaired; ) {
+    for (const reach = earlier.length * 2 + 1; turn && earlier.length < reach; turn = turn.previous) earlier.push(turn);
+    const before = pair(earlier.toReversed());
+    resumed = pair([...earlier.toReversed(), ...scope]).filter(
+      (call, i) => i < before.length && call.status !== before[i]?.status,
+    );
+  }
+  return { made, resumed };
 }
 
 export type EvidenceKind = keyof EvidenceCoverage;

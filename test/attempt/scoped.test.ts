@@ -121,6 +121,10 @@ describe("a human in the loop", () => {
       `${asks(approval, { events: [result("c")] })} (await t.respond("approve")).calledTool("refund", { status: "completed" });`,
       "passed",
     ],
+    "however long ago the call was made": [
+      `${asks(approval)} for (let n = 0; n < 9; n++) await t.send("later"); (${send({ events: [result("c"), result("stray")] })}).calledTool("refund", { status: "completed", count: 1 });`,
+      "passed",
+    ],
     "a refusal is no failure": [
       `${asks(approval, { events: [result("c", "rejected")] })} (await t.respond("deny")).notCalledTool("refund"); t.noFailedActions(); t.calledTool("refund", { status: "rejected" });`,
       "passed",
