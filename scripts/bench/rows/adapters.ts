@@ -22,9 +22,9 @@ const slowModel = (answer: (lastMessage: string) => string) =>
   });
 
 async function chatRoute(request: Request): Promise<Response> {
-  const { messages } = await request.json();
+  const { messages } = (await request.json()) as { messages: { parts: [{ text: string }] }[] };
   await Bun.sleep(HTTP.delayMs);
-  const words: string[] = messages.at(-1).parts[0].text.split(/(?= )/);
+  const words = messages.at(-1)?.parts[0].text.split(/(?= )/) ?? [];
   const frames = [
     { type: "start" },
     { type: "text-start", id: "0" },

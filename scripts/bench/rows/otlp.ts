@@ -52,7 +52,7 @@ export async function ingest(): Promise<Line[]> {
     const key = { locator: locator++, turn: 0 };
     const turn = { ...key, experimentId: "e", evalId: "a", agent: "a", sandboxed: true, mapped: false };
     const { origin, traceId } = await tracing.calls.openTurn(turn);
-    tracing.calls.closeTurn(key);
+    tracing.calls.closeTurn({ ...key, threw: false });
     endpoint = `${origin}/v1/traces`;
     return range(SPANS_A_TURN).map((n) =>
       sdkSpan({ traceId, spanId: newTraceContext().spanId, attributes: attributes(n) }),
@@ -73,7 +73,7 @@ export async function ingest(): Promise<Line[]> {
   for (const [type, encode, decode] of FORMATS) {
     const [decoding, answering, storing]: [number[], number[], number[]] = [[], [], []];
     for (let n = 0; n < EXPORTS; n++) {
-      const body = encode((await Promise.all(range(TURNS_AN_EXPORT).map(finishedTurn))).flat());
+      const body = encode((await Promise.all(range(TURNS_AN_EXPORT).map(finishedTurn))).flat()) as Uint8Array;
       decoding.push(await timed(() => decode(body)));
       answering.push(await timed(() => receive(type, body)));
       const spans = sum(kept.map(([, , json]) => JSON.parse(json).length));

@@ -19,7 +19,7 @@ const served = (name: string, root: string, visit: (url: string) => Promise<numb
 /** Asks for one of the viewer's documents, which must hold `proof`. */
 export function documentOf(name: string, root: string, [document, ...args]: string[], proof: string): Contender {
   return served(name, root, async (url) => {
-    const address = `${url}api/${document}?${new URLSearchParams(args.map((arg) => ["arg", arg]))}`;
+    const address = `${url}api/${document}?${new URLSearchParams(args.map((arg): [string, string] => ["arg", arg]))}`;
     let text = "";
     const ms = await timed(async () => {
       text = await (await fetch(address)).text();
