@@ -3,16 +3,17 @@ import { generateTypes } from "./types/generate.ts";
 
 const root = join(import.meta.dir, "..");
 
-/** Compiles the binary, for this machine unless `target` names another. */
-export async function compile(outfile: string, target: Bun.CompileBuildOptions = {}): Promise<void> {
+/** Compiles the binary, for this machine unless `target` names another. It gives the files that went in. */
+export async function compile(outfile: string, target: Bun.CompileBuildOptions = {}): Promise<string[]> {
   await generateTypes();
-  await Bun.build({
+  const { metafile } = await Bun.build({
     entrypoints: [join(root, "src/cli/main.ts")],
     root,
     format: "esm",
     bytecode: true,
     minify: { whitespace: true, syntax: true, identifiers: true, keepNames: true },
     splitting: true,
+    metafile: true,
     // An optional native addon of dockerode's SSH client.
     external: ["cpu-features"],
     compile: {
@@ -26,6 +27,7 @@ export async function compile(outfile: string, target: Bun.CompileBuildOptions =
       autoloadBunfig: false,
     },
   });
+  return Object.keys(metafile?.inputs ?? {});
 }
 
 if (import.meta.main) {

@@ -1,5 +1,5 @@
 // Usage: bun scripts/release.ts FOLDER [PLATFORM…]
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { $ } from "bun";
@@ -25,15 +25,30 @@ async function runtimeFor(platform: string, extension: string): Promise<string> 
   return join(folder, "node_modules", name, `bin/bun${extension}`);
 }
 
+/** The licences of the packages that these files belong to. */
+function notices(inputs: string[]): string {
+  const folders = new Set(inputs.flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []));
+  const packages = [...folders].sort().map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+    const texts = readdirSync(folder)
+      .filter((file) => /^(licen[cs]e|notice)/i.test(file))
+      .map((file) => readFileSync(join(folder, file), "utf8"));
+    return [`=== ${name} ${version} ${license ?? ""}`, ...texts].join("\n\n");
+  });
+  const bun = `=== Bun ${Bun.version} MIT\n\nFor the libraries that it links: https://github.com/oven-sh/bun/blob/main/LICENSE.md\n`;
+  return [bun, ...packages].join("\n");
+}
+
 async function pack(platform: string, into: string): Promise<void> {
   const extension = platform.startsWith("windows") ? ".exe" : "";
   const staging = mkdtempSync(join(tmpdir(), "niceeval-release-"));
   try {
-    await compile(join(staging, `niceeval${extension}`), {
+    const inputs = await compile(join(staging, `niceeval${extension}`), {
       target: `bun-${platform}` as Bun.Build.CompileTarget,
       executablePath: await runtimeFor(platform, extension),
     });
     copyFileSync(join(root, "LICENSE"), join(staging, "LICENSE"));
+    await Bun.write(join(staging, "NOTICES"), notices(inputs));
     await $`tar -czf ${into}/niceeval-${platform}.tar.gz -C ${staging} ${readdirSync(staging)}`;
   } finally {
     rmSync(staging, { recursive: true });
@@ -56,7 +71,6 @@ if (!folder || chosen.some((platform) => !(platform in PLATFORMS))) {
 }
 
 const out = resolve(folder);
-if (existsSync(join(out, "SHA256SUMS"))) rmSync(out, { recursive: true });
 mkdirSync(out, { recursive: true });
 for (const platform of chosen.length > 0 ? chosen : Object.keys(PLATFORMS)) {
   console.error(`Building ${platform}`);

@@ -43,7 +43,7 @@ async function init(): Promise<void> {
   console.log(`wrote    ${TYPES_FOLDER}/ (types for your editor)`);
   console.log(
     Object.keys(added).length > 0
-      ? "\nRun the example:     niceeval exp\nConnect your agent:  niceeval docs guides/connect-an-agent"
+      ? "\nRun the example:     niceeval exp\nThen your own agent: niceeval docs quick-start"
       : "\nThis project has evals or experiments, so no example was added. See them with: niceeval list",
   );
 }

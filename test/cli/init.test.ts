@@ -52,6 +52,14 @@ test("the scaffold passes at once, and tsc accepts it and a typical eval with no
   expect(await tsc(root, "--skipLibCheck", "false")).toBe("");
 });
 
+test("each page of the manual that it points to is there", async () => {
+  const { root, read, run } = project();
+  const texts = [(await run(["init"])).stdout, ...filesIn(root).map(read)].join("\n");
+  const pages = [...texts.matchAll(/niceeval docs ([a-z/-]+)|`([a-z]+(?:-[a-z]+)+)`/g)].map(([, a, b]) => a ?? b);
+  expect(pages).toContain("fix-failures");
+  for (const page of pages) expect([page, (await run(["docs", page])).code]).toEqual([page, 0]);
+});
+
 test("tsc refuses each misuse of the API", async () => {
   const { root, write } = await initialised();
   const misuses = [

@@ -1,13 +1,15 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
 import { version } from "../../package.json";
 import { evalOf, project, repository, until } from "../support/project.ts";
 import { tsc } from "../support/tsc.ts";
+import { noBrowser, viewing } from "../viewer/browser.ts";
 
 const archive = `niceeval-${process.platform}-${process.arch}.tar.gz`;
 const release = project().root;
+const { open } = viewing();
 let server;
 
 /** The repositories `good/niceeval`, `tampered/niceeval` and `unlisted/niceeval` each hold this release. */
@@ -37,10 +39,10 @@ async function sh(cwd, words, env = {}) {
   return { code: result.exitCode, stdout: result.stdout.toString(), stderr: result.stderr.toString() };
 }
 
-/** As on a user's machine, there is no Bun on PATH. */
-const PATH = process.env.PATH.split(":")
-  .filter((folder) => !existsSync(join(folder, "bun")) || existsSync(join(folder, "node")))
-  .join(":");
+// Users have no Bun, so the one on PATH must not work.
+const broken = project({ bun: "#!/bin/sh\nexit 127\n" }).root;
+chmodSync(join(broken, "bun"), 0o755);
+const PATH = `${broken}:${process.env.PATH}`;
 
 async function initAndExp(root, program) {
   expect(await sh(root, [program, "init"], { PATH })).toMatchObject({ code: 0, stderr: "" });
@@ -53,6 +55,10 @@ async function initAndExp(root, program) {
 test("the checksums cover every file of the release", async () => {
   const { stdout } = await sh(release, ["sha256sum", "--check", "SHA256SUMS"]);
   expect(stdout).toBe(`install.sh: OK\nniceeval-${version}.tgz: OK\n${archive}: OK\n`);
+});
+
+test("the archive carries the licences of what is in the binary", async () => {
+  expect((await sh(release, ["tar", "-xzOf", archive, "NOTICES"])).stdout).toMatch(/=== zod \S+ MIT\s+MIT License/);
 });
 
 test("the install script installs a binary that runs init and exp", async () => {
@@ -105,13 +111,13 @@ async function npmInstall(source, files) {
 }
 
 test.concurrent("an install from npm pack works as the binary does", async () => {
-  const { root, write, read, program } = await npmInstall(join(release, `niceeval-${version}.tgz`), {
+  const { root, write, program } = await npmInstall(join(release, `niceeval-${version}.tgz`), {
     "bunfig.toml": 'preload = ["./preload.ts"]',
     "preload.ts": "process.exit(9);",
   });
   expect((await sh(root, [program, "docs", "guides/install"])).stdout).toStartWith("# Install");
   expect(await sh(root, [program, "view", "--out", "report.html"])).toMatchObject({ code: 0 });
-  expect(read("report.html")).toContain("Oslo");
+  if (!noBrowser) await (await open(`file://${root}/report.html`)).sees("local");
 
   write({ "evals/slow.eval.ts": evalOf('await Bun.write("started", ""); await new Promise(() => {});') });
   const child = Bun.spawn([program, "exp", "local", "slow", "--json"], { cwd: root, stdout: "pipe" });

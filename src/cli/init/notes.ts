@@ -13,10 +13,11 @@ const BLOCK = `${BEGIN}
 This project evaluates its agent with niceeval: evals are in \`evals/\`, and whom they run against is in \`experiments/\`.
 
 - Before you write or change one, run \`niceeval docs\`. It lists the manual of the installed version, and
-  \`niceeval docs PAGE\` prints a page. Trust it over what you remember.
+  \`niceeval docs PAGE\` prints a page. Trust it over what you remember. Begin with \`add-to-a-project\`,
+  \`writing-evals\` or \`fix-failures\`.
 - \`niceeval exp EXPERIMENT [EVAL] --json\` runs evals, and may cost money. \`--dry\` says what would run.
 - Each failure has a locator. \`niceeval show @LOCATOR\` explains it. Do not read \`.niceeval/\` yourself.
-- Fix the agent, and confirm with \`niceeval exp EXPERIMENT --rerun\`. Never weaken an assertion to make it pass.
+- Fix the agent, recheck with \`--rerun\`, and confirm with \`--rerun all\`. Never weaken an assertion to make it pass.
 
 \`niceeval init\` rewrites this block.
 ${END}`;
