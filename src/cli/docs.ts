@@ -33,6 +33,6 @@ export function declare(command: Command): void {
   command.argument("[page]", "a path such as guides/queue, or a name such as queue", "INDEX").action((page: string) => {
     // A guide and a reference page may share a name.
     const texts = pagesNamed(page).map((name) => readFileSync(join(FOLDER, `${name}.md`), "utf8"));
-    process.stdout.write(texts.join("\n"));
+    console.log(texts.join("\n").trimEnd());
   });
 }
