@@ -159,3 +159,26 @@ test.concurrent("a provider's options are checked", async () => {
     "workdir: expected an absolute path",
   );
 });
+
+test.skipIf(!docker.available).concurrent("an image's own user and workdir are made usable (docker)", async () => {
+  const images = {
+    "behind-root": ["RUN mkdir -m 700 /root\nWORKDIR /root/app\nENV HOME=/root", "/root/app"],
+    linked: ["RUN mkdir /real && ln -s /real /link\nWORKDIR /link", "/real"],
+    "no-account": ["USER ghost:ghosts", "/workspace"],
+  };
+  const files = Object.entries(images).flatMap(([name, [lines, workdir]]) => [
+    [`image/${name}`, `FROM test-busybox:1\n${lines}\n`],
+    [
+      `evals/${name}.eval.ts`,
+      sandboxEval(`sandbox: s.dockerSandbox({ source: { type: "dockerfile", context: "image", file: "${name}" } }),
+      async test(t) {
+        await t.sandbox.writeFiles({ file: "" });
+        await t.send("echo new >file && touch ~/mine && id -u && pwd");
+        t.check(t.reply, m.equals("1000\\n${workdir}\\n"));
+        t.sandbox.fileChanged("file");
+      }`),
+    ],
+  ]);
+  const p = await sandboxProject({ "experiments/e.ts": shellExperiment("undefined"), ...Object.fromEntries(files) });
+  expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 3 } });
+});

@@ -113,8 +113,9 @@ async function start(
       await runAsRoot(machine, toRaw(firstScript(user, workdir))),
       "set up the container's user",
     );
-    if (user !== image.user) home.HOME = stdout.toString();
-    return machine;
+    const [userHome = "", realWorkdir = workdir] = stdout.toString().split("\n");
+    if (user !== image.user) home.HOME = userHome;
+    return { ...machine, workdir: realWorkdir };
   } catch (error) {
     shell.destroy();
     throw new UserError(`Could not start a container from ${image.id.slice(0, 19)}: ${messageOf(error)}`, {
@@ -124,17 +125,21 @@ async function start(
   }
 }
 
-/** Gives the user an account, a home and the workspace. It prints the home. */
+/** Gives the user an account, a home and the workspace. It prints the home, and the workspace's path without links. */
 function firstScript(user: string, workdir: string): string {
-  return `set -e; user=${quote(user)}; name=\${user%%:*}
-mkdir -p /etc /tmp; chmod 1777 /tmp; : >>/etc/passwd
+  return `set -e; user=${quote(user)}; name=\${user%%:*}; group=\${user#*:}
+mkdir -p /etc /tmp; chmod 1777 /tmp; : >>/etc/passwd; : >>/etc/group
 account() { grep -E "^$name:|^[^:]*:[^:]*:$name:" /etc/passwd; }
-account >/dev/null || echo "sandbox:x:$name:$name::/home/sandbox:/bin/sh" >>/etc/passwd
+case $name in *[!0-9]*) new=$name:x:1000:1000 ;; *) new=sandbox:x:$name:$name ;; esac
+account >/dev/null || echo "$new::/home/sandbox:/bin/sh" >>/etc/passwd
+case $user in *:*[!0-9]*) grep -q "^$group:" /etc/group || echo "$group:x:1000:" >>/etc/group ;; esac
 IFS=: read -r _ _ uid gid _ home _ <<END
 $(account)
 END
-mkdir -p "$home"; chown "$uid:$gid" "$home"; printf %s "$home"
-find ${quote(workdir)} -xdev ! -user "$uid" -exec chown -h "$uid:$gid" {} +`;
+mkdir -p "$home"; chown "$uid:$gid" "$home"; echo "$home"
+cd -P ${quote(workdir)}; pwd -P
+find . -xdev ! -user "$uid" -exec chown -h "$uid:$gid" {} +
+while cd .. && [ "$PWD" != / ]; do chmod a+x .; done`;
 }
 
 /** Scripts take turns in the one shell, and each ends at its trailers. */

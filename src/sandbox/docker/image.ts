@@ -1,9 +1,10 @@
 import { existsSync, readFileSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { relative, resolve } from "node:path";
 import type Docker from "dockerode";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { contentHash } from "../../model/hash.ts";
-import { hostEntries, pack } from "../transfer.ts";
+import { pack } from "../transfer.ts";
+import { contextEntries } from "./context.ts";
 import { statusOf } from "./engine.ts";
 
 export type ImageSource = { type: "image"; image: string } | { type: "dockerfile"; context: string; file: string };
@@ -67,10 +68,7 @@ function buildPlan(docker: Docker, { context, file }: { context: string; file: s
       fix: "`context` is relative to the project root, and `file` must lie inside it.",
     });
   }
-  const ignored = dockerignore(context);
-  const entries = hostEntries(context, "/", (path) => path.endsWith("/.niceeval")).filter(
-    ({ path }) => join(context, path) === dockerfile || !ignored(path.slice(1)),
-  );
+  const entries = contextEntries(context, dockerfile);
   const hashes = entries.map((entry) => [
     entry.path,
     entry.mode & 0o100,
@@ -87,20 +85,6 @@ function buildPlan(docker: Docker, { context, file }: { context: string; file: s
     start: async () =>
       docker.buildImage(await pack(entries), { t: name, dockerfile: relative(context, dockerfile), forcerm: true }),
   };
-}
-
-/** The last pattern that matches a path, or a folder above it, decides. */
-function dockerignore(context: string): (path: string) => boolean {
-  const file = join(context, ".dockerignore");
-  const rules = (existsSync(file) ? readFileSync(file, "utf8") : "")
-    .split("\n")
-    .map((line) => line.trim())
-    .filter((line) => line && !line.startsWith("#"))
-    .map((line) => {
-      const pattern = line.replace(/^!?\s*(\.?\/)*|\/+$/g, "");
-      return { ignores: !line.startsWith("!"), globs: [new Bun.Glob(pattern), new Bun.Glob(`${pattern}/**`)] };
-    });
-  return (path) => rules.findLast(({ globs }) => globs.some((glob) => glob.match(path)))?.ignores ?? false;
 }
 
 interface ProgressEvent {
