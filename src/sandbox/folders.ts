@@ -2,6 +2,7 @@ import { chmodSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { isAlive, ownerOf } from "../model/owner.ts";
 
 /** The executor starts in the project root, and loads this before any test can change directory. */
 export const projectFolder: string = process.cwd();
@@ -24,8 +25,14 @@ export const TOOLS_MOUNT = "/run/niceeval/tools";
 
 /** Makes a file or folder under another name and then moves it into place, so that no process sees half of it. */
 export async function createWhole(path: string, fill: (draft: string) => Promise<unknown>): Promise<void> {
-  const draft = `${path}.${crypto.randomUUID()}.draft`;
-  mkdirSync(dirname(path), { recursive: true });
+  const parent = dirname(path);
+  const draft = join(parent, `${crypto.randomUUID()}+${ownerOf().replaceAll("/", "+")}.draft`);
+  mkdirSync(parent, { recursive: true });
+  // A process that was killed could not remove its own.
+  for (const name of readdirSync(parent)) {
+    const owner = /\+(.+)\.draft$/.exec(name)?.[1]?.replaceAll("+", "/");
+    if (owner && isAlive(owner) === false) await removeFolder(join(parent, name)).catch(() => {});
+  }
   try {
     await fill(draft);
     renameSync(draft, path);

@@ -2,6 +2,7 @@ import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, posix } from "node:path";
 import * as z from "zod";
 import { UserError } from "../model/errors.ts";
+import { contentHash } from "../model/hash.ts";
 import { callable, parse, strict } from "../model/parse.ts";
 import { clip, mask } from "../model/secrets.ts";
 import { killCommands, runCommand } from "./command.ts";
@@ -25,6 +26,8 @@ export interface SandboxUser {
   withholds?(path: string): boolean;
   /** Wraps every call. */
   around?<T>(name: string, call: () => Promise<T>): Promise<T>;
+  /** Keeps `work` out of the user's time. `what` names it if it never ends. */
+  untimed?<T>(what: string, work: Promise<T>): Promise<T>;
   /** Told that a command starts, and through what it returns, how it ended. */
   onCommand?(line: string): (exitCode: number | undefined) => void;
 }
@@ -33,6 +36,8 @@ export interface Surface {
   readonly sandbox: Sandbox;
   /** Kills all that its commands have left running. */
   killProcesses(): Promise<void>;
+  /** Runs `work`, and gives a hash of the calls that it made, which is the same in any sandbox. */
+  hashCalls(work: () => Promise<void>): Promise<string>;
 }
 
 /** Linux takes no longer argument or variable. */
@@ -63,17 +68,22 @@ const commandSchema = z.object({
   }),
 });
 
-const machines = new WeakMap<Sandbox, Machine>();
+const live = new WeakMap<Sandbox, { machine: Machine; user: SandboxUser }>();
 let surfaces = 0;
 
 export function hasSandbox(sandbox: Sandbox): boolean {
-  return machines.has(sandbox);
+  return live.has(sandbox);
 }
 
 export function machineOf(sandbox: Sandbox): Machine {
-  const machine = machines.get(sandbox);
+  const machine = live.get(sandbox)?.machine;
   if (!machine) throw new TypeError("Expected a live sandbox.");
   return machine;
+}
+
+/** Only the first attempts wait for an install, so it must not count toward their timeout. */
+export function installing<T>(sandbox: Sandbox, what: string, work: Promise<T>): Promise<T> {
+  return live.get(sandbox)?.user.untimed?.(`Installing ${what}`, work) ?? work;
 }
 
 /** The `Sandbox` that users see, for any provider. */
@@ -81,11 +91,13 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
   const group = `${id}-${surfaces++}-`;
   const usersOfCommands = new Set<boolean>();
   let commands = 0;
+  let calls: unknown[] | undefined;
 
   const inside = (path: string): string =>
     posix.resolve(machine.workdir, parse(filePath, path, "A path in the sandbox"));
 
-  function call<T>(name: string, work: () => Promise<T>): Promise<T> {
+  function call<T>(name: string, given: unknown[], work: () => Promise<T>): Promise<T> {
+    calls?.push([name, given]);
     const guarded = async (): Promise<T> => {
       user.signal().throwIfAborted();
       return work();
@@ -113,16 +125,16 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
     });
   }
 
-  function copyIn(kind: "file" | "folder", from: string | URL, to: (source: string) => string): Promise<void> {
+  function copyIn(kind: "file" | "folder", from: string | URL, to: string): Promise<void> {
     const source = user.resolve(from);
-    return call(kind === "file" ? "uploadFile" : "uploadDirectory", async () => {
+    return call(kind === "file" ? "uploadFile" : "uploadDirectory", [source, to], async () => {
       const stats = statSync(source, { throwIfNoEntry: false });
       if (!(kind === "file" ? stats?.isFile() : stats?.isDirectory())) {
         throw new UserError(`There is no ${kind} ${source} to upload.`, {
           fix: "A path that starts with ./ or ../ is relative to the eval file, and any other to the project root.",
         });
       }
-      const target = inside(to(source));
+      const target = inside(kind === "file" && /(^\.|\/)$/.test(to) ? posix.join(to, basename(source)) : to);
       const entries = hostEntries(source, target, user.withholds);
       user.uploaded?.(source);
       if (entries.length > 0) return upload(machine, entries);
@@ -135,19 +147,19 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
     workdir: machine.workdir,
     sandboxId,
     runCommand: (command, args = [], options = {}) =>
-      call("runCommand", () => {
+      call("runCommand", [command, args, options], () => {
         parse(commandSchema, { command, args, options }, "runCommand");
         return run([command, ...args].join(" "), [command, ...args], options);
       }),
     runShell: (script, options = {}) =>
-      call("runShell", () => {
+      call("runShell", [script, options], () => {
         parse(commandSchema, { command: script, args: [], options }, "runShell");
         return run(script, shellCommand("-c", script), options);
       }),
-    readFile: (path) => call("readFile", async () => (await download(machine, inside(path))).bytes.toString()),
-    fileExists: (path) => call("fileExists", () => exists(machine, inside(path))),
+    readFile: (path) => call("readFile", [path], async () => (await download(machine, inside(path))).bytes.toString()),
+    fileExists: (path) => call("fileExists", [path], () => exists(machine, inside(path))),
     writeFiles: (files) =>
-      call("writeFiles", () =>
+      call("writeFiles", [files], () =>
         upload(
           machine,
           Object.entries(parse(z.record(z.string(), z.string()), files, "writeFiles")).map(([path, text]) => ({
@@ -158,12 +170,11 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
           })),
         ),
       ),
-    uploadFile: (from, to = "./") =>
-      copyIn("file", from, (source) => (/(^\.|\/)$/.test(to) ? posix.join(to, basename(source)) : to)),
-    uploadDirectory: (from, to = ".") => copyIn("folder", from, () => to),
+    uploadFile: (from, to = "./") => copyIn("file", from, to),
+    uploadDirectory: (from, to = ".") => copyIn("folder", from, to),
     downloadFile(path, to) {
       const target = to && user.resolve(to);
-      return call("downloadFile", async () => {
+      return call("downloadFile", [path], async () => {
         const { bytes, mode } = await download(machine, inside(path));
         if (target) {
           mkdirSync(dirname(target), { recursive: true });
@@ -174,16 +185,25 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
       });
     },
     checkout: (source) =>
-      call("checkout", async () =>
+      call("checkout", [source], async () =>
         (await import("./checkout.ts")).checkout(machine, source, user.resolve, user.signal()),
       ),
   };
-  machines.set(sandbox, machine);
+  live.set(sandbox, { machine, user });
   return {
     sandbox,
     async killProcesses() {
       await Promise.all([...usersOfCommands].map((root) => killCommands(machine, group, root)));
       usersOfCommands.clear();
+    },
+    async hashCalls(work) {
+      const made: unknown[] = [];
+      calls = made;
+      await work().finally(() => {
+        calls = undefined;
+      });
+      const text = JSON.stringify(made, (_, value) => (value instanceof Uint8Array ? contentHash(value) : value));
+      return contentHash(text.replaceAll(sandboxId, ""));
     },
   };
 }

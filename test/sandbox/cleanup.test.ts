@@ -59,7 +59,7 @@ for (const { name, source, missing } of [...providers, unisolated]) {
   it(`a live invocation's sandbox stays, and after kill -9 the next one removes it, on ${name}`, async () => {
     const idle = sleeper();
     const p = await sandboxProject({
-      "experiments/e.ts": shellExperiment(source),
+      "experiments/e.ts": shellExperiment(source, "", 'version: "1",'),
       "evals/slow.eval.ts": sandboxEval(`test: (t) => t.send("${idle.command}")`),
       "evals/quick.eval.ts": quick,
     });
@@ -75,7 +75,8 @@ for (const { name, source, missing } of [...providers, unisolated]) {
     child.kill("SIGKILL");
     await done;
     await until(async () => (await states())[0] === "orphaned");
-    expect((await p.exp(["e", "quick"])).code).toBe(0);
+    // Even one that has nothing to run.
+    expect(await p.exp(["e", "quick"])).toMatchObject({ code: 0, receipt: { reused: 1 } });
     expect([idle.count(), await p.leftovers()]).toEqual([0, []]);
   });
 }

@@ -219,3 +219,40 @@ test.concurrent("with no sandbox, using it says what to write", async () => {
   });
   expect((await p.run(["exp"])).stdout).toMatch(/sandbox\.runShell was used, but.*localSandbox\(\)/s);
 });
+
+it("a snapshot is shared only between sandboxes that were set up alike (bubblewrap)", async () => {
+  const setUp = (tool) =>
+    shellExperiment(
+      `${local.source}.setup((sandbox, ctx) => sandbox.writeFiles({ tool: ctx.flags.tool }))`,
+      `flags: { tool: "${tool}" }`,
+    );
+  const p = await sandboxProject({
+    "experiments/a.ts": setUp("old"),
+    "experiments/b.ts": setUp("new"),
+    "experiments/c.ts": setUp("new"),
+    "evals/a.eval.ts": sandboxEval(`prepare(sandbox) { note("prepare"); return sandbox.runShell("cp tool built"); },
+      async test(t) { t.check(t.sandbox.file("built"), m.equals(t.flags.tool)); }`),
+  });
+  for (const _ of ["made", "restored"]) {
+    expect(await p.exp(["--all", "--rerun", "all"])).toMatchObject({ problems: [], receipt: { passed: 3 } });
+    expect(p.notes()).toHaveLength(2);
+  }
+});
+
+it("what a shared sandbox's setup uploaded counts for every attempt on it (bubblewrap)", async () => {
+  const reads = sandboxEval('async test(t) { t.check(t.sandbox.file("data"), m.equals("good")); }');
+  const p = await sandboxProject({
+    "experiments/e.ts": shellExperiment(
+      `${local.source}.setup((sandbox) => sandbox.uploadFile("data"))`,
+      "sandboxReuse: true",
+      'version: "1",',
+    ),
+    "evals/a.eval.ts": reads,
+    "evals/b.eval.ts": reads,
+    data: "good",
+  });
+  expect((await p.exp()).receipt).toMatchObject({ passed: 2 });
+  expect((await p.exp()).receipt).toMatchObject({ reused: 2 });
+  p.write({ data: "bad" });
+  expect((await p.exp()).receipt).toMatchObject({ reused: 0, failed: 2 });
+});

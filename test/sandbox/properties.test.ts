@@ -19,8 +19,8 @@ function* pieces(bytes, sizes) {
   }
 }
 
-test("output keeps its head and tail however it is cut", () => {
-  fc.assert(
+test("output keeps its head and tail however it is cut", async () => {
+  await fc.assert(
     fc.property(fc.string({ maxLength: 60, size: "max" }), cuts, (text, sizes) => {
       const output = boundedOutput(16);
       for (const piece of pieces(Buffer.from(text), sizes)) output.add(piece);
@@ -31,9 +31,9 @@ test("output keeps its head and tail however it is cut", () => {
   );
 });
 
-test("a trailer is found however it is cut, and nothing like one is lost", () => {
+test("a trailer is found however it is cut, and nothing like one is lost", async () => {
   const text = fc.array(fc.constantFrom("a", "\x1e", "\x1eto", "\x1eto\x1e", "k.")).map((parts) => parts.join(""));
-  fc.assert(
+  await fc.assert(
     fc.property(text, fc.nat(999), cuts, (before, code, sizes) => {
       fc.pre(!before.includes("\x1etok."));
       let seen = "";
@@ -80,10 +80,10 @@ test("frames from the guest and from Docker survive any cuts", async () => {
   );
 });
 
-test("a patch turns the old text into the new", () => {
+test("a patch turns the old text into the new", async () => {
   const text = fc.array(fc.constantFrom("a", "b\n", "\n", "+c\n", "--- d\n", "é")).map((parts) => parts.join(""));
   const version = (content) => ({ stamp: "", content: { mode: "100644", read: () => Buffer.from(content) } });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.option(text), text, (old, now) => {
       const before = old === null ? undefined : version(old);
       const { patch } = changedFile("f", [{ path: "f", before, after: version(now) }]).asStored();
@@ -110,9 +110,9 @@ test.each([
   expect(ignoreRules(options).ignores(path)).toBe(ignored);
 });
 
-test("any pattern gives an answer", () => {
+test("any pattern gives an answer", async () => {
   const patterns = fc.array(fc.string({ unit: fc.constantFrom(..."ab/*{},[]!\\.?'") }), { maxLength: 3 });
-  fc.assert(
+  await fc.assert(
     fc.property(
       patterns,
       patterns,

@@ -5,7 +5,7 @@ import { type SavedWorkspace, saveWorkspace } from "../../sandbox/layer.ts";
 import { partsOf, type SandboxProvider } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { inBackground, takeInstance } from "../../sandbox/supply.ts";
-import { surfaceOf } from "../../sandbox/surface.ts";
+import { type Surface, surfaceOf } from "../../sandbox/surface.ts";
 import type { Attempt } from "../attempt.ts";
 import { untimedPhase } from "./untimed.ts";
 import { attemptAsUser } from "./user.ts";
@@ -17,6 +17,8 @@ export class Lease {
   saved: SavedWorkspace | undefined;
   /** An earlier attempt has had it. */
   used = false;
+  /** What `sandbox.setup` did: a hash of its calls, and the host files that it used. */
+  setup: { calls: string; files: Record<string, string> } | undefined;
   /** What the provider's hooks are given, from when setup is entered. */
   #forHooks: Sandbox | undefined;
 
@@ -43,23 +45,28 @@ export class Lease {
   handTo(attempt: Attempt): void {
     this.attempt = attempt;
     this.used = true;
+    // Its result depends on them as much as the first attempt's does.
+    if (this.setup) attempt.files = { ...attempt.files, ...this.setup.files };
     this.instance.label({ evalId: attempt.job.evalId });
   }
 
-  async setUp(forHooks: Sandbox): Promise<void> {
+  async setUp({ sandbox, hashCalls }: Surface): Promise<void> {
     const { attempt } = this;
     const { setups } = partsOf(this.provider);
-    this.#forHooks = forHooks;
+    this.#forHooks = sandbox;
     if (setups.length === 0) return;
-    await attempt.phase("sandbox.setup", async () => {
-      for (const hook of setups) await hook(forHooks, attempt.context());
-    });
+    const calls = await attempt.phase("sandbox.setup", () =>
+      hashCalls(async () => {
+        for (const hook of setups) await hook(sandbox, attempt.context());
+      }),
+    );
+    this.setup = { calls, files: { ...attempt.files } };
   }
 
   /** The hooks get an object of their own, since what they start must outlive the first attempt. */
   async setUpToShare(): Promise<void> {
     const user = attemptAsUser(() => this.attempt);
-    await this.setUp(surfaceOf(this.instance, user).sandbox);
+    await this.setUp(surfaceOf(this.instance, user));
     this.saved = await this.attempt.clock.paused(saveWorkspace(this.instance.machine));
   }
 

@@ -41,7 +41,7 @@ export async function open(attempt: Attempt, assertions: Assertions, makeFile: M
     sends = activity;
     surface = surfaceOf(lease.instance, user);
     const sandbox = Object.assign(surface.sandbox, testMembers(surface.sandbox, activity.diff, assertions, makeFile));
-    if (!lease.used) await (seat ? lease.setUpToShare() : lease.setUp(sandbox));
+    if (!lease.used) await (seat ? lease.setUpToShare() : lease.setUp(surface));
     if (definition.prepare) await prepare(attempt, lease);
     return {
       forTest: sandbox,

@@ -8,8 +8,10 @@ import { hashPath } from "../../project/hash-path.ts";
 import type { SandboxUser } from "../../sandbox/surface.ts";
 import type { Attempt } from "../attempt.ts";
 import { teardownSignal } from "../hooks.ts";
+import { untimed } from "./untimed.ts";
 
 const MAX_COMMAND_STEPS = 1000;
+const INSTALL_LIMIT_MS = 30 * 60_000;
 
 export interface Activity {
   /** Whether the agent is at work, so that calls are its own. */
@@ -38,6 +40,7 @@ export function attemptAsUser(current: () => Attempt, activity?: Activity): Sand
         throw isOurs ? Object.assign(error, { at }) : error;
       });
     },
+    untimed: (what, work) => untimed(current(), what, INSTALL_LIMIT_MS, work),
     onCommand(line) {
       const { steps, clock } = current();
       const step: Step = { name: clip(line, 300), kind: "command", startMs: clock.now(), durationMs: 0 };
