@@ -53,9 +53,8 @@ export async function killCommands(machine: Machine, prefix: string, root: boole
 }
 
 function variablesOf(env: CommandOptions["env"] = {}): Record<string, string> {
-  const byName = (names: string[]): object =>
-    Object.fromEntries(Object.entries(process.env).filter(([name]) => names.includes(name)));
-  const variables = (Array.isArray(env) ? byName(env) : env) as Record<string, string>;
+  const given = Array.isArray(env) ? env.map((name) => [name, process.env[name]]) : Object.entries(env);
+  const variables = Object.fromEntries(given.filter(([, value]) => value !== undefined));
   registerEnvSecrets(variables);
   return variables;
 }

@@ -1,6 +1,6 @@
 export interface CommandOptions {
   /** Variables to add, by value or as names of the host's. Nothing else comes from the host. */
-  env?: Record<string, string> | readonly string[];
+  env?: Record<string, string | undefined> | readonly string[];
   /** Relative to `workdir`. */
   cwd?: string;
   root?: boolean;
@@ -33,8 +33,8 @@ export interface Sandbox {
   runShell(script: string, options?: CommandOptions): Promise<CommandResult>;
   readFile(path: string): Promise<string>;
   fileExists(path: string): Promise<boolean>;
-  /** Writes text files, making their folders. */
-  writeFiles(files: Record<string, string>): Promise<void>;
+  /** Writes text or bytes, making their folders. */
+  writeFiles(files: Record<string, string | Uint8Array>): Promise<void>;
   /** Copies a file in. `./` and `../` start at the eval file, other paths at the project root. */
   uploadFile(from: string | URL, to?: string): Promise<void>;
   /** Copies a folder's contents in, by default to `workdir`. `from` resolves as for `uploadFile`. */

@@ -48,12 +48,13 @@ const word = z
   .refine((text) => Buffer.byteLength(text) <= WORD_LIMIT, "is longer than 127 KiB. Pass it in a file or on stdin");
 const variable = z.string().regex(/^[^=\0]+$/);
 const filePath = word.min(1);
+const textOrBytes = z.union([z.string(), z.instanceof(Uint8Array)], "expected text or bytes");
 const commandSchema = z.object({
   command: word,
   args: z.array(word),
   options: strict({
     env: z
-      .union([z.record(variable, word), z.array(variable)], "expected { NAME: text } or a list of names")
+      .union([z.record(variable, word.optional()), z.array(variable)], "expected { NAME: text } or a list of names")
       .optional(),
     cwd: word.optional(),
     root: z.boolean().optional(),
@@ -62,7 +63,7 @@ const commandSchema = z.object({
       .positive()
       .max(2 ** 31 - 1)
       .optional(),
-    stdin: z.union([z.string(), z.instanceof(Uint8Array)]).optional(),
+    stdin: textOrBytes.optional(),
     check: z.boolean().optional(),
     onStdout: callable.optional(),
   }),
@@ -162,11 +163,11 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
       call("writeFiles", [files], () =>
         upload(
           machine,
-          Object.entries(parse(z.record(z.string(), z.string()), files, "writeFiles")).map(([path, text]) => ({
+          Object.entries(parse(z.record(z.string(), textOrBytes), files, "writeFiles")).map(([path, content]) => ({
             type: "file",
             path: inside(path),
             mode: 0o644,
-            content: Buffer.from(text),
+            content: Buffer.from(content),
           })),
         ),
       ),

@@ -124,3 +124,32 @@ test.skipIf(local.missing).concurrent("misses and mistakes say what happened (bu
   expect((await p.attempt("l")).error).toMatchObject({ file: "evals/l.eval.ts", line: 8, phase: "eval.run" });
   expect(await p.leftovers()).toEqual([]);
 });
+
+test.skipIf(providers[0].missing).concurrent("a pattern's anchors hold at each added line (bubblewrap)", async () => {
+  const p = await sandboxProject({
+    "experiments/e.ts": shellExperiment(providers[0].source),
+    "evals/a.eval.ts": sandboxEval(String.raw`async test(t) {
+      await t.send("printf 'a\\nTODO\\r\\nb.c\\n' >file");
+      const patterns = [/^TODO$/, /^\+.*TODO/, /TODO/y, "b.c", /^ODO/, /^\+ODO/, /^\++/, "T.DO"];
+      t.check(patterns.map(t.sandbox.diff.matches), m.equals([true, true, true, true, false, false, false, false]));
+      t.sandbox.notInDiff(/^TODO$/);
+    }`),
+  });
+  expect((await p.exp()).problems).toEqual([expect.stringMatching(/notInDiff.* got file: TODO/)]);
+});
+
+test.skipIf(providers[0].missing).concurrent("a read-only workspace gets its summary (bubblewrap)", async () => {
+  const p = await sandboxProject({
+    "experiments/e.ts": shellExperiment(providers[0].source),
+    "evals/a.eval.ts": sandboxEval(`async test(t) {
+      await t.sandbox.writeFiles({ bytes: new Uint8Array([0, 255]) });
+      for (const turns of [1, 2]) {
+        await t.send("chmod -R a-w .");
+        const script = "[ ! -w . ] && echo $SET \${UNSET-unset} $(wc -c <bytes) && cat __niceeval__/results.json";
+        const { stdout } = await t.sandbox.runShell(script, { env: { SET: "set", UNSET: undefined } });
+        t.check(stdout, m.includes('set unset 2\\n{"turns":' + turns));
+      }
+    }`),
+  });
+  expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 1 } });
+});

@@ -93,13 +93,7 @@ async function run(
 
   progress({ message: `${cli.title} is working` });
   const [program = "", ...leading] = send.command;
-  const all = Object.entries({ ...telemetry?.env, ...env, ...send.options.env });
-  const options = {
-    env: Object.fromEntries(all.filter((entry): entry is [string, string] => entry[1] !== undefined)),
-    check: false,
-    stdin,
-    onStdout,
-  };
+  const options = { env: { ...telemetry?.env, ...env, ...send.options.env }, check: false, stdin, onStdout };
   const result = await Promise.race([sandbox.runCommand(program, [...leading, ...args], options), givenUp.promise]);
   onStdout("\n");
   return { frames, damaged, result };

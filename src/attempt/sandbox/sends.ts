@@ -90,8 +90,10 @@ export class Sends implements Activity {
       files: diff.map(({ path, change }) => ({ path, change })),
       usage: usageOf(turnRecords) ?? null,
     };
-    // Whatever the agent has put in its place goes first.
+    // Whatever the agent has put in its place goes first. In a local sandbox, even root obeys a read-only mode.
     const script = `${enterFolder(this.#machine.workdir)}; folder=${RESULTS_FOLDER}
+[ -w . ] || { chmod u+w . && trap 'chmod u-w .' EXIT; }
+[ -L $folder ] || chmod u+w $folder 2>/dev/null
 rm -rf $folder && mkdir -m 777 $folder && echo '*' >$folder/.gitignore &&
 printf '%s\\n' ${quote(toRaw(stringify(summary)))} >$folder/results.json`;
     expectSuccess(await runAsRoot(this.#machine, script), `write ${RESULTS_FOLDER}/results.json`);

@@ -12,6 +12,11 @@ import { commandOf, hasFailed, isShellCall } from "./shell-calls.ts";
 
 export type MakeFile = (sandbox: Sandbox, path: string) => SandboxFile;
 
+/** Makes `^` and `$` hold at each line. One that was written for a patch looks for a `+`, which added lines lack here. */
+function forLines({ source, flags }: RegExp): RegExp {
+  return new RegExp(source.replace(/^\^\\\+(?![+*?{])/, "$&?"), `${flags.replace(/[my]/g, "")}m`);
+}
+
 /** What `t.sandbox` has beyond any sandbox. */
 export function testMembers(
   sandbox: Sandbox,
@@ -39,8 +44,8 @@ export function testMembers(
     if (!(pattern instanceof RegExp) && (typeof pattern !== "string" || pattern === "")) {
       refuse(`The diff cannot be searched for ${written(pattern)}.`, "Give some text or a RegExp.");
     }
-    const indexIn = (text: string): number =>
-      typeof pattern === "string" ? text.indexOf(pattern) : text.search(pattern);
+    const byLine = typeof pattern === "string" ? new RegExp(RegExp.escape(pattern)) : forLines(pattern);
+    const indexIn = (text: string): number => text.search(byLine);
     return () => {
       for (const file of diff.files.values()) {
         if (indexIn(file.path) >= 0) return { hit: file.path };
