@@ -124,7 +124,7 @@ export function summarize(
     if (graded) times.push(result.agentMs);
 
     // An attempt that never reached its agent has no cost to be unknown.
-    if (graded || result.agentMs > 0 || result.usage !== undefined || slot.damaged) {
+    if (graded || result.agentMs > 0 || result.usage !== undefined || result.costUSD !== 0 || slot.damaged) {
       charged++;
       addCost(cost, result.costUSD);
       if (origin === "executed") addCost(spent, result.costUSD);

@@ -57,7 +57,7 @@ export async function askJudge(
     return result;
   });
   call.usage = usage && (await priced(usage, endpoint.model, plan.config.pricing));
-  if (usage || typeof answer === "string") attempt.spent(call.usage?.costUSD);
+  if (usage || typeof answer === "string") attempt.spent(call.usage);
   if (typeof answer !== "string") throw answer;
   return { answer, call };
 }

@@ -6,6 +6,7 @@ import { formatDuration } from "../model/format.ts";
 import type { AttemptContext, DiagnosticInput, Flags } from "../model/hooks.ts";
 import type { AttemptOptions, FromExecutor, Job, SupervisorCalls } from "../model/protocol.ts";
 import { clip } from "../model/secrets.ts";
+import type { Usage } from "../model/turn.ts";
 import { projectPath } from "../project/call-site.ts";
 import type { Config } from "../project/config.ts";
 import type { Eval } from "../project/eval.ts";
@@ -203,9 +204,15 @@ export class Attempt implements AttemptScope {
     return true;
   }
 
-  /** Tells the supervisor at once that something was paid for. Undefined is an unknown cost. */
-  spent(usd: number | undefined): void {
-    this.supervisor.tell({ type: "spent", locator: this.job.locator, usd: usd ?? null });
+  /** Tells the supervisor at once that something was paid for. Its cost may be unknown. */
+  spent(usage: Usage | undefined): void {
+    const usd = usage?.costUSD ?? null;
+    this.supervisor.tell({
+      type: "spent",
+      locator: this.job.locator,
+      usd,
+      model: usd === null ? usage?.model : undefined,
+    });
   }
 
   usedFile(path: string, hash: string): void {

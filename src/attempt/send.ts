@@ -106,7 +106,7 @@ async function callAgent(
 
   async function charge(usage: Usage): Promise<void> {
     record.usage = await priced(usage, experiment.model, config.pricing);
-    attempt.spent(record.usage.costUSD);
+    attempt.spent(record.usage);
   }
   /** What was paid for is kept, though the turn never ends. */
   function salvage(): Usage | undefined {

@@ -15,7 +15,7 @@ import { pairUp } from "./pairings.ts";
 
 const MAX_STORED_SOURCE = 1024 * 1024;
 
-export async function catalogOf(project: Project, { pair, options }: LoadRequest): Promise<Catalog> {
+export async function catalogOf(project: Project, { pair, options, selection }: LoadRequest): Promise<Catalog> {
   const { name, maxConcurrency, timeoutMs, telemetry, reporters = [], inputs = [] } = project.config;
   const fileReporters = reporters.filter(isFileReporter);
   const customReporters = reporters.length - fileReporters.length;
@@ -42,9 +42,11 @@ export async function catalogOf(project: Project, { pair, options }: LoadRequest
     project.experiments.map(async (experiment) => {
       const described = describeExperiment(experiment, inputs);
       described.evals = experiment.evals.map((entry) => indexes.get(entry) as number);
-      if (!pair) return described;
-      const { ingredients, closure } = experimentIngredients(experiment, described.inputs, options.strict);
-      await pairUp(project, experiment, options, described, (more) => keep({ ...ingredients, ...more }, closure));
+      if (selection.listing) return described;
+      const { ingredients, closure } = experimentIngredients(experiment, pair ? described.inputs : [], options.strict);
+      described.code = contentHash(closure.map(({ hash }) => hash).join());
+      if (pair)
+        await pairUp(project, experiment, options, described, (more) => keep({ ...ingredients, ...more }, closure));
       return described;
     }),
   );

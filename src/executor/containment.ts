@@ -3,6 +3,7 @@
 import { Stopped } from "../attempt/attempt.ts";
 import { errorFrom } from "../model/caller.ts";
 import { describeError, UserError } from "../model/errors.ts";
+import { MOST_PRINTED } from "../model/protocol.ts";
 import { clip } from "../model/secrets.ts";
 import { faultOf } from "../project/fault.ts";
 import { attemptScope } from "../project/scope.ts";
@@ -13,7 +14,7 @@ type Stream = "stdout" | "stderr";
 function print(stream: Stream, text: string): void {
   const attempt = attemptScope.getStore();
   if (attempt) attempt.print(stream, text);
-  else tell({ type: "print", text: clip(text, 64 * 1024) });
+  else tell({ type: "print", text: clip(text, MOST_PRINTED) });
 }
 
 function captureConsole(): void {

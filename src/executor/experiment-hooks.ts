@@ -2,6 +2,7 @@ import { checkedDiagnostic, NO_FLAGS, tearDownWithin } from "../attempt/hooks.ts
 import { finishSandboxes } from "../attempt/sandbox.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { HookContext } from "../model/hooks.ts";
+import { notingLoads } from "../project/files.ts";
 import type { LoadedExperiment } from "../project/load.ts";
 import { tell } from "./channel.ts";
 
@@ -32,7 +33,10 @@ export async function setUp(experiment: LoadedExperiment): Promise<null> {
   settingUp.add(controller);
   try {
     const aborted = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-    await Promise.race([experiment.definition.setup?.(contextOf(experiment, signal)), aborted]);
+    await Promise.race([
+      notingLoads(experiment.id, () => experiment.definition.setup?.(contextOf(experiment, signal))),
+      aborted,
+    ]);
   } finally {
     settingUp.delete(controller);
   }

@@ -5,7 +5,7 @@ import { caller } from "../model/caller.ts";
 import { UserError } from "../model/errors.ts";
 import { readLines } from "../model/lines.ts";
 import type { ExecutorCalls, SupervisorCalls, ToExecutor } from "../model/protocol.ts";
-import { onSecret, registerEnvSecrets } from "../model/secrets.ts";
+import { onSecret, registerEnvSecrets, unmask } from "../model/secrets.ts";
 import { faultOf } from "../project/fault.ts";
 import { importWithin } from "../project/load.ts";
 import { loadProject, type Project, type ProjectExperiment } from "../project/project.ts";
@@ -54,8 +54,18 @@ const calls = caller<SupervisorCalls, ExecutorCalls>(
 );
 const supervisor: Supervisor = { tell, ask: calls.ask };
 
+/** The supervisor knows an id only in its masked form, if a variable such as PROJECT_KEY holds part of it. */
+function restoreIds(message: ToExecutor): void {
+  const restore = <T>(value: T): T => unmask(value, (name) => `[secret:${name}]`);
+  if (message.type === "lane") {
+    for (const job of message.jobs) [job.experimentId, job.evalId] = restore([job.experimentId, job.evalId] as const);
+  } else if (message.type === "call" && ["load", "setUp", "tearDown"].includes(message.name))
+    message.argument = restore(message.argument);
+}
+
 function receive(line: string): void {
   const message: ToExecutor = JSON.parse(line);
+  if (line.includes("[secret:")) restoreIds(message);
   if (message.type === "lane") runLane(message.jobs, planOf, supervisor).catch(die);
   else if (message.type === "cancel") {
     cancelLanes();

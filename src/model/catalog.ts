@@ -62,6 +62,8 @@ export interface CatalogExperiment {
   /** It has a `setup` or a `teardown`. */
   hasHooks: boolean;
   inputs: string[];
+  /** A hash of its file and all that this imports. A listing has none. */
+  code?: string;
   /** Indexes into the catalog's evals. */
   evals: number[];
   /** For each of `evals`, an index into `pairings`. Both are empty unless pairing was asked for. */

@@ -1,15 +1,21 @@
-/** Reads a stream line by line. A last line without its newline goes to `onRest`: in a message it means that the writer died half way. */
+interface LineOptions {
+  afterBatch?(): void;
+  /** Takes a last line that has no newline. In a message it means that the writer died half way. */
+  onRest?(text: string): void;
+  /** A line is no longer gathered once it has this many characters. */
+  enough?: number;
+}
+
 export async function readLines(
   stream: ReadableStream<Uint8Array>,
   onLine: (line: string) => void,
-  afterBatch?: () => void,
-  onRest?: (text: string) => void,
+  { afterBatch, onRest, enough = Number.POSITIVE_INFINITY }: LineOptions = {},
 ): Promise<void> {
   const decoder = new TextDecoder();
   let rest = "";
   for await (const chunk of stream) {
     const lines = decoder.decode(chunk, { stream: true }).split("\n");
-    lines[0] = rest + lines[0];
+    lines[0] = rest.length < enough ? rest + lines[0] : rest;
     rest = lines.pop() ?? "";
     for (const line of lines) onLine(line);
     afterBatch?.();

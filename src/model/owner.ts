@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { hostname } from "node:os";
 
 /** Names a process for as long as it lives, as `host/pid/start`. The start time tells it from a later one with its pid. */
@@ -15,14 +15,18 @@ function startTime(pid: number): string | undefined {
   }
 }
 
+const PID_NAMESPACE = "/proc/self/ns/pid";
+/** Containers may share a host name, yet each numbers its own processes. */
+const HOST = existsSync(PID_NAMESPACE) ? `${hostname()}.${statSync(PID_NAMESPACE).ino}` : hostname();
+
 export function ownerOf(pid: number = process.pid): Owner {
-  return `${hostname()}/${pid}/${startTime(pid) ?? ""}`;
+  return `${HOST}/${pid}/${startTime(pid) ?? ""}`;
 }
 
-/** Undefined for a process on another host, of which nothing can be known. */
+/** Undefined for a process on another host or in another container, of which nothing can be known. */
 export function isAlive(owner: Owner): boolean | undefined {
   const [host, pid, start] = owner.split("/");
-  if (host !== hostname()) return undefined;
+  if (host !== HOST) return undefined;
   if (start) return startTime(Number(pid)) === start;
   try {
     return process.kill(Number(pid), 0);

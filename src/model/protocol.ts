@@ -12,6 +12,9 @@ export const EXECUTOR_ARGUMENT = "--executor";
 /** The executor writes here, so that nothing which project code prints can be taken for a message. */
 export const MESSAGE_FD = 3;
 
+/** The most that is shown of one line printed outside any attempt. */
+export const MOST_PRINTED = 64 * 1024;
+
 /** Opens the line of a finished attempt: `=locator`, its result and its `EvidenceText`, with tabs between. */
 export const FINISHED = "=";
 
@@ -87,7 +90,7 @@ export type FromExecutor =
   | { type: "loading"; file: string }
   | { type: "loaded" }
   /** Sent as each turn or judge call is paid for, so that a crash cannot hide it. Null is an unknown cost. */
-  | { type: "spent"; locator: number; usd: number | null }
+  | { type: "spent"; locator: number; usd: number | null; model?: string }
   /** Jobs that were not started because their lane turned out slow, or were cancelled. */
   | { type: "returned"; locators: number[] }
   /** Its timeout may be the fault of another attempt that held the event loop. Its result follows. */

@@ -24,6 +24,8 @@ export function registerSecret(name: string, value: string | undefined): void {
   }
   spellings = undefined;
   listener?.(unique, value);
+  // Output is masked line by line, and a key that was pasted with its newline is sent without it.
+  for (const line of value.split("\n")) registerSecret(`${base}.part`, line.trim());
 }
 
 /** Registers the values of variables named like a key, token, secret or password, and passwords inside URLs. */
@@ -67,8 +69,8 @@ export function maskJson(json: string): string {
   return mask(json) === json ? json : JSON.stringify(mapStrings(JSON.parse(json), mask));
 }
 
-/** Puts the real values back for a replay. Calls `onUnknown` with the name of a secret that this process does not hold. */
-export function unmask<T>(value: T, onUnknown: (name: string) => never): T {
+/** Puts the real values back. Calls `onUnknown` with the name of a secret that this process does not hold. */
+export function unmask<T>(value: T, onUnknown: (name: string) => string): T {
   const restore = (text: string): string =>
     text.replace(PLACEHOLDER, (_, name: string) => valueByName.get(name) ?? onUnknown(name));
   return mapStrings(value, restore) as T;

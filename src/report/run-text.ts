@@ -102,6 +102,11 @@ export function closingLines(
     ...(completion === "completed" ? [] : [completion]),
   ];
   const [first, second] = runs.map(({ header }) => header);
+  // With no price, resuming under the same budget would only stop again.
+  const unpriced =
+    completion === "aborted" &&
+    costUSD === null &&
+    (first?.config.budget !== undefined || command.includes(" --budget "));
   const next =
     completion !== "completed"
       ? `${command} --resume`
@@ -120,6 +125,6 @@ export function closingLines(
     ...(unverified
       ? [`${formatCount(unverified)} unverified: carried though the agent is not pinned. Confirm with: ${confirm}`]
       : []),
-    `${color.dim("Next:")} niceeval ${harmless(next)}`,
+    `${color.dim(unpriced ? "Once the model has a price:" : "Next:")} niceeval ${harmless(next)}`,
   ];
 }

@@ -2,6 +2,7 @@ import { userInfo } from "node:os";
 import { UserError } from "../model/errors.ts";
 import { formatLocator, parseLocator } from "../model/locator.ts";
 import { loadEnvFile } from "../project/env-file.ts";
+import { filledAttempts } from "../store/history.ts";
 import { attemptAt, type StoredAttempt } from "../store/read-slots.ts";
 import { type Store, writeStore } from "../store/store.ts";
 import { addAcceptance, commit } from "../store/write.ts";
@@ -51,7 +52,9 @@ export async function accept(
     for (const described of catalog.experiments) {
       const { history, present } = past(described.id);
       for (const { entry, pairing, fingerprint } of plannedEvals(catalog, described, {})) {
-        for (let slot = 0, earlier = history(entry.id, 0); earlier && pairing; earlier = history(entry.id, ++slot)) {
+        for (const attempt of filledAttempts(store, described.id, entry.id)) {
+          const earlier = history(entry.id, attempt);
+          if (!earlier || !pairing) continue;
           const { locator, result, watched } = earlier;
           const graded = (result.verdict === "passed" || result.verdict === "failed") && !watched;
           if (!graded || (named.length > 0 && !left.delete(locator))) continue;

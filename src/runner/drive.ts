@@ -80,12 +80,12 @@ export async function drive({
       scheduler.returned(jobs);
       for (const job of jobs) emit({ type: "left", job });
     },
-    spent(job, usd) {
-      scheduler.spent(job, usd);
+    spent(job, usd, model) {
+      scheduler.spent(job, usd, model);
       emit({ type: "spent", job, usd });
     },
     restarted(job) {
-      scheduler.stopBatching();
+      scheduler.restarted(job);
       sink.restarted?.(job);
     },
     spans: (locator, json) => sink.spans?.(locator, json),

@@ -2,10 +2,10 @@
 import { formatLocator } from "../model/locator.ts";
 import type { Job } from "../model/protocol.ts";
 import type { EndedRun, Listener } from "../report/events.ts";
+import { readEvidence, sourceLineOf } from "../store/read-evidence.ts";
 import type { Store } from "../store/store.ts";
 import { addSpans, dropSpans, freeLocators } from "../store/write.ts";
 import { type Drive, drive } from "./drive.ts";
-import { evidenceReader, storedPiece } from "./evidence.ts";
 import { gitState } from "./git.ts";
 import type { Invocation } from "./invocation.ts";
 import type { Loaded } from "./load.ts";
@@ -67,7 +67,10 @@ export async function execute(
     total: headers.reduce((sum, { evals, config }) => sum + evals * config.attempts, 0),
     reused: plan.reduce((sum, { slots }) => sum + slots.length, 0) - assigned.length,
     concurrency: concurrencyOf(work, limits),
-    evidence: evidenceReader(store),
+    evidence: {
+      outcome: ({ locator }) => readEvidence(store, locator, "outcome").value ?? { assertions: [] },
+      sourceLine: ({ fingerprint }) => sourceLineOf(store, fingerprint),
+    },
   });
   recorder.flush();
 
@@ -76,8 +79,8 @@ export async function execute(
     if (locator === undefined) return;
     job.replay = {
       locator: formatLocator(locator),
-      turns: storedPiece(store, locator, "turns") ?? [],
-      judge: storedPiece(store, locator, "judge") ?? [],
+      turns: readEvidence(store, locator, "turns").value ?? [],
+      judge: readEvidence(store, locator, "judge").value ?? [],
     };
   }
 

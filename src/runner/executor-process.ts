@@ -1,16 +1,17 @@
 import { closeSync } from "node:fs";
 import { type Ask, caller, faultFrom, type Handlers } from "../model/caller.ts";
-import { UserError } from "../model/errors.ts";
+import { messageOf, UserError } from "../model/errors.ts";
 import { readLines } from "../model/lines.ts";
 import {
   type ExecutorCalls,
   FINISHED,
   type FromExecutor,
   MESSAGE_FD,
+  MOST_PRINTED,
   type SupervisorCalls,
   type ToExecutor,
 } from "../model/protocol.ts";
-import { mask, maskJson, registerSecret } from "../model/secrets.ts";
+import { clip, mask, maskJson, registerSecret } from "../model/secrets.ts";
 import { spawnExecutor } from "./spawn.ts";
 
 /** What an executor says of its own accord. */
@@ -27,6 +28,8 @@ export interface ExecutorListener {
 
 export interface ExecutorProcess {
   readonly pid: number;
+  /** True from just before its open calls are rejected. */
+  dead: boolean;
   /** It may be replaced while the executor lives. */
   listener: ExecutorListener;
   /** Rejects with a `UserError` of code `crash` if the executor dies first. */
@@ -77,16 +80,26 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
   }
 
   function printed(line: string): void {
-    lastWords = `${lastWords}${mask(line)}\n`.slice(-600);
-    executor.listener.notice?.({ type: "print", text: mask(line) });
+    const text = clip(mask(line), MOST_PRINTED);
+    lastWords = `${lastWords}${text}\n`.slice(-600);
+    executor.listener.notice?.({ type: "print", text });
   }
 
-  const messages = readLines(Bun.file(channel).stream(), receive, () => executor.listener.caughtUp?.());
-  // What its children and native code write to the real descriptors.
-  const output = [child.stdout, child.stderr].map((stream) => readLines(stream, printed, undefined, printed));
+  const messages = readLines(Bun.file(channel).stream(), receive, {
+    afterBatch: () => executor.listener.caughtUp?.(),
+  }).catch((error) => {
+    // Project code may have written to the channel. Nothing more can be heard, so this is a death like any other.
+    printed(`A message from the process that runs project code could not be read: ${messageOf(error)}`);
+    kill();
+  });
+  // What its children and native code write to the real descriptors. Twice what is shown is read, to find secrets whole.
+  const output = [child.stdout, child.stderr].map((stream) =>
+    readLines(stream, printed, { onRest: printed, enough: 2 * MOST_PRINTED }),
+  );
 
   const executor: ExecutorProcess = {
     pid: child.pid,
+    dead: false,
     listener,
     ask: calls.ask,
     send,
@@ -100,6 +113,7 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
       await Promise.race([Promise.all(output), new Promise((resolve) => setTimeout(resolve, 50).unref())]);
       const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${code}`;
       const said = lastWords.trim() && `\nIts last output: ${lastWords.trim()}`;
+      executor.dead = true;
       calls.close(new UserError(`The process that runs project code ${how}.${said}`, { code: "crash" }));
       return how;
     }),

@@ -1,6 +1,7 @@
-// Results that the supervisor has to write or amend itself, because no executor could.
-import type { AttemptError, AttemptResult, Diagnostic, Evidence } from "../model/attempt.ts";
-import { formatCost } from "../model/format.ts";
+// Results that the supervisor has to write itself, because no executor could.
+import type { AttemptError, AttemptResult } from "../model/attempt.ts";
+import { formatDuration } from "../model/format.ts";
+import type { Job } from "../model/protocol.ts";
 
 /** The pieces of an attempt that errored with no executor to say so. */
 export function erroredPieces(error: AttemptError, startedAt = Date.now()): string[] {
@@ -15,31 +16,18 @@ export function erroredPieces(error: AttemptError, startedAt = Date.now()): stri
   return [JSON.stringify(result), JSON.stringify({ assertions: [], error })];
 }
 
-/** What the tries that were lost leave on the attempt that is recorded in their place. */
-export interface Losses {
-  diagnostics: Diagnostic[];
-  /** Null when it is not known. */
-  usd: number | null;
-}
-
-export function restartNote(why: string, usd: number | null): Diagnostic {
-  const spend = usd === 0 ? "" : ` What it had spent (${formatCost(usd)}) is counted.`;
-  return { code: "restarted", level: "warning", message: `It had to start again: ${why}.${spend}` };
-}
-
-export const TEARDOWN_LOST: Diagnostic = {
-  code: "teardown-lost",
-  level: "warning",
-  message: "Its process ended before its teardown could run.",
-};
-
-export function withLosses(
-  [resultJson = "", outcomeJson = "", ...rest]: string[],
-  { diagnostics, usd }: Losses,
-): string[] {
-  const result: AttemptResult = JSON.parse(resultJson);
-  const outcome: Evidence["outcome"] = JSON.parse(outcomeJson);
-  outcome.diagnostics = [...diagnostics, ...(outcome.diagnostics ?? [])];
-  result.costUSD = usd === null || result.costUSD === undefined ? undefined : result.costUSD + usd;
-  return [JSON.stringify(result), JSON.stringify(outcome), ...rest];
+export function deathError({ timeoutMs }: Job, how: string, stuck: boolean): AttemptError {
+  if (!stuck)
+    return {
+      phase: "eval.run",
+      code: "crash",
+      message: `The process that ran this attempt ${how}.`,
+      fix: "Look in the test and its adapter for native code, a signal or a lack of memory.",
+    };
+  return {
+    phase: "eval.run",
+    code: "timeout",
+    message: `Timed out after ${formatDuration(timeoutMs)} in synchronous code, and had to be killed.`,
+    fix: "Look for an endless loop or a runaway regular expression. If it just needs longer, raise `timeoutMs`.",
+  };
 }

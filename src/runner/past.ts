@@ -4,10 +4,11 @@ import type { Ingredients } from "../model/hash.ts";
 import { hashPath } from "../project/hash-path.ts";
 import { getBlob } from "../store/blobs.ts";
 import { historyOf } from "../store/history.ts";
-import { requireRun, runsOf } from "../store/read.ts";
+import { evalsOf, requireRun, runsOf } from "../store/read.ts";
 import type { Store } from "../store/store.ts";
 import type { ExpOptions } from "./options.ts";
 import type { Past } from "./plan.ts";
+import type { Present } from "./reuse.ts";
 
 function remembering<Value>(compute: (key: string) => Value): (key: string) => Value {
   const known = new Map<string, Value>();
@@ -43,12 +44,18 @@ export function pastOf(
   };
 }
 
-/** A full run that was completed since leaves nothing to go on with. */
-function unfinishedRun(store: Store, experimentId: string): number | undefined {
+/** The last run that did not finish, unless runs that did have since covered all of its evals. */
+function unfinishedRun(store: Store, experimentId: string): Present["resumeFrom"] {
+  const idsOf = (key: number): string[] => evalsOf(store, key).map(({ id }) => id);
+  const completed: number[] = [];
   for (const { key, header, state } of runsOf(store, experimentId)) {
     if (header.mode !== "run" || state === "running") continue;
-    if (state !== "completed") return key;
+    if (state !== "completed") {
+      const evalIds = new Set(idsOf(key));
+      return evalIds.isSubsetOf(new Set(completed.flatMap(idsOf))) ? undefined : { key, evalIds };
+    }
     if (header.full) return undefined;
+    completed.push(key);
   }
   return undefined;
 }

@@ -1,6 +1,7 @@
 import type { Catalog, CatalogEval, CatalogExperiment, Pairing } from "../model/catalog.ts";
 import { UserError } from "../model/errors.ts";
 import { type Fingerprint, joinFingerprint } from "../model/fingerprint.ts";
+import { formatCount } from "../model/format.ts";
 import { contentHash } from "../model/hash.ts";
 import type { RunConfig } from "../model/run.ts";
 import type { Earlier, History } from "../store/history.ts";
@@ -37,6 +38,9 @@ export interface PlannedRun {
 /** What is known of one experiment's past, and of the files today. */
 export type Past = (experimentId: string) => { history: History; present: Present };
 
+/** Every slot is held in memory while its invocation lasts. */
+const MOST_ATTEMPTS = 1_000_000;
+
 /** One shuffled order for a seed, which is the same on every machine and whatever else is in the list. */
 export function shuffleKey(seed: string, id: string): number {
   return Bun.hash.xxHash32(`${seed}\0${id}`);
@@ -63,6 +67,7 @@ export function plan(
     );
   }
 
+  let total = 0;
   return experiments.map((experiment) => {
     const config = runConfig(experiment, options);
     const all = plannedEvals(catalog, experiment, options);
@@ -72,6 +77,12 @@ export function plan(
     const evals = shard
       ? selected.filter(({ entry }) => shuffleKey("shard", entry.id) % shard.count === shard.index - 1)
       : selected;
+    total += evals.length * config.attempts;
+    if (total > MOST_ATTEMPTS) {
+      throw new UserError(`That is more than the ${formatCount(MOST_ATTEMPTS)} attempts that one command can take.`, {
+        fix: "Lower --attempts, or take a part with selectors, --sample N or --shard I/N.",
+      });
+    }
     const { history, present } = past(experiment.id);
     const identity = (): unknown => [
       experiment.id,
@@ -133,7 +144,8 @@ function slotsOf(
     const earlier = history(of.entry.id, attempt);
     // An early exit left nothing there to replay.
     if (mode === "replay" && config.earlyExit && attempt > 0 && !earlier) break;
-    const decision = mode === "replay" ? REPLAY : decide(of.fingerprint, of.pairing.pinned, earlier, present);
+    const decision =
+      mode === "replay" ? REPLAY : decide(of.entry.id, of.fingerprint, of.pairing.pinned, earlier, present);
     slots.push({ of, attempt, earlier, decision });
     if (config.earlyExit && decision.origin !== "executed" && earlier?.result.verdict === "passed") break;
   }

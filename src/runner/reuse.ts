@@ -16,16 +16,18 @@ export interface Decision {
 /** How things stand today. */
 export interface Present {
   reuse: Reuse;
-  /** The key of the run that `--resume` goes on from. */
-  resumeFrom: number | undefined;
+  /** The run that `--resume` goes on from. */
+  resumeFrom: { key: number; evalIds: ReadonlySet<string> } | undefined;
   ingredients(hash: string): Ingredients | undefined;
   hashOfFile(path: string): string;
 }
 
 const run = (reason: string): Decision => ({ origin: "executed", reason });
 const NEW = run("no earlier result");
+const UNVERIFIED = "passed last time, but the agent is not pinned";
 
 export function decide(
+  evalId: string,
   fingerprint: Fingerprint,
   pinned: boolean,
   earlier: Earlier | undefined,
@@ -45,10 +47,14 @@ export function decide(
   if (changed.length > 0) return run(listed(changed.map((path) => `file ${path} changed`)));
   if (reuse === "passed" && verdict === "failed") return run("failed last time");
 
+  const resumed = resumeFrom !== undefined && earlier.runKey >= resumeFrom.key;
+  // Whatever that run meant to carry, it carried from its start.
+  if (!resumed && !accepted && resumeFrom?.evalIds.has(evalId)) return run("the unfinished run had not reached it");
+
   const origin = accepted ? "accepted" : "carried";
   if (pinned) return { origin, reason: accepted ? "accepted for this fingerprint" : "unchanged" };
-  if (resumeFrom !== undefined && earlier.runKey >= resumeFrom) return { origin, reason: "resumed" };
-  if (reuse === "passed") return { origin, reason: "passed last time, but the agent is not pinned", unverified: true };
+  if (resumed && earlier.reason !== UNVERIFIED) return { origin, reason: "resumed" };
+  if (resumed || reuse === "passed") return { origin, reason: UNVERIFIED, unverified: true };
   return run("the agent is not pinned: give it a `version`, or the experiment `inputs`");
 }
 

@@ -1,12 +1,11 @@
 // Which attempts start when. It does no I/O and reads no clock.
-import { addToTally, emptyTally, standingOf, type Tally } from "../analysis/tally.ts";
 import type { AttemptError, AttemptResult } from "../model/attempt.ts";
 import type { Fault } from "../model/catalog.ts";
-import { OUTSIDE_CAUSES } from "../model/errors.ts";
-import { formatCost } from "../model/format.ts";
 import { isCheap, type Job } from "../model/protocol.ts";
 import type { Completion, RunConfig } from "../model/run.ts";
+import { Backlog, type JobKind } from "./backlog.ts";
 import { Budget } from "./budget.ts";
+import { budgetExhausted, ErrorStreak, unknownCost, unmetRule } from "./stop-rules.ts";
 
 export interface Work {
   experimentId: string;
@@ -37,18 +36,14 @@ interface Counts {
 }
 
 interface Queue extends Work {
-  /** The next to start is last. */
-  waiting: { plain: Job[]; sandboxed: Job[] };
-  /** Under `earlyExit`, each eval's later attempts. */
-  heldBack: Map<string, Job[]>;
-  tallies: Map<string, Tally>;
+  backlog: Backlog;
+  isUnmet: ReturnType<typeof unmetRule>;
+  streak: ErrorStreak;
   running: Counts;
   started: number;
   open: boolean;
   batch: number;
   completion: Completion;
-  /** While every attempt so far has errored for one outside cause: their errors. */
-  streak: AttemptError[] | undefined;
 }
 
 interface Lane {
@@ -57,7 +52,6 @@ interface Lane {
   left: number;
 }
 
-const ABORT_AFTER = 5;
 const MAX_BATCH = 64;
 
 export class Scheduler {
@@ -65,7 +59,6 @@ export class Scheduler {
   private readonly lanes = new Map<Job, Lane>();
   private readonly running: Counts = { total: 0, sandboxed: 0 };
   private readonly budget: Budget;
-  private halted = false;
 
   constructor(
     work: Work[],
@@ -75,9 +68,10 @@ export class Scheduler {
       rules.budget,
       work.map(({ experimentId, config }) => [experimentId, config.budget]),
     );
-    for (const entry of work) this.queues.set(entry.experimentId, queueOf(entry));
+    for (const entry of work)
+      this.queues.set(entry.experimentId, queueOf(entry, this.budget.binds(entry.experimentId)));
     for (const queue of this.queues.values())
-      for (const { evalId, result } of queue.settled) this.tally(queue, evalId, result);
+      for (const { evalId, result } of queue.settled) this.bailAfter(queue, evalId, result);
   }
 
   /** Lets an experiment's attempts start, once its setup is done. */
@@ -90,15 +84,15 @@ export class Scheduler {
     if (this.running.total >= this.rules.cap.total) return undefined;
     // Under one budget the experiments advance together, so that a cut-off matrix is still a fair one.
     const together = this.rules.budget !== undefined;
-    const queues = [...this.queues.values()].filter(hasWaiting);
+    const queues = [...this.queues.values()].filter(({ backlog }) => !backlog.isEmpty);
     if (together && queues.some(({ open }) => !open)) return undefined;
     queues.sort((a, b) => (together ? 0 : a.running.total - b.running.total) || a.started - b.started);
 
     for (const queue of queues) {
-      const list = this.startable(queue);
-      if (!list) continue;
+      const kind = this.startable(queue);
+      if (!kind) continue;
       const admission = this.budget.binds(queue.experimentId) ? this.budget.admit(queue.experimentId) : "start";
-      if (admission === "start") return this.start(queue, list);
+      if (admission === "start") return this.start(queue, kind);
       if (admission === "wait-for-all") return undefined;
       if (admission !== "wait") this.exhaust(admission === "exhausted" ? queue : undefined);
     }
@@ -108,13 +102,13 @@ export class Scheduler {
   /** `error` reads the attempt's error, which is needed only now and then. */
   finished(job: Job, result: AttemptResult, error: () => AttemptError | undefined): void {
     const queue = this.leave(job);
-    queue.batch = isCheap(result) && !queue.streak ? Math.min(queue.batch + 1, MAX_BATCH) : 1;
+    queue.batch = isCheap(result) && !queue.streak.unbroken ? Math.min(queue.batch + 1, MAX_BATCH) : 1;
     if (this.budget.binds(job.experimentId) && !this.budget.end(job.experimentId, job.locator, result))
-      this.unpriced(queue);
-    if (queue.streak) this.followStreak(queue, result.verdict === "errored" ? error() : undefined);
-    this.tally(queue, job.evalId, result);
-    const following = result.verdict === "passed" ? undefined : queue.heldBack.get(job.evalId)?.shift();
-    if (following) this.putBack(queue, following);
+      this.unpriced(queue, result.usage?.model);
+    const hopeless = queue.streak.unbroken && queue.streak.add(result.verdict === "errored" ? error() : undefined);
+    if (hopeless && this.stop("aborted", job.experimentId)) this.rules.onStop(job.experimentId, hopeless);
+    this.bailAfter(queue, job.evalId, result);
+    if (result.verdict !== "passed") queue.backlog.tryAgain(job.evalId);
   }
 
   /** Jobs that did not run, or were cancelled. */
@@ -124,19 +118,22 @@ export class Scheduler {
       this.budget.end(job.experimentId, job.locator);
       queue.started--;
       queue.batch = 1;
-      this.putBack(queue, job);
+      queue.backlog.putBack(job);
     }
   }
 
   /** Null is a cost that is not known. */
-  spent({ experimentId, locator }: Job, usd: number | null): void {
+  spent({ experimentId, locator }: Job, usd: number | null, model?: string): void {
     if (usd !== null) this.budget.spend(experimentId, locator, usd);
-    else if (this.budget.binds(experimentId)) this.unpriced(this.queue(experimentId));
+    else if (this.budget.binds(experimentId)) this.unpriced(this.queue(experimentId), model);
   }
 
-  /** After a crash each job gets a lane of its own, so that the culprit can be told from its neighbours. */
-  stopBatching(): void {
+  /** A try was lost, and the job starts again. */
+  restarted({ experimentId, locator }: Job): void {
+    // From now on each job gets a lane of its own, so that a culprit can be told from its neighbours.
     this.rules.batching = false;
+    // It will cost as much again, and what it lost says nothing of what one attempt costs.
+    if (this.budget.binds(experimentId)) this.budget.start(experimentId, locator);
   }
 
   /** Starts nothing more in that experiment, or in any that has work left. Returns whether that was news to any. */
@@ -146,7 +143,7 @@ export class Scheduler {
       : [...this.queues.values()].filter((queue) => !isDone(queue));
     const stopping = queues.filter((queue) => queue.completion === "completed");
     for (const queue of stopping) queue.completion = completion;
-    for (const queue of queues) queue.waiting = { plain: [], sandboxed: [] };
+    for (const queue of queues) queue.backlog.close();
     return stopping.length > 0;
   }
 
@@ -162,22 +159,23 @@ export class Scheduler {
     return this.queues.get(experimentId) as Queue;
   }
 
-  private startable({ open, waiting, running, cap }: Queue): Job[] | undefined {
+  private startable({ open, backlog, running, cap }: Queue): JobKind | undefined {
     if (!open || running.total >= cap.total) return undefined;
     const room = running.sandboxed < cap.sandboxed && this.running.sandboxed < this.rules.cap.sandboxed;
-    return [room ? waiting.sandboxed : [], waiting.plain].find((list) => list.length > 0);
+    if (room && backlog.count("sandboxed") > 0) return "sandboxed";
+    return backlog.count("plain") > 0 ? "plain" : undefined;
   }
 
-  private start(queue: Queue, list: Job[]): Job[] {
+  private start(queue: Queue, kind: JobKind): Job[] {
     const { bail, batching } = this.rules;
     const bound = this.budget.binds(queue.experimentId);
     // In these, each start depends on the results before it.
     const size =
       bail || bound || queue.config.earlyExit || !batching
         ? 1
-        : Math.min(queue.batch, Math.ceil(list.length / queue.cap.total));
-    const jobs = list.splice(-size).reverse();
-    const lane: Lane = { queue, sandboxed: list === queue.waiting.sandboxed, left: jobs.length };
+        : Math.min(queue.batch, Math.ceil(queue.backlog.count(kind) / queue.cap.total));
+    const jobs = queue.backlog.take(kind, size);
+    const lane: Lane = { queue, sandboxed: kind === "sandboxed", left: jobs.length };
     for (const job of jobs) this.lanes.set(job, lane);
     if (bound) this.budget.start(queue.experimentId, (jobs[0] as Job).locator);
     queue.started += jobs.length;
@@ -199,81 +197,37 @@ export class Scheduler {
     }
   }
 
-  private putBack(queue: Queue, job: Job): void {
-    if (queue.completion !== "completed" || this.halted) return;
-    const list = queue.waiting[queue.sandboxed.has(job) ? "sandboxed" : "plain"];
-    // Under a budget, every first attempt comes before any second one.
-    list[job.attempt > 0 && this.budget.binds(job.experimentId) ? "unshift" : "push"](job);
-  }
-
-  private tally({ config, tallies }: Queue, evalId: string, result: AttemptResult): void {
-    if (!this.rules.bail) return;
-    const tally = tallies.get(evalId) ?? emptyTally();
-    tallies.set(evalId, tally);
-    addToTally(tally, result, true);
-    if (standingOf(config, tally) !== "unmet" && !(tally.errored > 0 && config.maxErrorRate === 0)) return;
-    this.halted = true;
+  private bailAfter({ isUnmet, backlog }: Queue, evalId: string, result: AttemptResult): void {
+    if (!this.rules.bail || !isUnmet(evalId, result)) return;
+    backlog.close();
     this.stop("completed");
-  }
-
-  private followStreak(queue: Queue, error: AttemptError | undefined): void {
-    const { streak = [], experimentId } = queue;
-    const [first = error] = streak;
-    queue.streak =
-      error && OUTSIDE_CAUSES.has(error.code ?? "") && error.code === first?.code ? [...streak, error] : undefined;
-    if (!error || queue.streak?.length !== ABORT_AFTER) return;
-    queue.streak = undefined;
-    const message = `Its first ${ABORT_AFTER} attempts all errored for one cause: ${error.message}`;
-    if (this.stop("aborted", experimentId))
-      this.rules.onStop(experimentId, { code: error.code, message, fix: error.fix });
   }
 
   private exhaust(queue: Queue | undefined): void {
     const id = queue?.experimentId;
-    if (!this.stop("budget-exhausted", id)) return;
-    const limit = formatCost(queue ? queue.config.budget : this.rules.budget);
-    this.rules.onStop(id, {
-      code: "budget-exhausted",
-      message: `${formatCost(this.budget.spent(id))} of the ${limit} budget is spent, and another attempt would not fit.`,
-    });
+    if (this.stop("budget-exhausted", id))
+      this.rules.onStop(id, budgetExhausted(this.budget.spent(id), queue ? queue.config.budget : this.rules.budget));
   }
 
-  private unpriced({ experimentId, config }: Queue): void {
-    const id = this.rules.budget === undefined ? experimentId : undefined;
-    if (!this.stop("aborted", id)) return;
-    this.rules.onStop(id, {
-      code: "unknown-cost",
-      message: `A budget cannot be kept, because the cost of an attempt in ${experimentId} is unknown.`,
-      fix: `Have the adapter return \`usage\`, and price the agent's and the judge's model in niceeval.config.ts: pricing: { "${config.model ?? "MODEL"}": { inputPerMTok: 1, outputPerMTok: 4 } }`,
-    });
+  private unpriced({ experimentId, config }: Queue, model = config.model): void {
+    const shared = this.rules.budget !== undefined;
+    const stopped = [this.stop("aborted", experimentId), shared && this.stop("aborted")];
+    if (stopped.includes(true)) this.rules.onStop(shared ? undefined : experimentId, unknownCost(experimentId, model));
   }
 }
 
-const hasWaiting = ({ waiting }: Queue): boolean => waiting.plain.length + waiting.sandboxed.length > 0;
-const isDone = (queue: Queue): boolean => queue.running.total === 0 && !hasWaiting(queue);
+const isDone = (queue: Queue): boolean => queue.running.total === 0 && queue.backlog.isEmpty;
 
-function queueOf(work: Work): Queue {
-  const heldBack = new Map<string, Job[]>();
-  const waiting = { plain: [] as Job[], sandboxed: [] as Job[] };
-  for (const job of work.jobs) {
-    const later = heldBack.get(job.evalId);
-    if (later) later.push(job);
-    else waiting[work.sandboxed.has(job) ? "sandboxed" : "plain"].push(job);
-    if (!later && work.config.earlyExit) heldBack.set(job.evalId, []);
-  }
-  waiting.plain.reverse();
-  waiting.sandboxed.reverse();
-  const running = { total: 0, sandboxed: 0 };
+function queueOf(work: Work, budgeted: boolean): Queue {
   return {
     ...work,
-    waiting,
-    heldBack,
-    tallies: new Map(),
-    running,
+    backlog: new Backlog(work.jobs, work.sandboxed, work.config.earlyExit, budgeted),
+    isUnmet: unmetRule(work.config),
+    streak: new ErrorStreak(),
+    running: { total: 0, sandboxed: 0 },
     started: 0,
     open: false,
     batch: 1,
     completion: "completed",
-    streak: [],
   };
 }

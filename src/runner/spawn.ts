@@ -15,6 +15,8 @@ const RUNTIME_ENV = {
   BUN_FEATURE_FLAG_NO_ORPHANS: "1",
   // Or `fetch` stops at 256 requests at once.
   BUN_CONFIG_MAX_HTTP_REQUESTS: "65535",
+  // The top compiler tier costs more than it saves, short of a loop that is truly hot.
+  BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "2000000",
 };
 
 const self = Bun.isStandaloneExecutable ? [process.execPath] : [process.execPath, ...process.execArgv, Bun.main];

@@ -16,7 +16,7 @@ export interface Death {
   /** It was killed for not answering at a deadline. */
   stuck: boolean;
   lanes: Lane[];
-  /** It ran only one job in its life, so there is no one else to blame. */
+  /** It ran only one job in its life and no other experiment's hooks, so there is no one else to blame. */
   alone: boolean;
   /** Experiments whose teardown can no longer run. */
   setUp: string[];
@@ -25,7 +25,7 @@ export interface Death {
 export interface SupervisedListener {
   finished(job: Job, pieces: string[], stalled: boolean): void;
   returned(jobs: Job[]): void;
-  spent(job: Job, usd: number | null): void;
+  spent(job: Job, usd: number | null, model?: string): void;
   notice(notice: Extract<Notice, { type: "progress" | "warning" | "print" }>): void;
   caughtUp(): void;
   died(death: Death): void;
@@ -34,9 +34,10 @@ export interface SupervisedListener {
 
 /** One executor that has the project loaded, with the lanes in it and their deadlines. */
 export class Supervised {
-  dead = false;
   private readonly jobs = new Map<number, { job: Job; lane: Lane; stalled?: boolean }>();
   private readonly setups = new Map<string, Promise<unknown>>();
+  private readonly everSetUp = new Set<string>();
+  private lastServed: Job | undefined;
   private served = 0;
   private stuck = false;
   private dismissed = false;
@@ -58,34 +59,40 @@ export class Supervised {
         const entry = "locator" in notice ? this.jobs.get(notice.locator ?? -1) : undefined;
         if (notice.type === "returned")
           listener.returned(notice.locators.flatMap((locator) => this.take(locator) ?? []));
-        else if (notice.type === "spent") entry && listener.spent(entry.job, notice.usd);
+        else if (notice.type === "spent") entry && listener.spent(entry.job, notice.usd, notice.model);
         else if (notice.type === "stalled") entry && Object.assign(entry, { stalled: true });
         else if (notice.type !== "loading" && notice.type !== "loaded") listener.notice(notice);
       },
     };
     executor.ended.then((how) => {
-      this.dead = true;
       const lanes = [...new Set(Array.from(this.jobs.values(), ({ lane }) => lane))];
       for (const { timer } of lanes) clearTimeout(timer);
       if (!this.dismissed)
-        listener.died({ how, stuck: this.stuck, lanes, alone: this.served === 1, setUp: [...this.setups.keys()] });
+        listener.died({ how, stuck: this.stuck, lanes, alone: !this.hadCompany, setUp: [...this.setups.keys()] });
     });
+  }
+
+  get dead(): boolean {
+    return this.loaded.executor.dead;
+  }
+
+  /** Whether its death could be the doing of more than one job or experiment. */
+  get hadCompany(): boolean {
+    const others = this.everSetUp.size - Number(this.everSetUp.has(this.lastServed?.experimentId ?? ""));
+    return this.served + others > 1;
   }
 
   /** Runs the experiment's setup here, once. */
   async setUp(experimentId: string): Promise<void> {
     const { executor } = this.loaded;
     const started = Date.now();
+    this.everSetUp.add(experimentId);
     if (!this.setups.has(experimentId))
       this.setups.set(experimentId, within(executor, SETUP_MS, executor.ask("setUp", experimentId)));
     await this.setups.get(experimentId)?.catch((error) => {
       if (Date.now() - started < SETUP_MS) throw error;
       throw new UserError(`It was still running after ${formatDuration(SETUP_MS)}.`, { code: "timeout" });
     });
-  }
-
-  isSetUp(experimentId: string): boolean {
-    return this.setups.has(experimentId);
   }
 
   async tearDown(experimentId: string): Promise<void> {
@@ -102,6 +109,7 @@ export class Supervised {
     const lane: Lane = { id: (jobs[0] as Job).locator, jobs: [...jobs], startedAt: Date.now() };
     for (const job of jobs) this.jobs.set(job.locator, { job, lane });
     this.served += jobs.length;
+    this.lastServed = jobs[0];
     executor.send({ type: "lane", jobs });
     watchLane(executor, lane, () => {
       this.stuck = true;

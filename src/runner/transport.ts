@@ -5,7 +5,7 @@ import type { Notice } from "./executor-process.ts";
 export interface Transport {
   /** Runs the experiment's `setup`. It rejects if that fails. */
   prepare(experimentId: string): Promise<void>;
-  /** Runs the jobs one after another. Each is later either `finished` or `returned`, exactly once. */
+  /** Runs jobs of a prepared experiment, one after another. Each is later either `finished` or `returned`, exactly once. */
   run(jobs: Job[]): void;
   /** Whether it can take another lane now. Without this, it always can. */
   hasRoom?(): boolean;
@@ -21,8 +21,8 @@ export interface TransportListener {
   /** `pieces` is the attempt's result and then its `EvidenceText`, each as masked JSON. */
   finished(job: Job, pieces: string[]): void;
   returned(jobs: Job[]): void;
-  /** Null is a cost that is not known. */
-  spent(job: Job, usd: number | null): void;
+  /** Null is a cost that is not known, and `model` is then the one that lacks a price. */
+  spent(job: Job, usd: number | null, model?: string): void;
   /** That try was lost, and the job starts again. */
   restarted(job: Job): void;
   /** A masked JSON array of `Span`s. */

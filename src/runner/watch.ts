@@ -18,7 +18,7 @@ const IGNORED = /^(\.(?!env$).*|node_modules|__pycache__)$/;
 export async function watch(first: Invocation, newOutput: () => Listener): Promise<number> {
   const { root, stop } = first;
   const store = writeStore(root);
-  const seen = new Map<string, { fingerprint: Fingerprint; files?: Record<string, string> }>();
+  const seen = new Map<string, { fingerprint: Fingerprint; files: Record<string, string> }>();
   const watchers = new Map<string, FSWatcher>();
   let saved = Promise.withResolvers<void>();
   let settings = "";
@@ -40,8 +40,11 @@ export async function watch(first: Invocation, newOutput: () => Listener): Promi
 
   function watchTree(folder: string): void {
     watchOne(folder);
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
-      if (entry.isDirectory() && !IGNORED.test(entry.name)) watchTree(join(folder, entry.name));
+    try {
+      for (const entry of readdirSync(folder, { withFileTypes: true }))
+        if (entry.isDirectory() && !IGNORED.test(entry.name)) watchTree(join(folder, entry.name));
+    } catch {
+      // It has gone since it was listed, or is not ours to read.
     }
   }
 
@@ -66,8 +69,8 @@ export async function watch(first: Invocation, newOutput: () => Listener): Promi
     let output = given;
     const emit: Listener = (event) => {
       if (event.type === "recorded") {
-        const { run, evalId, fingerprint, result } = event.slot;
-        seen.set(`${run.experimentId}\0${evalId}`, { fingerprint, files: result.files });
+        const { run, evalId, result } = event.slot;
+        Object.assign(seen.get(`${run.experimentId}\0${evalId}`)?.files ?? {}, result.files);
       }
       // A save that affects nothing prints nothing.
       if (event.type === "start" || event.type === "stopped") output ??= newOutput();
@@ -84,6 +87,10 @@ export async function watch(first: Invocation, newOutput: () => Listener): Promi
       try {
         watchIngredients(loaded.catalog);
         const plan = planFor(invocation, store, loaded, affected).filter(({ evals }) => evals.length > 0);
+        // Even those that will not be reached, or a run that stops early and writes a file would start again for ever.
+        for (const { experiment, evals } of plan)
+          for (const { entry, fingerprint } of evals)
+            seen.set(`${experiment.id}\0${entry.id}`, { fingerprint, files: {} });
         if (plan.length > 0) await carryOut(invocation, store, loaded, plan);
       } finally {
         loaded.executor.kill();

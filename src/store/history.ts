@@ -11,6 +11,8 @@ export interface Earlier {
   result: AttemptResult;
   /** It was made under `--watch`. */
   watched: boolean;
+  /** Why its slot held it, if it was carried there. */
+  reason: string | null;
   /** If a person accepted it for that fingerprint: the hashes that its files had then. */
   acceptedFiles(fingerprint: Fingerprint): Record<string, string> | undefined;
 }
@@ -20,6 +22,7 @@ export type History = (evalId: string, attempt: number) => Earlier | undefined;
 type Row = [
   runKey: number,
   origin: string,
+  reason: string | null,
   locator: number,
   fingerprint: string,
   result: string,
@@ -30,7 +33,7 @@ type Row = [
 export function historyOf(store: Store, experimentId: string, runKey?: number): History {
   if (!store.query("SELECT 1 FROM runs WHERE experiment_id = ?").get(experimentId)) return () => undefined;
   const latest = store.query(`
-    SELECT run, origin, locator, fingerprint, result, EXISTS (SELECT 1 FROM acceptances WHERE acceptances.locator = slots.locator)
+    SELECT run, origin, reason, locator, fingerprint, result, EXISTS (SELECT 1 FROM acceptances WHERE acceptances.locator = slots.locator)
     FROM slots JOIN attempts USING (locator)
     WHERE slots.experiment_id = ? AND slots.eval_id = ? AND slots.attempt = ?
       AND ${runKey === undefined ? "origin != 'replayed'" : `run = ${runKey}`}
@@ -47,7 +50,7 @@ export function historyOf(store: Store, experimentId: string, runKey?: number): 
   return (evalId, attempt) => {
     const [row] = latest.values(experimentId, evalId, attempt) as Row[];
     if (!row) return undefined;
-    const [key, origin, locator, fingerprint, json, hasAcceptance] = row;
+    const [key, origin, reason, locator, fingerprint, json, hasAcceptance] = row;
     const result = parsed<AttemptResult>(json);
     // A damaged record is as good as none.
     if (!result?.verdict) return undefined;
@@ -57,8 +60,24 @@ export function historyOf(store: Store, experimentId: string, runKey?: number): 
       );
       return hasAcceptance ? parsed(query.get(locator, wanted)?.files) : undefined;
     };
-    return { runKey: key, locator, fingerprint, result, watched: origin === "executed" && isWatch(key), acceptedFiles };
+    return {
+      runKey: key,
+      locator,
+      fingerprint,
+      result,
+      reason,
+      watched: origin === "executed" && isWatch(key),
+      acceptedFiles,
+    };
   };
+}
+
+/** The attempt numbers that any run has filled for an eval. An interrupted run may have left gaps. */
+export function filledAttempts(store: Store, experimentId: string, evalId: string): number[] {
+  return store
+    .query("SELECT DISTINCT attempt FROM slots WHERE experiment_id = ? AND eval_id = ? ORDER BY attempt")
+    .values(experimentId, evalId)
+    .flat() as number[];
 }
 
 function parsed<T>(json: string | undefined): T | undefined {

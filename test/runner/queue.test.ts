@@ -150,6 +150,39 @@ describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
     await until(async () => (await leftovers(redis.url)).length === 0, 3000);
   });
 
+  test("finishes after it was suspended for so long that its worker gave it up", async () => {
+    await using redis = await startRedis();
+    const release = Promise.withResolvers();
+    using server = agentServer((text) => release.promise.then(() => text));
+    const files = onServer(server, 6);
+    await using workers = await startWorkers(redis.url, [files]);
+    const { child, done } = project(files).start(["exp", "--json", "--queue", redis.url]);
+    await until(() => server.sent.length === 4);
+    child.kill("SIGSTOP");
+    // Spares the test the wait for it to expire.
+    const client = new RedisClient(redis.url);
+    await client.del(...(await client.keys("niceeval:state:*")));
+    client.close();
+    await until(() => workers[0].output.stdout.includes("returned"));
+    await until(async () => (await leftovers(redis.url)).length === 0);
+    release.resolve();
+    child.kill("SIGCONT");
+    expect(await receiptOf(done)).toMatchObject({ completion: "completed", passed: 6 });
+  });
+
+  test("leaves on Ctrl-C while the server is down", async () => {
+    await using redis = await startRedis();
+    using server = agentServer(() => new Promise(() => {}));
+    const files = onServer(server, 2);
+    await using _workers = await startWorkers(redis.url, [files]);
+    const { child, output, done } = project(files).start(["exp", "--json", "--queue", redis.url]);
+    await until(() => server.sent.length === 2);
+    await redis.kill();
+    await until(() => output.stdout.includes("went away"));
+    child.kill("SIGINT");
+    expect(await receiptOf(done)).toMatchObject({ completion: "interrupted", notRecorded: 2 });
+  });
+
   test("waits for a worker, which drains on SIGTERM", async () => {
     await using redis = await startRedis();
     const hold = Promise.withResolvers();

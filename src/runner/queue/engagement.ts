@@ -83,7 +83,7 @@ export function engage(
       finished: ({ locator }, pieces) => inFlight.get(locator)?.resolve({ type: "finished", locator, pieces }),
       returned: (jobs) =>
         jobs.forEach(({ locator }) => void inFlight.get(locator)?.resolve({ type: "returned", locator })),
-      spent: ({ locator }, usd) => send({ type: "spent", locator, usd }),
+      spent: ({ locator }, usd, model) => send({ type: "spent", locator, usd, model }),
       restarted: ({ locator }) => send({ type: "restarted", locator, moved: false }),
       spans: (locator, json) => send({ type: "spans", locator, json }),
       notice: (notice) => (notice.type === "print" ? log(notice.text) : send(notice)),

@@ -3,8 +3,8 @@ import { Queue, Worker } from "bullmq";
 import type { Catalog } from "../../model/catalog.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Job } from "../../model/protocol.ts";
-import { addCosts } from "../../model/usage.ts";
-import { erroredPieces, type Losses, restartNote, withLosses } from "../made-up.ts";
+import { Losses } from "../losses.ts";
+import { erroredPieces } from "../made-up.ts";
 import { whatChanged } from "../reuse.ts";
 import type { Transport, TransportListener } from "../transport.ts";
 import { type Connection, inTime, liveWorkers } from "./connection.ts";
@@ -25,9 +25,6 @@ interface Outstanding {
   job: Job;
   /** Each time it is queued anew it has another BullMQ id. */
   round: number;
-  /** What the current worker has spent on it. */
-  spent: number | null;
-  losses?: Losses;
   refusedBy: Set<string>;
 }
 
@@ -45,12 +42,15 @@ export async function queueTransport(
 ): Promise<Transport> {
   const { invocationId } = order;
   const outstanding = new Map<number, Outstanding>();
+  const losses = new Losses();
   const known = new Map<number, Job>();
   /** The workers that hold something for this invocation. */
   const engaged = new Set<string>();
   const warned = new Set<string>();
   let workers = await liveWorkers(redis);
   let lastStaffed = Date.now();
+  let lastPolled = Date.now();
+  let lastChecked = Date.now();
   let state: State = "live";
   let unsent: Outstanding[] = [];
 
@@ -106,7 +106,7 @@ export async function queueTransport(
 
   function finish(entry: Outstanding, pieces: string[]): void {
     outstanding.delete(entry.job.locator);
-    listener.finished(entry.job, entry.losses ? withLosses(pieces, entry.losses) : pieces);
+    listener.finished(entry.job, losses.settle(entry.job, pieces));
   }
 
   function giveBack({ job }: Outstanding): void {
@@ -114,8 +114,9 @@ export async function queueTransport(
   }
 
   function receive(worker: string, reply: Reply): void {
-    if (reply.type === "joined") engaged.add(worker);
-    else if (reply.type === "left") engaged.delete(worker);
+    engaged.add(worker);
+    if (reply.type === "joined") return;
+    if (reply.type === "left") engaged.delete(worker);
     else if (reply.type === "warning") warn(`${worker}: ${reply.message}`);
     else if (reply.type === "progress") listener.notice(reply);
     else receiveForJob(worker, reply);
@@ -126,10 +127,10 @@ export async function queueTransport(
     const entry = outstanding.get(reply.locator);
     if (job && reply.type === "spans") listener.spans(job.locator, reply.json);
     // A second run of a slot is paid for, though it is not recorded.
-    if (job && reply.type === "spent") listener.spent(job, reply.usd);
+    if (job && reply.type === "spent") listener.spent(job, reply.usd, reply.model);
     if (!entry) return;
     if (reply.type === "finished") finish(entry, reply.pieces);
-    else if (reply.type === "spent") entry.spent = addCosts(entry.spent, reply.usd);
+    else if (reply.type === "spent") losses.spent(entry.job, reply.usd);
     else if (reply.type === "restarted") restarted(entry, reply.moved);
     else if (reply.type === "spans") return;
     else if (state !== "live") giveBack(entry);
@@ -145,13 +146,7 @@ export async function queueTransport(
   function restarted(entry: Outstanding, moved: boolean): void {
     listener.restarted(entry.job);
     // Within one worker, that worker adds the note and the spend itself.
-    if (!moved) return;
-    const { diagnostics = [], usd = 0 } = entry.losses ?? {};
-    entry.losses = {
-      diagnostics: [...diagnostics, restartNote("its worker was lost", entry.spent)],
-      usd: addCosts(usd, entry.spent),
-    };
-    entry.spent = 0;
+    if (moved) losses.lose(entry.job, { restart: "its worker was lost" });
   }
 
   function refused(
@@ -173,9 +168,24 @@ export async function queueTransport(
 
   const capacity = (): number => [...workers.values()].reduce((sum, concurrency) => sum + concurrency, 0);
 
+  /** A server that restarted may have forgotten jobs, and workers drop those of an `exp` that was suspended for long. */
+  async function requeueForgotten(): Promise<void> {
+    const asked = [...outstanding.values()].map((entry) => ({ entry, id: idOf(entry) }));
+    const found = await Promise.all(asked.map(({ id }) => redis.exists(attempts.toKey(id))));
+    // A job is removed only after its reply is on the server, so with no reply unread, one that is gone was lost.
+    const unread = await replies.getJobCountByTypes("waiting", "active");
+    lastChecked = Date.now();
+    if (unread > 0 || state !== "live") return;
+    for (const [index, { entry, id }] of asked.entries()) if (!found[index] && id === idOf(entry)) enqueue(entry);
+  }
+
   async function poll(): Promise<void> {
     await publishState();
+    // The state has lapsed, so workers may have given this invocation up without a word.
+    if (Date.now() - lastPolled > STATE_MS) engaged.clear();
+    lastPolled = Date.now();
     workers = await liveWorkers(redis);
+    if (Date.now() - lastChecked > SILENCE_MS / 2) await requeueForgotten();
     if (capacity() > 0) lastStaffed = Date.now();
     else if (state === "live" && Date.now() - lastStaffed > WORKER_START_MS) {
       lastStaffed = Number.POSITIVE_INFINITY;
@@ -188,9 +198,12 @@ export async function queueTransport(
   void (async () => {
     for (await Bun.sleep(POLL_MS); !closed; await Bun.sleep(POLL_MS)) await poll().catch(troubled);
   })();
-  // A server that restarted may have forgotten jobs. Adding one that it still has does nothing.
-  redis.on("ready", () => setTimeout(() => state === "live" && outstanding.forEach(enqueue), SILENCE_MS / 2).unref());
   await publishState();
+
+  /** Leaving does not wait for a server that is away. */
+  async function ifUp(work: () => Promise<unknown>): Promise<void> {
+    if (redis.status === "ready") await inTime(work(), SILENCE_MS).catch(troubled);
+  }
 
   async function untilWorkersLeave(hurry?: AbortSignal): Promise<void> {
     const waiting = (): boolean => redis.status === "ready" && [...engaged].some((worker) => workers.has(worker));
@@ -202,10 +215,7 @@ export async function queueTransport(
     const remove = async (entry: Outstanding): Promise<void> => {
       if ((await attempts.remove(idOf(entry))) === 1) giveBack(entry);
     };
-    await inTime(
-      publishState().then(() => Promise.all([...outstanding.values()].map(remove))),
-      SILENCE_MS,
-    ).catch(troubled);
+    await ifUp(() => publishState().then(() => Promise.all([...outstanding.values()].map(remove))));
     // A worker that has said nothing yet still has to see the state.
     if (outstanding.size > 0) await Bun.sleep(3 * POLL_MS);
     await untilWorkersLeave();
@@ -220,7 +230,7 @@ export async function queueTransport(
     hasRoom: () => outstanding.size < capacity() * LOOK_AHEAD,
     run(jobs) {
       for (const job of jobs) {
-        const entry = { job, round: 0, spent: 0, refusedBy: new Set<string>() };
+        const entry = { job, round: 0, refusedBy: new Set<string>() };
         known.set(job.locator, job);
         outstanding.set(job.locator, entry);
         enqueue(entry);
@@ -232,13 +242,10 @@ export async function queueTransport(
     },
     async close(hurry) {
       if (state === "live") state = "closing";
-      await inTime(publishState(), SILENCE_MS).catch(troubled);
+      await ifUp(publishState);
       await untilWorkersLeave(hurry);
       closed = true;
-      await inTime(
-        reader.close(true).then(() => replies.obliterate({ force: true })),
-        SILENCE_MS,
-      ).catch(troubled);
+      await ifUp(() => reader.close(true).then(() => replies.obliterate({ force: true })));
     },
   };
 }

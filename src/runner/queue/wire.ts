@@ -52,7 +52,7 @@ export const Reply = z.discriminatedUnion("type", [
   }),
   /** `moved` when the worker that had it before is gone. */
   z.object({ type: z.literal("restarted"), locator, moved: z.boolean() }),
-  z.object({ type: z.literal("spent"), locator, usd: z.number().nullable() }),
+  z.object({ type: z.literal("spent"), locator, usd: z.number().nullable(), model: z.string().optional() }),
   z.object({ type: z.literal("spans"), locator, json: z.string() }),
   z.object({ type: z.literal("progress"), locator: locator.optional(), message: z.string() }),
   z.object({ type: z.literal("warning"), message: z.string() }),
