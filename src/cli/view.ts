@@ -3,12 +3,12 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { UserError } from "../model/errors.ts";
 import { resultsRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
-import { requireRun } from "../store/read.ts";
+import { requireRuns } from "../store/read.ts";
 import { storePath } from "../store/store.ts";
 import { writeWhole } from "../store/whole-file.ts";
 import { exportPage } from "../viewer/export-page.ts";
 import { DEFAULT_PORT, serve } from "../viewer/server.ts";
-import { filesSubject, projectSubject, runAlone } from "../viewer/subject.ts";
+import { filesSubject, projectSubject, runsAlone } from "../viewer/subject.ts";
 
 interface Flags {
   run?: string;
@@ -47,8 +47,9 @@ export function declare(command: Command): void {
     .action(async (files: string[], { run, port, open, out }: Flags) => {
       const subject = files.length > 0 ? filesSubject(files) : projectSubject({ live: out === undefined });
       for (const { message, fix } of subject.unreadable) console.error(harmless(`warning: ${message}\n${fix}`));
-      const runId = run === undefined ? undefined : subject.withStore((store) => requireRun(store, run).header.id);
-      const start = runId ? `#/runs/${encodeURIComponent(runId)}` : "";
+      const runs = run === undefined ? [] : subject.withStore((store) => requireRuns(store, run));
+      const [first, another] = runs;
+      const start = another ? "#/runs" : first ? `#/runs/${encodeURIComponent(first.header.id)}` : "";
 
       if (out === undefined) {
         const url = `${(await serve(subject, port)).url}${start}`;
@@ -59,7 +60,7 @@ export function declare(command: Command): void {
       if (resolve(out).startsWith(storePath(resultsRoot())) || files.some((file) => resolve(file) === resolve(out))) {
         throw new UserError(`--out ${out} would overwrite the results that it shows.`, { fix: "Name an .html file." });
       }
-      const parts = await exportPage(runId ? runAlone(subject, runId) : subject, start);
+      const parts = await exportPage(first ? runsAlone(subject, runs) : subject, start);
       writeWhole(out, (write) => parts.forEach(write));
       console.error(`Wrote ${out}`);
     });

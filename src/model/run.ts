@@ -42,6 +42,8 @@ export type RunConfig = z.infer<typeof RunConfig>;
 export const RunHeader = z.object({
   id: z.string(),
   invocationId: z.string(),
+  /** The config's `name`. */
+  project: z.string().optional(),
   experimentId: z.string(),
   /** ISO 8601. */
   startedAt: z.string(),

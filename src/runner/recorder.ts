@@ -66,6 +66,7 @@ export class Recorder {
         const header: RunHeader = {
           id: newId(),
           ...invocation,
+          project: catalog.config.name,
           experimentId: experiment.id,
           mode,
           full: full && !shard,

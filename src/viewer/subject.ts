@@ -1,18 +1,19 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { newestFirst } from "../analysis/pages/runs.ts";
 import { UserError } from "../model/errors.ts";
 import { findProjectRoot, resultsRoot } from "../project/root.ts";
 import { exportRuns } from "../store/export.ts";
 import { openExports } from "../store/open-exports.ts";
-import { requireRun } from "../store/read.ts";
+import type { StoredRun } from "../store/read.ts";
 import { explained, readStore, type Store, storePath } from "../store/store.ts";
 import { writeWhole } from "../store/whole-file.ts";
 import { type Definitions, type Problem, projectDefinitions } from "./definitions.ts";
 
 /** What is being viewed. */
 export interface Subject {
-  /** The project's folder, or the files' names. */
+  /** The project's name or folder, or the files' names. */
   name: string;
   /** Files that were given but could not be read. */
   unreadable: Problem[];
@@ -35,9 +36,11 @@ export function projectSubject({ live }: { live: boolean }): Subject {
   }
   // Opened in either case, so that a store which cannot be read is an error at once.
   const first = snapshot();
+  // The name that the last run recorded, since asking the config would run the project's code.
+  const named = explained(storePath(root), () => newestFirst(first)[0]?.header.project);
   if (live) first.close();
   return {
-    name: basename(root),
+    name: named || basename(root),
     unreadable: [],
     withStore(read) {
       using own = live ? snapshot() : undefined;
@@ -62,12 +65,12 @@ export function filesSubject(paths: string[]): Subject {
   };
 }
 
-/** One run in a store of its own, so that nothing from any other can reach a page that is shared. */
-export function runAlone({ name, unreadable, withStore }: Subject, runId: string): Subject {
+/** Some runs in a store of their own, so that nothing from any other can reach a page that is shared. */
+export function runsAlone({ name, unreadable, withStore }: Subject, runs: readonly StoredRun[]): Subject {
   const folder = mkdtempSync(join(tmpdir(), "niceeval-view-"));
   try {
     const file = join(folder, "run.jsonl");
-    withStore((store) => writeWhole(file, (write) => exportRuns(store, [requireRun(store, runId)], write)));
+    withStore((store) => writeWhole(file, (write) => exportRuns(store, runs, write)));
     return { ...filesSubject([file]), name, unreadable };
   } finally {
     rmSync(folder, { recursive: true });

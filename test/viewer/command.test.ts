@@ -137,3 +137,18 @@ test("a browser is opened at the run that was asked for", async () => {
     child.kill();
   }
 });
+
+test("the config's name is the title, and latest takes every run of the last invocation", async () => {
+  const named = project({
+    ...echo,
+    "niceeval.config.ts": `import { defineConfig } from "niceeval"; export default defineConfig({ name: "Help desk" });`,
+    "experiments/other.ts": echo["experiments/local.ts"],
+    "evals/a.eval.ts": evalOf(`await t.send("hi"); t.succeeded();`),
+  });
+  const { runIds } = (await named.exp(["--all"])).receipt;
+  expect((await documentAt((await serve(named)).url, "subject")).name).toBe("Help desk");
+  await named.run(["view", "--run", "latest", "--out", "page.html"]);
+  const chunks = [...named.read("page.html").matchAll(/<script type="application\/gzip">([^<]*)/g)];
+  const documents = chunks.map(([, chunk]) => Buffer.from(Bun.gunzipSync(Uint8Array.fromBase64(chunk)))).join();
+  expect(runIds.map((id) => documents.includes(id))).toEqual([true, true]);
+});
