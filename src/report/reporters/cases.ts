@@ -18,7 +18,7 @@ export interface Case {
   experimentId: string;
   evalId: string;
   attempt: number;
-  /** The eval's id, with the attempt's number where there are several. */
+  /** The eval's id, with the attempt's number, counted from 1, where there are several. */
   title: string;
   /** Undefined for a slot that is not recorded. */
   summary: AttemptSummary | undefined;
@@ -59,7 +59,7 @@ export function casesOf(store: Store, run: StoredRun): IteratorObject<Case> {
         experimentId,
         evalId,
         attempt,
-        title: config.attempts > 1 ? `${evalId} #${attempt}` : evalId,
+        title: config.attempts > 1 ? `${evalId} #${attempt + 1}` : evalId,
         summary: slot && attemptSummary(slot),
         explain: () => explain(store, evalSlots, slot),
       };

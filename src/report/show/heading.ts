@@ -28,7 +28,7 @@ export function attemptHeading(
   const { verdict, evalId, experimentId, locator, attempt, origin, replayOf, state } = summary;
   const where = facts(
     `experiment ${experimentId}`,
-    attempt > 0 && `attempt ${attempt}`,
+    attempt > 0 && `attempt #${attempt + 1}`,
     state === "recorded" && formatTime(summary.startedAt),
     replayOf ? `replayed from ${replayOf}` : origin !== "executed" && origin,
   );
