@@ -8,6 +8,8 @@ interface GitOptions {
   env?: Record<string, string>;
   /** Exit codes other than 0 that are an answer, not a fault. */
   allow?: number[];
+  /** What to do if it fails. */
+  fix?: string;
 }
 
 export interface Repository {
@@ -22,7 +24,7 @@ const SETTINGS = [
   "core.sparseCheckout=false",
 ].flatMap((setting) => ["-c", setting]);
 
-function runGit(cwd: string, args: string[], { input, env, allow = [] }: GitOptions = {}): string {
+function runGit(cwd: string, args: string[], { input, env, allow = [], fix }: GitOptions = {}): string {
   const { exitCode, stdout, stderr } = Bun.spawnSync(["git", ...SETTINGS, ...args], {
     cwd,
     // Without optional locks, `git status` leaves the index as it is.
@@ -30,7 +32,7 @@ function runGit(cwd: string, args: string[], { input, env, allow = [] }: GitOpti
     stdin: input ? Buffer.from(input) : "ignore",
   });
   if (exitCode === 0 || allow.includes(exitCode)) return stdout.toString();
-  throw new UserError(`git ${args[0]} failed: ${stderr.toString().trim()}`);
+  throw new UserError(`git ${args[0]} failed: ${stderr.toString().trim()}`, { fix });
 }
 
 /** The git repository around the working directory. */
@@ -41,7 +43,8 @@ export function openRepository(): Repository {
       fix: "Install a newer git: https://git-scm.com/downloads",
     });
   }
-  const root = runGit(".", ["rev-parse", "--show-toplevel"]).trimEnd();
+  const fix = "Change to the git repository that holds the tiers.";
+  const root = runGit(".", ["rev-parse", "--show-toplevel"], { fix }).trimEnd();
   return { root, git: (args, options) => runGit(root, args, options) };
 }
 
