@@ -1,20 +1,12 @@
 import { formatLocator } from "../model/locator.ts";
 import { categorize, type Dimension } from "./breakdown.ts";
-import { type Measures, meanMeasures, measuresOf } from "./measures.ts";
-import { ALPHA, type PairedChange, pairedChange, smallestDetectable } from "./paired.ts";
+import { type Change, changeOf, type Decision, decide } from "./decision.ts";
+import { type Measures, meanMeasures } from "./measures.ts";
+import { smallestDetectable } from "./paired.ts";
 import { type LeftOut, type Pair, pairEvals } from "./pairing.ts";
-import { type EvalSlots, narrow, type Results, type RunInfo, runInfo, summaryOf, tallyOf } from "./results.ts";
-import { type Interval, meanOf } from "./statistics.ts";
+import { type EvalSlots, narrow, type Results, type RunInfo, runInfo, summaryOf } from "./results.ts";
 import type { Summary } from "./summary.ts";
 import { isGraded, isMet } from "./tally.ts";
-
-export type Conclusion = "better" | "worse" | "inconclusive";
-
-/** A measure on each side, over the evals that have it on both, and the test of the difference. */
-export interface Change extends PairedChange {
-  baseline: number;
-  candidate: number;
-}
 
 export interface ComparedSide {
   run: RunInfo;
@@ -49,23 +41,11 @@ export interface ComparedCategory {
 }
 
 /** The data of `compare`. */
-export interface Comparison {
-  pairs: number;
-  /** The change that the conclusion rests on, candidate minus baseline. These three are null without pairs. */
-  delta: number | null;
-  interval: Interval | null;
-  pValue: number | null;
-  conclusion: Conclusion;
+export interface Comparison extends Decision {
   broken: string[];
   fixed: string[];
-  /** With `score`, each score eval counts by its share of points and each other eval by its pass rate. */
-  decidedBy: "passRate" | "score";
   /** For an inconclusive result, the smallest change that these pairs could have shown. Null when none could. */
   detectable: number | null;
-  /** It would be `better`, but not with the candidate's errors counted as misses. */
-  undoneByErrors: boolean;
-  passRate: Change | null;
-  score: Change | null;
   baseline: ComparedSide;
   candidate: ComparedSide;
   moved: MovedEval[];
@@ -74,36 +54,6 @@ export interface Comparison {
   identical: number;
   /** Under `--by`. */
   breakdown?: { by: Dimension; categories: ComparedCategory[] };
-}
-
-type Values = [baseline: number | null | undefined, candidate: number | null | undefined];
-
-function changeOf(values: readonly Values[]): Change | null {
-  const known = values.filter((pair): pair is [number, number] => pair.every((value) => typeof value === "number"));
-  const change = pairedChange(known.map(([before, after]) => after - before));
-  const mean = (side: 0 | 1): number => meanOf(known.map((pair) => pair[side])) ?? 0;
-  return change && { baseline: mean(0), candidate: mean(1), ...change };
-}
-
-function conclusionOf(change: PairedChange | null): Conclusion {
-  if (!change || change.pValue > ALPHA) return "inconclusive";
-  return change.delta > 0 ? "better" : "worse";
-}
-
-/** What an eval is judged by. */
-export function decidingValue(slots: EvalSlots, other?: EvalSlots): number {
-  const { passRate, score } = measuresOf(slots, other);
-  return (slots.entry.scored ? score : null) ?? passRate ?? 0;
-}
-
-/** The candidate's lead, with its own value scaled by `weight`. */
-function differenceOf({ baseline, candidate }: Pair, weight = 1): number {
-  return decidingValue(candidate, baseline) * weight - decidingValue(baseline, candidate);
-}
-
-function withErrorsAsMisses(pair: Pair): number {
-  const { trials, lost } = tallyOf(pair.candidate);
-  return differenceOf(pair, trials / Math.max(1, trials + lost));
 }
 
 /** Both sides are held to the candidate's `passRate`, so that changing that setting alone breaks nothing. */
@@ -150,39 +100,20 @@ function compareCategories(baseline: Results, candidate: Results, by: Dimension)
 }
 
 export function compare(baseline: Results, candidate: Results, by?: Dimension): Comparison {
-  const { pairs, lost, leftOut } = pairEvals(baseline, candidate);
-  const measured = pairs.map(
-    (pair) => [measuresOf(pair.baseline, pair.candidate), measuresOf(pair.candidate, pair.baseline)] as const,
-  );
-  const passRate = changeOf(measured.map(([before, after]) => [before.passRate, after.passRate]));
-  const score = changeOf(measured.map(([before, after]) => [before.score, after.score]));
-
-  // Points cannot make up for gates that broke, so a pass rate that is worse decides for score evals too.
-  const byScore = pairs.some((pair) => pair.candidate.entry.scored) && conclusionOf(passRate) !== "worse";
-  const differences = pairs.map((pair) => differenceOf(pair));
-  const deciding = byScore ? pairedChange(differences) : passRate;
-  const undoneByErrors =
-    conclusionOf(deciding) === "better" &&
-    conclusionOf(pairedChange([...pairs, ...lost].map(withErrorsAsMisses))) !== "better";
-
+  const pairing = pairEvals(baseline, candidate);
+  const { pairs, leftOut } = pairing;
+  const { differences, ...decision } = decide(pairing);
+  const underpowered = decision.conclusion === "inconclusive" && !decision.undoneByErrors;
   const paired = pairs.map((pair) => pair.baseline.entry.id);
   const [before, after] = [narrow(baseline, paired), narrow(candidate, paired)];
   const moved = pairs.flatMap(movedEval);
   const idsOf = (wanted: MovedEval["change"]): string[] =>
     moved.filter(({ change }) => change === wanted).map(({ evalId }) => evalId);
   return {
-    pairs: pairs.length,
-    delta: deciding?.delta ?? null,
-    interval: deciding?.interval ?? null,
-    pValue: deciding?.pValue ?? null,
-    conclusion: undoneByErrors ? "inconclusive" : conclusionOf(deciding),
+    ...decision,
     broken: idsOf("broken"),
     fixed: idsOf("fixed"),
-    decidedBy: byScore ? "score" : "passRate",
-    detectable: conclusionOf(deciding) === "inconclusive" ? smallestDetectable(differences) : null,
-    undoneByErrors,
-    passRate,
-    score,
+    detectable: underpowered ? smallestDetectable(differences) : null,
     baseline: { run: runInfo(baseline.run), summary: summaryOf(before), evals: baseline.evals.length },
     candidate: { run: runInfo(candidate.run), summary: summaryOf(after), evals: candidate.evals.length },
     moved,

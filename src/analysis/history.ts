@@ -1,4 +1,4 @@
-import { splitFingerprint } from "../model/fingerprint.ts";
+import { ownPart, splitFingerprint } from "../model/fingerprint.ts";
 import { slotsOverTime } from "../store/read-slots.ts";
 import type { Store } from "../store/store.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
@@ -22,12 +22,6 @@ export interface EvalHistory {
 /** The data of `show --history`. */
 export interface History {
   evals: EvalHistory[];
-}
-
-/** The part of a fingerprint that the eval's own source and data make. */
-export function ownPart(fingerprint: string): string {
-  const { source, row } = splitFingerprint(fingerprint);
-  return `${source}.${row}`;
 }
 
 export function evalHistories(store: Store, experimentId: string, evalIds: readonly string[]): EvalHistory[] {

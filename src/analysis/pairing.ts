@@ -1,4 +1,5 @@
-import { ownPart } from "./history.ts";
+import { ownPart } from "../model/fingerprint.ts";
+import type { StoredSlot } from "../store/read-slots.ts";
 import { trialsOf } from "./measures.ts";
 import { type EvalSlots, type Results, tallyOf } from "./results.ts";
 
@@ -29,13 +30,12 @@ function whyUngraded(slots: EvalSlots): keyof LeftOut | undefined {
 /** Whether the eval's own source, its data or a file that it sent differs between the sides. */
 function hasChanged({ baseline, candidate }: Pair): boolean {
   const [before, after] = [trialsOf(baseline), trialsOf(candidate)];
-  const versions = new Set(before.map(({ fingerprint }) => ownPart(fingerprint)));
+  const sameSource = (a: StoredSlot, b: StoredSlot): boolean => ownPart(a.fingerprint) === ownPart(b.fingerprint);
+  if (!after.some((slot) => before.some((old) => sameSource(old, slot)))) return true;
+  if (!after.some(({ result }) => result.files)) return false;
   const files = new Map(before.flatMap(({ result }) => Object.entries(result.files ?? {})));
-  return (
-    !after.some(({ fingerprint }) => versions.has(ownPart(fingerprint))) ||
-    after.some(({ result }) =>
-      Object.entries(result.files ?? {}).some(([path, hash]) => (files.get(path) ?? hash) !== hash),
-    )
+  return after.some(({ result }) =>
+    Object.entries(result.files ?? {}).some(([path, hash]) => (files.get(path) ?? hash) !== hash),
   );
 }
 

@@ -1,6 +1,7 @@
 import { type Breakdown, breakdown, type Dimension } from "./breakdown.ts";
-import { type Comparison, compare, decidingValue } from "./compare.ts";
-import { trialsOf } from "./measures.ts";
+import { type Decision, decide, decidingValue } from "./decision.ts";
+import { measuresOf } from "./measures.ts";
+import { pairEvals } from "./pairing.ts";
 import { type Results, type RunInfo, runInfo, summaryOf } from "./results.ts";
 import { meanOf } from "./statistics.ts";
 import type { Summary } from "./summary.ts";
@@ -12,7 +13,7 @@ export interface RankedExperiment {
   run: RunInfo;
   summary: Summary;
   /** How it differs from the first, on the evals that both have. Null for the first itself. */
-  againstFirst: Pick<Comparison, "pairs" | "delta" | "interval" | "pValue" | "conclusion"> | null;
+  againstFirst: Pick<Decision, "pairs" | "delta" | "interval" | "pValue" | "conclusion"> | null;
 }
 
 /** The data of `compare GROUP`. */
@@ -26,8 +27,12 @@ export interface Ranking {
 
 export function ranking(all: readonly Results[], by?: Dimension): Ranking {
   const graded = all.map(({ evals }) => {
-    const withTrials = evals.filter((slots) => trialsOf(slots).length > 0);
-    return new Map(withTrials.map((slots) => [slots.entry.id, decidingValue(slots)]));
+    const values = new Map<string, number>();
+    for (const slots of evals) {
+      const measures = measuresOf(slots);
+      if (measures.passRate !== null) values.set(slots.entry.id, decidingValue(slots, measures));
+    }
+    return values;
   });
   // Erring on the hard evals must not raise a rank, so ranks rest on the evals that all have, where there are any.
   const ranked = graded.filter(({ size }) => size > 0);
@@ -41,7 +46,7 @@ export function ranking(all: readonly Results[], by?: Dimension): Ranking {
     .sort((a, b) => b.shared - a.shared);
 
   const experiments = rows.map(({ results, shared }, index): RankedExperiment => {
-    const comparison = index > 0 && rows[0] ? compare(rows[0].results, results) : undefined;
+    const comparison = index > 0 && rows[0] ? decide(pairEvals(rows[0].results, results)) : undefined;
     const { pairs = 0, delta = null, interval = null, pValue = null, conclusion } = comparison ?? {};
     return {
       rank: rows.findIndex((row) => row.shared - shared < 1e-9) + 1,

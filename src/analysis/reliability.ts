@@ -44,7 +44,8 @@ function executionsOf(slots: StoredSlot[]): StoredSlot[] {
     const { replayOf } = slot.result;
     const original = replayOf === undefined ? own : (originals.get(replayOf) ?? replayOf);
     originals.set(own, original);
-    latest.set(original, slot);
+    // A replay that could not grade it, as after a timeout, must not erase what the execution showed.
+    if (isGraded(slot.result) || !latest.has(original)) latest.set(original, slot);
   }
   return [...latest.values()];
 }

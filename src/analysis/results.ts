@@ -1,7 +1,7 @@
 // Which slots make up a run, or an experiment's latest results. The documents are all made from these.
 import type { EvalEntry, GitState, RunHeader } from "../model/run.ts";
 import { listedEvals, runAt, runsOf, type StoredRun, storedSummary } from "../store/read.ts";
-import { areFew, runKeysOfEval, type StoredSlot, slotsOfRun } from "../store/read-slots.ts";
+import { lastRunKeys, type StoredSlot, slotsByEval } from "../store/read-slots.ts";
 import type { Store } from "../store/store.ts";
 import { type FilledSlot, type Summary, summarize } from "./summary.ts";
 import { addToTally, emptyTally, isSample, type Tally } from "./tally.ts";
@@ -33,17 +33,12 @@ export function runInfo({ header, state, completedAt, git }: StoredRun): RunInfo
   return { ...header, state, completedAt: completedAt ?? null, git: git ?? null };
 }
 
-function slotsByEval(store: Store, run: StoredRun, evalIds?: readonly string[]): Map<string, StoredSlot[]> {
-  const slots = areFew(evalIds) ? evalIds.flatMap((id) => slotsOfRun(store, run.key, id)) : slotsOfRun(store, run.key);
-  return Map.groupBy(slots, ({ evalId }) => evalId);
-}
-
 /** A run's evals. Where their list is damaged, those that have results. */
 function entriesOf(store: Store, run: StoredRun, damagedRuns: string[]): EvalEntry[] {
   const listed = listedEvals(store, run.key);
   if (listed) return listed;
   damagedRuns.push(run.header.id);
-  return [...slotsByEval(store, run)].map(([id, slots]) => ({ id, file: "", tags: slots[0]?.tags }));
+  return [...slotsByEval(store, run.key)].map(([id, slots]) => ({ id, file: "", tags: slots[0]?.tags }));
 }
 
 function only<T>(items: T[], evalIds: readonly string[] | undefined, idOf: (item: T) => string): T[] {
@@ -53,7 +48,7 @@ function only<T>(items: T[], evalIds: readonly string[] | undefined, idOf: (item
 
 export function resultsOfRun(store: Store, run: StoredRun, evalIds?: readonly string[]): Results {
   const damagedRuns: string[] = [];
-  const filled = slotsByEval(store, run, evalIds);
+  const filled = slotsByEval(store, run.key, evalIds);
   const entries = only(entriesOf(store, run, damagedRuns), evalIds, ({ id }) => id);
   return {
     store,
@@ -80,15 +75,28 @@ export function latestResults(store: Store, experimentId: string, evalIds?: read
   }
   if (!newest) return undefined;
 
-  const filled = slotsByEval(store, newest, evalIds);
-  const runFor = runCache(store);
-  const evals = only([...listed.values()], evalIds, ({ entry }) => entry.id).map(({ entry, run }): EvalSlots => {
-    const slots = filled.get(entry.id);
-    if (slots) return { entry, run, slots };
-    const earlier = runKeysOfEval(store, experimentId, entry.id).values().map(runFor).find(Boolean);
-    return { entry, run: earlier ?? run, slots: earlier ? slotsOfRun(store, earlier.key, entry.id) : [] };
-  });
+  const filled = slotsByEval(store, newest.key, evalIds);
+  const wanted = only([...listed.values()], evalIds, ({ entry }) => entry.id);
+  const evals = wanted.map(({ entry, run }): EvalSlots => ({ entry, run, slots: filled.get(entry.id) ?? [] }));
+  fillFromEarlier(
+    store,
+    experimentId,
+    evals.filter(({ slots }) => slots.length === 0),
+    damagedRuns,
+  );
   return { store, run: newest, evals: evals.sort((a, b) => (a.entry.id < b.entry.id ? -1 : 1)), damagedRuns };
+}
+
+/** Gives each of these evals the slots of the newest run that recorded any. Each such run is read once. */
+function fillFromEarlier(store: Store, experimentId: string, empty: EvalSlots[], damagedRuns: string[]): void {
+  const idOf = ({ entry }: EvalSlots): string => entry.id;
+  const keys = lastRunKeys(store, experimentId, empty.map(idOf), damagedRuns);
+  for (const [key, evals] of Map.groupBy(empty, (_, index) => keys[index])) {
+    const run = key ? runAt(store, key) : undefined;
+    if (!run) continue;
+    const filled = slotsByEval(store, run.key, evals.map(idOf));
+    for (const each of evals) Object.assign(each, { run, slots: filled.get(idOf(each)) ?? [] });
+  }
 }
 
 /** Reads each run once, by its key. */
@@ -109,11 +117,20 @@ export function summaryOf({ run, evals }: Results): Summary {
   return summarize(run.header.config, expected, slots, evals.length);
 }
 
-/** A run's evals, read one at a time, so that a large run is never in memory. */
-export function eachEval(store: Store, run: StoredRun): IteratorObject<EvalSlots> {
-  return entriesOf(store, run, [])
-    .values()
-    .map((entry) => ({ entry, run, slots: slotsOfRun(store, run.key, entry.id) }));
+const BATCH = 200;
+
+/** A run's evals, read a few at a time, so that a large run is never in memory. */
+export function* eachEval(store: Store, run: StoredRun): Generator<EvalSlots> {
+  const entries = entriesOf(store, run, []);
+  for (let first = 0; first < entries.length; first += BATCH) {
+    const batch = entries.slice(first, first + BATCH);
+    const filled = slotsByEval(
+      store,
+      run.key,
+      batch.map(({ id }) => id),
+    );
+    for (const entry of batch) yield { entry, run, slots: filled.get(entry.id) ?? [] };
+  }
 }
 
 /** A run's summary, without reading its attempts once it is published. */
@@ -123,8 +140,7 @@ export function summaryOfRun(store: Store, run: StoredRun): Summary {
   const { config } = run.header;
   const { length } = entriesOf(store, run, []);
   const slots = eachEval(store, run).flatMap((each) => each.slots);
-  // One transaction spares each query the cost of its own.
-  return store.transaction(() => summarize(config, length * config.attempts, slots, length))();
+  return summarize(config, length * config.attempts, slots, length);
 }
 
 /** The summary of an experiment's latest results, without reading attempts where one completed run holds them all. */

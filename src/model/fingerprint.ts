@@ -21,3 +21,8 @@ export function splitFingerprint(fingerprint: Fingerprint): FingerprintParts {
   const [setup = "", source = "", row = ""] = fingerprint.split(".");
   return { setup, source, row };
 }
+
+/** The part that the eval's own source and data make. */
+export function ownPart(fingerprint: Fingerprint): string {
+  return fingerprint.slice(fingerprint.indexOf(".") + 1);
+}

@@ -83,8 +83,7 @@ export function startReporters({ root, store, config, junit, json, hurry, warn }
   async function writeReports(reported: Reported): Promise<void> {
     for (const { format, path } of files) {
       await orWarn(`The ${format} reporter failed`, async () => {
-        // One transaction spares each of its many queries the cost of its own.
-        const render = store.transaction(await RENDERERS[format]());
+        const render = await RENDERERS[format]();
         writeWhole(resolve(root, path), (write) => render(reported, write));
       });
     }

@@ -70,32 +70,36 @@ function slotsWhere(store: Store, clause: string, ...values: (string | number)[]
     .map(decoded<StoredSlot>);
 }
 
-/** A run's filled slots, for all its evals or for one. */
-export function slotsOfRun(store: Store, runKey: number, evalId?: string): StoredSlot[] {
-  return evalId === undefined
-    ? slotsWhere(store, "s.run = ? ORDER BY s.eval_id, s.attempt", runKey)
-    : slotsWhere(store, "s.run = ? AND s.eval_id = ? ORDER BY s.attempt", runKey, evalId);
+const AMONG = "s.eval_id IN (SELECT value FROM json_each(?))";
+
+function byEval(slots: StoredSlot[]): Map<string, StoredSlot[]> {
+  return Map.groupBy(slots, ({ evalId }) => evalId);
 }
 
-/** Reading evals one by one is quicker than reading all of a run or an experiment only while they are few. */
-export function areFew(evalIds: readonly string[] | undefined): evalIds is readonly string[] {
-  return evalIds !== undefined && evalIds.length <= 500;
+/** A run's filled slots, for all its evals or for these. */
+export function slotsByEval(store: Store, runKey: number, evalIds?: readonly string[]): Map<string, StoredSlot[]> {
+  const order = "ORDER BY s.eval_id, s.attempt";
+  return byEval(
+    evalIds
+      ? slotsWhere(store, `s.run = ? AND ${AMONG} ${order}`, runKey, JSON.stringify(evalIds))
+      : slotsWhere(store, `s.run = ? ${order}`, runKey),
+  );
 }
 
-/** Every slot that these evals have filled in an experiment, by eval and oldest first, apart from one run's. */
+export function slotsOfEval(store: Store, runKey: number, evalId: string): StoredSlot[] {
+  return slotsByEval(store, runKey, [evalId]).get(evalId) ?? [];
+}
+
+/** Every slot that these evals have filled in an experiment, oldest first, apart from one run's. */
 export function slotsOverTime(
   store: Store,
   experimentId: string,
   evalIds: readonly string[],
   exceptRunKey = -1,
 ): Map<string, StoredSlot[]> {
-  const ofEval = "s.experiment_id = ? AND s.run != ? AND s.eval_id = ? ORDER BY +s.run, s.attempt";
-  const ofAll =
-    "s.run IN (SELECT key FROM runs WHERE experiment_id = ? AND key != ?) ORDER BY s.run, s.eval_id, s.attempt";
-  const slots = areFew(evalIds)
-    ? evalIds.flatMap((evalId) => slotsWhere(store, ofEval, experimentId, exceptRunKey, evalId))
-    : slotsWhere(store, ofAll, experimentId, exceptRunKey);
-  return Map.groupBy(slots, ({ evalId }) => evalId);
+  const clause = `s.experiment_id = ? AND s.run != ? AND ${AMONG}`;
+  const slots = slotsWhere(store, clause, experimentId, exceptRunKey, JSON.stringify(evalIds));
+  return byEval(slots.sort((a, b) => a.runKey - b.runKey || a.attempt - b.attempt));
 }
 
 /** The newest slot with the same experiment, eval and number as this attempt. */
@@ -104,14 +108,22 @@ export function newestSlotLike(store: Store, { experimentId, evalId, attempt }: 
   return slotsWhere(store, clause, experimentId, evalId, attempt)[0];
 }
 
-/** The keys of the runs in which an eval has a result, newest first. */
-export function runKeysOfEval(store: Store, experimentId: string, evalId: string): number[] {
+/** For each of these evals, the key of the newest run in which it has a result, apart from the runs with those ids. */
+export function lastRunKeys(
+  store: Store,
+  experimentId: string,
+  evalIds: readonly string[],
+  exceptRunIds: readonly string[],
+): (number | null)[] {
   return store
-    .query<{ run: number }, [string, string]>(
-      "SELECT DISTINCT run FROM slots WHERE experiment_id = ? AND eval_id = ? ORDER BY +run DESC",
+    .query<{ runKey: number | null }, [string, string, string]>(
+      `SELECT (
+         SELECT max(run) FROM slots WHERE experiment_id = ?1 AND eval_id = wanted.value
+         AND +run NOT IN (SELECT runs.key FROM runs WHERE runs.id IN (SELECT value FROM json_each(?3)))
+       ) AS runKey FROM json_each(?2) wanted ORDER BY wanted.key`,
     )
-    .all(experimentId, evalId)
-    .map(({ run }) => run);
+    .all(experimentId, JSON.stringify(evalIds), JSON.stringify(exceptRunIds))
+    .map(({ runKey }) => runKey);
 }
 
 /** The evals that have ever had a result in an experiment. */

@@ -245,3 +245,11 @@ describe("a damaged store", () => {
     });
   });
 });
+
+test("a replay that cannot grade a timeout leaves it counted as a miss", async () => {
+  const app = suite("ab");
+  await app.exp(["local", "--timeout", "3s"], steer({ HANG: "a" }));
+  await app.exp(["local", "--replay"]);
+  const [stats] = (await app.json(["show", "--stats"])).data.experiments;
+  expect(stats).toMatchObject({ executions: 2, passRate: { value: 0.5 }, alwaysFailing: ["q/a"] });
+});

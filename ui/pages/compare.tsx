@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
-import type { Comparison, Conclusion } from "../../src/analysis/compare.ts";
+import type { Comparison } from "../../src/analysis/compare.ts";
+import type { Conclusion } from "../../src/analysis/decision.ts";
 import type { RunInfo } from "../../src/analysis/results.ts";
 import { formatCount, plural } from "../../src/model/format.ts";
 import { caveats, conclusionText, leftOutGroups, measureRows } from "../../src/report/compare/conclusion.ts";

@@ -1,7 +1,7 @@
 import type { AssertionRecord, FileChange } from "../../model/attempt.ts";
 import { formatLocator } from "../../model/locator.ts";
 import { runAt } from "../../store/read.ts";
-import { slotsOfRun } from "../../store/read-slots.ts";
+import { slotsOfEval } from "../../store/read-slots.ts";
 import type { OpenAttempt } from "../attempt.ts";
 import type { AttemptSummary } from "../attempt-summary.ts";
 import { changes } from "../changes.ts";
@@ -43,7 +43,7 @@ export function attemptPage(attempt: OpenAttempt): AttemptPage {
     nodes: timing(attempt).nodes,
     agent,
     judge,
-    siblings: (run ? slotsOfRun(attempt.store, run.key, attempt.evalId) : []).map((slot) => ({
+    siblings: (run ? slotsOfEval(attempt.store, run.key, attempt.evalId) : []).map((slot) => ({
       locator: formatLocator(slot.locator),
       attempt: slot.attempt,
       verdict: slot.result.verdict,

@@ -3,7 +3,7 @@ import { formatLocator } from "../../model/locator.ts";
 import type { EvalEntry } from "../../model/run.ts";
 import { listedEvals, runsOf } from "../../store/read.ts";
 import { firstEvalIds } from "../../store/read-pages.ts";
-import { slotsOfRun } from "../../store/read-slots.ts";
+import { slotsOfEval } from "../../store/read-slots.ts";
 import type { Store } from "../../store/store.ts";
 import { type EvalSlots, latestResults, summaryOfRun } from "../results.ts";
 
@@ -54,7 +54,7 @@ function firstEvals(store: Store, experimentId: string, count: number): EvalSlot
     if (ids.size === 0 && run.header.full && run.state === "completed" && run.header.evals > count) {
       if (summaryOfRun(store, run).evals.open === 0) {
         return firstEvalIds(store, run.key, count).map((id) => {
-          const slots = slotsOfRun(store, run.key, id);
+          const slots = slotsOfEval(store, run.key, id);
           return { entry: { id, file: "", tags: slots[0]?.tags }, run, slots };
         });
       }

@@ -1,5 +1,6 @@
 // A comparison in words and cells, the same in the terminal, in Markdown and in the viewer. Nothing here depends on Bun.
-import type { Change, ComparedCategory, ComparedSide, Comparison } from "../../analysis/compare.ts";
+import type { ComparedCategory, ComparedSide, Comparison } from "../../analysis/compare.ts";
+import type { Change } from "../../analysis/decision.ts";
 import type { LeftOut } from "../../analysis/pairing.ts";
 import type { Ranking } from "../../analysis/ranking.ts";
 import { FEWEST_PAIRS, type Interval } from "../../analysis/statistics.ts";
@@ -19,15 +20,15 @@ function signed(change: number, measure: Measure): string {
   return `${change > 0 ? "+" : change < 0 ? "-" : ""}${size(change, measure)}`;
 }
 
-export function formatChange(change: number, measure: Measure): string {
+function formatChange(change: number, measure: Measure): string {
   return `${signed(change, measure)}${measure === "passRate" ? " pp" : ""}`;
 }
 
-export function formatRange([low, high]: Interval, measure: Measure): string {
+function formatRange([low, high]: Interval, measure: Measure): string {
   return `${signed(low, measure)} to ${signed(high, measure)}`;
 }
 
-export function formatP(pValue: number): string {
+function formatP(pValue: number): string {
   return pValue < 0.001 ? "<0.001" : String(Number(pValue.toFixed(3)));
 }
 
