@@ -15,7 +15,7 @@ const STATEMENT = /^(?:\/\*\*[\s\S]*?\*\/\n)?[a-z].*\n(?:[^a-z/\n].*\n)*/gm;
 const NAMED = /^(import|export)( type)? \{(.*)\} from "(.+)";/m;
 const DECLARED =
   /^(?:export |declare |abstract )*(?:import (?:type )?\* as|const|function|class|interface|type) ([\w$]+)/m;
-const EVERYTHING = /^export \* from "(.+)";/m;
+const EVERYTHING = /^export \* (?:as [\w$]+ )?from "(.+)";/m;
 // Words in comments, strings and property names refer to nothing.
 const WORD = /\/\*[\s\S]*?\*\/|import\("(\.[^"]+)"\)\.([\w$]+)|"[^"\n]*"|\.?[\w$]+\??[:(]|([\w$]+)/g;
 
