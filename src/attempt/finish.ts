@@ -55,7 +55,8 @@ export function finish(attempt: Attempt, assertions: Assertions): FinishedAttemp
     scores: scoresOf(outcome.assertions, assertions),
     points: isScoreEval(attempt.plan.definition) && verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
     cause: cause && clip(headline(cause), 300),
-    agentTimedOut: attempt.agentTimedOut || undefined,
+    // A timeout cannot be graded again, and must stay a miss, or a replay would raise the pass rate.
+    agentTimedOut: attempt.agentTimedOut || (attempt.error && attempt.job.replay?.agentTimedOut) || undefined,
     files: fromSetup ? { ...fromSetup, ...attempt.files } : attempt.files,
     replayOf: attempt.job.replay?.locator,
   };

@@ -53,7 +53,7 @@ export interface Job {
   timeoutMs: number;
   fingerprint: Fingerprint;
   /** Under `--replay`: what answers the sends. Absent when nothing was recorded. */
-  replay?: { locator: string; turns: TurnRecord[]; judge: JudgeCall[] };
+  replay?: { locator: string; turns: TurnRecord[]; judge: JudgeCall[]; agentTimedOut?: boolean };
   /** Under `--validate`: the solution that stands in for the agent. Absent for the try in which it does nothing. */
   solution?: string;
 }

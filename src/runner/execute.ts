@@ -75,12 +75,14 @@ export async function execute(
   recorder.flush();
 
   function addRecording(job: Job): void {
-    const locator = assignmentOf(job)[1].earlier?.locator;
-    if (locator === undefined) return;
+    const { earlier } = assignmentOf(job)[1];
+    if (!earlier) return;
+    const { locator, result } = earlier;
     job.replay = {
       locator: formatLocator(locator),
       turns: readEvidence(store, locator, "turns").value ?? [],
       judge: readEvidence(store, locator, "judge").value ?? [],
+      agentTimedOut: result.agentTimedOut,
     };
   }
 

@@ -252,4 +252,8 @@ test("a replay that cannot grade a timeout leaves it counted as a miss", async (
   await app.exp(["local", "--replay"]);
   const [stats] = (await app.json(["show", "--stats"])).data.experiments;
   expect(stats).toMatchObject({ executions: 2, passRate: { value: 0.5 }, alwaysFailing: ["q/a"] });
+  expect((await app.json(["show"])).data.experiments[0].summary).toMatchObject({
+    replayed: 2,
+    passRate: { value: 0.5 },
+  });
 });
