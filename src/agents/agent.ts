@@ -6,6 +6,7 @@ import type { Ingredients } from "../model/hash.ts";
 import type { AttemptContext } from "../model/hooks.ts";
 import { callable, parse, strict } from "../model/parse.ts";
 import { EvidenceCoverage, type Turn, type TurnInput } from "../model/turn.ts";
+import type { Price } from "../model/usage.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
 /** What an adapter remembers about one conversation. */
@@ -42,6 +43,8 @@ export interface AgentContext extends AttemptContext {
   readonly sandbox: Sandbox;
   /** Present when the agent declares `tracing` or the config sets `telemetry`. */
   readonly telemetry: Telemetry | undefined;
+  /** @internal The config's prices, for a turn that uses several models. */
+  readonly pricing?: Record<string, Price> | undefined;
   /** @internal Set by an adapter that can say what its agent had done when the send threw or was aborted. */
   unfinished?: () => Pick<Turn, "events" | "usage">;
 }

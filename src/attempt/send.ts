@@ -102,6 +102,7 @@ async function callAgent(
     session: conversation,
     sandbox: sandbox.forAgent,
     telemetry: trace?.telemetry,
+    pricing: config.pricing,
   });
 
   async function charge(usage: Usage): Promise<void> {
