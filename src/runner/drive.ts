@@ -85,8 +85,8 @@ export async function drive({
       emit({ type: "spent", job, usd });
     },
     restarted(job) {
-      scheduler.restarted(job);
       sink.restarted?.(job);
+      return scheduler.restarted(job);
     },
     spans: (locator, json) => sink.spans?.(locator, json),
     notice: emit,

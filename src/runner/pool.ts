@@ -100,7 +100,11 @@ export async function startPool(root: string, first: Loaded, listener: Transport
   function restart(job: Job, why: string, died: boolean): void {
     losses.lose(job, { restart: why, teardown: died && hasTeardown(job) });
     tracing?.lost(job.locator);
-    listener.restarted(job);
+    if (!listener.restarted(job)) {
+      // Its losses are kept, in case there is room for it later.
+      listener.returned([job]);
+      return;
+    }
     // A second setup cannot run beside the one that is still up.
     if (!died && hasHooks(job.experimentId)) runShared([job]);
     else executors.alone(job, (starting) => runAlone(starting, job));

@@ -128,12 +128,16 @@ export class Scheduler {
     else if (this.budget.binds(experimentId)) this.unpriced(this.queue(experimentId), model);
   }
 
-  /** A try was lost, and the job starts again. */
-  restarted({ experimentId, locator }: Job): void {
+  /** A try was lost. Returns whether the budget has room for the job to start again. */
+  restarted({ experimentId, locator }: Job): boolean {
     // From now on each job gets a lane of its own, so that a culprit can be told from its neighbours.
     this.rules.batching = false;
+    if (!this.budget.binds(experimentId)) return true;
     // It will cost as much again, and what it lost says nothing of what one attempt costs.
-    if (this.budget.binds(experimentId)) this.budget.start(experimentId, locator);
+    this.budget.end(experimentId, locator);
+    const fits = this.budget.admit(experimentId) === "start";
+    this.budget.start(experimentId, locator);
+    return fits;
   }
 
   /** Starts nothing more in that experiment, or in any that has work left. Returns whether that was news to any. */

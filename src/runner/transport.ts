@@ -23,8 +23,8 @@ export interface TransportListener {
   returned(jobs: Job[]): void;
   /** Null is a cost that is not known, and `model` is then the one that lacks a price. */
   spent(job: Job, usd: number | null, model?: string): void;
-  /** That try was lost, and the job starts again. */
-  restarted(job: Job): void;
+  /** That try was lost. Returns whether the job can be afforded again: if not, it is best `returned`. */
+  restarted(job: Job): boolean;
   /** A masked JSON array of `Span`s. */
   spans(locator: number, json: string): void;
   notice(notice: Extract<Notice, { type: "progress" | "warning" | "print" }>): void;

@@ -71,6 +71,18 @@ test("what a culprit spent before it crashed is in the receipt", async () => {
   expect((await app.exp()).receipt).toMatchObject({ errored: 1, costUSD: 1 });
 });
 
+test("attempts that were lost in a crash start again only if the budget has room", async () => {
+  using server = agentServer();
+  const body = `await t.send("a"); ${touch("sent")} const count = () => require("node:fs").statSync("sent").size;
+    if (count() === 4) ${crash} if (count() > 1) await new Promise(() => {}); ${ok}`;
+  const app = project({
+    "experiments/local.ts": experimentOn(server.url, { usage: costing(1) }),
+    "evals/a.eval.ts": evalOf(body),
+  });
+  const { receipt } = await app.exp(["--attempts", "8", "--budget", "4"]);
+  expect([receipt.completion, receipt.costUSD, server.sent.length]).toEqual(["budget-exhausted", 4, 4]);
+});
+
 test("a test that writes to the executor's channel is errored, and the rest are graded", async () => {
   const app = project({
     ...echo,

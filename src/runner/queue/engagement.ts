@@ -84,7 +84,10 @@ export function engage(
       returned: (jobs) =>
         jobs.forEach(({ locator }) => void inFlight.get(locator)?.resolve({ type: "returned", locator })),
       spent: ({ locator }, usd, model) => send({ type: "spent", locator, usd, model }),
-      restarted: ({ locator }) => send({ type: "restarted", locator, moved: false }),
+      restarted({ locator }) {
+        void send({ type: "restarted", locator, moved: false });
+        return true;
+      },
       spans: (locator, json) => send({ type: "spans", locator, json }),
       notice: (notice) => (notice.type === "print" ? log(notice.text) : send(notice)),
       caughtUp() {},
