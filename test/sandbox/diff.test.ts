@@ -153,3 +153,23 @@ test.skipIf(providers[0].missing).concurrent("a read-only workspace gets its sum
   });
   expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 1 } });
 });
+
+test
+  .skipIf(providers[0].missing)
+  .concurrent("what changes between two sends is not in the diff (bubblewrap)", async () => {
+    const p = await sandboxProject({
+      "experiments/e.ts": shellExperiment(providers[0].source),
+      "evals/a.eval.ts": sandboxEval(`async test(t) {
+      await t.send("touch first");
+      await t.sandbox.writeFiles({ "by-call": "" });
+      await t.send("touch second");
+      await Bun.write(process.env.TMPDIR + "/" + t.sandbox.sandboxId + "/workspace/by-no-call", "");
+      await Bun.sleep(50);
+      await t.send("ls by-no-call && touch third");
+      await t.send("touch fourth");
+      for (const name of ["first", "second", "third", "fourth"]) t.sandbox.fileChanged(name);
+      t.sandbox.notInDiff("by-");
+    }`),
+    });
+    expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 1 } });
+  });

@@ -14,6 +14,8 @@ import type { Activity } from "./user.ts";
 const DIFF_LIMIT_MS = 10 * 60_000;
 /** How long an aborted attempt waits to learn what its agent had changed. */
 const LAST_LOOK_MS = 10_000;
+/** A second look this soon after the first could tell nothing that is not a race either way. */
+const FRESH_MS = 20;
 
 /** Marks off the agent's work from everyone else's, and sums it up inside the sandbox. */
 export class Sends implements Activity {
@@ -22,8 +24,9 @@ export class Sends implements Activity {
   readonly #machine: Machine;
   #running = 0;
   #baseline: Promise<void> | undefined;
-  /** Until the first call, an empty workspace is its own baseline. */
-  #empty: boolean;
+  /** Until then, the workspace is as the diff knows it, unless a call is made. An empty one is known from the start. */
+  #knownUntil: number;
+  #calls = 0;
   #summaryDue = false;
   #busy: Promise<unknown> = Promise.resolve();
 
@@ -31,8 +34,8 @@ export class Sends implements Activity {
     this.diff = new AgentDiff(machine, attempt.plan.definition.diff);
     this.#attempt = attempt;
     this.#machine = machine;
-    this.#empty =
-      Boolean(machine.startsEmpty) && !attempt.plan.definition.prepare && !attempt.plan.experiment.sandboxReuse;
+    const empty = machine.startsEmpty && !attempt.plan.definition.prepare && !attempt.plan.experiment.sandboxReuse;
+    this.#knownUntil = empty ? Number.POSITIVE_INFINITY : 0;
     // An agent that timed out may never return, and what it had done by then is evidence.
     attempt.onAbort.push(() => {
       if (this.sending && this.#baseline) this.#busy = Promise.race([this.#record().catch(() => {}), shortly()]);
@@ -46,8 +49,9 @@ export class Sends implements Activity {
   async during(send: () => Promise<void>): Promise<void> {
     const attempt = this.#attempt;
     const look = (update: Promise<void>): Promise<void> => untimed(attempt, "Finding the diff", DIFF_LIMIT_MS, update);
-    if (this.#running++ === 0) this.#baseline = this.#empty ? Promise.resolve() : look(this.diff.update("others"));
-    this.#empty = false;
+    const known = performance.now() < this.#knownUntil;
+    if (this.#running++ === 0) this.#baseline = known ? Promise.resolve() : look(this.diff.update("others"));
+    this.#knownUntil = 0;
     try {
       await this.#baseline;
       attempt.signal.throwIfAborted();
@@ -65,14 +69,17 @@ export class Sends implements Activity {
 
   async #record(): Promise<void> {
     await this.#baseline;
+    const calls = this.#calls;
     await this.diff.update("agent");
     this.#attempt.diff = this.diff.changes();
+    if (calls === this.#calls) this.#knownUntil = performance.now() + FRESH_MS;
     this.#summaryDue = true;
   }
 
   /** The summary is written only once something could read it. */
   ready(): Promise<unknown> {
-    this.#empty = false;
+    this.#calls++;
+    this.#knownUntil = 0;
     if (!this.#summaryDue || this.#attempt.signal.aborted) return this.#busy;
     this.#summaryDue = false;
     const written = this.#busy.then(() => this.#writeSummary());
