@@ -79,7 +79,7 @@ export const cli: Cli = {
 
   async read(frames, send) {
     const turn = await driveFrameStream(frames, fromCodexThreadEvents(), send.ctx);
-    const usage = await totalUsage(await recordedUsage(send));
+    const usage = await totalUsage(send, await recordedUsage(send));
     const mentioned = new Set(send.prompt.match(/\$[\w-]+/g));
     turn.events = [...namedSkills(send, (name) => mentioned.has(`$${name}`)), ...withSkills(turn.events)];
     turn.usage = usage ?? turn.usage;

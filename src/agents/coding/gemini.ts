@@ -25,7 +25,9 @@ export const cli: Cli = {
   }),
 
   async install(place) {
-    if (place.machine.missing.includes("node")) throw missingProgram("Node.js 20 or later", "Gemini CLI");
+    // An older one dies of a syntax error that does not name the cause.
+    const { stdout } = await place.sandbox.runShell("node --version", { check: false });
+    if (!(Number.parseInt(stdout.slice(1), 10) >= 20)) throw missingProgram("Node.js 20 or later", "Gemini CLI");
     const name = "@google/gemini-cli";
     return ["node", await npmProgram({ main: name, name, program: "bundle/gemini.js" }, place)];
   },
@@ -64,7 +66,7 @@ export const cli: Cli = {
   async read(frames, send) {
     const reducer = fromGeminiEvents(await toolOutputs(send), send.mcpServers);
     const turn = await driveFrameStream(frames, reducer, send.ctx);
-    turn.usage = await totalUsage(reducer.byModel);
+    turn.usage = await totalUsage(send, reducer.byModel);
     // A subagent's calls are not in the stream, though its usage is.
     return usedSubagent(turn) ? withGaps(turn, "events", "actions") : turn;
   },

@@ -4,6 +4,7 @@ import type { Ingredients } from "../../model/hash.ts";
 import type { AttemptContext } from "../../model/hooks.ts";
 import { reachHost } from "../../sandbox/host-port.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { installing } from "../../sandbox/surface.ts";
 import type { Agent } from "../agent.ts";
 import { digest } from "../built-in/options.ts";
 import type { Cli, Prepared } from "./cli.ts";
@@ -50,7 +51,7 @@ async function prepare(
   const { apiKey, baseUrl } = resolveCredentials(cli.title, cli.keySource(ctx.model), options);
   const servers = options.mcpServers ?? [];
   const commands = servers.flatMap((server) => ("command" in server ? server.command : []));
-  const machine = await survey(sandbox, ["node", "python3", ...commands]);
+  const machine = await survey(sandbox, ["python3", ...commands]);
   // Most CLIs go on without a server that does not start, and the eval would blame the agent.
   for (const server of servers) {
     if ("command" in server && machine.missing.includes(server.command)) {
@@ -60,8 +61,9 @@ async function prepare(
 
   const { home } = machine;
   const folder = `${home}/.niceeval`;
+  const version = options.version ?? cli.testedVersion;
   const [command, plugins, mcpServers, url] = await Promise.all([
-    cli.install({ sandbox, machine, ctx, options, files, version: options.version ?? cli.testedVersion }),
+    installing(sandbox, cli.title, cli.install({ sandbox, machine, ctx, options, files, version })),
     Promise.all(
       files.plugins.map(async (plugin, index) => {
         const inside = `${folder}/plugins/${index}/${basename(plugin)}`;

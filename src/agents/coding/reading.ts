@@ -31,9 +31,9 @@ export function unseen<T>({ ctx }: Send, items: T[], idOf: (item: T) => unknown)
 }
 
 /** Adds up a turn's usage. The sum for several models cannot be priced later, so each is priced first. */
-export async function totalUsage(parts: Usage[]): Promise<Usage | undefined> {
+export async function totalUsage({ ctx }: Send, parts: Usage[]): Promise<Usage | undefined> {
   const mixed = parts.some(({ model }) => model !== parts[0]?.model);
-  const terms = mixed ? await Promise.all(parts.map((part) => priced(part, undefined, undefined))) : parts;
+  const terms = mixed ? await Promise.all(parts.map((part) => priced(part, ctx.model, ctx.pricing))) : parts;
   return terms.reduce<Usage | undefined>(addUsage, undefined);
 }
 

@@ -23,9 +23,14 @@ export async function ensureInstalled(
   npmPackage: string,
   ctx?: Pick<HookContext, "progress">,
 ): Promise<string> {
-  const [{ survey }, { npmCommand }] = await Promise.all([import("./machine.ts"), import("./npm.ts")]);
+  const [{ survey }, { npmCommand }, { installing }] = await Promise.all([
+    import("./machine.ts"),
+    import("./npm.ts"),
+    import("../../sandbox/surface.ts"),
+  ]);
   const machine = await survey(sandbox, [command]);
-  return machine.missing.length === 0 ? command : npmCommand(sandbox, machine, command, npmPackage, ctx);
+  if (machine.missing.length === 0) return command;
+  return installing(sandbox, npmPackage, npmCommand(sandbox, machine, command, npmPackage, ctx));
 }
 
 /** Quotes text as one word of a shell script. */

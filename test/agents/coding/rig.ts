@@ -5,6 +5,9 @@ import { evalOf, project, repository } from "../../support/project.ts";
 const modules = join(repository, ".tools/coding-agents/node_modules");
 export const installed = existsSync(modules) && existsSync("/usr/bin/rg") && Bun.which("bwrap") !== null;
 
+/** Where the system's Node.js is too old for Gemini CLI, the component installs this one. */
+const ownNode = [join(repository, ".tools/node")].filter((path) => existsSync(path));
+
 let cache;
 /** One cache for all the tests, so that each CLI is copied into it once. */
 export function sharedCache() {
@@ -105,7 +108,7 @@ import { dockerSandbox, localSandbox } from "niceeval/sandbox";
 export default defineExperiment({
   agent: ${factory}(${JSON.stringify(all)}),
   model: ${JSON.stringify(cli.model)},
-  sandbox: ${sandbox ?? "localSandbox({ network: false })"},
+  sandbox: ${sandbox ?? `localSandbox({ network: false, readOnly: ${JSON.stringify(ownNode)} })`},
   ${experiment}
 });`,
     "evals/task.eval.ts": evalOf(`const report = (value) => Bun.write("report.json", JSON.stringify(value));\n${body}`),
@@ -113,7 +116,8 @@ export default defineExperiment({
     ...files,
   });
   async function exp(args = [], env = {}) {
-    const result = await made.exp(args, { env: { ...sharedCache(), ...env } });
+    const PATH = [...ownNode.map((path) => `${path}/bin`), process.env.PATH].join(":");
+    const result = await made.exp(args, { env: { PATH, ...sharedCache(), ...env } });
     const problems = result.events.filter(({ event }) => event === "error" || event === "failure");
     return { ...result, problems };
   }

@@ -1,8 +1,9 @@
 import { describe, expect, test } from "bun:test";
-import { chmodSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { resolveCredentials } from "../../../src/agents/coding/credentials.ts";
 import { claudeCodeAgent, codexAgent } from "../../../src/api/adapter.ts";
+import { ownerOf } from "../../../src/model/owner.ts";
 import { evalOf, project } from "../../support/project.ts";
 import { agentProject, KEY, SKILL } from "./rig.ts";
 
@@ -71,8 +72,12 @@ describe.skipIf(!Bun.which("bwrap"))("through the binary (bubblewrap)", () => {
     using registry = Bun.serve({
       hostname: "127.0.0.1",
       port: 0,
-      fetch(request, server) {
-        if (request.url.endsWith(".tgz")) return ++downloads && new Response(tarball);
+      async fetch(request, server) {
+        if (request.url.endsWith(".tgz")) {
+          // Longer than the attempts' timeout, which an install does not count toward.
+          await Bun.sleep(5100);
+          return ++downloads && new Response(tarball);
+        }
         const release = { name, version: "9.1.0", dist: { tarball: `${server.url}a.tgz` } };
         return Response.json({ name, "dist-tags": { latest: "9.1.0" }, versions: { "9.1.0": release } });
       },
@@ -80,12 +85,15 @@ describe.skipIf(!Bun.which("bwrap"))("through the binary (bubblewrap)", () => {
     const env = { NPM_CONFIG_REGISTRY: registry.url.href, XDG_CACHE_HOME: project().root };
     const run = (version) =>
       agentProject({ factory: "claudeCodeAgent" }, undefined, SEND, { options: { version }, files: NO_WAIT }).exp(
-        ["--attempts", "4"],
+        ["--attempts", "4", "--timeout", "5s"],
         env,
       );
+    const agents = join(env.XDG_CACHE_HOME, "niceeval/tools/agents");
+    const ofKilledInstall = join(agents, `0+${ownerOf().split("/")[0]}+${process.pid}+1.draft`);
+    mkdirSync(ofKilledInstall, { recursive: true });
     expect((await run("9.1.0")).receipt).toMatchObject({ passed: 4 });
     expect((await run("latest")).receipt).toMatchObject({ passed: 4 });
-    expect(downloads).toBe(1);
+    expect([downloads, existsSync(ofKilledInstall)]).toEqual([1, false]);
     expect((await run("9.9.9")).problems[0].message).toContain(`Could not install ${name}@9.9.9`);
   });
 
@@ -130,6 +138,29 @@ printf '{"type":"item.completed","item":{"id":"0","type":"agent_message","text":
     }).exp();
     expect(stdout + stderr).toContain(message);
     expect(receipt).toMatchObject({ passed: 0, failed: 0 });
+  });
+
+  test("each of a turn's models has the config's price", async () => {
+    const record = (model) => ({
+      type: "token_usage_record",
+      payload: { session_id: "s", response_id: model, model, usage: { input_tokens: 1e6, output_tokens: 0 } },
+    });
+    const script = `mkdir -p ~/.codex/sessions; (${print(record("gpt-5.5"), record("mine"))}) >~/.codex/sessions/s.jsonl
+${print({ type: "thread.started", thread_id: "s" })}${DONE}`;
+    const pricing = { "gpt-5.5": { inputPerMTok: 1, outputPerMTok: 0 }, mine: { inputPerMTok: 20, outputPerMTok: 0 } };
+    const config = `export default ${JSON.stringify({ pricing, telemetry: { flushMs: 0 } })};`;
+    const { receipt } = await scripted(script, SEND, { files: { "niceeval.config.ts": config } }).exp();
+    expect(receipt).toMatchObject({ passed: 1, costUSD: 21 });
+  });
+
+  test("Gemini CLI names a Node.js that is too old", async () => {
+    const made = agentProject({ factory: "geminiAgent" }, undefined, SEND, {
+      files: { "bin/node": "#!/bin/sh\necho v18.19.0" },
+      sandbox: 'localSandbox({ network: false, readOnly: ["bin"] })',
+    });
+    chmodSync(join(made.root, "bin/node"), 0o755);
+    const { problems } = await made.exp([], { PATH: `${made.root}/bin:${process.env.PATH}` });
+    expect(problems[0].message).toContain("Gemini CLI needs Node.js 20 or later");
   });
 
   test("a local model server that is not running is named at once", async () => {
