@@ -6,6 +6,8 @@ import { type Price, totalTokens } from "../model/usage.ts";
 const lookups = new Map<string, Promise<ModelPrice | undefined>>();
 const HALF_HOUR = 1_800_000;
 
+export const priceTable = (): Promise<typeof import("@pydantic/genai-prices")> => import("@pydantic/genai-prices");
+
 /**
  * Fills in `costUSD`: the adapter's own figure, else the config's price, else the bundled table's. It stays absent when
  * none of them knows. The model that the turn reports comes before `model`, the one that was asked for.
@@ -61,7 +63,7 @@ async function listedCost(usage: Usage, model: string): Promise<number | undefin
 }
 
 async function lookUp(model: string): Promise<ModelPrice | undefined> {
-  const { calcPrice } = await import("@pydantic/genai-prices");
+  const { calcPrice } = await priceTable();
   return (
     listings(model)
       .map(([name, options]) => calcPrice({}, name, options)?.model_price)

@@ -1,5 +1,5 @@
 import type { AgentContext } from "../agents/agent.ts";
-import { priced } from "../agents/cost.ts";
+import { priced, priceTable } from "../agents/cost.ts";
 import type { TurnRecord } from "../model/attempt.ts";
 import { type SourceLocation, UserError } from "../model/errors.ts";
 import type { AgentEvent } from "../model/events.ts";
@@ -86,6 +86,8 @@ function replayInto(record: TurnRecord, attempt: Attempt, conversation: Conversa
   conversation.capture(recorded.sessionId);
 }
 
+let warming: Timer | undefined;
+
 async function callAgent(
   { attempt, sandbox }: Stage,
   conversation: Conversation,
@@ -117,6 +119,9 @@ async function callAgent(
     return partial?.usage;
   }
   if (agent.kind === "sandbox-agent") attempt.onAbort.push(salvage);
+
+  // The table takes milliseconds to load, which are free while the first slow answer is awaited.
+  warming ??= setTimeout(() => record.status === "unfinished" && priceTable(), 20).unref();
 
   let returned: unknown;
   try {

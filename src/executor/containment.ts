@@ -45,13 +45,20 @@ function captureStream(name: Stream): void {
     });
     return Object.assign(stream, { fd: name === "stdout" ? 1 : 2, isTTY: false }) as unknown as NodeJS.WriteStream;
   };
-  Object.defineProperty(process, name, {
-    configurable: true,
-    get() {
-      patched ??= make();
-      return patched;
+  const stream = (): NodeJS.WriteStream => {
+    patched ??= make();
+    return patched;
+  };
+  // Defining a getter would first build the real stream, which assigning does not.
+  (process as Record<Stream, object>)[name] = new Proxy(
+    {},
+    {
+      get: (_, key) => Reflect.get(stream(), key),
+      set: (_, key, value) => Reflect.set(stream(), key, value),
+      has: (_, key) => key in stream(),
+      getPrototypeOf: () => Object.getPrototypeOf(stream()),
     },
-  });
+  );
 }
 
 function blame(what: string, error: unknown): void {

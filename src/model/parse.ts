@@ -22,7 +22,7 @@ export function parse<Schema extends z.ZodType>(
   what: string,
   options?: UserErrorOptions,
 ): z.output<Schema> {
-  const result = fastest(schema).safeParse(value);
+  const result = fastest(schema).safeParse(value, { jitless: true });
   if (result.success) return result.data;
   const { issues } = result.error;
   // A misspelt key also makes the real one go missing, and only the first is the cause.
@@ -31,8 +31,8 @@ export function parse<Schema extends z.ZodType>(
   throw new UserError(`${what}: ${field}${issue?.message.replace(/^Invalid input: /, "")}`, options);
 }
 
-/** Compiling a schema pays only once it has been used about this often. */
-const HOT = 200;
+/** Making code for a schema takes milliseconds, and pays only once it has been used about this often. */
+const HOT = 2500;
 const uses = new WeakMap<z.ZodType, { count: number; schema: z.ZodType }>();
 
 function fastest<Schema extends z.ZodType>(schema: Schema): Schema {

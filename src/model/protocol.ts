@@ -18,7 +18,7 @@ export const MOST_PRINTED = 64 * 1024;
 /** Opens the line of a finished attempt: `=locator`, its result and its `EvidenceText`, with tabs between. */
 export const FINISHED = "=";
 
-/** A result that took no time and no money may share a lane, a write and a commit with others. Any other goes at once. */
+/** A result that took no time and no money may share a lane and a write with others. Any other goes at once. */
 export function isCheap({ durationMs, usage, judgeCostUSD }: AttemptResult): boolean {
   return durationMs < 20 && usage === undefined && judgeCostUSD === undefined;
 }

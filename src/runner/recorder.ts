@@ -4,7 +4,6 @@ import { summarize } from "../analysis/summary.ts";
 import type { AttemptResult } from "../model/attempt.ts";
 import type { Catalog, CatalogEval } from "../model/catalog.ts";
 import { ownerOf } from "../model/owner.ts";
-import { isCheap } from "../model/protocol.ts";
 import type { Completion, EvalEntry, GitState, Origin, RunHeader } from "../model/run.ts";
 import { newId } from "../model/ulid.ts";
 import { VERSION } from "../model/version.ts";
@@ -23,10 +22,10 @@ export interface OpenRun {
   slots: RecordedSlot[];
 }
 
-/** Results that cost nothing wait this long for company, since a commit costs more than a row. */
-const LINGER_MS = 20;
+/** Commits are at least this far apart, since one costs more than a row. A result that comes alone is committed at once. */
+const SPACING_MS = 20;
 /** A longer commit would let the executor's pipe fill up, and stall it. */
-const MOST_WRITES = 200;
+const MOST_WRITES = 500;
 
 function entryOf({ id, file, description, tags, environment, scored }: CatalogEval): EvalEntry {
   return { id, file, description, tags, environment, scored };
@@ -40,7 +39,7 @@ export class Recorder {
   private writes: (() => void)[] = [];
   private unreported: [OpenRun, RecordedSlot][] = [];
   private timer: Timer | undefined;
-  private urgent = false;
+  private lastCommit = 0;
 
   constructor(
     private readonly store: Store,
@@ -116,28 +115,28 @@ export class Recorder {
       });
       fill();
     };
-    this.write(write, !isCheap(result) || this.writes.length >= MOST_WRITES);
+    this.write(write);
   }
 
-  /** Adds a write to the next commit. An urgent one waits only until the next attempts have been started. */
-  write(write: () => void, urgent = false): void {
-    this.writes.push(write);
-    if (urgent && !this.urgent) setImmediate(() => this.flush());
-    else this.timer ??= setTimeout(() => this.flush(), LINGER_MS);
-    this.urgent ||= urgent;
+  /** Adds a write to the next commit, which always waits until the next attempts have been started. */
+  write(write: () => void): void {
+    const waiting = this.writes.push(write);
+    if (waiting > 1 && waiting !== MOST_WRITES) return;
+    const left = waiting === MOST_WRITES ? 0 : this.lastCommit + SPACING_MS - performance.now();
+    if (left <= 0) setImmediate(() => this.flush());
+    else this.timer = setTimeout(() => this.flush(), left);
   }
 
   /** Commits what is waiting, and then reports it. After a failure it is kept, in case the disk has room later. */
   flush(): void {
     clearTimeout(this.timer);
-    this.timer = undefined;
-    this.urgent = false;
     try {
       if (this.writes.length > 0) commit(this.store, () => this.writes.forEach((write) => void write()));
     } catch (error) {
       this.failed.abort(error);
       return;
     }
+    if (this.writes.length > 0) this.lastCommit = performance.now();
     this.writes = [];
     for (const [run, slot] of this.unreported.splice(0)) {
       run.slots.push(slot);
