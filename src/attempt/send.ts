@@ -86,7 +86,7 @@ function replayInto(record: TurnRecord, attempt: Attempt, conversation: Conversa
   conversation.capture(recorded.sessionId);
 }
 
-let warming: Timer | undefined;
+let firstSend = true;
 
 async function callAgent(
   { attempt, sandbox }: Stage,
@@ -121,7 +121,8 @@ async function callAgent(
   if (agent.kind === "sandbox-agent") attempt.onAbort.push(salvage);
 
   // The table takes milliseconds to load, which are free while the first slow answer is awaited.
-  warming ??= setTimeout(() => record.status === "unfinished" && priceTable(), 20).unref();
+  if (firstSend) setTimeout(() => record.status === "unfinished" && priceTable(), 20).unref();
+  firstSend = false;
 
   let returned: unknown;
   try {

@@ -36,6 +36,7 @@ export const OUTSIDE_CAUSES: ReadonlySet<string> = new Set([
   "missing-env",
   "missing-prerequisite",
   "refused",
+  "setup-failed",
 ]);
 
 /**

@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import { dirname, extname, isAbsolute, sep } from "node:path";
 import { contentHash } from "../model/hash.ts";
 import { projectPath } from "./call-site.ts";
@@ -43,10 +43,19 @@ export function importClosure(entry: string): SourceFile[] {
 
 function read(path: string): SourceFile {
   const bytes = readFileSync(path);
+  // What was imported may be older than this text, and its result must not pass for this text's.
+  const { mtimeMs } = statSync(path);
+  const savedMeanwhile = mtimeMs > performance.timeOrigin && mtimeMs <= Date.now() + 1;
   const loader = LOADERS[extname(path)];
   const text = loader && bytes.toString();
   const imports = loader ? specifiers(bytes, loader).flatMap((specifier) => resolved(specifier, dirname(path))) : [];
-  return { path, name: projectPath(path), hash: contentHash(bytes), text, imports };
+  return {
+    path,
+    name: projectPath(path),
+    hash: contentHash(savedMeanwhile ? `${bytes}${mtimeMs}` : bytes),
+    text,
+    imports,
+  };
 }
 
 function specifiers(source: Buffer, loader: Bun.JavaScriptLoader): string[] {

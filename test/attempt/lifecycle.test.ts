@@ -78,6 +78,13 @@ test("what project code prints is stored with its attempt, and stays off stdout"
   for (const text of ["one 1", "two", "three"]) expect(shown).toContain(`"${text}"`);
 });
 
+test("a stream can be piped to stdout", async () => {
+  const body = `const { Readable, promises } = require("node:stream"); await promises.pipeline(Readable.from(["piped"]), process.stdout, { end: false }); ${ok}`;
+  const app = project({ ...echo, "evals/a.eval.ts": evalOf(body) });
+  await app.exp();
+  expect((await app.run(["show", (await app.attempts()).a.locator, "--execution"])).stdout).toContain("piped");
+});
+
 test("sendFile resolves paths by the rule, and gives the adapter the bytes", async () => {
   const app = project({
     "experiments/local.ts": echo["experiments/local.ts"],

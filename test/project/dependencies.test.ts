@@ -35,3 +35,13 @@ test("a file that the experiment's setup loaded counts for its attempts", async 
   app.write({ "seed.sql": "2" });
   expect((await app.exp(["--dry"])).events[1]).toMatchObject({ action: "run", reason: "file seed.sql changed" });
 });
+
+test("a file that is saved just after it was imported does not take the credit for that result", async () => {
+  const save = `await Bun.sleep(50); await Bun.write("lib/wanted.ts", "export default 2;");`;
+  const app = project({
+    "experiments/local.ts": experiment(),
+    "lib/wanted.ts": "export default 1;",
+    "evals/a.eval.ts": `import wanted from "../lib/wanted.ts"; if (wanted === 1) { ${save} }${evalOf("t.check(1, m.equals(wanted));")}`,
+  });
+  expect([(await app.exp()).code, (await app.exp()).code]).toEqual([0, 1]);
+});

@@ -210,6 +210,15 @@ describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
     expect((await app.exp(["--queue", redis.url])).receipt).toMatchObject({ passed: 12, errored: 0 });
   });
 
+  test("is aborted when the experiment's setup fails on the workers", async () => {
+    await using redis = await startRedis();
+    using server = agentServer();
+    const files = onServer(server, 40, { fields: 'setup() { throw new Error("port in use"); },' });
+    await using _ = await startWorkers(redis.url, [files]);
+    const { code, receipt, events } = await project(files).exp(["--queue", redis.url]);
+    expect([code, receipt.completion, events[1].message]).toEqual([2, "aborted", "port in use"]);
+  });
+
   test("receives its spans through the workers", async () => {
     await using redis = await startRedis();
     const files = {

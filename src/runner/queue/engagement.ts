@@ -136,7 +136,11 @@ export function engage(
       await prepared.get(experimentId);
     } catch (error) {
       if (!cancelled.signal.aborted)
-        return { type: "finished", locator, pieces: erroredPieces({ phase: "experiment.setup", ...faultFrom(error) }) };
+        return {
+          type: "finished",
+          locator,
+          pieces: erroredPieces({ phase: "experiment.setup", ...faultFrom(error), code: "setup-failed" }),
+        };
     }
     if (cancelled.signal.aborted) return { type: "returned", locator };
     pool.run([job]);
