@@ -5,6 +5,7 @@ export const MAX_BYTES = 64 * 2 ** 20;
 
 export function tooLarge(what: string): UserError {
   return new UserError(`${what} is larger than the limit of 64 MiB.`, {
+    code: "too-large",
     fix: "Have the agent return less, such as a path or a URL in place of a file's content.",
   });
 }

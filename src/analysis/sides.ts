@@ -32,7 +32,7 @@ export function sideInStore(store: Store, name: string): Side {
       ? ` Nearest experiments: ${nearest(name, known, 3).join(", ")}.`
       : " There are no results here yet.";
   throw new UserError(`"${name}" is no experiment, run or file.${hint}`, {
-    fix: "See what has run with: niceeval show",
+    fix: "Only what has run can be compared. See that with: niceeval show. Run an experiment with: niceeval exp NAME",
   });
 }
 

@@ -70,7 +70,9 @@ export class Session extends ScopedAssertions {
     const file = projectFile(path);
     const { size, type } = Bun.file(file.path);
     if (size > 64 * 1024 * 1024)
-      throw new UserError(`sendFile(): ${projectPath(file.path)} is over the limit of 64 MiB.`);
+      throw new UserError(`sendFile(): ${projectPath(file.path)} is over the limit of 64 MiB.`, {
+        fix: "Send a smaller file, or a URL that the agent can fetch.",
+      });
     let bytes: Buffer;
     try {
       bytes = readFileSync(file.path);

@@ -24,7 +24,13 @@ function pagesNamed(typed: string): string[] {
 
   const byLastSegment = Map.groupBy(names, (name) => name.replace(/.*\//, ""));
   const close = nearest(wanted.replace(/.*\//, ""), byLastSegment.keys(), 3).flatMap((key) => byLastSegment.get(key));
-  throw new UserError(`The manual has no page "${typed}". Nearest: ${close.join(", ")}.`, {
+  const mentions = (name: string): number =>
+    readFileSync(join(FOLDER, `${name}.md`), "utf8")
+      .toLowerCase()
+      .split(wanted).length - 1;
+  const [about] = names.filter((name) => mentions(name) > 0).sort((a, b) => mentions(b) - mentions(a));
+  const hint = about ? ` It is mentioned most in ${about}.` : "";
+  throw new UserError(`The manual has no page "${typed}".${hint} Nearest: ${close.join(", ")}.`, {
     fix: "List them all with: niceeval docs",
   });
 }

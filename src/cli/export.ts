@@ -31,6 +31,11 @@ export function declare(command: Command): void {
           fix: "For example: niceeval export --run latest --out results.jsonl",
         });
       }
+      if (out && /\.html?$/i.test(out)) {
+        throw new UserError("export writes JSON Lines, not a web page.", {
+          fix: `For a page: niceeval view --out ${out}`,
+        });
+      }
       const root = resultsRoot();
       const path = storePath(root);
       if (out && resolve(out).startsWith(path)) throw new UserError(`--out ${out} would overwrite the store itself.`);

@@ -31,6 +31,7 @@ async function run(words: string[]): Promise<void> {
   const program = new Command("niceeval")
     .description("Evals for AI agents, written like unit tests.")
     .version(VERSION)
+    .showHelpAfterError("To run evals: niceeval exp. For all commands: niceeval --help")
     .exitOverride();
   const typed = words[0] === "help" ? words[1] : words[0];
   for (const [name, [summary, load]] of Object.entries(COMMANDS)) {

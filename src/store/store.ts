@@ -72,12 +72,19 @@ export function explained<T>(path: string, work: () => T): T {
     return work();
   } catch (error) {
     if (!(error instanceof SQLiteError) && !(error instanceof Error && "syscall" in error)) throw error;
-    const damaged = /CORRUPT|NOTADB/.test(String((error as SQLiteError).code));
-    throw new UserError(`The store ${path} ${damaged ? "is damaged" : "cannot be used"}: ${messageOf(error)}.`, {
-      code: damaged ? "core-invalid" : "store",
-      fix: damaged
-        ? "Move that file away to start a new store, then bring back any exports with: niceeval import FILE"
-        : "Check that the disk has room and the folder is writable. A run that was cut short goes on with: niceeval exp --resume",
+    const code = String((error as SQLiteError).code);
+    if (/CORRUPT|NOTADB/.test(code)) {
+      throw new UserError(`The store ${path} is damaged: ${messageOf(error)}.`, {
+        code: "core-invalid",
+        fix: "Move that file away to start a new store, then bring back any exports with: niceeval import FILE",
+      });
+    }
+    const remedy = code.includes("BUSY")
+      ? "End the other program that is writing to it."
+      : "Check that the disk has room and the folder is writable.";
+    throw new UserError(`The store ${path} cannot be used: ${messageOf(error)}.`, {
+      code: "store",
+      fix: `${remedy} A run that was cut short goes on with: niceeval exp --resume`,
     });
   }
 }

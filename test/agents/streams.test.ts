@@ -81,7 +81,8 @@ test("a frame of 64 MiB is read, and one that never ends is refused", async () =
     start: (stream) => stream.enqueue(Buffer.from('data: "')),
     pull: (stream) => stream.enqueue(megabyte),
   });
-  expect((await thrown(() => framesOf(endless))).message).toContain("limit of 64 MiB");
+  const drive = () => driveFrameStream(sseJsonFrames(endless), fromCodexThreadEvents(), context());
+  expect((await thrown(drive)).message).toContain("limit of 64 MiB");
 });
 
 test("a paused stream goes on in the next turn, and each turn has its own usage", async () => {

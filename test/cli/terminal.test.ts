@@ -81,3 +81,13 @@ test("--version, --help and a misspelt command need no project", async () => {
   expect(await app.run(["shwo"])).toMatchObject({ code: 2, stderr: expect.stringContaining("show") });
   expect(await app.run(["exp"])).toMatchObject({ code: 2, stderr: expect.stringContaining("niceeval init") });
 });
+
+test.each([
+  [["run"], "niceeval exp"],
+  [["export", "--out", "report.html"], "niceeval view --out report.html"],
+  [["docs", "loadCsv"], /mentioned most in (guides\/datasets|reference\/loaders)/],
+])("%p says what was probably meant", async (words, hint) => {
+  const { code, stderr } = await project().run(words);
+  expect(code).toBe(2);
+  expect(stderr).toMatch(hint);
+});

@@ -62,7 +62,13 @@ export function endpoint(
       if (response.ok) return response;
       const text = await textOf(response, url).catch(() => "");
       const next = [307, 308].includes(response.status) && URL.parse(response.headers.get("location") ?? "", target);
-      if (!next || next.origin !== origin || redirects === MAX_REDIRECTS) throw refusal(url, response, text, authFix);
+      if (!next || next.origin !== origin) throw refusal(url, response, text, authFix);
+      if (redirects === MAX_REDIRECTS) {
+        throw new UserError(`${url} redirects more than ${MAX_REDIRECTS} times.`, {
+          code: "unreachable",
+          fix: "Use the URL at which the redirects end.",
+        });
+      }
       target = next.href;
     }
   }

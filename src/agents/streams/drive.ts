@@ -1,4 +1,4 @@
-import { messageOf } from "../../model/errors.ts";
+import { messageOf, UserError } from "../../model/errors.ts";
 import type { AgentEvent, InputRequest } from "../../model/events.ts";
 import type { Turn, TurnStatus, Usage } from "../../model/turn.ts";
 import { totalTokens } from "../../model/usage.ts";
@@ -58,6 +58,8 @@ export async function driveFrameStream<Frame>(
       } catch (error) {
         // An SDK that cannot start is a fault of the adapter, not an answer of the agent.
         if (ctx.signal.aborted || (frames === 0 && cursor !== source)) throw error;
+        // Nor is a limit of ours the agent's miss.
+        if (error instanceof UserError && error.code === "too-large") throw error;
         // SDKs report a failed run in a frame, and then throw it too.
         if (reducer.failed && reducer.finished) return turn("failed");
         return broken(`The stream broke off. ${messageOf(error)}`);
