@@ -15,7 +15,10 @@ for (const { name, missing } of providers) {
   test.skipIf(missing)(`a host folder and a host port can be reached with no network, on ${name}`, async () => {
     const before = { ...process.env };
     using _ = {
-      [Symbol.dispose]: () => void Object.assign(process.env, { XDG_CACHE_HOME: "", DOCKER_HOST: "" }, before),
+      [Symbol.dispose]: () => {
+        for (const variable of ["XDG_CACHE_HOME", "DOCKER_HOST"]) delete process.env[variable];
+        Object.assign(process.env, before);
+      },
     };
     Object.assign(process.env, { XDG_CACHE_HOME: project().root }, name === busybox.name && (await docker.start()).env);
     const source = { type: "image", image: "test-busybox:1" } as const;

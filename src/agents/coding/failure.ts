@@ -28,7 +28,7 @@ export function diagnoseFailure(
   title: string,
   result: { exitCode?: number; stdout?: string; stderr?: string },
   reported?: string,
-): UserError {
+): Error {
   const reason = reported || lastLines(result.stderr) || lastLines(result.stdout) || "It printed nothing.";
   const ending = reported || !result.exitCode ? "stopped" : `exited with code ${result.exitCode}`;
   const message = `${title} ${ending}: ${clip(reason, 2000)}`;
@@ -58,7 +58,7 @@ export function diagnoseFailure(
   return new UserError(message, { fix });
 }
 
-export function serverFailed(title: string, server: string): UserError {
+export function serverFailed(title: string, server: string): Error {
   return diagnoseFailure(title, {}, `the MCP server ${server} failed to start.`);
 }
 
