@@ -61,17 +61,9 @@ export function runAttempt(attempt: Attempt): Promise<FinishedAttempt> {
   });
 }
 
-let turning: Promise<void> | undefined;
-
-/** Attempts that end together share one turn of the event loop. */
-function nextTurn(): Promise<void> {
-  turning ??= new Promise((resolve) =>
-    setImmediate(() => {
-      turning = undefined;
-      resolve();
-    }),
-  );
-  return turning;
+/** What follows runs by itself as far as it can. Attempts that woke together would advance in step, and all send last. */
+export function nextTurn(): Promise<void> {
+  return new Promise((resolve) => setImmediate(resolve));
 }
 
 async function runTest(attempt: Attempt, assertions: Assertions, sandbox: AttemptSandbox): Promise<void> {

@@ -2,8 +2,8 @@
 // for each would be most of the work.
 import { Attempt, type Supervisor } from "../attempt/attempt.ts";
 import { TEARDOWN_MS } from "../attempt/hooks.ts";
-import { runAttempt } from "../attempt/lifecycle.ts";
-import { FINISHED, isCheap, type Job } from "../model/protocol.ts";
+import { nextTurn, runAttempt } from "../attempt/lifecycle.ts";
+import { FINISHED, type Job, LANE_MS } from "../model/protocol.ts";
 import { flush, hold, tell } from "./channel.ts";
 import type { PlanOf } from "./plans.ts";
 
@@ -13,7 +13,9 @@ interface Lane {
 }
 
 /** Jobs that have waited this long in a lane go back to the supervisor, since another lane may be free. */
-const MAX_WAIT_MS = 50;
+const MAX_WAIT_MS = 1.5 * LANE_MS;
+/** A result that took no money and less time than this may wait for company. Any other is sent at once. */
+const CHEAP_MS = 20;
 const TICK_MS = 100;
 
 const lanes = new Map<number, Lane>();
@@ -34,6 +36,7 @@ export async function runLane(jobs: Job[], planOf: PlanOf, supervisor: Superviso
   const lane: Lane = { waiting: jobs };
   lanes.set(id, lane);
   const timer = jobs.length > 1 ? setTimeout(() => giveBack(lane), MAX_WAIT_MS) : undefined;
+  await nextTurn();
 
   for (let job = lane.waiting.shift(); job; job = lane.waiting.shift()) {
     const attempt = new Attempt(job, planOf(job), supervisor);
@@ -49,7 +52,7 @@ export async function runLane(jobs: Job[], planOf: PlanOf, supervisor: Superviso
       if (stalled > job.timeoutMs / 10) tell({ type: "stalled", locator: job.locator });
     }
     hold(`${FINISHED}${job.locator}\t${JSON.stringify(result)}\t${evidence.join("\t")}`);
-    if (!isCheap(result)) flush();
+    if (result.durationMs > CHEAP_MS || result.usage || result.judgeCostUSD !== undefined) flush();
   }
   clearTimeout(timer);
   lanes.delete(id);

@@ -41,8 +41,8 @@ export type PlanOf = (job: Pick<Job, "experimentId" | "evalId" | "solution">) =>
 export function planner(project: Project, options: AttemptOptions): PlanOf {
   const experiments = new Map(project.experiments.map((experiment) => [experiment.id, experiment]));
   const evals = new Map(project.evals.map((entry) => [entry.id, entry]));
-  const paths = new Map(project.evals.map(({ from }) => [from, ""]));
-  for (const from of paths.keys()) paths.set(from, join(projectRoot, from.file));
+  const paths = new Map<string, string>();
+  const absolute = (file: string): string => join(projectRoot, file);
 
   return ({ experimentId, evalId, solution }) => {
     const experiment = experiments.get(experimentId);
@@ -52,7 +52,7 @@ export function planner(project: Project, options: AttemptOptions): PlanOf {
     const { agent, sandbox, judge } = combine(project, experiment, evalId, definition);
     return {
       definition,
-      evalFile: paths.get(entry.from) as string,
+      evalFile: paths.getOrInsertComputed(entry.from.file, absolute),
       experiment: experiment.definition,
       config: project.config,
       agent: options.mode === "validate" ? standIn(definition, solution) : agent,

@@ -1,5 +1,5 @@
 // What the supervisor and an executor say to each other: one JSON object a line, except for finished attempts.
-import type { AttemptResult, JudgeCall, TurnRecord } from "./attempt.ts";
+import type { JudgeCall, TurnRecord } from "./attempt.ts";
 import type { ReporterCalls } from "./calls/reporters.ts";
 import type { SandboxCalls } from "./calls/sandbox.ts";
 import type { SpanCalls, TurnCalls } from "./calls/tracing.ts";
@@ -18,10 +18,8 @@ export const MOST_PRINTED = 64 * 1024;
 /** Opens the line of a finished attempt: `=locator`, its result and its `EvidenceText`, with tabs between. */
 export const FINISHED = "=";
 
-/** A result that took no time and no money may share a lane and a write with others. Any other goes at once. */
-export function isCheap({ durationMs, usage, judgeCostUSD }: AttemptResult): boolean {
-  return durationMs < 20 && usage === undefined && judgeCostUSD === undefined;
-}
+/** Attempts share a lane when several fit in this time, since a round trip for each would then slow them. */
+export const LANE_MS = 250;
 
 /** The flags that reach inside an attempt. */
 export interface AttemptOptions {

@@ -1,4 +1,4 @@
-import { readFileSync, realpathSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { dirname, extname, isAbsolute, sep } from "node:path";
 import { contentHash } from "../model/hash.ts";
 import { projectPath } from "./call-site.ts";
@@ -30,7 +30,7 @@ const files = new Map<string, SourceFile>();
 
 /** A file and the project files that it imports, however indirectly. Packages are covered by the lockfile instead. */
 export function importClosure(entry: string): SourceFile[] {
-  const paths = new Set([realpathSync(entry)]);
+  const paths = new Set([Bun.resolveSync(entry, "/")]);
   const closure: SourceFile[] = [];
   for (const path of paths) {
     const file = files.get(path) ?? read(path);

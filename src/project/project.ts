@@ -56,10 +56,12 @@ export async function loadProject(selection: Selection, loader: Loader): Promise
       ? [{ id: from.id, from }]
       : from.evals.map(({ id, definition, row }) => ({ id, from, definition, row })),
   );
-  requireDistinct(
-    all.map(({ id, from }) => ({ id, file: from.file })),
-    "eval",
-  );
+  // One file's ids are distinct already.
+  if (files.length > 1)
+    requireDistinct(
+      all.map(({ id, from }) => ({ id, file: from.file })),
+      "eval",
+    );
   const known = [...evalFiles, ...all].map(({ id }) => id);
   const evals = withTags(selectEvals(all, selection.evals, known, selected.length > files.length), selection.tags);
   return {

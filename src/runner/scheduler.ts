@@ -1,7 +1,7 @@
 // Which attempts start when. It does no I/O and reads no clock.
 import type { AttemptError, AttemptResult } from "../model/attempt.ts";
 import type { Fault } from "../model/catalog.ts";
-import { isCheap, type Job } from "../model/protocol.ts";
+import { type Job, LANE_MS } from "../model/protocol.ts";
 import type { Completion, RunConfig } from "../model/run.ts";
 import { Backlog, type JobKind } from "./backlog.ts";
 import { Budget } from "./budget.ts";
@@ -102,7 +102,8 @@ export class Scheduler {
   /** `error` reads the attempt's error, which is needed only now and then. */
   finished(job: Job, result: AttemptResult, error: () => AttemptError | undefined): void {
     const queue = this.leave(job);
-    queue.batch = isCheap(result) && !queue.streak.unbroken ? Math.min(queue.batch + 1, MAX_BATCH) : 1;
+    const fitting = queue.streak.unbroken ? 1 : Math.floor(LANE_MS / result.durationMs);
+    queue.batch = Math.max(1, Math.min(queue.batch + 1, fitting, MAX_BATCH));
     if (this.budget.binds(job.experimentId) && !this.budget.end(job.experimentId, job.locator, result))
       this.unpriced(queue, result.usage?.model);
     const hopeless = queue.streak.unbroken && queue.streak.add(result.verdict === "errored" ? error() : undefined);

@@ -91,7 +91,8 @@ export function explained<T>(path: string, work: () => T): T {
 
 function connect(path: string, options: { readonly?: true; create?: true }): Store {
   const store = new Database(path, options);
-  store.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
+  // An eval's history touches a page or two of every run, and the default cache holds only 125.
+  store.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA cache_size = ${options.readonly ? 1024 : 125}`);
   return store;
 }
 
