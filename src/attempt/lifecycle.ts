@@ -44,7 +44,7 @@ export function runAttempt(attempt: Attempt): Promise<FinishedAttempt> {
     // Synchronous work can outlast the deadline without a chance to be told so.
     if (attempt.clock.used() > attempt.job.timeoutMs) attempt.timeOut();
     // A rejection that nothing handles is only reported once the event loop turns.
-    await nextTurn();
+    await (attempt.clock.now() > QUICK_MS ? nextTurn() : sharedTurn());
     attempt.graded = true;
     if (attempt.running.size > 0) attempt.abort();
 
@@ -64,6 +64,17 @@ export function runAttempt(attempt: Attempt): Promise<FinishedAttempt> {
 /** What follows runs by itself as far as it can. Attempts that woke together would advance in step, and all send last. */
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
+}
+
+/** Attempts this quick wait for nothing, and there advancing in step is the cheaper way. */
+const QUICK_MS = 20;
+let turning: Promise<void> | undefined;
+
+function sharedTurn(): Promise<void> {
+  turning ??= nextTurn().then(() => {
+    turning = undefined;
+  });
+  return turning;
 }
 
 async function runTest(attempt: Attempt, assertions: Assertions, sandbox: AttemptSandbox): Promise<void> {
