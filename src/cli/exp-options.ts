@@ -1,5 +1,6 @@
 // Turns `exp`'s words and the environment into options.
 import { resolve } from "node:path";
+import { shellWord } from "../analysis/shell-word.ts";
 import { parseDuration } from "../model/duration.ts";
 import { UserError } from "../model/errors.ts";
 import type { ExpOptions } from "../runner/options.ts";
@@ -81,9 +82,6 @@ function refuseClashes(flags: ExpFlags): void {
     throw new UserError("--seed picks the sample, so it needs --sample N.");
 }
 
-const quoted = (word: string): string =>
-  /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
-
 /** The words that select the same slots with the same fingerprints, and hold them to the same limits. */
 export function commandOf(words: string[], flags: ExpFlags): string {
   const {
@@ -117,7 +115,7 @@ export function commandOf(words: string[], flags: ExpFlags): string {
     ...tag.flatMap((name) => ["--tag", name]),
     ...Object.entries(valued).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}`, value])),
   ]
-    .map(quoted)
+    .map(shellWord)
     .join(" ");
 }
 

@@ -72,10 +72,6 @@ const commandSchema = z.object({
 const live = new WeakMap<Sandbox, { machine: Machine; user: SandboxUser }>();
 let surfaces = 0;
 
-export function hasSandbox(sandbox: Sandbox): boolean {
-  return live.has(sandbox);
-}
-
 export function machineOf(sandbox: Sandbox): Machine {
   const machine = live.get(sandbox)?.machine;
   if (!machine) throw new TypeError("Expected a live sandbox.");

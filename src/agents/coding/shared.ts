@@ -1,6 +1,7 @@
 import type { HookContext } from "../../model/hooks.ts";
 import type { Turn } from "../../model/turn.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { quote } from "../../sandbox/script.ts";
 import { fromClaudeSdkMessages } from "../streams/claude-sdk.ts";
 import { fromCodexThreadEvents } from "../streams/codex.ts";
 import type { FrameReducer } from "../streams/reducer.ts";
@@ -35,7 +36,7 @@ export async function ensureInstalled(
 
 /** Quotes text as one word of a shell script. */
 export function shellSingleQuote(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
+  return quote(text);
 }
 
 /** A path as one word of a script, in which only a leading `~/` has a meaning. */
