@@ -32,10 +32,11 @@ type Row = [
 /** An experiment's latest attempt for each slot: in one run if `runKey` is given, else in any that was not a replay. */
 export function historyOf(store: Store, experimentId: string, runKey?: number): History {
   if (!store.query("SELECT 1 FROM runs WHERE experiment_id = ?").get(experimentId)) return () => undefined;
+  // The `+` keeps SQLite from planning the join anew for each set of values.
   const latest = store.query(`
     SELECT run, origin, reason, locator, fingerprint, result, EXISTS (SELECT 1 FROM acceptances WHERE acceptances.locator = slots.locator)
     FROM slots JOIN attempts USING (locator)
-    WHERE slots.experiment_id = ? AND slots.eval_id = ? AND slots.attempt = ?
+    WHERE slots.experiment_id = +? AND slots.eval_id = +? AND slots.attempt = +?
       AND ${runKey === undefined ? "origin != 'replayed'" : `run = ${runKey}`}
     ORDER BY run DESC LIMIT 1`);
   const watchRuns = new Map<number, boolean>();
