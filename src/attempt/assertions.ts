@@ -1,6 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { AssertionRecord } from "../model/attempt.ts";
-import { type SourceLocation, UserError } from "../model/errors.ts";
+import type { SourceLocation } from "../model/errors.ts";
 import { callSite } from "../project/call-site.ts";
 import { isScoreEval } from "../project/eval.ts";
 import { thrownMiss } from "../scoring/assertion-error.ts";
@@ -132,9 +132,7 @@ export class Assertions {
 
   /** Makes an assertion that is evaluated when the test ends, or by `orStop()`. */
   later(name: string, evaluate: Evaluate, grading: Grading = GATE, at = callSite()): AssertionHandle {
-    if (this.attempt.closed) {
-      throw new UserError(`${name} was called after its test had ended.`, { fix: "Await the work that leads to it." });
-    }
+    this.attempt.requireUngraded(name);
     const handle = new AssertionHandle(this.attempt, name, evaluate, grading, at);
     this.handles.push(handle);
     return handle;

@@ -1,6 +1,7 @@
 import type { Agent } from "../agents/agent.ts";
 import type { AttemptError, Diagnostic, FileChange, JudgeCall, LogLine, Step, TurnRecord } from "../model/attempt.ts";
 import type { Ask } from "../model/caller.ts";
+import type { Fault } from "../model/catalog.ts";
 import { messageOf, type SourceLocation, UserError } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
 import type { AttemptContext, DiagnosticInput, Flags } from "../model/hooks.ts";
@@ -18,7 +19,7 @@ import { written } from "../scoring/finding.ts";
 import type { JudgeLayers } from "../scoring/judge/settings.ts";
 import type { SeenTurn } from "../scoring/scope.ts";
 import { Clock } from "./clock.ts";
-import { checkedDiagnostic, NO_FLAGS, tearDownWithin } from "./hooks.ts";
+import { checkedDiagnostic, NO_FLAGS, tearDownWithin, teardownSignal } from "./hooks.ts";
 
 /** An eval and an experiment, and what they come to together. */
 export interface AttemptPlan {
@@ -69,7 +70,7 @@ export class Attempt implements AttemptScope {
   skipReason: string | undefined;
   agentTimedOut = false;
   cancelled = false;
-  /** Only its teardowns are left, and nothing can change its verdict. */
+  /** Only its teardowns are left, and they cannot change its verdict. */
   graded = false;
   /** Its result has been sent, so nothing more can be recorded. */
   closed = false;
@@ -81,6 +82,8 @@ export class Attempt implements AttemptScope {
   /** `signal`, except during a teardown, which has one of its own. */
   phaseSignal: AbortSignal = this.signal;
   private logged = 0;
+  private lateFault: Fault | undefined;
+  private passed = false;
 
   constructor(
     readonly job: Job,
@@ -197,11 +200,35 @@ export class Attempt implements AttemptScope {
   }
 
   fault(error: unknown): boolean {
-    if (this.closed) return false;
-    if (this.graded) {
-      this.diagnostic({ code: "teardown-failed", level: "warning", message: clip(messageOf(error), 2000) });
-    } else this.abort(this.fail(error));
+    if (!this.graded) this.abort(this.fail(error));
+    else if (!teardownSignal.getStore()) this.overturn(error);
+    else if (this.closed) return false;
+    else this.diagnostic({ code: "teardown-failed", level: "warning", message: clip(messageOf(error), 2000) });
     return true;
+  }
+
+  /** Throws once the test has been graded, since what `call` would have found is then missing from the verdict. */
+  requireUngraded(call: string): void {
+    if (!this.graded || (!this.closed && teardownSignal.getStore())) return;
+    const error = new UserError(`${call} was called after its test had ended.`, {
+      code: "missing-await",
+      fix: "Await the work that leads to it. In place of `forEach(async …)`, write `for (… of …)`.",
+    });
+    this.fault(error);
+    throw error;
+  }
+
+  /** From now on, a fault in what the test left running has to be sent after the result. */
+  reportedAsPassed(): void {
+    this.passed = true;
+    if (this.lateFault) this.supervisor.tell({ type: "overturned", locator: this.job.locator, fault: this.lateFault });
+  }
+
+  /** Any verdict but a pass stands, and a test that was stopped often leaves work behind. */
+  private overturn(error: unknown): void {
+    if (this.lateFault) return;
+    this.lateFault = faultOf(error);
+    if (this.passed) this.reportedAsPassed();
   }
 
   /** Tells the supervisor at once that something was paid for. Its cost may be unknown. */

@@ -32,6 +32,7 @@ export async function sendTurn(
   at: SourceLocation | undefined,
 ): Promise<SeenTurn> {
   const { attempt } = stage;
+  attempt.requireUngraded("send()");
   attempt.signal.throwIfAborted();
   if (conversation.sending) {
     const fix = "Await each send. For conversations side by side, use t.newSession().";

@@ -75,7 +75,7 @@ function blame(what: string, error: unknown): void {
       ? error
       : errorFrom({ ...fault, code: "unhandled", message: `${what}: ${fault.message}` });
   if (attempt?.fault(stray)) return;
-  const whose = attempt ? "after its attempt had ended" : "outside any attempt";
+  const whose = attempt ? "from a teardown, after its attempt had ended" : "outside any attempt";
   tell({ type: "warning", message: `An error came ${whose}. ${describeError(stray)}` });
 }
 

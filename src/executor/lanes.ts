@@ -52,6 +52,7 @@ export async function runLane(jobs: Job[], planOf: PlanOf, supervisor: Superviso
       if (stalled > job.timeoutMs / 10) tell({ type: "stalled", locator: job.locator });
     }
     hold(`${FINISHED}${job.locator}\t${JSON.stringify(result)}\t${evidence.join("\t")}`);
+    if (result.verdict === "passed") attempt.reportedAsPassed();
     if (result.durationMs > CHEAP_MS || result.usage || result.judgeCostUSD !== undefined) flush();
   }
   clearTimeout(timer);

@@ -4,7 +4,7 @@ import { finishSandboxes } from "../attempt/sandbox.ts";
 import { caller } from "../model/caller.ts";
 import { UserError } from "../model/errors.ts";
 import { readLines } from "../model/lines.ts";
-import type { ExecutorCalls, SupervisorCalls, ToExecutor } from "../model/protocol.ts";
+import { type ExecutorCalls, LINGER_MS, type SupervisorCalls, type ToExecutor } from "../model/protocol.ts";
 import { onSecret, registerEnvSecrets, unmask } from "../model/secrets.ts";
 import { faultOf } from "../project/fault.ts";
 import { importWithin } from "../project/load.ts";
@@ -46,6 +46,11 @@ const calls = caller<SupervisorCalls, ExecutorCalls>(
     tearDown: (id) => tearDown(experiment(id)),
     overdue,
     drain: () => finishSandboxes().then(() => null),
+    linger: () =>
+      new Promise((resolve) => {
+        process.prependOnceListener("beforeExit", () => resolve(null));
+        setTimeout(resolve, LINGER_MS, null).unref();
+      }),
     ...reporterCalls,
     ...sandboxCalls,
     ...spanCalls((experimentId, evalId) => planOf({ experimentId, evalId }).agent),
@@ -85,4 +90,4 @@ registerEnvSecrets(process.env);
 onSecret((name, value) => tell({ type: "secret", name, value }));
 contain();
 serveModules();
-readLines(Bun.stdin.stream(), receive).then(() => exit(0), die);
+readLines(Bun.stdin.stream(), receive).then(() => setTimeout(exit, 2 * LINGER_MS, 0).unref(), die);

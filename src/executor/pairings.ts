@@ -87,10 +87,9 @@ async function versionOf(agent: Agent, { id, definition }: ProjectExperiment): P
 
 async function askVersion(ask: () => string | Promise<string>): Promise<string> {
   const late = new Promise<never>((_, reject) => {
-    setTimeout(
-      () => reject(new UserError(`No answer came within ${VERSION_TIMEOUT_MS / 1000} s.`)),
-      VERSION_TIMEOUT_MS,
-    );
+    const fix = "Check that the application is up, and that `version` returns.";
+    const giveUp = (): void => reject(new UserError(`No answer came within ${VERSION_TIMEOUT_MS / 1000} s.`, { fix }));
+    setTimeout(giveUp, VERSION_TIMEOUT_MS).unref();
   });
   const version = await Promise.race([ask(), late]);
   if (typeof version === "string" && version !== "") return version;

@@ -21,6 +21,9 @@ export const FINISHED = "=";
 /** Attempts share a lane when several fit in this time, since a round trip for each would then slow them. */
 export const LANE_MS = 250;
 
+/** How long the end of a run waits for work that its tests left running. */
+export const LINGER_MS = 500;
+
 /** The flags that reach inside an attempt. */
 export interface AttemptOptions {
   strict: boolean;
@@ -65,6 +68,8 @@ export interface ExecutorCalls extends ReporterCalls, SandboxCalls, SpanCalls {
   overdue(lane: number): number;
   /** Finishes background work, such as removing sandboxes, before the executor is let go. */
   drain(nothing: null): null;
+  /** The last call, after which its input is closed. Answers once project code has nothing running, or after `LINGER_MS`. */
+  linger(nothing: null): null;
 }
 
 /** What an executor may ask of the supervisor. */
@@ -93,6 +98,8 @@ export type FromExecutor =
   | { type: "returned"; locators: number[] }
   /** Its timeout may be the fault of another attempt that held the event loop. Its result follows. */
   | { type: "stalled"; locator: number }
+  /** An attempt whose result said `passed` had left work running, and that has gone wrong. */
+  | { type: "overturned"; locator: number; fault: Fault }
   | { type: "progress"; locator?: number; message: string }
   | { type: "warning"; message: string }
   /** What was printed outside any attempt. */

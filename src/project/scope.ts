@@ -8,7 +8,7 @@ export interface AttemptScope {
   /** Records a file or folder that the attempt depends on, so that a change to it stops the result from being carried. */
   usedFile(path: string, hash: string): void;
   print(stream: "stdout" | "stderr", text: string): void;
-  /** Errors the attempt from outside its own flow of control. Returns false once it is too late for that. */
+  /** Errors the attempt from outside its own flow of control. Returns false when there is nowhere to record it. */
   fault(error: unknown): boolean;
 }
 

@@ -67,7 +67,8 @@ export type InvocationEvent =
   | { type: "progress"; locator?: number; message: string }
   /** Null is a cost that is not known. */
   | { type: "spent"; job: Job; usd: number | null }
-  | { type: "recorded"; slot: RecordedSlot }
+  /** With `overturned`, the slot was reported before, as passed. */
+  | { type: "recorded"; slot: RecordedSlot; overturned?: boolean }
   /** What `--dry` or `--validate` found. They make no run. */
   | { type: "rehearsed"; counts: StartCounts; rows: object[]; lines(width: number): string[] }
   /** Printed by project code outside any attempt. */

@@ -98,6 +98,7 @@ export function liveOutput(command: string): Listener {
       unpriced ||= event.usd === null;
     } else if (event.type === "recorded") {
       counts[event.slot.result.verdict]++;
+      if (event.overturned) counts.passed--;
       if (isProblem(event.slot)) problems.push(event.slot);
     } else if (event.type === "end") {
       clearInterval(timer);

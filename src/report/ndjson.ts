@@ -84,6 +84,7 @@ export function ndjsonOutput(): Listener {
     else if (event.type === "recorded") {
       const { verdict } = event.slot.result;
       counts[verdict]++;
+      if (event.overturned) counts.passed--;
       if (verdict === "failed" || verdict === "errored") report(event.slot);
     } else if (event.type === "warning") print({ event: "warning", message: event.message });
     else if (event.type === "stopped")

@@ -32,7 +32,7 @@ export function plainOutput(command: string): Listener {
       print([startLine(event)]);
       heartbeat = setTimeout(() => print([`… ${formatCount(done)} of ${formatCount(start.total)} done`]), HEARTBEAT_MS);
     } else if (event.type === "recorded") {
-      done++;
+      if (!event.overturned) done++;
       if (isProblem(event.slot)) {
         firstProblem ??= event.slot;
         if (++problems <= MOST_LISTED) print(explain(event.slot));

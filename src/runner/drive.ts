@@ -19,6 +19,7 @@ export interface Drive {
   /** Adds what is too large to keep for every job, as it starts. */
   outfit?(job: Job): void;
   finished(job: Job, result: AttemptResult, pieces: string[]): void;
+  overturned: TransportListener["overturned"];
   spans?(locator: number, json: string): void;
   restarted?(job: Job): void;
   emit: Listener;
@@ -88,6 +89,7 @@ export async function drive({
       sink.restarted?.(job);
       return scheduler.restarted(job);
     },
+    overturned: sink.overturned,
     spans: (locator, json) => sink.spans?.(locator, json),
     notice: emit,
     caughtUp: pump,

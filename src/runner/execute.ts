@@ -98,6 +98,7 @@ export async function execute(
       connect,
       outfit: options.mode === "replay" ? addRecording : undefined,
       finished: (job, result, pieces) => recorder.record(...assignmentOf(job), job.locator, result, pieces),
+      overturned: (locator, fault) => recorder.overturn(locator, fault),
       spans: (locator, json) => recorder.write(() => addSpans(store, locator, json)),
       restarted: ({ locator }) => recorder.write(() => dropSpans(store, locator)),
       emit,

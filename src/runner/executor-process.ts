@@ -36,6 +36,8 @@ export interface ExecutorProcess {
   ask: Ask<ExecutorCalls>;
   /** Messages sent in one turn of the event loop go in one write. */
   send(message: ToExecutor): void;
+  /** Closes its input once what was sent has gone. It can still answer. */
+  hangUp(): void;
   /** Settles once it has ended and all that it said has been delivered, with how it ended: `was killed by SIGKILL`. */
   readonly ended: Promise<string>;
   /** Ends it at once, with all that it started. */
@@ -103,6 +105,7 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
     listener,
     ask: calls.ask,
     send,
+    hangUp: () => queueMicrotask(() => void Promise.try(() => child.stdin.end()).catch(() => {})),
     kill,
     ended: child.exited.then(async (code) => {
       kill();

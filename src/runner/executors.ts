@@ -83,7 +83,7 @@ export class Executors {
       const supervised = await starting.catch(() => undefined);
       if (!supervised || supervised.dead) return;
       await supervised.tearDown(experimentId);
-      await supervised.dismiss(true);
+      await supervised.dismiss({ drain: true, linger: !this.cancelled.aborted });
       this.living.delete(supervised);
     };
     if (this.hooked.has(experimentId)) this.turn = this.turn.then(run);
@@ -110,8 +110,9 @@ export class Executors {
   }
 
   async close(drain: boolean, hurry: AbortSignal): Promise<void> {
+    const how = { drain: drain && !hurry.aborted, linger: !this.cancelled.aborted };
     this.cancelling.abort();
-    await Promise.all([...this.living].map((supervised) => supervised.dismiss(drain && !hurry.aborted)));
+    await Promise.all([...this.living].map((supervised) => supervised.dismiss(how)));
     if (!hurry.aborted) await this.sweep();
   }
 

@@ -1,7 +1,10 @@
 // Results that the supervisor has to write itself, because no executor could.
 import type { AttemptError, AttemptResult } from "../model/attempt.ts";
+import type { Fault } from "../model/catalog.ts";
 import { formatDuration } from "../model/format.ts";
 import type { Job } from "../model/protocol.ts";
+
+export const causeOf = ({ message }: Fault): string | undefined => message.split("\n", 1)[0];
 
 /** The pieces of an attempt that errored with no executor to say so. */
 export function erroredPieces(error: AttemptError, startedAt = Date.now()): string[] {
@@ -11,7 +14,7 @@ export function erroredPieces(error: AttemptError, startedAt = Date.now()): stri
     durationMs: Date.now() - startedAt,
     agentMs: 0,
     costUSD: 0,
-    cause: error.message.split("\n", 1)[0],
+    cause: causeOf(error),
   };
   return [JSON.stringify(result), JSON.stringify({ assertions: [], error })];
 }
@@ -31,3 +34,5 @@ export function deathError({ timeoutMs }: Job, how: string, stuck: boolean): Att
     fix: "Look for an endless loop or a runaway regular expression. If it just needs longer, raise `timeoutMs`.",
   };
 }
+
+export const lateError = (fault: Fault): AttemptError => ({ phase: "eval.run", ...fault });

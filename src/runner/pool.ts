@@ -39,6 +39,7 @@ export async function startPool(root: string, first: Loaded, listener: Transport
     notice: listener.notice,
     caughtUp: listener.caughtUp,
     returned: giveBack,
+    overturned: listener.overturned,
     died: bury,
     finished(job, pieces, stalled) {
       if (stalled && !losses.has(job))

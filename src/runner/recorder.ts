@@ -2,16 +2,18 @@
 
 import { summarize } from "../analysis/summary.ts";
 import type { AttemptResult } from "../model/attempt.ts";
-import type { Catalog, CatalogEval } from "../model/catalog.ts";
+import type { Catalog, CatalogEval, Fault } from "../model/catalog.ts";
 import { ownerOf } from "../model/owner.ts";
 import type { Completion, EvalEntry, GitState, Origin, RunHeader } from "../model/run.ts";
 import { newId } from "../model/ulid.ts";
 import { VERSION } from "../model/version.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../report/events.ts";
 import { putBlob } from "../store/blobs.ts";
+import { readEvidence } from "../store/read-evidence.ts";
 import { putShardPlan } from "../store/shard-plan.ts";
 import type { Store } from "../store/store.ts";
-import { addAttempt, beginRun, commit, fillSlot, publishRun } from "../store/write.ts";
+import { addAttempt, amendAttempt, beginRun, commit, fillSlot, publishRun } from "../store/write.ts";
+import { causeOf, lateError } from "./made-up.ts";
 import type { ExpOptions } from "./options.ts";
 import type { PlannedRun, PlannedSlot } from "./plan.ts";
 
@@ -25,7 +27,7 @@ export interface OpenRun {
 /** Commits are at least this far apart, since one costs more than a row. A result that comes alone is committed at once. */
 const SPACING_MS = 20;
 /** A longer commit would let the executor's pipe fill up, and stall it. */
-const MOST_WRITES = 500;
+const MOST_WRITES = 200;
 
 function entryOf({ id, file, description, tags, environment, scored }: CatalogEval): EvalEntry {
   return { id, file, description, tags, environment, scored };
@@ -116,6 +118,24 @@ export class Recorder {
       fill();
     };
     this.write(write);
+  }
+
+  /** Turns a pass into an error, and reports its slot again. */
+  overturn(locator: number, fault: Fault): void {
+    this.flush();
+    for (const { slots } of this.runs) {
+      const slot = slots.findLast((each) => each.locator === locator);
+      if (slot?.result.verdict !== "passed") continue;
+      slot.result = { ...slot.result, verdict: "errored", cause: causeOf(fault) };
+      const outcome = {
+        assertions: [],
+        ...readEvidence(this.store, locator, "outcome").value,
+        error: lateError(fault),
+      };
+      this.write(() => amendAttempt(this.store, locator, JSON.stringify(slot.result), JSON.stringify(outcome)));
+      this.flush();
+      if (!this.failure.aborted) this.emit({ type: "recorded", slot, overturned: true });
+    }
   }
 
   /** Adds a write to the next commit, which always waits until the next attempts have been started. */

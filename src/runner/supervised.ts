@@ -1,7 +1,8 @@
 import type { Handlers } from "../model/caller.ts";
+import type { Fault } from "../model/catalog.ts";
 import { UserError } from "../model/errors.ts";
 import { formatDuration } from "../model/format.ts";
-import type { Job, SupervisorCalls } from "../model/protocol.ts";
+import { type Job, LINGER_MS, type SupervisorCalls } from "../model/protocol.ts";
 import type { Notice } from "./executor-process.ts";
 import { GRACE_MS, type Loaded } from "./load.ts";
 import { type Lane, watchLane, within } from "./watchdog.ts";
@@ -25,6 +26,7 @@ export interface Death {
 export interface SupervisedListener {
   finished(job: Job, pieces: string[], stalled: boolean): void;
   returned(jobs: Job[]): void;
+  overturned(locator: number, fault: Fault): void;
   spent(job: Job, usd: number | null, model?: string): void;
   notice(notice: Extract<Notice, { type: "progress" | "warning" | "print" }>): void;
   caughtUp(): void;
@@ -60,6 +62,7 @@ export class Supervised {
         if (notice.type === "returned")
           listener.returned(notice.locators.flatMap((locator) => this.take(locator) ?? []));
         else if (notice.type === "spent") entry && listener.spent(entry.job, notice.usd, notice.model);
+        else if (notice.type === "overturned") listener.overturned(notice.locator, notice.fault);
         else if (notice.type === "stalled") entry && Object.assign(entry, { stalled: true });
         else if (notice.type !== "loading" && notice.type !== "loaded") listener.notice(notice);
       },
@@ -124,11 +127,16 @@ export class Supervised {
     within(executor, GRACE_MS, executor.ask("overdue", -1)).catch(() => {});
   }
 
-  /** Ends it on purpose, after its sandboxes have gone if `drain` is set. */
-  async dismiss(drain: boolean): Promise<void> {
+  /** Ends it on purpose. With `drain` its sandboxes go first, and with `linger` what its tests left running may end. */
+  async dismiss({ drain, linger }: { drain: boolean; linger: boolean }): Promise<void> {
     const { executor } = this.loaded;
     this.dismissed = true;
     if (drain) await within(executor, WIND_DOWN_MS, executor.ask("drain", null)).catch(() => {});
+    if (linger && this.served > 0) {
+      const idle = executor.ask("linger", null);
+      executor.hangUp();
+      await within(executor, LINGER_MS, idle).catch(() => {});
+    }
     executor.kill();
   }
 

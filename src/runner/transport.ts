@@ -1,3 +1,4 @@
+import type { Fault } from "../model/catalog.ts";
 import type { Job } from "../model/protocol.ts";
 import type { Notice } from "./executor-process.ts";
 
@@ -21,6 +22,8 @@ export interface TransportListener {
   /** `pieces` is the attempt's result and then its `EvidenceText`, each as masked JSON. */
   finished(job: Job, pieces: string[]): void;
   returned(jobs: Job[]): void;
+  /** An attempt that `finished` as passed has since gone wrong, in work that its test left running. */
+  overturned(locator: number, fault: Fault): void;
   /** Null is a cost that is not known, and `model` is then the one that lacks a price. */
   spent(job: Job, usd: number | null, model?: string): void;
   /** That try was lost. Returns whether the job can be afforded again: if not, it is best `returned`. */

@@ -6,6 +6,7 @@ import { createStore } from "../store/store.ts";
 import { freeLocators } from "../store/write.ts";
 import { drive } from "./drive.ts";
 import { type Invocation, load, planFor } from "./invocation.ts";
+import { lateError } from "./made-up.ts";
 import { limitsOf } from "./options.ts";
 import { startPool } from "./pool.ts";
 import { receiptOf } from "./receipt.ts";
@@ -36,6 +37,7 @@ export async function validate(invocation: Invocation): Promise<number> {
   const nothingStored = createStore(":memory:");
   const limits = limitsOf(loaded.catalog, options);
   const rows: ValidationRow[] = [];
+  const tried = new Map<number, ValidationRow>();
   let locator = freeLocators(nothingStored, 2 ** 20);
 
   const work = planFor(invocation, nothingStored, loaded).map((run) => {
@@ -65,7 +67,16 @@ export async function validate(invocation: Invocation): Promise<number> {
     work,
     rules: { cap: limits, budget: undefined, bail: false, batching: false },
     connect: (listener) => startPool(root, loaded, listener),
-    finished: (job, { verdict }, pieces) => rows.push(rowOf(job, verdict, JSON.parse(pieces[1] ?? ""))),
+    finished(job, { verdict }, pieces) {
+      const row = rowOf(job, verdict, JSON.parse(pieces[1] ?? ""));
+      rows.push(row);
+      tried.set(job.locator, row);
+    },
+    overturned(locator, fault) {
+      const row = tried.get(locator);
+      if (row)
+        Object.assign(row, { verdict: "errored", ok: false, outcome: { ...row.outcome, error: lateError(fault) } });
+    },
     emit,
     stop,
   });

@@ -89,6 +89,13 @@ export function addAttempt(store: Store, row: NewAttempt): void {
     );
 }
 
+/** Replaces the result and the outcome of an attempt whose run is not published yet. */
+export function amendAttempt(store: Store, locator: number, result: string, outcome: string): void {
+  store
+    .query("UPDATE attempts SET result = ?, outcome = ? WHERE locator = ?")
+    .run(result, packPiece(store, outcome), locator);
+}
+
 export interface NewSlot {
   experimentId: string;
   evalId: string;

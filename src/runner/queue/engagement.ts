@@ -83,6 +83,8 @@ export function engage(
       finished: ({ locator }, pieces) => inFlight.get(locator)?.resolve({ type: "finished", locator, pieces }),
       returned: (jobs) =>
         jobs.forEach(({ locator }) => void inFlight.get(locator)?.resolve({ type: "returned", locator })),
+      // It must follow the result, which is sent a few promises later.
+      overturned: (locator, fault) => setImmediate(send, { type: "overturned", locator, fault }),
       spent: ({ locator }, usd, model) => send({ type: "spent", locator, usd, model }),
       restarted({ locator }) {
         void send({ type: "restarted", locator, moved: false });

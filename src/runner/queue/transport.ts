@@ -119,6 +119,7 @@ export async function queueTransport(
     if (reply.type === "left") engaged.delete(worker);
     else if (reply.type === "warning") warn(`${worker}: ${reply.message}`);
     else if (reply.type === "progress") listener.notice(reply);
+    else if (reply.type === "overturned") listener.overturned(reply.locator, reply.fault);
     else receiveForJob(worker, reply);
   }
 
