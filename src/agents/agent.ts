@@ -102,6 +102,17 @@ const definitionSchema = strict({
   ingredients: callable.optional(),
 });
 
+/** An instance of a class may have fields of its own, and its methods need their `this`. */
+function checked(definition: AgentDefinition, caller: string): AgentDefinition {
+  let fields: unknown = definition;
+  if (definition instanceof Object && definition.constructor !== Object) {
+    const members = Object.keys(definitionSchema.shape).map((key) => [key, Reflect.get(definition, key)]);
+    fields = Object.fromEntries(members.map(([key, value]) => [key, value?.bind?.(definition) ?? value]));
+  }
+  parse(definitionSchema, fields, caller);
+  return fields as AgentDefinition;
+}
+
 /**
  * Says how to reach an agent.
  *
@@ -112,14 +123,12 @@ const definitionSchema = strict({
  * });
  */
 export function defineAgent(definition: AgentDefinition): Agent {
-  parse(definitionSchema, definition, "defineAgent");
-  return { ...definition, kind: "agent" };
+  return { ...checked(definition, "defineAgent"), kind: "agent" };
 }
 
 /** Like `defineAgent`, for an agent that works inside `ctx.sandbox`. */
 export function defineSandboxAgent(definition: AgentDefinition): Agent {
-  parse(definitionSchema, definition, "defineSandboxAgent");
-  return { ...definition, kind: "sandbox-agent" };
+  return { ...checked(definition, "defineSandboxAgent"), kind: "sandbox-agent" };
 }
 
 /** The value of an environment variable, or an error that says how to set it. */

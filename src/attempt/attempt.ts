@@ -8,7 +8,7 @@ import type { AttemptContext, DiagnosticInput, Flags } from "../model/hooks.ts";
 import type { AttemptOptions, FromExecutor, Job, SupervisorCalls } from "../model/protocol.ts";
 import { clip } from "../model/secrets.ts";
 import type { Usage } from "../model/turn.ts";
-import { projectPath } from "../project/call-site.ts";
+import { projectPath, type Site } from "../project/call-site.ts";
 import type { Config } from "../project/config.ts";
 import type { Eval } from "../project/eval.ts";
 import type { Experiment } from "../project/experiment.ts";
@@ -24,8 +24,9 @@ import { checkedDiagnostic, NO_FLAGS, tearDownWithin, teardownSignal } from "./h
 /** An eval and an experiment, and what they come to together. */
 export interface AttemptPlan {
   definition: Eval;
-  /** Absolute. */
+  /** Both absolute. */
   evalFile: string;
+  experimentFile: string;
   experiment: Experiment;
   config: Config;
   agent: Agent;
@@ -61,7 +62,7 @@ export class Attempt implements AttemptScope {
   readonly diagnostics: Diagnostic[] = [];
   readonly judgeCalls: JudgeCall[] = [];
   /** Work that the test must await before it ends. */
-  readonly running = new Set<{ what: string; at: SourceLocation | undefined }>();
+  readonly running = new Set<{ what: string; at: Site }>();
   /** Cheaper than listeners on `signal`, which matters to what runs for every send. */
   readonly onAbort: (() => void)[] = [];
   diff: FileChange[] | undefined;
@@ -170,8 +171,8 @@ export class Attempt implements AttemptScope {
   }
 
   /** Notes `work` as something that the test must await. `what` names it in the error if the test does not. */
-  track<T>(what: string, at: SourceLocation | undefined, work: Promise<T>): Promise<T> {
-    const entry = { what, at };
+  track<T>(what: string, at: SourceLocation | Site | undefined, work: Promise<T>): Promise<T> {
+    const entry = { what, at: typeof at === "function" ? at : () => at };
     const settle = (): boolean => this.running.delete(entry);
     this.running.add(entry);
     work.then(settle, settle);
@@ -191,7 +192,7 @@ export class Attempt implements AttemptScope {
     const message = `Timed out after ${formatDuration(this.job.timeoutMs)}${sending ? " while the agent was working" : ""}.`;
     const fix = "If it needs longer, raise `timeoutMs` on the eval or the experiment, or pass --timeout.";
     const [waitingFor] = this.running;
-    this.abort(this.fail(new UserError(message, { code: "timeout", fix, at: waitingFor?.at })));
+    this.abort(this.fail(new UserError(message, { code: "timeout", fix, at: waitingFor?.at() })));
   }
 
   cancel(): void {
@@ -210,6 +211,7 @@ export class Attempt implements AttemptScope {
   /** Throws once the test has been graded, since what `call` would have found is then missing from the verdict. */
   requireUngraded(call: string): void {
     if (!this.graded || (!this.closed && teardownSignal.getStore())) return;
+    if (this.error) this.signal.throwIfAborted();
     const error = new UserError(`${call} was called after its test had ended.`, {
       code: "missing-await",
       fix: "Await the work that leads to it. In place of `forEach(async …)`, write `for (… of …)`.",

@@ -3,6 +3,7 @@ import type { EvidenceText } from "../model/evidence.ts";
 import { stringify } from "../model/json.ts";
 import { clip, mask } from "../model/secrets.ts";
 import { addCosts } from "../model/usage.ts";
+import { cachedFiles } from "../project/cached-loads.ts";
 import { isScoreEval } from "../project/eval.ts";
 import { setupFiles } from "../project/files.ts";
 import { usageOf } from "../scoring/scope.ts";
@@ -38,6 +39,7 @@ export function finish(attempt: Attempt, assertions: Assertions): FinishedAttemp
     agentMs += turn.durationMs;
   }
   const fromSetup = setupFiles.get(attempt.job.experimentId);
+  const cached = cachedFiles(attempt, [attempt.plan.evalFile, attempt.plan.experimentFile]);
   const usage = usageOf(turnRecords);
   const cause =
     error?.message ??
@@ -57,7 +59,7 @@ export function finish(attempt: Attempt, assertions: Assertions): FinishedAttemp
     cause: cause && clip(headline(cause), 300),
     // A timeout cannot be graded again, and must stay a miss, or a replay would raise the pass rate.
     agentTimedOut: attempt.agentTimedOut || (attempt.error && attempt.job.replay?.agentTimedOut) || undefined,
-    files: fromSetup ? { ...fromSetup, ...attempt.files } : attempt.files,
+    files: fromSetup || cached ? { ...fromSetup, ...cached, ...attempt.files } : attempt.files,
     replayOf: attempt.job.replay?.locator,
   };
   const piece = (list: unknown[]): string => (list.length > 0 ? stringify(list) : "");

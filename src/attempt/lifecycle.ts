@@ -97,7 +97,7 @@ async function runTest(attempt: Attempt, assertions: Assertions, sandbox: Attemp
     throw new UserError(`The test ended while ${forgotten.what} was still running.`, {
       code: "missing-await",
       fix: "Put `await` before it.",
-      at: forgotten.at,
+      at: forgotten.at(),
     });
   }
 }
@@ -118,7 +118,7 @@ function checkThoroughness(attempt: Attempt, assertions: Assertions): void {
     throw new UserError(`A turn failed, and the test did not check for that: ${failureOf(overlooked)}`, {
       code: "unchecked-failure",
       fix: "Add t.succeeded() or turn.expectOk(), or read turn.status if the failure is expected.",
-      at: overlooked.at,
+      at: overlooked.at(),
     });
   }
   const scored = assertions.handles.find(({ grading }) => grading.points !== undefined);

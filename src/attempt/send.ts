@@ -1,11 +1,12 @@
 import type { AgentContext } from "../agents/agent.ts";
 import { priced, priceTable } from "../agents/cost.ts";
 import type { TurnRecord } from "../model/attempt.ts";
-import { type SourceLocation, UserError } from "../model/errors.ts";
+import { UserError } from "../model/errors.ts";
 import type { AgentEvent } from "../model/events.ts";
 import { contentHash } from "../model/hash.ts";
 import { parse } from "../model/parse.ts";
 import { Turn, type TurnInput, type Usage } from "../model/turn.ts";
+import type { Site } from "../project/call-site.ts";
 import type { SeenTurn } from "../scoring/scope.ts";
 import type { Assertions } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";
@@ -29,7 +30,7 @@ export async function sendTurn(
   stage: Stage,
   conversation: Conversation,
   input: TurnInput,
-  at: SourceLocation | undefined,
+  at: Site,
 ): Promise<SeenTurn> {
   const { attempt } = stage;
   attempt.requireUngraded("send()");
@@ -40,7 +41,7 @@ export async function sendTurn(
       new UserError("send() was called while the send before it was still running.", {
         code: "missing-await",
         fix,
-        at,
+        at: at(),
       }),
     );
   }
@@ -59,7 +60,7 @@ export async function sendTurn(
     else await stage.sandbox.duringSend(() => callAgent(stage, conversation, input, record, index));
     attempt.signal.throwIfAborted();
   } catch (error) {
-    throw attempt.signal.aborted ? attempt.signal.reason : attempt.fail(error, at);
+    throw attempt.signal.aborted ? attempt.signal.reason : attempt.fail(error, at());
   } finally {
     conversation.sending = false;
   }

@@ -5,7 +5,7 @@ import type { AgentEvent, InputRequest } from "../model/events.ts";
 import { contentHash } from "../model/hash.ts";
 import type { Flags } from "../model/hooks.ts";
 import type { TurnInput, Usage } from "../model/turn.ts";
-import { callSite, projectPath } from "../project/call-site.ts";
+import { callSite, callSiteOnDemand, projectPath } from "../project/call-site.ts";
 import { projectFile } from "../project/files.ts";
 import { callName, written } from "../scoring/finding.ts";
 import { eventsOf, lastMessage, type Scope, usageOf } from "../scoring/scope.ts";
@@ -54,11 +54,10 @@ export class Session extends ScopedAssertions {
    * @example const turn = await t.send("Please refund order 1042.");
    */
   send(input: string | { text: string; data?: unknown }): Promise<TurnResult> {
-    const at = callSite(this.send);
-    if (typeof input === "string") return this.#send({ text: input }, at);
+    if (typeof input === "string") return this.#send({ text: input });
     if (typeof input?.text === "string") {
       requireFilter("send", { ...input }, ["text", "data"]);
-      return this.#send({ text: input.text, data: input.data }, at);
+      return this.#send({ text: input.text, data: input.data });
     }
     throw new UserError(`send() needs text or { text, data }, and was given ${written(input)}.`, {
       fix: "If it comes from a loader or a dataset, await the loader and check the column's name.",
@@ -84,7 +83,7 @@ export class Session extends ScopedAssertions {
         },
       );
     }
-    file.used(contentHash(bytes));
+    this.#stage.attempt.usedFile(file.path, contentHash(bytes));
     const mimeType = type.replace(/;.*/, "");
     return this.#send({ text, files: [{ filename: basename(file.path), mimeType, dataBase64: bytes.toBase64() }] });
   }
@@ -189,7 +188,8 @@ export class Session extends ScopedAssertions {
     return this.#stage.sandbox.forTest;
   }
 
-  #send(input: TurnInput, at = callSite()): Promise<TurnResult> {
+  #send(input: TurnInput): Promise<TurnResult> {
+    const at = callSiteOnDemand();
     const { attempt, assertions } = this.#stage;
     const turn = sendTurn(this.#stage, this.#conversation, input, at).then((seen) => new TurnResult(assertions, seen));
     return attempt.track("send()", at, turn);

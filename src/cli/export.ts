@@ -4,9 +4,9 @@ import { UserError } from "../model/errors.ts";
 import { plural } from "../model/format.ts";
 import { resultsRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
-import { attemptLine, exportRuns } from "../store/export.ts";
+import { attemptLine, evalsJsonOf, exportRuns } from "../store/export.ts";
 import { allRuns, locatorsIn } from "../store/reach.ts";
-import { listedEvals, requireRuns, runAt, type StoredRun } from "../store/read.ts";
+import { requireRuns, runAt, type StoredRun } from "../store/read.ts";
 import { explained, readStore, type Store, storePath } from "../store/store.ts";
 import { writeWhole } from "../store/whole-file.ts";
 import type { TracedAttempt } from "../tracing/export.ts";
@@ -41,7 +41,8 @@ export function declare(command: Command): void {
       if (out && resolve(out).startsWith(path)) throw new UserError(`--out ${out} would overwrite the store itself.`);
       const store = readStore(root);
       // One snapshot, so that a run in progress cannot gain a slot whose attempt was not exported.
-      store.run("BEGIN");
+      // Each page is read once, so a large cache would only take room.
+      store.run("PRAGMA cache_size = 64; BEGIN");
       const runs = explained(path, () => chosenRuns(store, names));
       if (out) {
         const counts = explained(path, () => writeWhole(out, (write) => exportRuns(store, runs, write)));
@@ -61,7 +62,7 @@ function chosenRuns(store: Store, names: string[] | undefined): StoredRun[] {
   const wanted = names && new Set(names.flatMap((name) => requireRuns(store, name)).map(({ key }) => key));
   const runs = allRuns(store).flatMap(({ key, id, run }) => {
     if (wanted && !wanted.has(key)) return [];
-    if (run && listedEvals(store, key)) return run;
+    if (run && evalsJsonOf(store, key)) return run;
     console.error(harmless(`warning: run ${id} is left out, since its record is damaged (core-invalid).`));
     return [];
   });

@@ -9,6 +9,7 @@ import { onSecret, registerEnvSecrets, unmask } from "../model/secrets.ts";
 import { faultOf } from "../project/fault.ts";
 import { importWithin } from "../project/load.ts";
 import { loadProject, type Project, type ProjectExperiment } from "../project/project.ts";
+import { notingTopLevelReads, watchReads } from "../project/reads.ts";
 import { catalogOf } from "./catalog.ts";
 import { tell } from "./channel.ts";
 import { contain } from "./containment.ts";
@@ -35,7 +36,8 @@ const calls = caller<SupervisorCalls, ExecutorCalls>(
     async load(request) {
       const { selection, timeoutMs, careful = false, fatal = {} } = request;
       const announce = (file: string): void => (careful ? tell({ type: "loading", file }) : undefined);
-      project = await loadProject(selection, { import: importWithin(timeoutMs, announce), careful, fatal });
+      const loader = { import: importWithin(timeoutMs, announce), careful, fatal };
+      project = await notingTopLevelReads(() => loadProject(selection, loader));
       tell({ type: "loaded" });
       // Project code may have set variables of its own.
       registerEnvSecrets(process.env);
@@ -90,4 +92,5 @@ registerEnvSecrets(process.env);
 onSecret((name, value) => tell({ type: "secret", name, value }));
 contain();
 serveModules();
+watchReads();
 readLines(Bun.stdin.stream(), receive).then(() => setTimeout(exit, 2 * LINGER_MS, 0).unref(), die);

@@ -53,6 +53,7 @@ export function planner(project: Project, options: AttemptOptions): PlanOf {
     return {
       definition,
       evalFile: paths.getOrInsertComputed(entry.from.file, absolute),
+      experimentFile: paths.getOrInsertComputed(experiment.file, absolute),
       experiment: experiment.definition,
       config: project.config,
       agent: options.mode === "validate" ? standIn(definition, solution) : agent,

@@ -1,6 +1,6 @@
 /** JSON for any value that user code can make: BigInts, cycles, maps, sets, errors and patterns become readable text. */
 export function toJson(value: unknown): string {
-  if (isFlatRow(value)) return JSON.stringify(value);
+  if (isCell(value) || isFlatRow(value)) return JSON.stringify(value);
   const ancestors: unknown[] = [];
   const originals: unknown[] = [];
   function replace(this: unknown, _key: string, item: unknown): unknown {
@@ -22,10 +22,11 @@ export function toJson(value: unknown): string {
   return JSON.stringify(value, replace) ?? "undefined";
 }
 
+const isCell = (value: unknown): boolean => typeof value === "string" || Number.isFinite(value);
+
 /** A dataset's usual row, which needs no replacer and is several times quicker without one. */
 function isFlatRow(value: unknown): boolean {
-  if (value?.constructor !== Object) return false;
-  return Object.values(value).every((cell) => typeof cell === "string" || Number.isFinite(cell));
+  return value?.constructor === Object && Object.values(value).every(isCell);
 }
 
 function plainly(item: object): unknown {

@@ -13,14 +13,33 @@ export function projectPath(path: string): string {
   return relative(projectRoot, path).replaceAll(sep, "/");
 }
 
-/** The frames of a stack that lie in the user's own files, innermost first. */
-export function projectFrames(stack: string | undefined): SourceLocation[] {
+/**
+ * The frames of a stack that lie in the user's own files, innermost first. With `direct`, only those that did not get
+ * here through niceeval, as a test gets to its agent.
+ */
+export function projectFrames(stack: string | undefined, direct = false): SourceLocation[] {
   const frames: SourceLocation[] = [];
   for (const [, path = "", line] of stack?.matchAll(FRAME) ?? []) {
-    if (!isAbsolute(path) || path.startsWith(OWN_CODE) || path.includes(`${sep}node_modules${sep}`)) continue;
+    const isOwn = path.startsWith(OWN_CODE);
+    if (isOwn && direct) break;
+    if (isOwn || !isAbsolute(path) || path.includes(`${sep}node_modules${sep}`)) continue;
     frames.push({ file: projectPath(path), line: Number(line) });
   }
   return frames;
+}
+
+function stackBelow(entry: CallableFunction | undefined, depth: number): string {
+  const holder = { stack: "" };
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = depth;
+  Error.captureStackTrace(holder, entry);
+  Error.stackTraceLimit = limit;
+  return holder.stack;
+}
+
+/** The project's frames that called `entry`, by themselves or through a package. */
+export function callerFrames(entry: CallableFunction): SourceLocation[] {
+  return projectFrames(stackBelow(entry, 16), true);
 }
 
 const siteByStack = new Map<string, SourceLocation | undefined>();
@@ -30,12 +49,19 @@ const siteByStack = new Map<string, SourceLocation | undefined>();
  * function that project code calls, or one that lies `depth` - 1 frames below it.
  */
 export function callSite(entry?: CallableFunction, depth = 1): SourceLocation | undefined {
-  const holder = { stack: "" };
-  const limit = Error.stackTraceLimit;
-  Error.stackTraceLimit = entry ? depth : 16;
-  Error.captureStackTrace(holder, entry);
-  Error.stackTraceLimit = limit;
-  const { stack } = holder;
+  const stack = stackBelow(entry, entry ? depth : 16);
   if (!siteByStack.has(stack)) siteByStack.set(stack, projectFrames(stack)[0]);
   return siteByStack.get(stack) ?? (entry && callSite());
+}
+
+/** A place that is worked out only if it is asked for. */
+export type Site = () => SourceLocation | undefined;
+
+/** `callSite` for a place that only an error will show. Turning frames into text is most of the cost, and is put off. */
+export function callSiteOnDemand(): Site {
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = 6;
+  const error = new Error();
+  Error.stackTraceLimit = limit;
+  return () => projectFrames(error.stack)[0];
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { idFromPath, isWithin } from "../model/selector.ts";
 
@@ -13,16 +13,25 @@ const EVAL_FILE = /\.eval\.[cm]?[jt]sx?$/;
 const FIXTURE_FILE = /^eval\.[cm]?[jt]sx?$/;
 
 /** Calls `visit` with the file names of each folder, from the top down. It returns false to go no deeper. */
-export function walk(root: string, folder: string, visit: (folder: string, files: string[]) => boolean): void {
+export function walk(
+  root: string,
+  folder: string,
+  visit: (folder: string, files: string[]) => boolean,
+  parents = [realpathSync(root)],
+): void {
   if (!existsSync(join(root, folder))) return;
+  const above = [...parents, realpathSync(join(root, folder))];
   const files: string[] = [];
   const folders: string[] = [];
   for (const entry of readdirSync(join(root, folder), { withFileTypes: true })) {
     if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
-    const target = entry.isSymbolicLink() ? statSync(join(root, folder, entry.name), { throwIfNoEntry: false }) : entry;
-    (target?.isDirectory() ? folders : files).push(entry.name);
+    const path = join(root, folder, entry.name);
+    // A link that is broken, or leads round in a circle, holds nothing.
+    const target = entry.isSymbolicLink() ? existsSync(path) && statSync(path) : entry;
+    if (!target || !target.isDirectory()) files.push(entry.name);
+    else if (target === entry || !above.includes(realpathSync(path))) folders.push(entry.name);
   }
-  if (visit(folder, files)) for (const name of folders) walk(root, `${folder}/${name}`, visit);
+  if (visit(folder, files)) for (const name of folders) walk(root, `${folder}/${name}`, visit, above);
 }
 
 const byId = (a: Discovered, b: Discovered): number => (a.id < b.id ? -1 : 1);
@@ -38,6 +47,17 @@ export function discoverEvals(root: string): Discovered[] {
     return !fixture;
   });
   return found.sort(byId);
+}
+
+/** A script in `evals/` that may have been meant as an eval. */
+export function misnamedEval(root: string): string | undefined {
+  let found: string | undefined;
+  walk(root, "evals", (folder, files) => {
+    const name = files.find((name) => SCRIPT.test(name) && !EVAL_FILE.test(name) && !name.endsWith(".d.ts"));
+    found ??= name && `${folder}/${name}`;
+    return !found;
+  });
+  return found;
 }
 
 export const isFixture = (file: string): boolean => FIXTURE_FILE.test(file.slice(file.lastIndexOf("/") + 1));

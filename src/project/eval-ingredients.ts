@@ -46,15 +46,20 @@ export async function evalIngredients({
   return { ingredients, closure };
 }
 
+const rowHashes = new WeakMap<object, string>();
+const hashOf = (row: unknown): string => Bun.hash(toJson(row)).toString(36);
+
 export function rowHash(row: unknown): string {
-  return Bun.hash(toJson(row)).toString(36);
+  return typeof row === "object" && row !== null ? rowHashes.getOrInsertComputed(row, hashOf) : hashOf(row);
 }
 
-/** The hash of what else a dataset holds, if the rows came straight from it or from one of its keys. */
+/** The hash of what else a dataset holds, if it or one of its keys has all of the rows, as they are. */
 function hashWithout(rows: readonly unknown[], dataset: unknown): string | undefined {
-  const taken = new Set(rows);
-  const rest = (list: unknown): unknown[] | undefined =>
-    Array.isArray(list) && taken.isSubsetOf(new Set(list)) ? list.filter((item) => !taken.has(item)) : undefined;
+  const rest = (list: unknown): unknown[] | undefined => {
+    if (!Array.isArray(list)) return undefined;
+    const taken = new Set(rows.map(rowHash));
+    return taken.isSubsetOf(new Set(list.map(rowHash))) ? list.filter((item) => !taken.has(rowHash(item))) : undefined;
+  };
   if (typeof dataset !== "object" || dataset === null) return undefined;
   for (const [key, list] of Array.isArray(dataset) ? [["", dataset] as const] : Object.entries(dataset)) {
     const others = rest(list);

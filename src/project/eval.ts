@@ -58,8 +58,17 @@ const schema = strict({
   test: callable,
 });
 
+const fields = new Map<string, z.ZodType>(Object.entries(schema.shape));
+
+/** Looks only at the fields that are there. A dataset has thousands of definitions, and most set two of thirteen. */
+function isSound(definition: object): boolean {
+  if (!Object.hasOwn(Object(definition), "test")) return false;
+  for (const key in definition) if (!fields.get(key)?.validate(definition[key as never])) return false;
+  return true;
+}
+
 export function makeEval<Fields extends Eval>(definition: Fields, kind: "eval" | "score", caller: string): Fields {
-  parse(schema, definition, caller);
+  if (!isSound(definition)) parse(schema, definition, caller);
   return { ...definition, [KIND]: kind };
 }
 

@@ -1,5 +1,7 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { dirname, resolve } from "node:path";
+import type { SourceLocation } from "../model/errors.ts";
+import { noteLoad } from "./cached-loads.ts";
 import { projectFrames, projectPath, projectRoot } from "./call-site.ts";
 import { attemptScope } from "./scope.ts";
 
@@ -37,7 +39,8 @@ export interface ProjectFile {
 export function projectFile(path: string | URL): ProjectFile {
   const attempt = attemptScope.getStore();
   const setup = setupLoads.getStore();
-  const caller = attempt?.evalFile ?? callingModule();
+  const frames = projectFrames(new Error().stack);
+  const caller = attempt?.evalFile ?? callingModule(frames);
   const absolute =
     path instanceof URL || path.startsWith("file://")
       ? Bun.fileURLToPath(path)
@@ -45,17 +48,17 @@ export function projectFile(path: string | URL): ProjectFile {
   return {
     path: absolute,
     used(hash, value) {
-      if (attempt) return attempt.usedFile(absolute, hash);
-      if (setup) return void Object.assign(setup, { [projectPath(absolute)]: hash });
+      if (setup && !attempt) return void Object.assign(setup, { [projectPath(absolute)]: hash });
       // A load that cannot be traced to a module counts for every eval.
       const module = caller ?? projectRoot;
-      dataLoads.set(module, [...(dataLoads.get(module) ?? []), { path: absolute, hash, value }]);
+      if (frames[0]) noteLoad(frames[0], attempt ?? module, absolute, hash);
+      if (attempt) attempt.usedFile(absolute, hash);
+      else dataLoads.getOrInsertComputed(module, () => []).push({ path: absolute, hash, value });
     },
   };
 }
 
-function callingModule(): string | undefined {
-  const frames = projectFrames(new Error().stack);
+function callingModule(frames: SourceLocation[]): string | undefined {
   const frame = frames.find(({ file }) => /[./]eval\.\w+$/.test(file)) ?? frames[0];
   return frame && resolve(projectRoot, frame.file);
 }

@@ -1,7 +1,8 @@
 import type { Fault, Selection } from "../model/catalog.ts";
+import { UserError } from "../model/errors.ts";
 import { projectRoot } from "./call-site.ts";
 import type { Config } from "./config.ts";
-import { candidates, type Discovered, discoverEvals, discoverExperiments } from "./discovery.ts";
+import { candidates, type Discovered, discoverEvals, discoverExperiments, misnamedEval } from "./discovery.ts";
 import { type Import, type LoadedExperiment, loadConfig, loadEvals, loadExperiments } from "./load.ts";
 import { chooseExperiments, evalsOf, type ProjectEval, requireDistinct, selectEvals, withTags } from "./selection.ts";
 
@@ -39,6 +40,14 @@ export async function loadProject(selection: Selection, loader: Loader): Promise
   const loaded = (await each(wanted, (file) => loadExperiments(file, loader.import))).flat();
   const experiments = chooseExperiments(loaded, selection, experimentFiles, evalFiles);
 
+  if (evalFiles.length === 0 && !selection.listing) {
+    const misnamed = misnamedEval(projectRoot);
+    const hint = misnamed ? ` If ${misnamed} is one, rename it.` : "";
+    throw new UserError("This project has no evals.", {
+      fix: `Each is a file in evals/ whose name ends in .eval.ts.${hint}`,
+    });
+  }
+
   const everything = selection.listing || experiments.some(({ definition }) => !Array.isArray(definition.evals));
   const prefixes = everything ? [] : experiments.flatMap(({ definition }) => definition.evals as string[]);
   const selected = candidates(evalFiles, selection.evals, "evals");
@@ -62,7 +71,7 @@ export async function loadProject(selection: Selection, loader: Loader): Promise
       all.map(({ id, from }) => ({ id, file: from.file })),
       "eval",
     );
-  const known = [...evalFiles, ...all].map(({ id }) => id);
+  const known = selection.evals.length > 0 ? [...evalFiles, ...all].map(({ id }) => id) : [];
   const evals = withTags(selectEvals(all, selection.evals, known, selected.length > files.length), selection.tags);
   return {
     config,

@@ -25,3 +25,9 @@ export function requireProjectRoot(): string {
 export function resultsRoot(): string {
   return findProjectRoot() ?? process.cwd();
 }
+
+/** The top of the git repository that holds `folder`, if one does. */
+export function repositoryOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : repositoryOf(dirname(folder));
+}

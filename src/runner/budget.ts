@@ -8,12 +8,16 @@ interface Account {
   spent: number;
   /** Its dearest attempt so far. */
   estimate: number | undefined;
+  /** How many attempts have errored with an unknown cost, while no cost was known. */
+  blind: number;
   /** What each attempt in flight has spent so far, by locator. */
   inFlight: Map<number, number>;
 }
 
 /** Sums of decimal prices are off in their last bits. */
 const SLACK = 1e-9;
+/** An error may hide a cost that others will report. It is one more than it takes to abort for a cause outside the evals. */
+const MOST_BLIND = 6;
 
 /** Decides whether one more attempt can be afforded. An attempt in flight holds back what it is still expected to cost. */
 export class Budget {
@@ -24,7 +28,7 @@ export class Budget {
     limits: Iterable<[experimentId: string, limit: number | undefined]>,
   ) {
     for (const [id, limit] of limits)
-      this.accounts.set(id, { limit, spent: 0, estimate: undefined, inFlight: new Map() });
+      this.accounts.set(id, { limit, spent: 0, estimate: undefined, blind: 0, inFlight: new Map() });
   }
 
   binds(experimentId: string): boolean {
@@ -68,7 +72,7 @@ export class Budget {
     if (result.verdict === "passed" || (result.verdict === "failed" && account.estimate === undefined)) return false;
     if (result.agentTimedOut || result.verdict === "failed")
       account.spent += Math.max(0, (account.estimate ?? 0) - paid);
-    return true;
+    return account.estimate !== undefined || result.verdict !== "errored" || ++account.blind < MOST_BLIND;
   }
 
   spent(experimentId?: string): number {

@@ -1,14 +1,9 @@
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import type { GitState } from "../model/run.ts";
-
-function inRepository(folder: string): boolean {
-  return existsSync(join(folder, ".git")) || (dirname(folder) !== folder && inRepository(dirname(folder)));
-}
+import { repositoryOf } from "../project/root.ts";
 
 /** Undefined outside a repository, before its first commit, or without git. */
 export async function gitState(root: string): Promise<GitState | undefined> {
-  if (!inRepository(root) || !Bun.which("git")) return undefined;
+  if (!repositoryOf(root) || !Bun.which("git")) return undefined;
   const git = Bun.spawn(["git", "--no-optional-locks", "status", "--porcelain=v2", "--branch", "--no-ahead-behind"], {
     cwd: root,
     stderr: "ignore",

@@ -56,15 +56,9 @@ export function plan(
   const { selection, sample, shard } = options;
   const experiments = catalog.experiments.filter(({ evals }) => evals.length > 0);
   if (experiments.length === 0) {
-    const narrowed = selection.evals.length + selection.tags.length > 0 || catalog.evals.length > 0;
-    throw new UserError(
-      narrowed ? "No eval is both selected and among the experiment's `evals`." : "This project has no evals.",
-      {
-        fix: narrowed
-          ? "See what each experiment takes with: niceeval list"
-          : "Each is a file in evals/ whose name ends in .eval.ts.",
-      },
-    );
+    throw new UserError("No eval is both selected and among the experiment's `evals`.", {
+      fix: "See what each experiment takes with: niceeval list",
+    });
   }
 
   let total = 0;

@@ -16,7 +16,7 @@ export interface SeenTurn {
   /** The test asserted on its status, or read it. */
   statusChecked: boolean;
   /** The line that sent it. */
-  readonly at: SourceLocation | undefined;
+  at(): SourceLocation | undefined;
 }
 
 /** The turns that an assertion looks at, in order: one turn, one session, or the whole attempt. */

@@ -1,4 +1,6 @@
 import { expect, test } from "bun:test";
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { echo, evalOf, project } from "../support/project.ts";
 
 const ok = evalOf("t.check(1, m.equals(1));");
@@ -170,4 +172,29 @@ test.each([
     ),
   });
   expect((await app.exp([], { env: { C: "real" } })).receipt).toMatchObject({ passed: 2, failed: 0 });
+});
+
+test("links in evals/ that lead round in a circle are passed over", async () => {
+  const app = project({ ...echo, "evals/sub/a.eval.ts": evalOf("t.check(1, m.equals(1));") });
+  symlinkSync("..", join(app.root, "evals/sub/up"));
+  symlinkSync("self", join(app.root, "evals/self"));
+  expect((await app.exp()).receipt).toMatchObject({ passed: 1, exitCode: 0 });
+});
+
+test("a project with no evals is told which file may be misnamed", async () => {
+  const { code, stderr } = await project({ ...echo, "evals/refund.test.ts": "" }).run(["exp"]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining("If evals/refund.test.ts is one, rename it.")]);
+});
+
+test("an agent can be an instance of a class", async () => {
+  const app = project({
+    ...echo,
+    "agents/echo.ts": `import { defineAgent } from "niceeval";
+      class Shop { name = "shop"; greeting = "hello"; #ready = false;
+        setup() { this.#ready = true; }
+        send() { return { status: "completed", events: [{ type: "message", role: "assistant", text: this.greeting + this.#ready }] }; } }
+      export default defineAgent(new Shop());`,
+    "evals/a.eval.ts": evalOf('await t.send("a"); t.messageIncludes("hellotrue");'),
+  });
+  expect((await app.exp()).receipt).toMatchObject({ passed: 1 });
 });

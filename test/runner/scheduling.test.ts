@@ -195,3 +195,10 @@ test("--json has a heartbeat when it is quiet", async () => {
   child.kill("SIGKILL");
   expect(JSON.parse(line)).toMatchObject({ event: "progress", done: 0, total: 1, running: 1 });
 });
+
+test("a budget stops attempts that keep erroring with no usage, since each may have been paid for", async () => {
+  using server = agentServer(() => new Response("broke half way", { status: 500 }));
+  const { events, receipt } = await on(server, 20).exp(["--budget", "1"]);
+  expect([server.sent.length, receipt.completion]).toEqual([6, "aborted"]);
+  expect(events.at(-2).code).toBe("unknown-cost");
+});
