@@ -27,8 +27,8 @@ export function walk(
     if (entry.name.startsWith(".") || entry.name === "node_modules") continue;
     const path = join(root, folder, entry.name);
     // A link that is broken, or leads round in a circle, holds nothing.
-    const target = entry.isSymbolicLink() ? existsSync(path) && statSync(path) : entry;
-    if (!target || !target.isDirectory()) files.push(entry.name);
+    const target = entry.isSymbolicLink() && existsSync(path) ? statSync(path) : entry;
+    if (!target.isDirectory()) files.push(entry.name);
     else if (target === entry || !above.includes(realpathSync(path))) folders.push(entry.name);
   }
   if (visit(folder, files)) for (const name of folders) walk(root, `${folder}/${name}`, visit, above);

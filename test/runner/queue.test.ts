@@ -34,7 +34,39 @@ const onServer = (server, count, options) => ({
 });
 const receiptOf = async (done) => JSON.parse((await done).stdout.trim().split("\n").at(-1));
 
+/** An eval that kills its worker after one paid turn. */
+const deadly = {
+  "evals/a.eval.ts": evalOf(
+    'await t.send("a"); await Bun.sleep(500); process.kill(process.ppid, "SIGKILL"); await Bun.sleep(5000);',
+  ),
+};
+
 describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
+  test.concurrent.each([
+    ["is errored once it has taken three workers with it", [], 3, { errored: 1, costUSD: 3 }],
+    [
+      "does not start again when the budget has no room",
+      ["--budget", "1"],
+      1,
+      { completion: "budget-exhausted", costUSD: 1 },
+    ],
+  ])("an attempt whose worker is lost %s", async (_, args, sends, expected) => {
+    await using redis = await startRedis();
+    using server = agentServer();
+    const files = { ...deadly, "experiments/local.ts": experimentOn(server.url, { usage: costing(1) }) };
+    await using _workers = await startWorkers(redis.url, Array(sends + 1).fill(files));
+    expect((await project(files).exp(["--queue", redis.url, ...args])).receipt).toMatchObject(expected);
+    expect(server.sent).toHaveLength(sends);
+  });
+
+  test("a pass is overturned by work that its test left running on a worker", async () => {
+    await using redis = await startRedis();
+    const late = "t.check(1, m.equals(1)); setTimeout(() => t.check(1, m.equals(2)), 20);";
+    const files = { ...echo, "evals/a.eval.ts": evalOf(late) };
+    await using _workers = await startWorkers(redis.url, [files]);
+    expect((await project(files).exp(["--queue", redis.url])).receipt).toMatchObject({ passed: 0, errored: 1 });
+  });
+
   test.skipIf(!Bun.which("bwrap"))(
     "gives the verdicts and evidence of a local one, sandboxes and hooks included (bubblewrap)",
     async () => {

@@ -200,5 +200,5 @@ test("a budget stops attempts that keep erroring with no usage, since each may h
   using server = agentServer(() => new Response("broke half way", { status: 500 }));
   const { events, receipt } = await on(server, 20).exp(["--budget", "1"]);
   expect([server.sent.length, receipt.completion]).toEqual([6, "aborted"]);
-  expect(events.at(-2).code).toBe("unknown-cost");
+  expect(events.filter(({ code }) => code === "unknown-cost")).toHaveLength(1);
 });

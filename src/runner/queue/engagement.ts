@@ -23,9 +23,6 @@ export interface Engagement {
   end(why: Ending): Promise<void>;
 }
 
-/** An attempt that has taken this many workers with it is not given another. */
-const MOST_LOSSES = 3;
-
 export function engage(
   root: string,
   redis: Redis,
@@ -87,7 +84,7 @@ export function engage(
       overturned: (locator, fault) => setImmediate(send, { type: "overturned", locator, fault }),
       spent: ({ locator }, usd, model) => send({ type: "spent", locator, usd, model }),
       restarted({ locator }) {
-        void send({ type: "restarted", locator, moved: false });
+        void send({ type: "restarted", locator });
         return true;
       },
       spans: (locator, json) => send({ type: "spans", locator, json }),
@@ -103,6 +100,8 @@ export function engage(
   /** Gives the reply, unless the job has gone to the pool. */
   async function start(job: Job, losses: number): Promise<Reply | undefined> {
     const { locator, experimentId, evalId } = job;
+    // Whether it is worth another try, and can be afforded, is for `exp` to say.
+    if (losses > 0) return { type: "lost", locator };
     const loaded = await loading.catch((error) =>
       error instanceof UserError ? describeError(error) : messageOf(error),
     );
@@ -123,15 +122,6 @@ export function engage(
         ingredients,
         why: fingerprint ? undefined : `its checkout has no eval ${evalId}`,
       };
-    }
-    if (losses > 0) void send({ type: "restarted", locator, moved: true });
-    if (losses >= MOST_LOSSES) {
-      const error = {
-        phase: "queue",
-        code: "crash",
-        message: `${losses} workers in a row were lost while they ran this attempt.`,
-      };
-      return { type: "finished", locator, pieces: erroredPieces(error) };
     }
     try {
       if (!prepared.has(experimentId)) prepared.set(experimentId, pool.prepare(experimentId));

@@ -26,6 +26,7 @@ interface Outstanding {
   /** Each time it is queued anew it has another BullMQ id. */
   round: number;
   refusedBy: Set<string>;
+  workersLost: number;
 }
 
 /** Jobs are queued only a little ahead of the workers, so that a stop takes effect and invocations share fairly. */
@@ -33,6 +34,8 @@ const LOOK_AHEAD = 1.25;
 /** The state outlives a restart of the server, so that workers do not take `exp` for dead. */
 const STATE_MS = 3 * SILENCE_MS;
 const WORKER_START_MS = 1000;
+/** An attempt that has taken this many workers with it is not given another. */
+const MOST_LOSSES = 3;
 
 export async function queueTransport(
   { redis, name }: Connection,
@@ -132,10 +135,11 @@ export async function queueTransport(
     if (!entry) return;
     if (reply.type === "finished") finish(entry, reply.pieces);
     else if (reply.type === "spent") losses.spent(entry.job, reply.usd);
-    else if (reply.type === "restarted") restarted(entry, reply.moved);
+    else if (reply.type === "restarted") listener.restarted(entry.job);
     else if (reply.type === "spans") return;
     else if (state !== "live") giveBack(entry);
     else if (reply.type === "refused") refused(worker, entry, reply);
+    else if (reply.type === "lost") lost(entry);
     else requeue(entry);
   }
 
@@ -144,10 +148,17 @@ export async function queueTransport(
     enqueue(entry);
   }
 
-  function restarted(entry: Outstanding, moved: boolean): void {
-    listener.restarted(entry.job);
-    // Within one worker, that worker adds the note and the spend itself.
-    if (moved) losses.lose(entry.job, { restart: "its worker was lost" });
+  function lost(entry: Outstanding): void {
+    const again = ++entry.workersLost < MOST_LOSSES;
+    losses.lose(entry.job, { restart: again ? "its worker was lost" : undefined });
+    if (again) {
+      (listener.restarted(entry.job) ? requeue : giveBack)(entry);
+      return;
+    }
+    const message = `${MOST_LOSSES} workers in a row were lost while they ran this attempt.`;
+    const fix =
+      "Look in the test and its adapter for something that exhausts a machine's memory or ends its processes.";
+    finish(entry, erroredPieces({ phase: "queue", code: "crash", message, fix }));
   }
 
   function refused(
@@ -231,7 +242,7 @@ export async function queueTransport(
     hasRoom: () => outstanding.size < capacity() * LOOK_AHEAD,
     run(jobs) {
       for (const job of jobs) {
-        const entry = { job, round: 0, refusedBy: new Set<string>() };
+        const entry = { job, round: 0, refusedBy: new Set<string>(), workersLost: 0 };
         known.set(job.locator, job);
         outstanding.set(job.locator, entry);
         enqueue(entry);

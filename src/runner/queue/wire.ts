@@ -52,8 +52,10 @@ export const Reply = z.discriminatedUnion("type", [
     ingredients,
     why: z.string().optional(),
   }),
-  /** `moved` when the worker that had it before is gone. */
-  z.object({ type: z.literal("restarted"), locator, moved: z.boolean() }),
+  /** The worker that had it before is gone. */
+  z.object({ type: z.literal("lost"), locator }),
+  /** It starts again within its worker, which adds the note and the spend to its result. */
+  z.object({ type: z.literal("restarted"), locator }),
   z.object({ type: z.literal("spent"), locator, usd: z.number().nullable(), model: z.string().optional() }),
   z.object({ type: z.literal("spans"), locator, json: z.string() }),
   z.object({ type: z.literal("progress"), locator: locator.optional(), message: z.string() }),
