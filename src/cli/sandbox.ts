@@ -9,7 +9,8 @@ import { harmless, oneLine, table } from "../report/text.ts";
 import { driverOf, removeSandboxes } from "../runner/sandboxes.ts";
 import { cacheFolder, removeFolder, snapshotsFolder } from "../sandbox/folders.ts";
 import { forget, type LedgerEntry, readLedger, stateOf } from "../sandbox/ledger.ts";
-import { shellCommand } from "../sandbox/script.ts";
+
+const SHELL = ["sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
 
 export function declare(command: Command): void {
   command
@@ -73,7 +74,7 @@ async function enter(name: string, command: string[]): Promise<void> {
       fix: `Use the provider's own tools, with the id ${entry.sandboxId}.`,
     });
   }
-  process.exitCode = await driver.enter(entry.sandboxId, command.length > 0 ? command : shellCommand());
+  process.exitCode = await driver.enter(entry.sandboxId, command.length > 0 ? command : SHELL);
 }
 
 async function stop(names: string[], flags: { all?: boolean; forget?: boolean }): Promise<void> {

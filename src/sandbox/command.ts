@@ -7,6 +7,9 @@ import { boundedOutput, printTrailers, untilTrailer } from "./output.ts";
 import type { CommandOptions, CommandResult } from "./sandbox.ts";
 import { once } from "./script.ts";
 
+/** A program and its arguments, or a script for bash, or for sh where there is no bash. */
+export type Command = readonly string[] | string;
+
 // Beyond any real exit code.
 const NO_FOLDER = 901;
 const NO_PROGRAM = 902;
@@ -16,8 +19,10 @@ const TIMED_OUT = 124;
  * The words come in variables, so that `pkill -f` on the command does not hit this shell. The `cat`s give it real
  * pipes, and keep them open for its background processes.
  */
-function wrapper(variables: string[], hasInput: boolean): string {
+function wrapper(variables: string[], isScript: boolean, hasInput: boolean, keepsPipes = false): string {
+  const run = `${hasInput ? "cat 2>/dev/null 3>&- | " : ""}run "$@"`;
   return `set -- ${variables.map((name) => `"$${name}"`).join(" ")}; unset ${variables.join(" ")}
+${isScript ? 'if command -v bash >/dev/null; then set -- "$1" bash -c "$2"; else set -- "$1" sh -c "$2"; fi' : ""}
 run() {
   if ! cd "$1"; then code=${NO_FOLDER}
   elif ! command -v -- "$2" >/dev/null; then code=${NO_PROGRAM}
@@ -25,7 +30,7 @@ run() {
   fi 4>&2 2>/dev/null
   ${printTrailers("$NICEEVAL_COMMAND")}
 }
-{ ${hasInput ? "cat 2>/dev/null 3>&- | " : ""}run "$@" 2>&1 >&3 | cat >&2; } 3>&1 | cat`;
+${keepsPipes ? run : `{ ${run} 2>&1 >&3 | cat >&2; } 3>&1 | cat`}`;
 }
 
 /** Finds processes by the variable they inherit, then by descent and session. All are stopped first, so none forks away. */
@@ -63,13 +68,15 @@ function variablesOf(env: CommandOptions["env"] = {}): Record<string, string> {
 export async function runCommand(
   machine: Machine,
   token: string,
-  argv: readonly string[],
+  command: Command,
   options: CommandOptions,
   signal: AbortSignal,
 ): Promise<CommandResult> {
   const started = performance.now();
   const { root = false, stdin, timeoutMs } = options;
   const cwd = posix.resolve(machine.workdir, options.cwd ?? ".");
+  const isScript = typeof command === "string";
+  const argv = isScript ? [command] : command;
   const words = Object.fromEntries([cwd, ...argv].map((word, index) => [`NICEEVAL_${index}`, word]));
 
   const stdout = boundedOutput();
@@ -94,7 +101,7 @@ export async function runCommand(
   const onStderr = untilTrailer(token, stderr.add, onTrailer);
   const ended = machine
     .exec({
-      argv: ["sh", "-c", wrapper(Object.keys(words), stdin !== undefined)],
+      argv: ["sh", "-c", wrapper(Object.keys(words), isScript, stdin !== undefined, machine.keepsPipes)],
       env: { ...variablesOf(options.env), ...words, NICEEVAL_COMMAND: token },
       root,
       stdin: stdin === undefined ? undefined : once(stdin),
@@ -124,11 +131,12 @@ export async function runCommand(
   }
   if (end === NO_FOLDER) throw new UserError(`There is no folder ${cwd} in the sandbox.`, { code: "sandbox" });
   if (end === NO_PROGRAM) {
-    throw new UserError(`There is no program "${argv[0]}" in the sandbox.`, {
+    throw new UserError(`There is no program "${isScript ? "sh" : argv[0]}" in the sandbox.`, {
       code: "missing-executable",
-      fix: /\s/.test(argv[0] ?? "")
-        ? "Pass the arguments as a list, or use runShell for a whole command line."
-        : "Install it in the image or in the provider's setup hook. For localSandbox, name its folder in readOnly.",
+      fix:
+        !isScript && /\s/.test(argv[0] ?? "")
+          ? "Pass the arguments as a list, or use runShell for a whole command line."
+          : "Install it in the image or in the provider's setup hook. For localSandbox, name its folder in readOnly.",
     });
   }
   onStdout();

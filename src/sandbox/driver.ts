@@ -11,6 +11,8 @@ export interface ExecRequest {
   onStderr(chunk: Uint8Array): void;
 }
 
+export type Output = Pick<ExecRequest, "onStdout" | "onStderr">;
+
 /** All that a provider does for one sandbox. Files, timeouts, output limits and the diff are built on top of it. */
 export interface SandboxHandle {
   /** What `destroy` is given. By default, the `id` that `create` was given. */
@@ -53,8 +55,12 @@ export interface Machine extends SandboxHandle {
   startsEmpty?: boolean;
   /** It shares the host's loopback. */
   hostNetwork?: boolean;
+  /** A command's output goes to real pipes, which are read for as long as any process holds them. */
+  keepsPipes?: boolean;
+  /** The ctime, in seconds, that a file would get now. It spares a listing a process, and implies GNU's `find`. */
+  fileClock?(): string;
   /** Runs a shell script as root, for less than `exec` costs. */
-  runAsRoot?(script: Uint8Array, output: Pick<ExecRequest, "onStdout" | "onStderr">): Promise<number>;
+  runAsRoot?(script: Uint8Array, output: Output): Promise<number>;
   /** Throws for a path that leads out of a sandbox that has no walls. */
   confine?(path: string): void;
 }

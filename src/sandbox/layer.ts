@@ -1,6 +1,6 @@
 // Saving what is in a sandbox and putting it back, with nothing but tar, so that it works on any provider.
 import type { Machine } from "./driver.ts";
-import { enterFolder, isUnsettled, kindOf, type Listing, list } from "./listing.ts";
+import { enterFolder, isUnsettled, kindOf, type Listing, list, pathOf } from "./listing.ts";
 import { expectSuccess, forAll, quote, runAsRoot, runScript, toRaw } from "./script.ts";
 import { Spool } from "./spool.ts";
 
@@ -45,7 +45,7 @@ export async function listLayer(machine: Machine, folders: readonly string[], pa
   for (const deadline = Date.now() + patienceMs; ; await Bun.sleep(20)) {
     const listing = await list(machine, "/", expression);
     // The listing's own clock file is what moves /tmp.
-    listing.stamps.delete("./tmp");
+    for (const stamp of listing.stamps) if (pathOf(stamp) === "./tmp") listing.stamps.delete(stamp);
     if (Date.now() >= deadline || !listing.stamps.values().some((stamp) => isUnsettled(stamp, listing))) return listing;
   }
 }
@@ -58,15 +58,16 @@ export async function saveLayer(
   write: (chunk: Uint8Array) => void,
 ): Promise<string[]> {
   const { stamps } = await listLayer(machine, folders, 0);
-  const changed = [...stamps].filter(([path, stamp]) => before.stamps.get(path) !== stamp).map(([path]) => quote(path));
+  const changed = [...stamps.difference(before.stamps)];
   // BusyBox's tar takes names only as arguments.
-  const script = `cd /; set -- ${changed.join(" ")}
+  const script = `cd /; set -- ${changed.map(pathOf).map(quote).join(" ")}
 case $(tar --version 2>&1) in *busybox*) exec tar -cf - --no-recursion "$@" ;; esac
 printf '%s\\0' "$@" | tar -cf - --no-recursion --null -T -`;
   if (changed.length > 0) expectSuccess(await runAsRoot(machine, script, write), "take a snapshot");
-  return [...before.stamps]
-    .filter(([path, stamp]) => kindOf(stamps.get(path) ?? "") !== kindOf(stamp))
-    .map(([path]) => path);
+  const kinds = new Map(changed.map((stamp) => [pathOf(stamp), kindOf(stamp)]));
+  return [...before.stamps.difference(stamps)]
+    .filter((stamp) => kinds.get(pathOf(stamp)) !== kindOf(stamp))
+    .map(pathOf);
 }
 
 export async function restoreLayer(machine: Machine, gone: readonly string[], archive: Blob): Promise<void> {

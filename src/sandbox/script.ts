@@ -1,6 +1,6 @@
 import { UserError } from "../model/errors.ts";
 import { clip } from "../model/secrets.ts";
-import type { ExecRequest, Machine } from "./driver.ts";
+import type { ExecRequest, Machine, Output } from "./driver.ts";
 import { boundedOutput } from "./output.ts";
 
 export interface ScriptResult {
@@ -80,7 +80,7 @@ export function expectSuccess(result: ScriptResult, what: string): ScriptResult 
 
 async function collect(
   onStdout: ExecRequest["onStdout"] | undefined,
-  run: (output: Pick<ExecRequest, "onStdout" | "onStderr">) => Promise<number>,
+  run: (output: Output) => Promise<number>,
 ): Promise<ScriptResult> {
   const chunks: Uint8Array[] = [];
   const stderr = boundedOutput(2 ** 16);
@@ -99,9 +99,4 @@ async function collect(
   });
   if (fault) throw fault;
   return { exitCode, stdout: Buffer.concat(chunks), stderr: stderr.text() };
-}
-
-/** Runs bash where the sandbox has it, and else sh. */
-export function shellCommand(...args: string[]): string[] {
-  return ["sh", "-c", 'command -v bash >/dev/null && exec bash "$@"; exec sh "$@"', "sh", ...args];
 }

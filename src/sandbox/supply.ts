@@ -1,4 +1,5 @@
 // Keeps the creation and removal of sandboxes out of the attempts' way.
+import { setImmediate } from "node:timers/promises";
 import type { MachineRequest } from "./driver.ts";
 import { type Instance, type Labels, startInstance } from "./instance.ts";
 import { partsOf, type SandboxProvider } from "./provider.ts";
@@ -45,9 +46,11 @@ async function take(provider: SandboxProvider, request: Omit<MachineRequest, "id
   const taken = instance ?? (await startInstance(provider, request, labels));
   if (worthOne && !ready.get(environment) && !request.signal.aborted && spareCount() < MAX_SPARES) {
     const unhurried = { ...request, signal: new AbortController().signal, progress() {} };
+    // The attempt gets its first command under way before this takes a turn.
+    const next = setImmediate().then(() => startInstance(provider, unhurried, { experimentId: labels.experimentId }));
     ready.set(
       environment,
-      startInstance(provider, unhurried, { experimentId: labels.experimentId }).catch(() => undefined),
+      next.catch(() => undefined),
     );
   }
   return taken;

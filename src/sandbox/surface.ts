@@ -5,11 +5,11 @@ import { UserError } from "../model/errors.ts";
 import { contentHash } from "../model/hash.ts";
 import { callable, parse, strict } from "../model/parse.ts";
 import { clip, mask } from "../model/secrets.ts";
-import { killCommands, runCommand } from "./command.ts";
+import { type Command, killCommands, runCommand } from "./command.ts";
 import type { Machine } from "./driver.ts";
 import type { Instance } from "./instance.ts";
 import type { CommandOptions, CommandResult, Sandbox } from "./sandbox.ts";
-import { expectSuccess, runScript, shellCommand } from "./script.ts";
+import { expectSuccess, runScript } from "./script.ts";
 import { download, exists, hostEntries, upload } from "./transfer.ts";
 
 /** What a sandbox needs from whoever is using it. */
@@ -46,7 +46,8 @@ const word = z
   .string()
   .refine((text) => !text.includes("\0"), "must not hold a NUL character")
   .refine((text) => Buffer.byteLength(text) <= WORD_LIMIT, "is longer than 127 KiB. Pass it in a file or on stdin");
-const variable = z.string().regex(/^[^=\0]+$/);
+// Every command starts under sh, which may drop any other name without a word.
+const isName = (name: string): boolean => /^[A-Za-z_]\w*$/.test(name);
 const filePath = word.min(1);
 const textOrBytes = z.union([z.string(), z.instanceof(Uint8Array)], "expected text or bytes");
 const commandSchema = z.object({
@@ -54,7 +55,12 @@ const commandSchema = z.object({
   args: z.array(word),
   options: strict({
     env: z
-      .union([z.record(variable, word.optional()), z.array(variable)], "expected { NAME: text } or a list of names")
+      .union([z.record(z.string(), word.optional()), z.array(z.string())], "expected { NAME: text } or a list of names")
+      .superRefine((env, context) => {
+        const odd = (Array.isArray(env) ? env : Object.keys(env)).find((name) => !isName(name));
+        if (odd !== undefined)
+          context.addIssue(`${JSON.stringify(odd)} must have only letters, digits and _ in its name`);
+      })
       .optional(),
     cwd: word.optional(),
     root: z.boolean().optional(),
@@ -102,13 +108,14 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
     return user.around ? user.around(name, guarded) : guarded();
   }
 
-  async function run(line: string, argv: readonly string[], options: CommandOptions): Promise<CommandResult> {
+  async function run(command: Command, options: CommandOptions): Promise<CommandResult> {
+    const line = typeof command === "string" ? command : command.join(" ");
     const check = options.check ?? user.checks();
     const ended = user.onCommand?.(line);
     let result: CommandResult | undefined;
     usersOfCommands.add(options.root ?? false);
     try {
-      result = await runCommand(machine, `${group}${commands++}.`, argv, options, user.signal());
+      result = await runCommand(machine, `${group}${commands++}.`, command, options, user.signal());
     } finally {
       ended?.(result?.exitCode);
     }
@@ -146,12 +153,12 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
     runCommand: (command, args = [], options = {}) =>
       call("runCommand", [command, args, options], () => {
         parse(commandSchema, { command, args, options }, "runCommand");
-        return run([command, ...args].join(" "), [command, ...args], options);
+        return run([command, ...args], options);
       }),
     runShell: (script, options = {}) =>
       call("runShell", [script, options], () => {
         parse(commandSchema, { command: script, args: [], options }, "runShell");
-        return run(script, shellCommand("-c", script), options);
+        return run(script, options);
       }),
     readFile: (path) => call("readFile", [path], async () => (await download(machine, inside(path))).bytes.toString()),
     fileExists: (path) => call("fileExists", [path], () => exists(machine, inside(path))),

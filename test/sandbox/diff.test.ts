@@ -33,6 +33,11 @@ const passing = evals({
     await t.send(make("new"));
     t.check([1, 350, 700].map((n) => diff.get("n".repeat(200) + n)), m.equals(["new\\n", "new\\n", "new\\n"]));
     sandbox.notInDiff("old");`),
+  locked: testing(`
+    await t.send("mkdir -p a/b c; echo 1 >a/b/f; echo 2 >c/f; chmod 0 a/b a; chmod 400 c");
+    t.check([diff.get("a/b/f"), diff.get("c/f")], m.equals(["1\\n", "2\\n"]));
+    await t.send("stat -c %a a c; chmod 700 a; stat -c %a a/b; echo 3 >last; chmod 0 .");
+    t.check([t.reply, diff.get("a/b/f"), diff.get("last")], m.equals(["0\\n400\\n0\\n", "1\\n", "3\\n"]));`),
   quick: testing(`
     for (let round = 0; round < 5; round++) {
       await sandbox.writeFiles({ same: "a" + round });
@@ -57,7 +62,7 @@ for (const { name, source, missing } of providers) {
     const p = await sandboxProject({ "experiments/e.ts": shellExperiment(source), ...passing });
     const { problems, receipt, stderr } = await p.exp();
     expect(problems).toEqual([]);
-    expect(receipt.passed, stderr).toBe(6);
+    expect(receipt.passed, stderr).toBe(7);
     const { locator } = (await p.attempts()).alone;
     expect((await p.run(["show", locator, "--diff=edit.txt"])).stdout).toContain(
       "@@ -1,3 +1,3 @@\n a\n TODO\n-b\n+c\n",
@@ -114,7 +119,7 @@ test.skipIf(local.missing).concurrent("misses and mistakes say what happened (bu
     "g: The test ended while sandbox.runShell() was still running.",
     'h: notInDiff("KEY") got big: KEY',
     expect.stringMatching(/^i: .*big changed, but is over 16 MiB/),
-    expect.stringMatching(/^j: Could not list.*Permission denied/),
+    'j: notInDiff("KEY") got d/f: KEY',
     expect.stringMatching(/^k: .*could not be read/),
     'l: There is no program "npm test" in the sandbox.',
     expect.stringMatching(/^m: runShell.*Did you mean "timeoutMs"/),

@@ -5,7 +5,6 @@ import * as fc from "fast-check";
 import { ignoreRules } from "../../src/sandbox/diff/ignore.ts";
 import { changedFile } from "../../src/sandbox/diff/patch.ts";
 import { demultiplex } from "../../src/sandbox/docker/engine.ts";
-import { frame, readFrames } from "../../src/sandbox/local/guest.ts";
 import { boundedOutput, untilTrailer } from "../../src/sandbox/output.ts";
 
 const seeded = { seed: 6, numRuns: 300 };
@@ -53,14 +52,9 @@ test("a trailer is found however it is cut, and nothing like one is lost", async
 
 const messages = fc.array(fc.tuple(fc.constantFrom(1, 2), fc.string()));
 
-test("frames from the guest and from Docker survive any cuts", async () => {
+test("frames from Docker survive any cuts", async () => {
   await fc.assert(
     fc.asyncProperty(messages, cuts, async (sent, sizes) => {
-      const received = [];
-      const bytes = Buffer.concat(sent.map(([kind, text]) => frame(7, kind, Buffer.from(text))));
-      await readFrames(pieces(bytes, sizes), (_, kind, payload) => received.push([kind, String(payload)]));
-      expect(received).toEqual(sent);
-
       const stream = new PassThrough();
       const streams = ["", "", ""];
       const ended = demultiplex(stream, () => ({

@@ -47,6 +47,53 @@ for (const { name, source, missing } of providers) {
   });
 }
 
+test.skipIf(local.missing).concurrent("commands start as they would from a terminal (bubblewrap)", async () => {
+  const p = await sandboxProject({
+    "experiments/e.ts": shellExperiment(local.source),
+    "evals/signals.eval.ts": replying("grep SigIgn /proc/self/status", "SigIgn:\t0000000000000000\n"),
+    "evals/streams.eval.ts": sandboxEval(`async test(t) {
+      const { stdout } = await t.sandbox.runShell("sleep 0.1; cat /dev/stdin >/dev/stdout; ls /proc/self/fd", { stdin: "in\\n" });
+      t.check(stdout, m.equals("in\\n0\\n1\\n2\\n3\\n"));
+    }`),
+    "evals/survives.eval.ts": sandboxEval(`async test(t) {
+      for (const script of ["kill -9 0", "kill -9 $(grep -lx sh /proc/[0-9]*/comm | cut -d/ -f3)"])
+        t.check((await t.sandbox.runShell(script)).exitCode, m.equals(137));
+      t.check((await t.sandbox.runShell("echo alive")).stdout, m.equals("alive\\n"));
+    }`),
+    "evals/killed.eval.ts": sandboxEval(`async test(t) {
+      await t.sandbox.runShell("kill -9 -1").catch(() => {});
+      await t.sandbox.runShell("true");
+    }`),
+    "evals/name.eval.ts": sandboxEval('test: (t) => t.sandbox.runShell("true", { env: { "a.b": "1" } }),'),
+  });
+  expect(await p.exp()).toMatchObject({
+    problems: [
+      expect.stringMatching(/^killed: The sandbox has ended/),
+      expect.stringMatching(/^name: .*"a\.b" must have only letters/),
+    ],
+    receipt: { passed: 3 },
+  });
+});
+
+test.skipIf(local.missing).concurrent("many commands leave no descriptor, pipe or zombie (bubblewrap)", async () => {
+  const p = await sandboxProject({
+    "experiments/e.ts": shellExperiment(local.source),
+    "evals/a.eval.ts": sandboxEval(`async test(t) {
+      const { readdirSync } = await import("node:fs");
+      const before = readdirSync("/proc/self/fd").length;
+      const outputs = await Promise.all(Array.from({ length: 100 }, async (_, n) => {
+        await t.sandbox.runShell("true", { stdin: "unread".repeat(50_000) });
+        await t.sandbox.fileExists("x");
+        return Number((await t.sandbox.runCommand("cat", [], { stdin: String(n) })).stdout);
+      }));
+      t.check(outputs, m.equals([...outputs.keys()]));
+      const { stdout } = await t.sandbox.runShell("sleep 0.5; ls -d /run/niceeval/pipes/* /proc/[0-9]* | wc -l");
+      t.check([Number(stdout), readdirSync("/proc/self/fd").length - before], m.satisfies((left) => left.every((n) => n < 20)));
+    }`),
+  });
+  expect(await p.exp()).toMatchObject({ problems: [], code: 0 });
+});
+
 test
   .skipIf(local.missing)
   .concurrent("readOnly shows a folder, and network: false leaves only a loopback (bubblewrap)", async () => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { docker } from "../../../test/support/docker.ts";
 import { command, says } from "../command.ts";
 import { faster, within } from "../goals.ts";
-import { type Contender, call, measure } from "../measure.ts";
+import { type Contender, call, type Measurement, measure } from "../measure.ts";
 import { options } from "../options.ts";
 import { evalsOf, experimentOf, folderOf, fresh, passed, projectOf } from "../projects.ts";
 import type { Row } from "../row.ts";
@@ -51,16 +51,23 @@ const WORKSPACE =
   "for d in $(seq 200); do mkdir $d; for f in $(seq 100); do echo $d $f > $d/$f.txt; done; done; echo > note.txt; sleep 1";
 
 /** The first send takes the baseline. In each later one, what is not the agent's time is the diff's. */
-const TIMED_SENDS = `await t.sandbox.runShell("${WORKSPACE}", { check: true });
+const timedSends = (between: string): string => `await t.sandbox.runShell("${WORKSPACE}", { check: true });
     await t.send(text);
     const times = [];
     while (times.length < 5) {
+      ${between}
       const start = performance.now();
       await t.send(text);
       times.push(performance.now() - start - Number(t.reply));
     }
     await Bun.write("median.txt", String(times.sort((a, b) => a - b)[2]));
     t.sandbox.fileChanged("note.txt");`;
+
+async function diffTime(name: string, between: string): Promise<Measurement> {
+  const root = sandboxed(name, "s.localSandbox()", evalsOf(1, timedSends(between)));
+  await fresh("niceeval", root, passed(1)).run(true);
+  return { name: "niceeval", ms: Number(readFileSync(join(root, "median.txt"), "utf8")) };
+}
 
 const bubblewrap = (): string | undefined => (Bun.which("bwrap") ? undefined : "bubblewrap");
 
@@ -112,16 +119,18 @@ export const sandboxes: Row[] = [
     name: "diff",
     missing: bubblewrap,
     async run() {
-      const root = sandboxed("diff", "s.localSandbox()", evalsOf(1, TIMED_SENDS));
-      const whole = fresh("niceeval", root, passed(1));
       const cwd = folderOf("diff.git");
       const commit =
         "git init -q && git add . && git -c gc.auto=0 -c user.name=bench -c user.email=bench@localhost commit -qm files";
       await command("git", { argv: ["sh", "-ec", `${WORKSPACE}; ${commit}; ${EDIT}`], cwd }).run(false);
       const status = command("git status", { argv: ["git", "status", "--short"], cwd, check: says("M note.txt") });
-      await whole.run(true);
-      const diff = { name: "niceeval", ms: Number(readFileSync(join(root, "median.txt"), "utf8")) };
-      return [within("The diff of one edit among 20,000 files", 3, diff, ...(await measure([status])))];
+      const sends = await diffTime("diff", "");
+      const commands = await diffTime("diff-after-command", 'await t.sandbox.runShell("echo changed >> 100/1.txt");');
+      const [git] = await measure([status]);
+      return [
+        within("The diff of one edit among 20,000 files", 3, sends, git),
+        within("The same, when a command changed another file before the send", 3, commands, git),
+      ];
     },
   },
 ];

@@ -1,16 +1,17 @@
 import { once } from "node:events";
 import type { Header } from "tar-stream";
 import type { Machine } from "../driver.ts";
-import { enterFolder, isUnsettled, type Listing, list, sizeOf } from "../listing.ts";
+import { enterFolder, isUnsettled, list, pathOf, type Stamp, sizeOf } from "../listing.ts";
 import { expectSuccess, forAll, fromRaw, quote, runAsRoot, toRaw } from "../script.ts";
 import type { Spool } from "../spool.ts";
 import { type IgnoreRules, RESULTS_FOLDER } from "./ignore.ts";
+import { despiteModes } from "./unlock.ts";
 
 export const CONTENT_LIMIT: number = 16 * 2 ** 20;
 
 /** A file as it once was. */
 export interface Version {
-  stamp: string;
+  stamp: Stamp;
   /** Absent when it is too large or could not be read, so that only its stamp tells of a change. */
   content?: Content;
 }
@@ -37,37 +38,44 @@ export function isSame(a: Version | undefined, b: Version | undefined): boolean 
 /** Keeps a copy of the workspace on the host. Each call brings it up to date, and gives what changed since the last. */
 export function workspaceCopy(machine: Machine, rules: IgnoreRules, spool: Spool): () => Promise<Transition[]> {
   const known = new Map<string, Version>();
-  const unsettled = new Set<string>();
+  let listed = new Set<Stamp>();
+  /** What must be read again even if its stamp stays the same. */
+  let doubtful = new Set<Stamp>();
   const skipped = [`-path ./${RESULTS_FOLDER}`, ...rules.pruned.map((name) => `-name ${quote(name)}`)].join(" -o ");
-  const expression = `. -mindepth 1 \\( ${skipped} \\) -prune -o \\( -type f -o -type l \\)`;
+  const expression = `. -mindepth 1 -type d \\( ${skipped} \\) -prune -o \\( -type f -o -type l \\)`;
   const named = (raw: string): string => fromRaw(raw.slice("./".length));
 
-  return async () => {
-    const listing: Listing = await list(machine, machine.workdir, expression);
-    const stale: [raw: string, stamp: string][] = [];
-    for (const [raw, stamp] of listing.stamps) {
-      if ((known.get(raw)?.stamp !== stamp || unsettled.has(raw)) && !rules.ignores(named(raw)))
-        stale.push([raw, stamp]);
-    }
-    const wanted = stale.filter(([, stamp]) => sizeOf(stamp) <= CONTENT_LIMIT).map(([raw]) => raw);
+  async function sync(): Promise<Transition[]> {
+    const listing = await list(machine, machine.workdir, expression);
+    const { stamps } = listing;
+    const stale = [...stamps.difference(listed).union(doubtful.intersection(stamps))].filter(
+      (stamp) => !rules.ignores(named(pathOf(stamp))),
+    );
+    const wanted = stale.filter((stamp) => sizeOf(stamp) <= CONTENT_LIMIT).map(pathOf);
     const { contents, vanished } = await fetchContents(machine, wanted, spool);
 
+    const now = new Map<string, Version | undefined>();
+    for (const stamp of listed.difference(stamps)) now.set(pathOf(stamp), undefined);
+    listed = stamps;
+    doubtful = new Set();
+    for (const stamp of stale) {
+      const raw = pathOf(stamp);
+      const content = contents.get(raw);
+      const gone = !content && vanished(raw);
+      now.set(raw, gone ? undefined : { stamp, content });
+      if (gone || isUnsettled(stamp, listing)) doubtful.add(stamp);
+    }
+
     const transitions: Transition[] = [];
-    const update = (raw: string, after: Version | undefined): void => {
+    for (const [raw, after] of now) {
       const before = known.get(raw);
       if (!isSame(before, after)) transitions.push({ path: named(raw), before, after });
       if (after) known.set(raw, after);
       else known.delete(raw);
-    };
-    unsettled.clear();
-    for (const [raw, stamp] of stale) {
-      const content = contents.get(raw);
-      update(raw, !content && vanished(raw) ? undefined : { stamp, content });
-      if (isUnsettled(stamp, listing)) unsettled.add(raw);
     }
-    for (const raw of known.keys()) if (!listing.stamps.has(raw)) update(raw, undefined);
     return transitions;
-  };
+  }
+  return () => despiteModes(machine, sync);
 }
 
 async function fetchContents(

@@ -1,11 +1,11 @@
 import type { Duplex } from "node:stream";
 import type Docker from "dockerode";
 import { messageOf, UserError } from "../../model/errors.ts";
-import type { Address, Driver, ExecRequest, Machine, MachineRequest } from "../driver.ts";
+import type { Address, Driver, ExecRequest, Machine, MachineRequest, Output } from "../driver.ts";
 import { projectFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
 import { printTrailers, untilTrailer } from "../output.ts";
 import { expectSuccess, quote, runAsRoot, toRaw } from "../script.ts";
-import { demultiplex, engineAt, exitCodeOf, type Output, statusOf } from "./engine.ts";
+import { demultiplex, engineAt, exitCodeOf, statusOf } from "./engine.ts";
 import { ensureImage, type Image, type ImageSource } from "./image.ts";
 
 export interface DockerSettings {

@@ -1,9 +1,7 @@
 import type { Duplex } from "node:stream";
 import Docker from "dockerode";
 import { messageOf, UserError } from "../../model/errors.ts";
-import type { ExecRequest } from "../driver.ts";
-
-export type Output = Pick<ExecRequest, "onStdout" | "onStderr">;
+import type { Output } from "../driver.ts";
 
 const engines = new Map<string, Promise<Docker>>();
 

@@ -6,7 +6,6 @@ import { cacheFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix"];
 const STANDARD_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
-export const RUNTIME_MOUNT = "/run/niceeval/init";
 export const INSIDE = { workspace: "/workspace", home: "/home/sandbox", tmp: "/tmp" } as const;
 export const ACCOUNTS = {
   passwd: `root:x:0:0::/root:/bin/sh\nsandbox:x:1000:1000::${INSIDE.home}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,
@@ -39,19 +38,26 @@ export function findBubblewrap(): string {
 
 /** The host's PATH, as far as it can be seen from inside. */
 export function visiblePath({ readOnly, project }: Walls): string {
+  const hidden = privateFolders(project);
   const seen = (folder: string): boolean =>
     readOnly.some((shown) => isWithin(folder, shown)) ||
-    (SYSTEM.some((shown) => isWithin(folder, shown)) && !privateFolders(project).some((own) => isWithin(folder, own)));
+    (SYSTEM.some((shown) => isWithin(folder, shown)) && !hidden.some((own) => isWithin(folder, own)));
   return [...new Set([...(process.env.PATH ?? "").split(":").filter(seen), ...STANDARD_PATH])].join(":");
 }
 
-/** The command line that enters a sandbox whose files are in `folder`, without the program to run. */
-export function bubblewrap(folder: string, { network, readOnly, project }: Walls): string[] {
+/**
+ * The command line that enters a sandbox whose files are in `folder`, without the program to run. `own` maps more
+ * paths inside to the host's, which are shown read-only.
+ */
+export function bubblewrap(folder: string, walls: Walls, own: Record<string, string> = {}): string[] {
+  const { network, readOnly, project } = walls;
   systemMounts ??= SYSTEM.filter((path) => existsSync(path))
     .flatMap(systemMount)
     .concat(resolver(), rootSecrets());
   const bind = (option: string, from: string, to: string): string[] => [option, from, to];
   const shown = [...SYSTEM, ...readOnly];
+  // This makes the cache folder, which must be there to be hidden.
+  const mounts = { [TOOLS_MOUNT]: toolsFolder(), ...own };
   // Mounts go from the outside in, so that a private folder is hidden in a shown one and can show one of its own.
   const nested = [
     ...readOnly.map((path) => ({ path, args: bind("--ro-bind", path, path) })),
@@ -68,8 +74,7 @@ export function bubblewrap(folder: string, { network, readOnly, project }: Walls
     ...Object.keys(ACCOUNTS).flatMap((name) => bind("--ro-bind", join(folder, name), `/etc/${name}`)),
     ...Object.entries(INSIDE).flatMap(([name, path]) => bind("--bind", join(folder, name), path)),
     ...nested.flatMap(({ args }) => args),
-    ...bind("--ro-bind", toolsFolder(), TOOLS_MOUNT),
-    ...bind("--ro-bind", process.execPath, RUNTIME_MOUNT),
+    ...Object.entries(mounts).flatMap(([to, from]) => bind("--ro-bind", from, to)),
     ...["--remount-ro", "/"],
   ];
 }

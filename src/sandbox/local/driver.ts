@@ -1,22 +1,16 @@
-import { existsSync, lstatSync, mkdirSync, realpathSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, lstatSync, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { KILL_SCRIPT } from "../command.ts";
-import type { Address, Driver, Machine } from "../driver.ts";
+import type { Address, Driver, ExecRequest, Machine } from "../driver.ts";
 import { removeFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
 import { forwardTerminal, onTerminal } from "../terminal.ts";
-import {
-  ACCOUNTS,
-  bubblewrap,
-  INSIDE,
-  isWithin,
-  noBubblewrap,
-  RUNTIME_MOUNT,
-  visiblePath,
-  type Walls,
-} from "./bubblewrap.ts";
-import { connect } from "./connection.ts";
+import { ACCOUNTS, bubblewrap, INSIDE, isWithin, noBubblewrap, visiblePath, type Walls } from "./bubblewrap.ts";
+import { PIPES_MOUNT, startGuest } from "./guest.ts";
+import { drain, exitOf, pour } from "./pipes.ts";
+
+const RUNTIME_MOUNT = "/run/niceeval/runtime";
 
 /** Where the sandboxes' folders are, and what is round them. */
 export interface LocalSettings {
@@ -41,7 +35,7 @@ function driverOf(settings: LocalSettings): Driver {
       const folder = join(parent, id);
       mkdirSync(folder, { mode: 0o700 });
       for (const name of Object.keys(INSIDE)) mkdirSync(join(folder, name));
-      return { ...(await (walls ? isolated(folder, walls) : unisolated(folder))), startsEmpty: true };
+      return { ...(walls ? await isolated(folder, walls) : unisolated(folder)), startsEmpty: true };
     },
     async destroy(id) {
       if (!walls) await Bun.spawn(["/bin/sh", "-c", KILL_SCRIPT, "sh", id], { stdout: "ignore" }).exited;
@@ -75,23 +69,33 @@ function variables(folder: string, walls: Walls | undefined): Record<string, str
 
 async function isolated(folder: string, walls: Walls): Promise<Machine> {
   for (const [name, text] of Object.entries(ACCOUNTS)) writeFileSync(join(folder, name), text);
-  const runtime = [...bubblewrap(folder, walls), "--chdir", "/", RUNTIME_MOUNT];
-  const connection = await connect(runtime, "/", variables(folder, walls)).catch((error) => {
+  const pipes = join(folder, "pipes");
+  mkdirSync(pipes);
+  // Only the relay to the host's ports needs the runtime, and each mount slows the start.
+  const runtime = walls.network ? undefined : RUNTIME_MOUNT;
+  const mounts = { [PIPES_MOUNT]: pipes, ...(runtime && { [runtime]: process.execPath }) };
+  const argv = [...bubblewrap(folder, walls, mounts), "--chdir", "/"];
+  const guest = await startGuest(argv, pipes, variables(folder, walls)).catch((error) => {
     throw noBubblewrap(`which cannot run here: ${messageOf(error)}`);
   });
   return {
-    ...connection,
+    ...guest,
+    keepsPipes: true,
+    fileClock() {
+      chmodSync(folder, 0o700);
+      return `${statSync(folder, { bigint: true }).ctimeNs}e-9`;
+    },
     workdir: INSIDE.workspace,
     snapshotFolders: Object.values(INSIDE),
     toolsDir: TOOLS_MOUNT,
-    runtime: RUNTIME_MOUNT,
+    runtime,
     hostNetwork: walls.network,
   };
 }
 
-async function unisolated(folder: string): Promise<Machine> {
+function unisolated(folder: string): Machine {
   return {
-    ...(await connect([process.execPath], folder, variables(folder, undefined))),
+    exec: async (request) => execOnHost(folder, request),
     workdir: join(folder, "workspace"),
     toolsDir: toolsFolder(),
     hostNetwork: true,
@@ -102,4 +106,15 @@ async function unisolated(folder: string): Promise<Machine> {
       throw new UserError(`${path} leads out of the sandbox.`, { code: "no-file" });
     },
   };
+}
+
+function execOnHost(folder: string, { argv, env, stdin, onStdout, onStderr }: ExecRequest): Promise<number> {
+  const child = Bun.spawn(argv, {
+    cwd: folder,
+    env: { ...variables(folder, undefined), ...env },
+    stdio: [stdin ? "pipe" : "ignore", "pipe", "pipe"],
+    detached: true,
+  });
+  const ended = Promise.all([drain(child.stdout, onStdout), drain(child.stderr, onStderr)]).then(() => child.exited);
+  return exitOf(ended, stdin && child.stdin && pour(stdin, child.stdin));
 }

@@ -1,68 +1,71 @@
-// These functions also run inside the sandbox, from their own source text, so they use only globals and their arguments.
+// One shell lives in a local sandbox and starts its commands, so that they share one set of namespaces.
+import type { ExecRequest, Machine, Output } from "../driver.ts";
+import { quote } from "../script.ts";
+import { exitOf, makePipe, readPipe, writePipe } from "./pipes.ts";
+import { type Code, type Shell, startShell } from "./shell.ts";
 
-/**
- * From the host, kind 0 starts a command, 1 is its input and 2 ends that. Back come 1 (stdout), 2 (stderr), 3 (ready
- * for more input) and 0 (its exit code).
- */
-export function frame(id: number, kind: number, payload: Uint8Array): Buffer {
-  const header = Buffer.allocUnsafe(9);
-  header.writeUInt32LE(id, 0);
-  header.writeUInt8(kind, 4);
-  header.writeUInt32LE(payload.length, 5);
-  return Buffer.concat([header, payload]);
+export const PIPES_MOUNT = "/run/niceeval/pipes";
+
+// Under another name, no `pkill sh` ends it. Work that it starts reports its exit code on 3.
+const GREETING = `exec 3>&1; printf init 2>/dev/null >/proc/self/comm
+SETSID=$(command -v setsid) || { echo "there is no setsid, which comes with util-linux." >&2; exit; }
+echo 0 started\n`;
+
+/** The exit code of a command whose reporter was killed along with it. */
+const KILLED = 137;
+
+export type Guest = Required<Pick<Machine, "exec" | "runAsRoot" | "stop">>;
+
+/** `bubblewrap` is a command line that mounts the folder `pipes`. It throws bubblewrap's own words if that cannot start. */
+export async function startGuest(bubblewrap: string[], pipes: string, env: Record<string, string>): Promise<Guest> {
+  const shell = startShell([...bubblewrap, "/bin/sh"], env);
+  shell.send([GREETING]);
+  await shell.heard("0 started");
+  let lastId = 0;
+  return {
+    exec: (request) => run(shell, pipes, ++lastId, (report) => inOwnSession(request, report), request),
+    runAsRoot: (script, output) =>
+      run(shell, pipes, ++lastId, (report) => ["{ {\n", script, `} 3>&-; ${report}; } &`], output),
+    stop: shell.stop,
+  };
 }
 
-export async function readFrames(
-  stream: AsyncIterable<Uint8Array>,
-  onFrame: (id: number, kind: number, payload: Buffer) => void,
-): Promise<void> {
-  let rest = Buffer.alloc(0);
-  for await (const chunk of stream) {
-    rest =
-      rest.length > 0
-        ? Buffer.concat([rest, chunk])
-        : Buffer.from(chunk.buffer as ArrayBuffer, chunk.byteOffset, chunk.length);
-    while (rest.length >= 9 && rest.length >= 9 + rest.readUInt32LE(5)) {
-      const end = 9 + rest.readUInt32LE(5);
-      onFrame(rest.readUInt32LE(0), rest.readUInt8(4), rest.subarray(9, end));
-      rest = rest.subarray(end);
-    }
-  }
+/** With `&` in place of `setsid -f`, it would ignore SIGINT for good. Its variables are on no command line. */
+function inOwnSession({ argv, env }: ExecRequest, report: string): Code {
+  // A script needs no second shell.
+  const [script, ...args] = argv[0] === "sh" && argv[1] === "-c" ? argv.slice(2) : ['exec "$@"', "sh", ...argv];
+  // The shell's own word of a death by signal is not the command's output.
+  const reporter = `exec 4>&2 2>/dev/null; (${script}\n) 2>&4 3>&- 4>&-; ${report}`;
+  const words = ["/bin/sh", "-c", reporter, ...args].map(quote).join(" ");
+  // Where sh is bash, it refuses to set a few names, such as UID.
+  const variables = Object.entries(env)
+    .map(([name, value]) => quote(`${name}=${value}`))
+    .map((pair) => `command export ${pair} 2>/dev/null || set -- /usr/bin/env ${pair} "$@"\n`);
+  return [`(set -- "$SETSID" -f ${words}\n`, ...variables, 'exec "$@")'];
 }
 
-/** Runs the host's commands, so that they share one set of namespaces and cost one spawn each. */
-async function serve(encode: typeof frame, decode: typeof readFrames): Promise<void> {
-  const host = Bun.stdout.writer();
-  const inputs = new Map<number, Bun.FileSink>();
-  const send = async (id: number, kind: number, payload: Uint8Array): Promise<void> => {
-    await Promise.all([host.write(encode(id, kind, payload)), host.flush()]);
-  };
-  const forward = async (id: number, kind: number, stream: AsyncIterable<Uint8Array>): Promise<void> => {
-    for await (const chunk of stream) await send(id, kind, chunk);
-  };
-  const run = async (id: number, request: string): Promise<void> => {
-    let code = 126;
-    try {
-      const { argv, env, hasInput } = JSON.parse(request);
-      const child = Bun.spawn(argv, { env, stdio: [hasInput ? "pipe" : "ignore", "pipe", "pipe"], detached: true });
-      if (child.stdin) inputs.set(id, child.stdin);
-      [code] = await Promise.all([child.exited, forward(id, 1, child.stdout), forward(id, 2, child.stderr)]);
-    } catch (error) {
-      await send(id, 2, Buffer.from(`${error}\n`));
-    }
-    inputs.delete(id);
-    await send(id, 0, Buffer.from(`${code}`));
-  };
-  const feed = async (input: Bun.FileSink | undefined, kind: number, payload: Buffer): Promise<unknown> =>
-    kind === 1 ? Promise.all([input?.write(payload), input?.flush()]) : input?.end();
-
-  await send(0, 0, Buffer.from("0"));
-  await decode(Bun.stdin.stream(), (id, kind, payload) => {
-    if (kind === 0) run(id, payload.toString());
-    // A command need not read its input.
-    else Promise.allSettled([feed(inputs.get(id), kind, payload)]).then(() => send(id, 3, new Uint8Array()));
+/** `start` gives shell code that starts the work and does not wait for it. The work ends by running `report`. */
+async function run(
+  shell: Shell,
+  pipes: string,
+  id: number,
+  start: (report: string) => Code,
+  { stdin, onStdout, onStderr }: Output & Partial<Pick<ExecRequest, "stdin">>,
+): Promise<number> {
+  const [onHost, inside] = [`${pipes}/${id}`, `${PIPES_MOUNT}/${id}`];
+  for (const stream of stdin ? ["in", "out", "err"] : ["out", "err"]) makePipe(`${onHost}.${stream}`);
+  const [started, exited] = [shell.heard(`${id} started`), shell.heard(`${id} exited`)];
+  const read = Promise.all([
+    readPipe(`${onHost}.out`, started, onStdout),
+    readPipe(`${onHost}.err`, started, onStderr),
+  ]);
+  const fed = stdin && writePipe(`${onHost}.in`, started, stdin);
+  const streams = `<${stdin ? `${inside}.in` : "/dev/null"} >${inside}.out 2>${inside}.err`;
+  shell.send(["{ ", ...start(`echo ${id} exited $? >&3`), `\n} ${streams}; echo ${id} started\n`]);
+  const ended = read.then(() => {
+    // The reporter holds the pipes, so it has spoken by now or never will. `jobs` forgets those that are done.
+    shell.send([`echo ${id} exited ${KILLED}; jobs >/dev/null\n`]);
+    return exited;
   });
-  process.exit();
+  return exitOf(ended, fed);
 }
-
-export const GUEST_SOURCE: string = `(${serve})(${frame}, ${readFrames})`;
