@@ -1,3 +1,4 @@
+import { SQLiteError } from "bun:sqlite";
 import { UserError } from "../model/errors.ts";
 import { EVIDENCE_KINDS } from "../model/evidence.ts";
 import { allRuns, LOCATORS_IN_RUNS, type RunRecord, textsBehind } from "./reach.ts";
@@ -46,10 +47,30 @@ export function attemptsAtStake(store: Store, doomed: readonly RunRecord[]): { d
   return { deleted: total - carried, carried };
 }
 
+/** Long enough for a reader to finish. */
+const LOCK_WAIT_MS = 3000;
+
+/**
+ * Keeps every other process out until the store is closed. A run has the store open from before it plans, so this
+ * notices it even where its process cannot be seen, as in another container.
+ */
+function takeAlone(store: Store): void {
+  try {
+    store.run(`PRAGMA busy_timeout = ${LOCK_WAIT_MS}; PRAGMA locking_mode = EXCLUSIVE`);
+    store.transaction(() => {}).exclusive();
+  } catch (error) {
+    if (!(error instanceof SQLiteError && error.code?.startsWith("SQLITE_BUSY"))) throw error;
+    throw new UserError("Another process has the store open, such as exp --watch or a run in another container.", {
+      fix: "Nothing was deleted. Clean when it has finished.",
+    });
+  }
+}
+
 /** Deletes the runs and all that no other run refers to, and gives the space back. */
 export function deleteRuns(store: Store, doomed: readonly RunRecord[]): void {
+  takeAlone(store);
   commit(store, () => {
-    const remaining = othersThan(settledRuns(store), doomed);
+    const remaining = othersThan(allRuns(store), doomed);
     for (const { key } of doomed) {
       store.query("DELETE FROM slots WHERE run = ?").run(key);
       store.query("DELETE FROM runs WHERE key = ?").run(key);

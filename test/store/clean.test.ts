@@ -82,3 +82,19 @@ test("it refuses while a run is in progress", async () => {
   expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("is in progress") });
   expect((await p.run(["clean", "--yes"])).code).toBe(0);
 });
+
+test("it refuses while a run in another container is in progress, and not once that has died", async () => {
+  const p = suite("a");
+  const running = p.start(["exp", "--json"], steer({ HANG: "a" }));
+  await until(async () => (await p.run(["show", "--run", "latest"])).code === 0);
+  {
+    using store = new Database(storePath(p.root));
+    store.run("PRAGMA busy_timeout = 10000; UPDATE runs SET owner = 'elsewhere/1/1'");
+  }
+  const result = await p.run(["clean", "--yes"]);
+  running.child.kill("SIGKILL");
+  await running.done;
+  expect(result).toMatchObject({ code: 2, stderr: expect.stringContaining("has the store open") });
+  expect(rows(p, "runs")).toBe(1);
+  expect((await p.run(["clean", "--yes"])).code).toBe(0);
+});
