@@ -1,6 +1,7 @@
 import { UserError } from "../model/errors.ts";
 import { parseLocator } from "../model/locator.ts";
 import { runAt } from "../store/read.ts";
+import { evidenceOf, type ReadEvidence } from "../store/read-evidence.ts";
 import { attemptAt, newestSlotLike, type StoredAttempt } from "../store/read-slots.ts";
 import type { Store } from "../store/store.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
@@ -10,8 +11,10 @@ import { type RunInfo, runInfo } from "./results.ts";
 export interface OpenAttempt extends StoredAttempt {
   store: Store;
   summary: AttemptSummary;
+  read: ReadEvidence;
   /** The run that made it, or else the last that carried it. Null once both are cleaned away. */
   run: RunInfo | null;
+  runKey: number | undefined;
   /** The attempt that has since taken its place. */
   newer: AttemptSummary | null;
 }
@@ -33,7 +36,9 @@ export function openAttempt(store: Store, locator: string): OpenAttempt {
     ...stored,
     store,
     summary: attemptSummary({ ...stored, origin: current?.origin, reason: current?.reason }),
+    read: evidenceOf(store, stored.locator),
     run: run ? runInfo(run) : null,
+    runKey: run?.key,
     newer: newest && newest.result.startedAt > stored.result.startedAt ? attemptSummary(newest) : null,
   };
 }

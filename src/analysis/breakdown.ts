@@ -29,15 +29,14 @@ export interface Breakdown {
   categories: Category[];
 }
 
+/** An eval's tags, or its experiment's value for a label. */
+export function keysOf({ entry, run }: EvalSlots, by: Exclude<Dimension, "assertion">): (string | null)[] {
+  if (by === "tag") return entry.tags?.length ? entry.tags : [null];
+  return [Object.entries(run.header.config.labels ?? {}).find(([key]) => `label:${key}` === by)?.[1] ?? null];
+}
+
 function observe({ store }: Results, slots: EvalSlots, by: Dimension): [key: string | null, Measures][] {
-  if (by === "tag") {
-    const tags = slots.entry.tags?.length ? slots.entry.tags : [null];
-    return tags.map((tag) => [tag, measuresOf(slots)]);
-  }
-  if (by !== "assertion") {
-    const label = Object.entries(slots.run.header.config.labels ?? {}).find(([key]) => `label:${key}` === by);
-    return [[label?.[1] ?? null, measuresOf(slots)]];
-  }
+  if (by !== "assertion") return keysOf(slots, by).map((key) => [key, measuresOf(slots)]);
   return trialsOf(slots)
     .flatMap(({ locator }) => readEvidence(store, locator, "outcome").value?.assertions ?? [])
     .map(({ name, outcome, threshold, score }) => [

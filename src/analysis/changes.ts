@@ -1,7 +1,7 @@
 import type { FileChange } from "../model/attempt.ts";
 import { UserError } from "../model/errors.ts";
 import { nearest } from "../model/nearest.ts";
-import { type EvidenceState, readEvidence } from "../store/read-evidence.ts";
+import type { EvidenceState } from "../store/read-evidence.ts";
 import type { OpenAttempt } from "./attempt.ts";
 import type { AttemptSummary } from "./attempt-summary.ts";
 
@@ -13,8 +13,8 @@ export interface Changes {
 }
 
 /** The files that the agent changed, or the one at `path`. */
-export function changes({ store, locator, summary }: OpenAttempt, path?: string): Changes {
-  const { state, value: all = [] } = readEvidence(store, locator, "diff");
+export function changes({ read, summary }: OpenAttempt, path?: string): Changes {
+  const { state, value: all = [] } = read("diff");
   const files = path === undefined ? all : all.filter((file) => file.path === path.replace(/^\.\//, ""));
   if (path !== undefined && state === "recorded" && files.length === 0) {
     const near = nearest(

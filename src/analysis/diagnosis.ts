@@ -1,5 +1,5 @@
 import type { AssertionRecord, AttemptError, Diagnostic, EvidenceKind, FileChange, LogLine } from "../model/attempt.ts";
-import { type EvidenceState, readEvidence, readSpans } from "../store/read-evidence.ts";
+import type { EvidenceState } from "../store/read-evidence.ts";
 import type { OpenAttempt } from "./attempt.ts";
 import type { AttemptSummary } from "./attempt-summary.ts";
 import { type CallItem, type ExecutionTurn, isCall, pairCalls } from "./execution.ts";
@@ -63,12 +63,12 @@ function conductOf(turns: readonly ExecutionTurn[]): Conduct {
 }
 
 export function diagnosis(attempt: OpenAttempt): Diagnosis {
-  const { store, locator, summary, run, newer } = attempt;
-  const outcome = readEvidence(store, locator, "outcome");
-  const recorded = readEvidence(store, locator, "turns");
-  const steps = readEvidence(store, locator, "steps");
-  const logs = readEvidence(store, locator, "logs");
-  const diff = readEvidence(store, locator, "diff");
+  const { read, summary, run, newer } = attempt;
+  const outcome = read("outcome");
+  const recorded = read("turns");
+  const steps = read("steps");
+  const logs = read("logs");
+  const diff = read("diff");
   const { files, assertions, error, strict, evidence } = source(attempt);
   const turns = pairCalls(recorded.value ?? []);
 
@@ -96,8 +96,8 @@ export function diagnosis(attempt: OpenAttempt): Diagnosis {
       steps: steps.state,
       logs: logs.state,
       diff: diff.state,
-      judge: readEvidence(store, locator, "judge").state,
-      spans: readSpans(store, locator).state,
+      judge: read("judge").state,
+      spans: read("spans").state,
     },
     conduct: conductOf(turns),
     phases: (steps.value ?? []).filter(({ kind }) => !kind).map(({ name, durationMs }) => ({ name, durationMs })),

@@ -1,6 +1,6 @@
 import type { LogLine, Span, TurnRecord } from "../model/attempt.ts";
 import type { ActionStatus, AgentEvent, CanonicalTool } from "../model/events.ts";
-import { type EvidenceState, readEvidence, readSpans } from "../store/read-evidence.ts";
+import type { EvidenceState } from "../store/read-evidence.ts";
 import type { OpenAttempt } from "./attempt.ts";
 import type { AttemptSummary } from "./attempt-summary.ts";
 
@@ -78,10 +78,10 @@ function addTimes(calls: CallItem[], spans: readonly Span[], startedAt: number):
   }
 }
 
-export function execution({ store, locator, summary, result }: OpenAttempt): Execution {
-  const recorded = readEvidence(store, locator, "turns");
-  const logs = readEvidence(store, locator, "logs");
-  const spans = readSpans(store, locator);
+export function execution({ read, summary, result }: OpenAttempt): Execution {
+  const recorded = read("turns");
+  const logs = read("logs");
+  const spans = read("spans");
   const turns = pairCalls(recorded.value ?? []);
   for (const [turn, own] of Map.groupBy(spans.value ?? [], (span) => span.turn)) {
     addTimes(turns[turn]?.items.filter(isCall) ?? [], own, result.startedAt);

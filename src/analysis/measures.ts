@@ -13,10 +13,11 @@ export function trialsOf({ run, slots }: EvalSlots): StoredSlot[] {
  * From 0 to 1: a score eval's share of its points, and otherwise the mean of the recorded scores. A failed attempt may
  * have stopped before most of its points were offered, so its share is of `fullMarks`.
  */
-function scoreOf({ verdict, points, scores = {}, agentTimedOut }: AttemptResult, fullMarks: number): number | null {
+function scoreOf({ verdict, points, scores, agentTimedOut }: AttemptResult, fullMarks: number): number | null {
   if (agentTimedOut) return points ? 0 : null;
   const outOf = verdict === "failed" ? fullMarks : points?.outOf;
-  return points && outOf ? points.earned / outOf : meanOf(Object.values(scores));
+  if (points && outOf) return points.earned / outOf;
+  return scores ? meanOf(Object.values(scores)) : null;
 }
 
 /** The mean of the values that are known. */
@@ -30,17 +31,23 @@ export interface Measures {
   score: number | null;
 }
 
+function mostOffered({ slots }: EvalSlots): number {
+  return slots.reduce((most, { result }) => Math.max(most, result.points?.outOf ?? 0), 0);
+}
+
 /** `other` is the same eval on the other side of a comparison. */
 export function measuresOf(slots: EvalSlots, other?: EvalSlots): Measures {
-  const fullMarks = [...slots.slots, ...(other?.slots ?? [])].reduce(
-    (most, { result }) => Math.max(most, result.points?.outOf ?? 0),
-    0,
-  );
-  const results = trialsOf(slots).map(({ result }) => result);
-  return {
-    passRate: meanOf(results.map(({ verdict }) => Number(verdict === "passed"))),
-    score: meanOfKnown(results.map((result) => scoreOf(result, fullMarks))),
-  };
+  const fullMarks = Math.max(mostOffered(slots), other ? mostOffered(other) : 0);
+  let [trials, wins, scored, total] = [0, 0, 0, 0];
+  for (const { result } of trialsOf(slots)) {
+    trials++;
+    if (result.verdict === "passed") wins++;
+    const score = scoreOf(result, fullMarks);
+    if (score === null) continue;
+    scored++;
+    total += score;
+  }
+  return { passRate: trials > 0 ? wins / trials : null, score: scored > 0 ? total / scored : null };
 }
 
 export function meanMeasures(all: readonly Measures[]): Measures {

@@ -1,4 +1,3 @@
-import type { Verdict } from "../model/attempt.ts";
 import type { EvalEntry } from "../model/run.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
 import { type EvalSlots, type Results, type RunInfo, runInfo, summaryOf, tallyOf } from "./results.ts";
@@ -48,7 +47,7 @@ export interface Overview {
   notRecorded: MissingSlot[];
 }
 
-function evalOverview(slots: EvalSlots): EvalOverview {
+export function evalOverview(slots: EvalSlots): EvalOverview {
   const tally = tallyOf(slots);
   const { id, config } = slots.run.header;
   return {
@@ -70,7 +69,7 @@ function experimentOverview(results: Results): ExperimentOverview {
   };
 }
 
-function missingSlots({ entry, run, slots }: EvalSlots): MissingSlot[] {
+export function missingSlots({ entry, run, slots }: EvalSlots): MissingSlot[] {
   const { experimentId, config } = run.header;
   if (slots.length >= config.attempts) return [];
   const filled = new Set(slots.map(({ attempt }) => attempt));
@@ -86,30 +85,4 @@ export function overview(all: readonly Results[]): Overview {
     attempts: evals.flatMap(({ slots }) => slots.map(attemptSummary)),
     notRecorded: evals.flatMap(missingSlots),
   };
-}
-
-export interface Cause {
-  cause: string;
-  verdict: Verdict;
-  evalIds: string[];
-  locators: string[];
-}
-
-/** The data of `show --failed`. */
-export interface Failures extends Overview {
-  /** The commonest first, and skips last. */
-  causes: Cause[];
-}
-
-export function failures(all: Overview): Failures {
-  const attempts = all.attempts.filter(({ verdict }) => verdict !== "passed");
-  const causes = [...Map.groupBy(attempts, ({ verdict, cause }) => `${verdict} ${cause}`).values()].map(
-    (alike): Cause => {
-      const [{ verdict, cause }] = alike as [AttemptSummary];
-      const evalIds = [...new Set(alike.map(({ evalId }) => evalId))];
-      return { cause: cause ?? verdict, verdict, evalIds, locators: alike.map(({ locator }) => locator) };
-    },
-  );
-  const weight = ({ verdict, locators }: Cause): number => (verdict === "skipped" ? 0 : locators.length);
-  return { ...all, attempts, causes: causes.sort((a, b) => weight(b) - weight(a)) };
 }

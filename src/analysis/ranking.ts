@@ -1,4 +1,5 @@
-import { type Breakdown, breakdown, type Dimension } from "./breakdown.ts";
+import { setImmediate } from "node:timers/promises";
+import type { Breakdown } from "./breakdown.ts";
 import { type Decision, decide, decidingValue } from "./decision.ts";
 import { measuresOf } from "./measures.ts";
 import { pairEvals } from "./pairing.ts";
@@ -25,36 +26,51 @@ export interface Ranking {
   breakdown?: Breakdown;
 }
 
-export function ranking(all: readonly Results[], by?: Dimension): Ranking {
-  const graded = all.map(({ evals }) => {
-    const values = new Map<string, number>();
-    for (const slots of evals) {
-      const measures = measuresOf(slots);
-      if (measures.passRate !== null) values.set(slots.entry.id, decidingValue(slots, measures));
-    }
-    return values;
-  });
+/** What each graded eval is judged by. */
+function gradedValues({ evals }: Results): Map<string, number> {
+  const values = new Map<string, number>();
+  for (const slots of evals) {
+    const measures = measuresOf(slots);
+    if (measures.passRate !== null) values.set(slots.entry.id, decidingValue(slots, measures));
+  }
+  return values;
+}
+
+/** Lets the viewer answer other requests before a step that goes through every eval. */
+async function inTurn<T>(step: () => T): Promise<T> {
+  await setImmediate();
+  return step();
+}
+
+async function against(first: Results, other: Results): Promise<RankedExperiment["againstFirst"]> {
+  const pairing = await inTurn(() => pairEvals(first, other));
+  const { pairs, delta, interval, pValue, conclusion } = await inTurn(() => decide(pairing));
+  return { pairs, delta, interval, pValue, conclusion };
+}
+
+export async function ranking(all: readonly Results[]): Promise<Ranking> {
+  const graded: Map<string, number>[] = [];
+  for (const results of all) graded.push(await inTurn(() => gradedValues(results)));
   // Erring on the hard evals must not raise a rank, so ranks rest on the evals that all have, where there are any.
   const ranked = graded.filter(({ size }) => size > 0);
   const common = [...(ranked[0]?.keys() ?? [])].filter((id) => ranked.every((values) => values.has(id)));
   const rows = all
     .map((results, index) => {
       const values = graded[index] ?? new Map<string, number>();
-      const own = meanOf([...values.values()]) ?? -1;
-      return { results, own, shared: meanOf(common.flatMap((id) => values.get(id) ?? [])) ?? own };
+      const counted = common.length > 0 && values.size > 0 ? common : [...values.keys()];
+      return { results, shared: meanOf(counted.map((id) => values.get(id) ?? 0)) ?? -1 };
     })
     .sort((a, b) => b.shared - a.shared);
 
-  const experiments = rows.map(({ results, shared }, index): RankedExperiment => {
-    const comparison = index > 0 && rows[0] ? decide(pairEvals(rows[0].results, results)) : undefined;
-    const { pairs = 0, delta = null, interval = null, pValue = null, conclusion } = comparison ?? {};
-    return {
+  const experiments: RankedExperiment[] = [];
+  for (const [index, { results, shared }] of rows.entries()) {
+    experiments.push({
       rank: rows.findIndex((row) => row.shared - shared < 1e-9) + 1,
       experimentId: results.run.header.experimentId,
       run: runInfo(results.run),
-      summary: summaryOf(results),
-      againstFirst: conclusion ? { pairs, delta, interval, pValue, conclusion } : null,
-    };
-  });
-  return { experiments, common: common.length, ...(by && { breakdown: breakdown(all, by) }) };
+      summary: await inTurn(() => summaryOf(results)),
+      againstFirst: index > 0 && rows[0] ? await against(rows[0].results, results) : null,
+    });
+  }
+  return { experiments, common: common.length };
 }

@@ -1,7 +1,7 @@
-// Which slots make up a run, or an experiment's latest results. The documents are all made from these.
+// Evals with their slots. The documents are all made from these.
 import type { EvalEntry, GitState, RunHeader } from "../model/run.ts";
-import { listedEvals, runAt, runsOf, type StoredRun, storedSummary } from "../store/read.ts";
-import { lastRunKeys, type StoredSlot, slotsByEval } from "../store/read-slots.ts";
+import { listedEvals, runAt, type StoredRun, storedSummary } from "../store/read.ts";
+import { type StoredSlot, slotsByEval } from "../store/read-slots.ts";
 import type { Store } from "../store/store.ts";
 import { type FilledSlot, type Summary, summarize } from "./summary.ts";
 import { addToTally, emptyTally, isSample, type Tally } from "./tally.ts";
@@ -33,70 +33,24 @@ export function runInfo({ header, state, completedAt, git }: StoredRun): RunInfo
   return { ...header, state, completedAt: completedAt ?? null, git: git ?? null };
 }
 
+/** The evals that have these slots, for where a run's list of them is not read. */
+export function entriesFrom(filled: Map<string, StoredSlot[]>): EvalEntry[] {
+  return [...filled].map(([id, slots]) => ({ id, file: "", tags: slots[0]?.tags }));
+}
+
 /** A run's evals. Where their list is damaged, those that have results. */
-function entriesOf(store: Store, run: StoredRun, damagedRuns: string[]): EvalEntry[] {
+export function entriesOf(store: Store, run: StoredRun, damagedRuns: string[] = []): EvalEntry[] {
   const listed = listedEvals(store, run.key);
   if (listed) return listed;
   damagedRuns.push(run.header.id);
-  return [...slotsByEval(store, run.key)].map(([id, slots]) => ({ id, file: "", tags: slots[0]?.tags }));
+  return entriesFrom(slotsByEval(store, run.key));
 }
 
-function only<T>(items: T[], evalIds: readonly string[] | undefined, idOf: (item: T) => string): T[] {
-  const wanted = evalIds && new Set(evalIds);
-  return wanted ? items.filter((item) => wanted.has(idOf(item))) : items;
-}
-
-export function resultsOfRun(store: Store, run: StoredRun, evalIds?: readonly string[]): Results {
+export function resultsOfRun(store: Store, run: StoredRun): Results {
   const damagedRuns: string[] = [];
-  const filled = slotsByEval(store, run.key, evalIds);
-  const entries = only(entriesOf(store, run, damagedRuns), evalIds, ({ id }) => id);
-  return {
-    store,
-    run,
-    evals: entries.map((entry) => ({ entry, run, slots: filled.get(entry.id) ?? [] })),
-    damagedRuns,
-  };
-}
-
-/**
- * Each eval's slots in the newest run that recorded any. The evals are those of the last full run and of the runs
- * since, so that one which was deleted drops out. Undefined when the experiment has no run that can be read.
- */
-export function latestResults(store: Store, experimentId: string, evalIds?: readonly string[]): Results | undefined {
-  const damagedRuns: string[] = [];
-  const listed = new Map<string, { entry: EvalEntry; run: StoredRun }>();
-  let newest: StoredRun | undefined;
-  for (const run of runsOf(store, experimentId, (id) => damagedRuns.push(id))) {
-    newest ??= run;
-    for (const entry of entriesOf(store, run, damagedRuns)) {
-      if (!listed.has(entry.id)) listed.set(entry.id, { entry, run });
-    }
-    if (run.header.full) break;
-  }
-  if (!newest) return undefined;
-
-  const filled = slotsByEval(store, newest.key, evalIds);
-  const wanted = only([...listed.values()], evalIds, ({ entry }) => entry.id);
-  const evals = wanted.map(({ entry, run }): EvalSlots => ({ entry, run, slots: filled.get(entry.id) ?? [] }));
-  fillFromEarlier(
-    store,
-    experimentId,
-    evals.filter(({ slots }) => slots.length === 0),
-    damagedRuns,
-  );
-  return { store, run: newest, evals: evals.sort((a, b) => (a.entry.id < b.entry.id ? -1 : 1)), damagedRuns };
-}
-
-/** Gives each of these evals the slots of the newest run that recorded any. Each such run is read once. */
-function fillFromEarlier(store: Store, experimentId: string, empty: EvalSlots[], damagedRuns: string[]): void {
-  const idOf = ({ entry }: EvalSlots): string => entry.id;
-  const keys = lastRunKeys(store, experimentId, empty.map(idOf), damagedRuns);
-  for (const [key, evals] of Map.groupBy(empty, (_, index) => keys[index])) {
-    const run = key ? runAt(store, key) : undefined;
-    if (!run) continue;
-    const filled = slotsByEval(store, run.key, evals.map(idOf));
-    for (const each of evals) Object.assign(each, { run, slots: filled.get(idOf(each)) ?? [] });
-  }
+  const filled = slotsByEval(store, run.key);
+  const evals = entriesOf(store, run, damagedRuns).map((entry) => ({ entry, run, slots: filled.get(entry.id) ?? [] }));
+  return { store, run, evals, damagedRuns };
 }
 
 /** Reads each run once, by its key. */
@@ -106,22 +60,27 @@ export function runCache(store: Store): (key: number) => StoredRun | undefined {
 }
 
 export function narrow(results: Results, evalIds: readonly string[]): Results {
-  return { ...results, evals: only(results.evals, evalIds, ({ entry }) => entry.id) };
+  const wanted = new Set(evalIds);
+  return { ...results, evals: results.evals.filter(({ entry }) => wanted.has(entry.id)) };
 }
 
 export function summaryOf({ run, evals }: Results): Summary {
-  const expected = evals.reduce((total, { run }) => total + run.header.config.attempts, 0);
-  const slots = evals.flatMap(({ slots, run: own }): FilledSlot[] =>
-    own.key === run.key ? slots : slots.map((slot) => ({ ...slot, config: own.header.config })),
-  );
+  const slots: FilledSlot[] = [];
+  let expected = 0;
+  for (const own of evals) {
+    const { config } = own.run.header;
+    expected += config.attempts;
+    for (const { evalId, attempt, origin, result, damaged } of own.slots) {
+      slots.push({ evalId, attempt, origin, result, damaged, config });
+    }
+  }
   return summarize(run.header.config, expected, slots, evals.length);
 }
 
 const BATCH = 200;
 
 /** A run's evals, read a few at a time, so that a large run is never in memory. */
-export function* eachEval(store: Store, run: StoredRun): Generator<EvalSlots> {
-  const entries = entriesOf(store, run, []);
+export function* eachEval(store: Store, run: StoredRun, entries = entriesOf(store, run)): Generator<EvalSlots> {
   for (let first = 0; first < entries.length; first += BATCH) {
     const batch = entries.slice(first, first + BATCH);
     const filled = slotsByEval(
@@ -133,25 +92,16 @@ export function* eachEval(store: Store, run: StoredRun): Generator<EvalSlots> {
   }
 }
 
-/** A run's summary, without reading its attempts once it is published. */
-export function summaryOfRun(store: Store, run: StoredRun): Summary {
-  const stored = storedSummary<Summary>(store, run.key);
-  if (stored) return stored;
+/** A run's summary, counted from its attempts. */
+export function countSummary(store: Store, run: StoredRun, entries = entriesOf(store, run)): Summary {
   const { config } = run.header;
-  const { length } = entriesOf(store, run, []);
-  const slots = eachEval(store, run).flatMap((each) => each.slots);
-  return summarize(config, length * config.attempts, slots, length);
+  const slots = eachEval(store, run, entries).flatMap((each) => each.slots);
+  return summarize(config, entries.length * config.attempts, slots, entries.length);
 }
 
-/** The summary of an experiment's latest results, without reading attempts where one completed run holds them all. */
-export function latestSummary(store: Store, experimentId: string): Summary | undefined {
-  const [run] = runsOf(store, experimentId);
-  if (run?.header.full && run.state === "completed") {
-    const summary = summaryOfRun(store, run);
-    if (summary.evals.open === 0) return summary;
-  }
-  const results = latestResults(store, experimentId);
-  return results && summaryOf(results);
+/** A run's summary, without reading its attempts once it is published. */
+export function summaryOfRun(store: Store, run: StoredRun): Summary {
+  return storedSummary<Summary>(store, run.key) ?? countSummary(store, run);
 }
 
 export function tallyOf({ run, slots }: EvalSlots): Tally {

@@ -5,7 +5,8 @@ import { experimentIdsOf, requireRun, requireRuns } from "../store/read.ts";
 import { recordedEvalIds } from "../store/read-slots.ts";
 import type { Store } from "../store/store.ts";
 import { evalHistories, type History } from "./history.ts";
-import { latestResults, narrow, type Results, resultsOfRun } from "./results.ts";
+import { fillLatest, listLatest } from "./latest.ts";
+import { narrow, type Results, resultsOfRun } from "./results.ts";
 
 export interface Selection {
   /** Eval selectors. With none, all. */
@@ -19,26 +20,25 @@ function selectExperiments(store: Store, exp: string | undefined): string[] {
   return select(experimentIdsOf(store), exp?.split(",") ?? [], "experiment");
 }
 
+function selectEvals(all: Results[], selectors: readonly string[]): Results[] {
+  if (selectors.length === 0) return all;
+  const known = new Set(all.flatMap(({ evals }) => evals.map(({ entry }) => entry.id)));
+  const chosen = select([...known], selectors, "eval");
+  return all.map((results) => narrow(results, chosen)).filter((results) => results.evals.length > 0);
+}
+
 export function selectResults(store: Store, { evals, exp, run }: Selection): Results[] {
   const experimentIds = selectExperiments(store, exp);
-  const all =
-    run === undefined
-      ? experimentIds.flatMap((experimentId) => {
-          const results = latestResults(store, experimentId);
-          // Asking for its newest run says which record is damaged.
-          return (
-            results ??
-            (experimentIds.length === 1 ? resultsOfRun(store, requireRun(store, "latest", experimentIds)) : [])
-          );
-        })
-      : requireRuns(store, run, experimentIds).map((each) => resultsOfRun(store, each));
-  if (evals.length === 0) return all;
-  const chosen = select(
-    [...new Set(all.flatMap((results) => results.evals.map(({ entry }) => entry.id)))],
-    evals,
-    "eval",
-  );
-  return all.map((results) => narrow(results, chosen)).filter((results) => results.evals.length > 0);
+  if (run !== undefined) {
+    const named = requireRuns(store, run, experimentIds).map((each) => resultsOfRun(store, each));
+    return selectEvals(named, evals);
+  }
+  const listed = experimentIds.flatMap((id) => listLatest(store, id) ?? []);
+  // Every run is damaged, then, and asking for the newest says so.
+  if (listed.length === 0 && experimentIds.length > 0) requireRun(store, "latest", experimentIds);
+  const chosen = selectEvals(listed, evals);
+  for (const results of chosen) fillLatest(results);
+  return chosen;
 }
 
 /** History also covers evals that have since been deleted. */

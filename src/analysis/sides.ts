@@ -42,12 +42,17 @@ export function sideInFile(store: Store, name: string): Side {
   throw new UserError(`${name} holds no run.`, { fix: "Export one with: niceeval export --run latest --out FILE" });
 }
 
+/** Whether a run can stand for its experiment. */
+export function isFullRun({ header }: StoredRun): boolean {
+  return header.full && header.mode !== "replay";
+}
+
 /** Passing over a damaged run would compare an older one in its place, so meeting one is an error. */
 function fullRuns({ store }: Side, experimentId: string): IteratorObject<StoredRun> {
   const runs = runsOf(store, experimentId, (id) => {
     throw damagedRun(id);
   });
-  return runs.filter(({ header }) => header.full && header.mode !== "replay");
+  return runs.filter(isFullRun);
 }
 
 /**

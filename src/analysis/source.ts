@@ -1,5 +1,5 @@
 import type { AssertionRecord, AttemptError } from "../model/attempt.ts";
-import { type EvidenceState, readEvidence, readSources, type Sources } from "../store/read-evidence.ts";
+import { type EvidenceState, readSources, type Sources } from "../store/read-evidence.ts";
 import type { OpenAttempt } from "./attempt.ts";
 import type { AttemptSummary } from "./attempt-summary.ts";
 
@@ -25,8 +25,8 @@ function evalFileOf({ paths }: Sources, evalId: string): string | undefined {
   return paths.find((path) => /[./]eval\.\w+$/.test(path) && `${evalId}/`.startsWith(`${stem(path)}/`));
 }
 
-export function source({ store, locator, fingerprint, summary, run }: OpenAttempt): Source {
-  const outcome = readEvidence(store, locator, "outcome");
+export function source({ store, read, fingerprint, summary, run }: OpenAttempt): Source {
+  const outcome = read("outcome");
   const { assertions = [], error } = outcome.value ?? {};
   const sources = readSources(store, fingerprint);
   const paths = new Set([evalFileOf(sources, summary.evalId), error?.file, ...assertions.map(({ file }) => file)]);

@@ -1,5 +1,5 @@
 import type { JudgeCall, Span, Step, TurnRecord } from "../model/attempt.ts";
-import { type EvidenceState, readEvidence, readSpans } from "../store/read-evidence.ts";
+import type { EvidenceState } from "../store/read-evidence.ts";
 import type { OpenAttempt } from "./attempt.ts";
 import type { AttemptSummary } from "./attempt-summary.ts";
 
@@ -98,11 +98,11 @@ export function timingTree(
   return roots;
 }
 
-export function timing({ store, locator, summary, result }: OpenAttempt): Timing {
-  const steps = readEvidence(store, locator, "steps");
-  const turns = readEvidence(store, locator, "turns");
-  const judge = readEvidence(store, locator, "judge");
-  const spans = readSpans(store, locator);
+export function timing({ read, summary, result }: OpenAttempt): Timing {
+  const steps = read("steps");
+  const turns = read("turns");
+  const judge = read("judge");
+  const spans = read("spans");
   const nodes = timingTree(
     { steps: steps.value ?? [], turns: turns.value ?? [], judge: judge.value ?? [], spans: spans.value ?? [] },
     result.startedAt,

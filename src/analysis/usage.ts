@@ -1,6 +1,6 @@
 import type { Usage } from "../model/turn.ts";
 import { addUsage } from "../model/usage.ts";
-import { type EvidenceState, readEvidence } from "../store/read-evidence.ts";
+import type { EvidenceState } from "../store/read-evidence.ts";
 import type { OpenAttempt } from "./attempt.ts";
 import type { AttemptSummary } from "./attempt-summary.ts";
 
@@ -35,9 +35,9 @@ function sideOf(rows: UsageRow[]): UsageSide {
   };
 }
 
-export function consumption({ store, locator, summary }: OpenAttempt): Consumption {
-  const turns = readEvidence(store, locator, "turns");
-  const judge = readEvidence(store, locator, "judge");
+export function consumption({ read, summary }: OpenAttempt): Consumption {
+  const turns = read("turns");
+  const judge = read("judge");
   return {
     summary,
     evidence: { turns: turns.state, judge: judge.state },

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { parseDimension } from "../analysis/breakdown.ts";
+import { breakdown, parseDimension } from "../analysis/breakdown.ts";
 import { compare } from "../analysis/compare.ts";
 import { applyGates, type GateSettings } from "../analysis/gates.ts";
 import { ranking } from "../analysis/ranking.ts";
@@ -9,6 +9,7 @@ import { contestOf, type Side, sideInFile, sideInStore } from "../analysis/sides
 import { UserError } from "../model/errors.ts";
 import { nearest } from "../model/nearest.ts";
 import { resultsRoot } from "../project/root.ts";
+import { nothingNamed } from "../report/compare/choices.ts";
 import { comparisonMarkdown, rankingMarkdown } from "../report/compare/markdown.ts";
 import { comparisonPage, rankingPage } from "../report/compare/terminal.ts";
 import { explained, readStore, storePath } from "../store/store.ts";
@@ -26,11 +27,12 @@ function share(text: string): number {
   throw new InvalidArgumentError("Give a share below 1: 0.02, or 2%, stands for 2 percentage points.");
 }
 
+const fromStore = <T>(read: () => T): T => explained(storePath(resultsRoot()), read);
+
 async function sideOf(name: string): Promise<Side> {
   // An experiment's own file, as a shell completes it, names that experiment.
   if (!existsSync(name) || statSync(name).isDirectory() || /\.[cm]?[jt]sx?$/.test(name)) {
-    const store = readStore(resultsRoot());
-    return explained(store.filename, () => sideInStore(store, name));
+    return fromStore(() => sideInStore(readStore(resultsRoot()), name));
   }
   const { openExports } = await import("../store/open-exports.ts");
   const { store, unreadable } = openExports([name]);
@@ -50,19 +52,20 @@ function requireTag(tag: string, sides: Results[]): void {
   });
 }
 
-function report(first: Side, second: Side | undefined, flags: Flags): void {
+async function report(first: Side, second: Side | undefined, flags: Flags): Promise<void> {
   const by = flags.by === undefined ? undefined : parseDimension(flags.by);
   const { failOnRegression, maxDrop, markdown } = flags;
   const failOnBroken = flags.failOnBroken === "" ? true : flags.failOnBroken;
   const printFlags: PrintFlags = markdown ? { full: true } : flags;
-  const contest = contestOf(first, second, flags.exp);
+  const contest = fromStore(() => contestOf(first, second, flags.exp));
   if ("group" in contest) {
     if (failOnRegression || maxDrop !== undefined || failOnBroken) {
       throw new UserError(`${first.name} holds several experiments, and a gate needs one baseline and one candidate.`, {
         fix: "Name both: niceeval compare BASELINE CANDIDATE",
       });
     }
-    print(printable("ranking", ranking(contest.group, by), markdown ? rankingMarkdown : rankingPage), printFlags);
+    const data = { ...(await ranking(contest.group)), breakdown: by && breakdown(contest.group, by) };
+    print(printable("ranking", data, markdown ? rankingMarkdown : rankingPage), printFlags);
     return;
   }
 
@@ -86,7 +89,7 @@ export function declare(command: Command): void {
   command.parseOptions = (words) =>
     parseOptions(words.map((word) => (word === "--fail-on-broken" ? `${word}=` : word)));
   command
-    .argument("<baseline>", "an experiment, a run or an exported file; alone, an experiment or a group")
+    .argument("[baseline]", "an experiment, a run or an exported file; alone, an experiment or a group")
     .argument("[candidate]", "an experiment, a run or an exported file")
     .option("--exp <id>", "the experiment to take from a side that holds several")
     .option("--by <category>", "break down by tag, assertion or label:KEY")
@@ -96,8 +99,8 @@ export function declare(command: Command): void {
     .addOption(new Option("--markdown", "print a pull request comment").conflicts("json"))
     .option("--json", "print the whole document as JSON")
     .option("--full", "cut nothing from the text")
-    .action(async (baseline: string, candidate: string | undefined, flags: Flags) => {
-      const [first, second] = [await sideOf(baseline), candidate === undefined ? undefined : await sideOf(candidate)];
-      explained(storePath(resultsRoot()), () => report(first, second, flags));
+    .action(async (baseline: string | undefined, candidate: string | undefined, flags: Flags) => {
+      if (baseline === undefined) throw fromStore(() => nothingNamed(readStore(resultsRoot())));
+      await report(await sideOf(baseline), candidate === undefined ? undefined : await sideOf(candidate), flags);
     });
 }

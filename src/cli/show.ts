@@ -4,8 +4,9 @@ import { breakdown, parseDimension } from "../analysis/breakdown.ts";
 import { changes } from "../analysis/changes.ts";
 import { diagnosis } from "../analysis/diagnosis.ts";
 import { execution } from "../analysis/execution.ts";
+import { failures, failuresBy } from "../analysis/failures.ts";
 import { evalHistories } from "../analysis/history.ts";
-import { failures, overview } from "../analysis/overview.ts";
+import { overview } from "../analysis/overview.ts";
 import { reliability } from "../analysis/reliability.ts";
 import { requireResults, type Selection, selectHistory, selectResults } from "../analysis/selection.ts";
 import { source } from "../analysis/source.ts";
@@ -17,8 +18,9 @@ import { breakdownPage } from "../report/show/breakdown.ts";
 import { changesPage } from "../report/show/changes.ts";
 import { diagnosisPage } from "../report/show/diagnosis.ts";
 import { executionPage } from "../report/show/execution.ts";
+import { failuresByPage, failuresPage } from "../report/show/failures.ts";
 import { historyPage } from "../report/show/history.ts";
-import { failuresPage, overviewPage } from "../report/show/overview.ts";
+import { overviewPage } from "../report/show/overview.ts";
 import { reliabilityPage } from "../report/show/reliability.ts";
 import { sourcePage } from "../report/show/source.ts";
 import { timingPage } from "../report/show/timing.ts";
@@ -46,6 +48,9 @@ const OF_RESULTS = {
   "--stats": "flaky and always-failing evals, pass@k and pass^k",
   "--history": "verdicts over time",
 };
+
+/** Any other two views exclude each other. */
+const COMBINED = new Set<unknown>(["--by", "--failed"]);
 
 const OF_ATTEMPT = {
   "--source": "the eval as it ran, each assertion marked on its line",
@@ -81,7 +86,12 @@ function resultsView(store: Store, evals: string[], flags: Flags): Printable {
   if (!flags.json) requireResults(store);
   if (flags.history) return printable("history", selectHistory(store, { ...flags, evals }), historyPage);
   const all = selectResults(store, { ...flags, evals });
-  if (flags.by !== undefined) return printable("by", breakdown(all, parseDimension(flags.by)), breakdownPage);
+  if (flags.by !== undefined) {
+    const by = parseDimension(flags.by);
+    return flags.failed
+      ? printable("by", failuresBy(all, by), failuresByPage)
+      : printable("by", breakdown(all, by), breakdownPage);
+  }
   if (flags.failed) return printable("failed", failures(overview(all)), failuresPage);
   if (flags.stats) {
     const experiments = all.map((results) => reliability(results, flags.run === undefined));
@@ -107,7 +117,8 @@ export function declare(command: Command): void {
   command.option("--json", "print the whole document as JSON").option("--full", "cut nothing from the text");
   const views = [...ofResults, ...ofAttempt];
   for (const view of views) {
-    command.addOption(view.conflicts(views.filter((other) => other !== view).map((other) => other.attributeName())));
+    const rivals = views.filter((other) => other !== view && ![view, other].every(({ long }) => COMBINED.has(long)));
+    command.addOption(view.conflicts(rivals.map((other) => other.attributeName())));
   }
 
   command.action((words: string[], flags: Flags) => {

@@ -47,7 +47,7 @@ export function declare(command: Command): void {
     .action(async (files: string[], { run, port, open, out }: Flags) => {
       const subject = files.length > 0 ? filesSubject(files) : projectSubject({ live: out === undefined });
       for (const { message, fix } of subject.unreadable) console.error(harmless(`warning: ${message}\n${fix}`));
-      const runs = run === undefined ? [] : subject.withStore((store) => requireRuns(store, run));
+      const runs = run === undefined ? [] : await subject.withStore((store) => requireRuns(store, run));
       const [first, another] = runs;
       const start = another ? "#/runs" : first ? `#/runs/${encodeURIComponent(first.header.id)}` : "";
 
@@ -60,7 +60,7 @@ export function declare(command: Command): void {
       if (resolve(out).startsWith(storePath(resultsRoot())) || files.some((file) => resolve(file) === resolve(out))) {
         throw new UserError(`--out ${out} would overwrite the results that it shows.`, { fix: "Name an .html file." });
       }
-      const parts = await exportPage(first ? runsAlone(subject, runs) : subject, start);
+      const parts = await exportPage(first ? await runsAlone(subject, runs) : subject, start);
       writeWhole(out, (write) => parts.forEach(write));
       console.error(`Wrote ${out}`);
     });

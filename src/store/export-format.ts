@@ -71,3 +71,8 @@ export type Counts = Record<Exclude<LineType, "end">, number>;
 export function noLines(): Counts {
   return { text: 0, attempt: 0, run: 0, slot: 0 };
 }
+
+/** After a long line, such as a large run's, the collector would let the heap grow to twice what that took. */
+export function collectNowAndThen(line: number): void {
+  if (line % 20_000 === 0) Bun.gc(true);
+}

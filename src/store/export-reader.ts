@@ -54,12 +54,12 @@ function checkFirstLine(path: string, first: Record<string, unknown> | undefined
   );
 }
 
-/** What was parsed, with its keys in their first order, so that it is printed as it was where it came from. */
-function inOrderOf<T>(raw: unknown, parsed: T): T {
-  if (raw === parsed || typeof parsed !== "object" || parsed === null) return parsed;
-  if (Array.isArray(parsed)) return parsed.map((item, index) => inOrderOf((raw as unknown[])[index], item)) as T;
-  const known = Object.entries(raw as object).filter(([key]) => Object.hasOwn(parsed, key));
-  return Object.fromEntries(known.map(([key, item]) => [key, inOrderOf(item, parsed[key as keyof T])])) as T;
+/** Drops what the schema did not know. Unlike `parsed`, this keeps its keys in order, and so prints as it did. */
+function prune(raw: unknown, parsed: unknown): void {
+  if (raw === parsed || typeof parsed !== "object" || parsed === null) return;
+  const [all, known] = [raw as Record<string, unknown>, parsed as Record<string, unknown>];
+  if (Array.isArray(parsed)) for (let index = 0; index < parsed.length; index++) prune(all[index], known[index]);
+  else for (const key in all) Object.hasOwn(known, key) ? prune(all[key], known[key]) : delete all[key];
 }
 
 function* checkedLines(path: string): Generator<ReadLine> {
@@ -90,7 +90,8 @@ function* checkedLines(path: string): Generator<ReadLine> {
       stage = "ended";
     } else {
       counts[type]++;
-      yield { type, number, fields: type === "slot" ? fields : inOrderOf(raw, fields) } as ReadLine;
+      for (const [key, known] of Object.entries(fields)) prune(raw[key], known);
+      yield { type, number, fields: raw } as ReadLine;
     }
   }
   if (stage === "ended") return;

@@ -1,9 +1,13 @@
+import type * as z from "zod";
 import { UserError } from "../model/errors.ts";
 import { EVIDENCE_KINDS } from "../model/evidence.ts";
+import { contentHash } from "../model/hash.ts";
 import { formatLocator } from "../model/locator.ts";
+import { parse } from "../model/parse.ts";
 import { VERSION } from "../model/version.ts";
 import {
   type Counts,
+  collectNowAndThen,
   EXPORT_FORMAT,
   EXPORT_VERSION,
   type Line,
@@ -13,8 +17,8 @@ import {
   noLines,
 } from "./export-format.ts";
 import { locatorsIn, soundBlob, textsBehind } from "./reach.ts";
-import { evalsOf, type StoredRun } from "./read.ts";
-import { readEvidence, readSpans } from "./read-evidence.ts";
+import { damagedRun, evalsPiece, listedEvals, type StoredRun } from "./read.ts";
+import { evidenceOf } from "./read-evidence.ts";
 import { attemptAt } from "./read-slots.ts";
 import type { Store } from "./store.ts";
 
@@ -34,41 +38,61 @@ function acceptancesOf(store: Store, locator: number): Acceptance[] {
     .map((row) => ({ ...row, files: JSON.parse(row.files) }));
 }
 
+function fits(schema: z.ZodType, value: unknown): boolean {
+  try {
+    parse(schema, value, "");
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Each part is held to its whole schema here, or damage in one would make `import` refuse the file. */
 export function attemptLine(store: Store, locator: number): Line<"attempt"> {
   const lost = { runId: "", experimentId: "", evalId: "", attempt: 0, tags: [], fingerprint: "", result: null };
   const { damaged, ...stored } = attemptAt(store, locator) ?? { ...lost, damaged: true };
   const evidence: Record<string, unknown> = {};
   const invalid: Line<"attempt">["invalid"] = [];
+  const read = evidenceOf(store, locator);
   for (const kind of [...EVIDENCE_KINDS, "spans"] as const) {
-    const { state, value } = kind === "spans" ? readSpans(store, locator) : readEvidence(store, locator, kind);
-    if (state !== "invalid" && Pieces.shape[kind].safeParse(value).success) evidence[kind] = value;
-    else invalid.push(kind);
+    const { state, value } = read(kind);
+    if (state === "recorded" && fits(Pieces.shape[kind], value)) evidence[kind] = value;
+    else if (state !== "unavailable") invalid.push(kind);
   }
   const acceptances = acceptancesOf(store, locator);
   return {
     ...stored,
     locator: formatLocator(locator),
-    result: damaged || !Result.safeParse(stored.result).success ? null : stored.result,
+    result: damaged || !fits(Result, stored.result) ? null : stored.result,
     evidence,
     invalid: invalid.length > 0 ? invalid : undefined,
     acceptances: acceptances.length > 0 ? acceptances : undefined,
   };
 }
 
-/** Hands over the lines of an export one by one, with no more than one attempt in memory. */
-export function exportRuns(store: Store, runs: readonly StoredRun[], write: (line: string) => void): Counts {
+/** A run's evals as JSON, or undefined if damaged. A long list is checked by its hash, since parsing it takes room. */
+export function evalsJsonOf(store: Store, runKey: number): string | undefined {
+  const hash = evalsPiece(store, runKey).match(/^#(.*)/)?.[1];
+  if (hash === undefined) return JSON.stringify(listedEvals(store, runKey));
+  const json = soundBlob(store, hash);
+  return json !== undefined && contentHash(json) === hash ? json : undefined;
+}
+
+/** Hands over an export piece by piece, with no more than one attempt in memory. */
+export function exportRuns(store: Store, runs: readonly StoredRun[], write: (text: string) => void): Counts {
   const counts = noLines();
-  function put<Type extends LineType>(type: Type, fields: Line<Type>): void {
-    const line = JSON.stringify({ type, ...fields });
-    if (Buffer.byteLength(line) > MAX_LINE_BYTES) {
-      throw new UserError(`A record is too large to export, at over 512 MiB: ${line.slice(0, 80)}…`, {
+  /** A line is written in parts, since joining large ones would copy them. */
+  function putJson(type: LineType, ...parts: string[]): void {
+    if (parts.reduce((bytes, part) => bytes + Buffer.byteLength(part), 0) > MAX_LINE_BYTES) {
+      throw new UserError(`A record is too large to export, at over 512 MiB: ${parts[0]?.slice(0, 80)}…`, {
         fix: "Leave its run out, by naming the others with --run",
       });
     }
-    write(`${line}\n`);
-    if (type !== "end") counts[type as keyof Counts]++;
+    for (const part of [...parts, "\n"]) write(part);
+    if (type !== "end") collectNowAndThen(++counts[type]);
   }
+  const put = <Type extends LineType>(type: Type, fields: Line<Type>): void =>
+    putJson(type, JSON.stringify({ type, ...fields }));
 
   const producer = { name: "niceeval", version: VERSION };
   write(`${JSON.stringify({ format: EXPORT_FORMAT, schemaVersion: EXPORT_VERSION, producer })}\n`);
@@ -84,7 +108,10 @@ export function exportRuns(store: Store, runs: readonly StoredRun[], write: (lin
   );
   for (const { key, header, state, completedAt = null, git = null } of runs) {
     const completion = state === "running" || state === "unfinished" ? null : state;
-    put("run", { header, completion, completedAt, git, evals: evalsOf(store, key) });
+    const evalsJson = evalsJsonOf(store, key);
+    if (!evalsJson) throw damagedRun(header.id);
+    const rest: Omit<Line<"run">, "evals"> = { header, completion, completedAt, git };
+    putJson("run", `${JSON.stringify({ type: "run", ...rest }).slice(0, -1)},"evals":`, evalsJson, "}");
     for (const slot of slots.iterate(key)) put("slot", { ...slot, locator: formatLocator(slot.locator) });
   }
   put("end", { counts });

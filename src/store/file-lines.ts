@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync } from "node:fs";
 
 export interface FileLine {
   number: number;
-  /** Undefined for a line longer than the limit, which is also the last one given. */
+  /** Valid until the next line is read. Undefined for a line longer than the limit, which is also the last given. */
   bytes: Buffer | undefined;
   /** False for a last line with no line break after it. */
   ended: boolean;
@@ -17,14 +17,14 @@ export function* fileLines(path: string, limitOf: (line: number) => number): Gen
   try {
     let parts: Buffer[] = [];
     let length = 0;
+    const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
     for (let number = 1; ; ) {
-      const buffer = Buffer.allocUnsafe(CHUNK_BYTES);
       let rest = buffer.subarray(0, readSync(file, buffer));
       if (rest.length === 0) return length > 0 && (yield { number, bytes: Buffer.concat(parts), ended: false });
       while (rest.length > 0) {
         const end = rest.indexOf(LINE_FEED) + 1 || rest.length;
         const ended = rest[end - 1] === LINE_FEED;
-        parts.push(rest.subarray(0, end));
+        parts.push(ended ? rest.subarray(0, end) : Buffer.from(rest));
         rest = rest.subarray(end);
         length += end;
         if (length - Number(ended) > limitOf(number)) return yield { number, bytes: undefined, ended };

@@ -1,6 +1,7 @@
 // What planning needs of earlier runs. Each look-up goes through an index, so it does not slow down as history grows.
 import type { AttemptResult } from "../model/attempt.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
+import { parseIfSound } from "./intact.ts";
 import type { Store } from "./store.ts";
 
 /** The attempt that last filled a slot. */
@@ -52,14 +53,14 @@ export function historyOf(store: Store, experimentId: string, runKey?: number): 
     const [row] = latest.values(experimentId, evalId, attempt) as Row[];
     if (!row) return undefined;
     const [key, origin, reason, locator, fingerprint, json, hasAcceptance] = row;
-    const result = parsed<AttemptResult>(json);
+    const result = parseIfSound<AttemptResult>(() => json);
     // A damaged record is as good as none.
     if (!result?.verdict) return undefined;
     const acceptedFiles: Earlier["acceptedFiles"] = (wanted) => {
       const query = store.query<{ files: string }, [number, string]>(
         "SELECT files FROM acceptances WHERE locator = ? AND fingerprint = ?",
       );
-      return hasAcceptance ? parsed(query.get(locator, wanted)?.files) : undefined;
+      return hasAcceptance ? parseIfSound(() => query.get(locator, wanted)?.files) : undefined;
     };
     return {
       runKey: key,
@@ -79,12 +80,4 @@ export function filledAttempts(store: Store, experimentId: string, evalId: strin
     .query("SELECT DISTINCT attempt FROM slots WHERE experiment_id = ? AND eval_id = ? ORDER BY attempt")
     .values(experimentId, evalId)
     .flat() as number[];
-}
-
-function parsed<T>(json: string | undefined): T | undefined {
-  try {
-    return json === undefined ? undefined : JSON.parse(json);
-  } catch {
-    return undefined;
-  }
 }

@@ -3,7 +3,7 @@ import { UserError } from "../model/errors.ts";
 import { formatLocator } from "../model/locator.ts";
 import { Completion } from "../model/run.ts";
 import { allRuns } from "./reach.ts";
-import { evalsOf, runAt, type StoredRun } from "./read.ts";
+import { evalsPiece, runAt, type StoredRun } from "./read.ts";
 import type { Store } from "./store.ts";
 import { beginRun, commit, publishRun } from "./write.ts";
 
@@ -39,12 +39,19 @@ export function importRuns(store: Store, opened: Store, summarize: (run: StoredR
     });
   }
 
+  /** Its list of evals is copied as it is stored, without being read into memory. */
+  function addRun({ key, header }: StoredRun): number {
+    const added = beginRun(store, header, []);
+    store.query("UPDATE runs SET evals = ? WHERE key = ?").run(evalsPiece(opened, key), added);
+    return added;
+  }
+
   function copyRun(run: StoredRun, summary: unknown): boolean {
     const { id } = run.header;
     const known = store.query<Row, [string]>("SELECT key, completion FROM runs WHERE id = ?").get(id);
     // A published run never changes, and a live one is its owner's. An unfinished one may have got further since.
     if (known?.completion || runAt(store, id)?.state === "running") return false;
-    const key = known ? Number(known.key) : beginRun(store, run.header, evalsOf(opened, run.key));
+    const key = known ? Number(known.key) : addRun(run);
     const columns = `${key} AS run, eval_id, attempt, experiment_id, locator, origin, reason`;
     const filled = copy("slots", columns, `WHERE slots.run = ${run.key}`);
     const completion = Completion.safeParse(run.state).data;

@@ -109,3 +109,12 @@ export function parseIntact<T>(json: string, check: Check): T {
   if (!check(value)) throw new Error("a field is missing, or of the wrong type");
   return value;
 }
+
+/** Undefined when there is no text, or when it cannot be read or is not JSON. */
+export function parseIfSound<T>(read: () => string | null | undefined): T | undefined {
+  try {
+    return JSON.parse(read() ?? "null") ?? undefined;
+  } catch {
+    return undefined;
+  }
+}

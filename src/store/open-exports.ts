@@ -3,7 +3,7 @@ import { UserError } from "../model/errors.ts";
 import { EVIDENCE_KINDS } from "../model/evidence.ts";
 import { parseLocator } from "../model/locator.ts";
 import { putBlob } from "./blobs.ts";
-import type { Line } from "./export-format.ts";
+import { collectNowAndThen, type Line } from "./export-format.ts";
 import { damagedAt, readExport } from "./export-reader.ts";
 import { runAt } from "./read.ts";
 import { SCHEMA } from "./schema.ts";
@@ -30,7 +30,7 @@ const DAMAGED = "damaged";
 function temporaryStore(): Store {
   const { SQLITE_OPEN_URI, SQLITE_OPEN_READWRITE, SQLITE_OPEN_CREATE } = constants;
   const store = new Database("file:", SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-  store.run(SCHEMA);
+  store.run(`PRAGMA page_size = 16384; ${SCHEMA}`);
   return store;
 }
 
@@ -48,10 +48,16 @@ export function openExports(paths: readonly string[]): OpenExports {
   return opened;
 }
 
+/** Exports hold no summaries. A reader that asks for one again and again can put it here. */
+export function keepSummary(opened: Store, runKey: number, summary: unknown): void {
+  opened.query("UPDATE runs SET summary = ? WHERE key = ?").run(JSON.stringify(summary), runKey);
+}
+
 function load(store: Store, path: string): string[] {
   const runIds: string[] = [];
   let place: ((slot: Line<"slot">) => string | undefined) | undefined;
   for (const { type, number, fields } of readExport(path)) {
+    collectNowAndThen(number);
     let fault: string | undefined;
     if (type === "text") putBlob(store, fields.hash, fields.text);
     else if (type === "attempt") fault = loadAttempt(store, fields);

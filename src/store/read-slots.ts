@@ -59,6 +59,7 @@ export function attemptAt(store: Store, locator: number): StoredAttempt | undefi
   return row ? decoded(row) : undefined;
 }
 
+/** Write `= +?` in `clause`: with a bare `= ?`, SQLite plans the join anew for each set of values. */
 function slotsWhere(store: Store, clause: string, ...values: (string | number)[]): StoredSlot[] {
   return store
     .query<Row<StoredSlot>, typeof values>(
@@ -81,13 +82,13 @@ export function slotsByEval(store: Store, runKey: number, evalIds?: readonly str
   const order = "ORDER BY s.eval_id, s.attempt";
   return byEval(
     evalIds
-      ? slotsWhere(store, `s.run = ? AND ${AMONG} ${order}`, runKey, JSON.stringify(evalIds))
-      : slotsWhere(store, `s.run = ? ${order}`, runKey),
+      ? slotsWhere(store, `s.run = +? AND ${AMONG} ${order}`, runKey, JSON.stringify(evalIds))
+      : slotsWhere(store, `s.run = +? ${order}`, runKey),
   );
 }
 
 export function slotsOfEval(store: Store, runKey: number, evalId: string): StoredSlot[] {
-  return slotsByEval(store, runKey, [evalId]).get(evalId) ?? [];
+  return slotsWhere(store, "s.run = +? AND s.eval_id = +? ORDER BY s.attempt", runKey, evalId);
 }
 
 /** Every slot that these evals have filled in an experiment, oldest first, apart from one run's. */
@@ -97,14 +98,14 @@ export function slotsOverTime(
   evalIds: readonly string[],
   exceptRunKey = -1,
 ): Map<string, StoredSlot[]> {
-  const clause = `s.experiment_id = ? AND s.run != ? AND ${AMONG}`;
+  const clause = `s.experiment_id = +? AND s.run != +? AND ${AMONG}`;
   const slots = slotsWhere(store, clause, experimentId, exceptRunKey, JSON.stringify(evalIds));
   return byEval(slots.sort((a, b) => a.runKey - b.runKey || a.attempt - b.attempt));
 }
 
 /** The newest slot with the same experiment, eval and number as this attempt. */
 export function newestSlotLike(store: Store, { experimentId, evalId, attempt }: StoredAttempt): StoredSlot | undefined {
-  const clause = "s.experiment_id = ? AND s.eval_id = ? AND s.attempt = ? ORDER BY s.run DESC LIMIT 1";
+  const clause = "s.experiment_id = +? AND s.eval_id = +? AND s.attempt = +? ORDER BY s.run DESC LIMIT 1";
   return slotsWhere(store, clause, experimentId, evalId, attempt)[0];
 }
 

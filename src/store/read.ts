@@ -2,6 +2,7 @@ import { UserError } from "../model/errors.ts";
 import { isAlive } from "../model/owner.ts";
 import type { Completion, EvalEntry, GitState, RunHeader } from "../model/run.ts";
 import { unpackPiece } from "./blobs.ts";
+import { parseIfSound } from "./intact.ts";
 import type { Store } from "./store.ts";
 
 export interface StoredRun {
@@ -33,24 +34,16 @@ export function damagedRun(id: string): UserError {
   });
 }
 
-function parsed<T>(read: () => string | null): T | undefined {
-  try {
-    return JSON.parse(read() ?? "null") ?? undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 /** Undefined when the record is damaged. */
 function toRun(row: RunRow): StoredRun | undefined {
-  const header = parsed<RunHeader>(() => row.header);
+  const header = parseIfSound<RunHeader>(() => row.header);
   if (!header?.config?.attempts) return undefined;
   return {
     key: row.key,
     header,
     state: row.completion ?? (row.owner && isAlive(row.owner) ? "running" : "unfinished"),
     completedAt: row.completed_at ?? undefined,
-    git: parsed(() => row.git),
+    git: parseIfSound(() => row.git),
   };
 }
 
@@ -133,13 +126,17 @@ export function experimentIdsOf(store: Store): string[] {
 /** The summary that was stored when the run was published, if there is one that can be read. */
 export function storedSummary<Summary>(store: Store, runKey: number): Summary | undefined {
   const row = store.query<{ summary: string | null }, [number]>("SELECT summary FROM runs WHERE key = ?").get(runKey);
-  return parsed(() => row?.summary ?? null);
+  return parseIfSound(() => row?.summary);
+}
+
+export function evalsPiece(store: Store, runKey: number): string {
+  return store.query<{ evals: string }, [number]>("SELECT evals FROM runs WHERE key = ?").get(runKey)?.evals ?? "[]";
 }
 
 /** A run's evals. Undefined when the list is damaged. */
 export function listedEvals(store: Store, runKey: number): EvalEntry[] | undefined {
-  const row = store.query<{ evals: string }, [number]>("SELECT evals FROM runs WHERE key = ?").get(runKey);
-  const evals = row ? parsed<EvalEntry[]>(() => unpackPiece(store, row.evals)) : [];
+  const piece = evalsPiece(store, runKey);
+  const evals = parseIfSound<EvalEntry[]>(() => unpackPiece(store, piece));
   return Array.isArray(evals) ? evals : undefined;
 }
 

@@ -2,7 +2,7 @@ import { closeSync, mkdirSync, openSync, realpathSync, renameSync, rmSync, statS
 import { dirname, resolve } from "node:path";
 import { messageOf, UserError } from "../model/errors.ts";
 
-const BUFFERED_CHARACTERS = 2 ** 18;
+const BUFFERED_CHARACTERS = 2 ** 15;
 
 /** Writes a file piece by piece. What was at `path` is replaced only once all of it is written. */
 export function writeWhole<T>(path: string, produce: (write: (text: string) => void) => T): T {
@@ -33,10 +33,11 @@ function stream<T>(path: string, produce: (write: (text: string) => void) => T):
   try {
     let waiting = "";
     const result = produce((text) => {
+      if (waiting.length + text.length > BUFFERED_CHARACTERS) {
+        writeFileSync(file, waiting);
+        waiting = "";
+      }
       waiting += text;
-      if (waiting.length < BUFFERED_CHARACTERS) return;
-      writeFileSync(file, waiting);
-      waiting = "";
     });
     writeFileSync(file, waiting);
     return result;

@@ -1,6 +1,6 @@
 // The evals as the project defines them today, which includes those that have never run.
 import { isUtf8 } from "node:buffer";
-import { lstatSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { EvalEntry } from "../model/run.ts";
@@ -61,16 +61,20 @@ function* filesIn(root: string, folder: string): Generator<string> {
 }
 
 function textOf(path: string): string | null {
-  if (lstatSync(path).size > LARGEST_FILE_BYTES) return null;
+  if (statSync(path).size > LARGEST_FILE_BYTES) return null;
   const bytes = readFileSync(path);
   return isUtf8(bytes) ? mask(bytes.toString()) : null;
 }
 
-function definitionOf(root: string, entry: EvalEntry): Definition | null {
+function definitionOf(root: string, entry: EvalEntry, evalFiles: Map<string, string | null>): Definition | null {
   const folder = posix.dirname(entry.file);
+  const read = (path: string): string | null => textOf(join(root, path));
   try {
-    const others = basename(entry.file).startsWith("eval.") ? filesIn(root, folder).take(MOST_FILES) : [];
-    const files = [...new Set([entry.file, ...others])].map((path) => ({ path, text: textOf(join(root, path)) }));
+    const others = /^eval\.\w+$/.test(basename(entry.file)) ? [...filesIn(root, folder).take(MOST_FILES)] : [];
+    const files = [
+      { path: entry.file, text: evalFiles.getOrInsertComputed(entry.file, read) },
+      ...others.flatMap((path) => (path === entry.file ? [] : { path, text: read(path) })),
+    ];
     return { ...entry, prompt: files.find(({ path }) => path === `${folder}/PROMPT.md`)?.text ?? null, files };
   } catch {
     // It was moved or deleted after it was listed. What was stored with its results is shown instead.
@@ -81,6 +85,8 @@ function definitionOf(root: string, entry: EvalEntry): Definition | null {
 /** The project's code is run only when something first asks. */
 export function projectDefinitions(root: string): Definitions {
   let loading: Promise<Listing & { byId: Map<string, EvalEntry> }> | undefined;
+  // One file may define thousands of evals.
+  const evalFiles = new Map<string, string | null>();
   function load(): NonNullable<typeof loading> {
     loading ??= listEvals(root).then((all) => ({ ...all, byId: new Map(all.evals.map((entry) => [entry.id, entry])) }));
     return loading;
@@ -89,10 +95,11 @@ export function projectDefinitions(root: string): Definitions {
     list: () => load().then(({ evals, problems }) => ({ evals, problems })),
     async open(evalId) {
       const entry = (await load()).byId.get(evalId);
-      return entry ? definitionOf(root, entry) : null;
+      return entry ? definitionOf(root, entry, evalFiles) : null;
     },
     forget() {
       loading = undefined;
+      evalFiles.clear();
     },
   };
 }

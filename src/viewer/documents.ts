@@ -3,8 +3,9 @@ import { openAttempt } from "../analysis/attempt.ts";
 import { compare } from "../analysis/compare.ts";
 import { attemptPage } from "../analysis/pages/attempt.ts";
 import { evalRecord } from "../analysis/pages/eval.ts";
-import { grid } from "../analysis/pages/grid.ts";
-import { experimentsIn, latestOf, leaderboards } from "../analysis/pages/leaderboard.ts";
+import { grid, gridStart } from "../analysis/pages/grid.ts";
+import { latestOf } from "../analysis/pages/latest.ts";
+import { experimentsIn, groups, leaderboard } from "../analysis/pages/leaderboard.ts";
 import { damagedRuns, runList, runPage } from "../analysis/pages/runs.ts";
 import { tracedEvals } from "../analysis/pages/traces.ts";
 import { ranking } from "../analysis/ranking.ts";
@@ -20,27 +21,33 @@ import type { Subject } from "./subject.ts";
 /** Enough rows to fill a tall screen. The rest of a grid is asked for by scrolling or filtering. */
 const FIRST_ROWS = 60;
 
+type Build<Data> = (store: Store, ...args: string[]) => Data | Promise<Data>;
+
 const fromStore =
-  <Data>(build: (store: Store, ...args: string[]) => Data) =>
-  (subject: Subject, ...args: string[]): Data =>
+  <Data>(build: Build<Data>) =>
+  (subject: Subject, ...args: string[]): Promise<Data> =>
     subject.withStore((store) => build(store, ...args));
 
 /** For a document that may read every attempt: it is made again only when the results have changed. */
-function remembered<Data>(build: (store: Store, group: string) => Data): (store: Store, group?: string) => Data {
-  let last: { key: string; data: Data } | undefined;
+function remembered<Data>(build: (store: Store, group: string) => Promise<Data>): Build<Data> {
+  let last: { key: string; data: Promise<Data> } | undefined;
   return (store, group = "") => {
     const key = `${revisionOf(store)} ${group}`;
-    if (last?.key !== key) last = { key, data: build(store, group) };
+    if (last?.key === key) return last.data;
+    last = { key, data: build(store, group) };
+    last.data.catch(() => (last = undefined));
     return last.data;
   };
 }
 
 export const DOCUMENTS = {
-  subject: ({ name, unreadable, withStore }: Subject) => ({ name, unreadable, damagedRuns: withStore(damagedRuns) }),
+  subject: ({ name, unreadable, withStore }: Subject) =>
+    withStore((store) => ({ name, unreadable, damagedRuns: damagedRuns(store) })),
   revision: fromStore(revisionOf),
-  leaderboards: fromStore(remembered(leaderboards)),
-  ranking: fromStore(remembered((store, group) => ranking(latestOf(store, experimentsIn(store, group))))),
-  gridStart: fromStore(remembered((store, group) => grid(store, experimentsIn(store, group), FIRST_ROWS))),
+  groups: fromStore(groups),
+  leaderboard: fromStore(remembered(leaderboard)),
+  ranking: fromStore(remembered(async (store, group) => ranking(await latestOf(store, experimentsIn(store, group))))),
+  gridStart: fromStore((store, group = "") => gridStart(store, experimentsIn(store, group), FIRST_ROWS)),
   grid: fromStore(remembered((store, group) => grid(store, experimentsIn(store, group)))),
   runs: fromStore(runList),
   run: fromStore((store, id = "") => runPage(store, requireRun(store, id))),

@@ -2,10 +2,11 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { newestFirst } from "../analysis/pages/runs.ts";
+import { countSummary } from "../analysis/results.ts";
 import { UserError } from "../model/errors.ts";
 import { findProjectRoot, resultsRoot } from "../project/root.ts";
 import { exportRuns } from "../store/export.ts";
-import { openExports } from "../store/open-exports.ts";
+import { keepSummary, openExports } from "../store/open-exports.ts";
 import type { StoredRun } from "../store/read.ts";
 import { explained, readStore, type Store, storePath } from "../store/store.ts";
 import { writeWhole } from "../store/whole-file.ts";
@@ -18,7 +19,7 @@ export interface Subject {
   /** Files that were given but could not be read. */
   unreadable: Problem[];
   /** Calls `read` on the results as they are at one moment. */
-  withStore<T>(read: (store: Store) => T): T;
+  withStore<T>(read: (store: Store) => T | Promise<T>): Promise<T>;
   /** Absent for exported files, which may come from any project. */
   definitions?: Definitions;
 }
@@ -42,9 +43,15 @@ export function projectSubject({ live }: { live: boolean }): Subject {
   return {
     name: named || basename(root),
     unreadable: [],
-    withStore(read) {
+    async withStore(read) {
       using own = live ? snapshot() : undefined;
-      return explained(storePath(root), () => read(own ?? first));
+      try {
+        return await read(own ?? first);
+      } catch (error) {
+        return explained(storePath(root), () => {
+          throw error;
+        });
+      }
     },
     definitions: findProjectRoot() ? projectDefinitions(root) : undefined,
   };
@@ -58,19 +65,25 @@ export function filesSubject(paths: string[]): Subject {
       fix: [...new Set(problems.map(({ fix }) => fix))].join("\n"),
     });
   }
+  // Nothing else writes to this store, and one open transaction spares each query the cost of its own.
+  store.run("BEGIN");
+  for (const run of newestFirst(store)) keepSummary(store, run.key, countSummary(store, run));
   return {
     name: files.map(({ path }) => basename(path)).join(", "),
     unreadable: problems,
-    withStore: (read) => read(store),
+    withStore: async (read) => read(store),
   };
 }
 
 /** Some runs in a store of their own, so that nothing from any other can reach a page that is shared. */
-export function runsAlone({ name, unreadable, withStore }: Subject, runs: readonly StoredRun[]): Subject {
+export async function runsAlone(
+  { name, unreadable, withStore }: Subject,
+  runs: readonly StoredRun[],
+): Promise<Subject> {
   const folder = mkdtempSync(join(tmpdir(), "niceeval-view-"));
   try {
     const file = join(folder, "run.jsonl");
-    withStore((store) => writeWhole(file, (write) => exportRuns(store, runs, write)));
+    await withStore((store) => writeWhole(file, (write) => exportRuns(store, runs, write)));
     return { ...filesSubject([file]), name, unreadable };
   } finally {
     rmSync(folder, { recursive: true });

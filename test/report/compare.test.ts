@@ -192,3 +192,15 @@ export default defineScoreEval({ async test(t) {
   await app.exp([], steer({ FAIL: "a" }));
   expect((await app.json(["compare", "local"])).data.score).toMatchObject({ baseline: 0.5, candidate: 0.2 });
 });
+
+test("with no name, it lists the experiments and gives commands that work", async () => {
+  const p = suite("ab", { "experiments/other.ts": experimentOf() });
+  expect((await p.run(["compare"])).stderr).toContain("no results here yet");
+  for (const id of ["local", "local", "other"]) await p.exp([id]);
+  const { code, stderr } = await p.run(["compare"]);
+  expect(code).toBe(2);
+  expect(stderr).toMatch(/other +1 full run .*\n +local +2 full runs/);
+  const commands = stderr.match(/(?<=niceeval )compare .*/g);
+  expect(commands).toEqual(["compare local other", "compare local"]);
+  for (const command of commands) expect((await p.run(command.split(" "))).code).toBe(0);
+});

@@ -3,6 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse } from "papaparse";
 import { validateXML } from "xmllint-wasm";
+import { jsonReport } from "../../src/report/reporters/json.ts";
+import { requireRuns } from "../../src/store/read.ts";
+import { readStore } from "../../src/store/store.ts";
 import { pageFiles } from "../support/docs.ts";
 import { echo, evalOf, project, repository, until } from "../support/project.ts";
 import { experimentOf, steer, suite } from "../support/results.ts";
@@ -195,4 +198,15 @@ test("a second Ctrl-C does not wait for a reporter", async () => {
   const pressing = setInterval(() => child.kill("SIGINT"), 100);
   const { stdout, stderr } = await done.finally(() => clearInterval(pressing));
   expect(stdout + stderr).toContain("failed in onRunComplete, and is not called again");
+});
+
+test("the JSON is written piece by piece, and is byte for byte that of show", async () => {
+  const p = suite("abc", { "experiments/other.ts": experimentOf("attempts: 3, earlyExit: true") });
+  await p.exp(["--all"], steer({ FAIL: "a", ERROR: "b" }));
+  using store = readStore(p.root);
+  const pieces = [];
+  jsonReport({ store, runs: requireRuns(store, "latest") }, (text) => pieces.push(text));
+  expect(pieces.join("")).toContain("not-recorded");
+  expect(pieces.join("")).toBe((await p.run(["show", "--run", "latest", "--json"])).stdout);
+  expect(pieces.filter((piece) => piece.split('"locator"').length > 2)).toEqual([]);
 });

@@ -257,3 +257,23 @@ test("a replay that cannot grade a timeout leaves it counted as a miss", async (
     passRate: { value: 0.5 },
   });
 });
+
+test("--failed --by gives the causes in each category where something did not pass", async () => {
+  const p = suite("abcd", { "experiments/local.ts": experimentOf('labels: { tier: "free" }') });
+  await p.exp([], steer({ FAIL: "c", ERROR: "d" }));
+  const by = async (dimension) =>
+    (await p.json(["show", "--failed", "--by", dimension])).data.categories.map(({ key, passRate, causes }) => [
+      key,
+      passRate?.value,
+      causes.flatMap(({ evalIds }) => evalIds),
+    ]);
+  expect(await by("tag")).toEqual([[null, 0, ["q/c", "q/d"]]]);
+  expect(await by("label:tier")).toEqual([["free", 2 / 3, ["q/c", "q/d"]]]);
+  expect(await by("assertion")).toEqual([
+    ['includes("ok")', 2 / 3, ["q/c"]],
+    [null, undefined, ["q/d"]],
+  ]);
+  expect((await p.run(["show", "--by", "tag", "--failed"])).stdout).toContain((await p.attempts())["q/c"].locator);
+  expect((await p.run(["show", "q/a", "--by", "tag", "--failed"])).stdout).toBe("Every recorded attempt passed.\n");
+  expect((await p.run(["show", "--by", "tag", "--stats"])).code).toBe(2);
+});

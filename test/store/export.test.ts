@@ -223,3 +223,13 @@ test("any damage to a file gives a store that can be shown, or a refusal that le
   });
   await fc.assert(property, { seed: 5, numRuns: 600 });
 });
+
+test("a long list of evals arrives whole, and its run is left out once the list is damaged", async () => {
+  const here = suite(Array.from({ length: 100 }, (_, n) => `row-${n}`));
+  await here.exp();
+  await here.run(["export", "--out", "x.jsonl"]);
+  await expectSameOutput(here, await imported(here.read("x.jsonl")), [["--json"]]);
+  using store = new Database(storePath(here.root));
+  store.run("UPDATE blobs SET data = ? WHERE '#' || hash IN (SELECT evals FROM runs)", [Bun.zstdCompressSync("[{")]);
+  expect((await here.run(["export", "--out", "x.jsonl"])).stderr).toContain("is left out");
+});

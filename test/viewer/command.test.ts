@@ -3,7 +3,8 @@ import { beforeAll, expect, test } from "bun:test";
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { DOCUMENTS } from "../../src/viewer/documents.ts";
+import { readStore } from "../../src/store/store.ts";
+import { answer, DOCUMENTS } from "../../src/viewer/documents.ts";
 import { echo, evalOf, project, until } from "../support/project.ts";
 import { documentAt, viewing } from "./browser.ts";
 
@@ -52,7 +53,7 @@ test("the first screen agrees with the whole grid and with show, after a partial
 
     const { data } = await p.json(["show"]);
     expect(whole.rows.map(({ cells }) => cells[0].locator).sort()).toEqual(data.attempts.map((a) => a.locator).sort());
-    expect((await documentAt(url, "leaderboards"))[0].entrants[0].summary).toEqual(data.experiments[0].summary);
+    expect((await documentAt(url, "leaderboard", ""))[0].summary).toEqual(data.experiments[0].summary);
   }
 });
 
@@ -121,7 +122,7 @@ test("wrong flags are refused with what to type", async () => {
 
 test("viewing makes no store", async () => {
   const empty = project(echo);
-  expect(await documentAt((await serve(empty)).url, "leaderboards")).toEqual([]);
+  expect(await documentAt((await serve(empty)).url, "groups")).toEqual([]);
   expect(existsSync(join(empty.root, ".niceeval"))).toBe(false);
 });
 
@@ -151,4 +152,43 @@ test("the config's name is the title, and latest takes every run of the last inv
   const chunks = [...named.read("page.html").matchAll(/<script type="application\/gzip">([^<]*)/g)];
   const documents = chunks.map(([, chunk]) => Buffer.from(Bun.gunzipSync(Uint8Array.fromBase64(chunk)))).join();
   expect(runIds.map((id) => documents.includes(id))).toEqual([true, true]);
+});
+
+test("reading every attempt leaves the server free to answer meanwhile", async () => {
+  const large = project({
+    ...echo,
+    "experiments/other.ts": echo["experiments/local.ts"],
+    "evals/many.eval.ts": p.read("evals/many.eval.ts").replace("200", "3000"),
+  });
+  await large.exp(["--all"]);
+  await large.exp(["local", "many/7"]);
+  using store = readStore(large.root);
+  for (const name of ["leaderboard", "ranking", "grid"]) {
+    let [turns, done] = [0, false];
+    const asked = answer({ withStore: async (read) => read(store) }, [name, ""]).finally(() => (done = true));
+    for (; !done; turns++) await new Promise(setImmediate);
+    expect(await asked).toHaveProperty("data");
+    expect(turns).toBeGreaterThanOrEqual(3);
+  }
+});
+
+test("a run is first compared with the run that compare takes, not with a replay", async () => {
+  const again = project({ ...echo, "evals/a.eval.ts": evalOf(`await t.send("hi"); t.succeeded();`) });
+  for (const args of [[], ["--replay"], []]) await again.exp(args);
+  const [newest] = await documentAt((await serve(again)).url, "runs");
+  expect(newest.baselineId).toBe((await again.json(["compare", "local"])).data.baseline.run.id);
+});
+
+test("a page holds a file's text once, however many evals and attempts it has", async () => {
+  const noise = crypto.getRandomValues(new Uint8Array(40_000)).toHex();
+  const wordy = project({ ...echo, "evals/many.eval.ts": `${p.read("evals/many.eval.ts")}\n// ${noise}` });
+  await wordy.exp([], { env: { WANT: "" } });
+  await wordy.run(["view", "--out", "page.html"]);
+  expect(wordy.read("page.html").length).toBeLessThan(1_000_000);
+});
+
+test("a file named eval.eval.ts is no fixture, so its neighbours are not shown", async () => {
+  const odd = project({ ...echo, "evals/eval.eval.ts": evalOf("t.succeeded();"), "evals/notes.txt": "private" });
+  const { files } = await documentAt((await serve(odd)).url, "definition", "eval");
+  expect(files.map(({ path }) => path)).toEqual(["evals/eval.eval.ts"]);
 });

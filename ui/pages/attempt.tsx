@@ -54,7 +54,7 @@ function Heading({ attempt: { summary, run, newer, siblings, fixPrompt } }: Prop
       <Facts
         facts={{
           Experiment: summary.experimentId,
-          Model: summary.usage?.model ?? run?.config.model,
+          Model: summary.usage?.model ?? run?.model,
           Run: run && <a href={href("runs", run.id)}>{formatDate(run.startedAt)}</a>,
           Eval: <a href={href("evals", evalId)}>History</a>,
           Points: summary.points && formatPoints(summary.points),

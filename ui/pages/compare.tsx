@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Comparison } from "../../src/analysis/compare.ts";
 import type { Conclusion } from "../../src/analysis/decision.ts";
-import type { RunInfo } from "../../src/analysis/results.ts";
+import type { RunRow } from "../../src/analysis/pages/runs.ts";
 import { formatCount, plural } from "../../src/model/format.ts";
 import { caveats, conclusionText, leftOutGroups, measureRows } from "../../src/report/compare/conclusion.ts";
 import { IntervalBar } from "../charts/interval.tsx";
@@ -15,12 +15,6 @@ import { href, useParam } from "../shell/route.ts";
 import { Pairs } from "./pairs.tsx";
 
 const TONES: Record<Conclusion, State> = { better: "passed", worse: "failed", inconclusive: "skipped" };
-
-/** The experiment's full run before this one, or failing that any other. */
-function baselineFor(runs: RunInfo[], candidate: RunInfo): RunInfo | undefined {
-  const earlier = runs.slice(runs.indexOf(candidate) + 1).filter((run) => run.experimentId === candidate.experimentId);
-  return earlier.find((run) => run.full) ?? earlier[0] ?? runs.find((run) => run !== candidate);
-}
 
 function Finding({ comparison }: { comparison: Comparison }): VNode {
   const { conclusion, delta, interval } = comparison;
@@ -84,11 +78,10 @@ function Measures({ comparison }: { comparison: Comparison }): VNode {
   );
 }
 
-function Chosen({ runs }: { runs: RunInfo[] }): VNode {
+function Chosen({ runs }: { runs: RunRow[] }): VNode {
   const [wantedA, wantedB] = [useParam("a"), useParam("b")];
-  const b = wantedB || runs[0]?.id;
-  const candidate = runs.find(({ id }) => id === b);
-  const a = wantedA || (candidate && baselineFor(runs, candidate)?.id) || runs[0]?.id;
+  const b = wantedB || runs[0]?.run.id;
+  const a = wantedA || runs.find(({ run }) => run.id === b)?.baselineId || runs[0]?.run.id;
   const picker = (label: string, side: "a" | "b"): VNode => (
     <label class="inline">
       <span class="muted">{label}</span>
@@ -96,7 +89,7 @@ function Chosen({ runs }: { runs: RunInfo[] }): VNode {
         value={{ a, b }[side]}
         onChange={(event) => location.assign(href("compare", "", { a, b, [side]: event.currentTarget.value }))}
       >
-        {runs.map((run) => (
+        {runs.map(({ run }) => (
           <option key={run.id} value={run.id}>
             {[run.experimentId, formatDate(run.startedAt), `…${run.id.slice(-6)}`, ...runNotes(run)].join(" · ")}
           </option>
@@ -133,7 +126,7 @@ export function Compare(): VNode {
       <Loaded answer={useDocument("runs")}>
         {(runs) =>
           runs.length > 1 ? (
-            <Chosen runs={runs.map(({ run }) => run)} />
+            <Chosen runs={runs} />
           ) : (
             <Card>
               <Empty command="niceeval exp">A comparison needs two runs. Make a change, then run again.</Empty>

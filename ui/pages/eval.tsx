@@ -131,7 +131,7 @@ function Entry({ id, record }: { id: string; record: EvalRecord }): VNode {
               </div>
             </Card>
           )}
-          <Files files={definition?.files ?? (record.file ? [record.file] : [])} />
+          <Files files={(definition ?? record).files} />
         </div>
         <History id={id} histories={record.histories} />
       </div>

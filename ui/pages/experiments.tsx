@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { Leaderboard } from "../../src/analysis/pages/leaderboard.ts";
+import type { Group } from "../../src/analysis/pages/leaderboard.ts";
 import { Loaded, Tabs } from "../parts/layout.tsx";
 import { NoResults } from "../parts/results.tsx";
 import { useDocument } from "../shell/documents.ts";
@@ -10,17 +10,17 @@ import { inOrder, Standings } from "./standings.tsx";
 /** No folder has this name, and an empty parameter would mean the default group. */
 const TOP = "/";
 
-function Group({ board }: { board: Leaderboard }): VNode {
-  const start = useDocument("gridStart", board.group);
+function Results({ name, experimentIds }: Group): VNode {
+  const start = useDocument("gridStart", name);
+  const board = useDocument("leaderboard", name);
   // Ranking reads every attempt, so it waits until the rest of the screen is there.
-  const ranking = useDocument("ranking", start && board.entrants.length > 1 ? board.group : undefined)?.data;
-  const entrants = inOrder(board.entrants, ranking);
+  const ranking = useDocument("ranking", start && board && experimentIds.length > 1 ? name : undefined)?.data;
+  const entrants = board?.data && inOrder(board.data, ranking);
+  const order = entrants?.map(({ run }) => run.experimentId) ?? experimentIds;
   return (
     <>
-      <Standings group={board.group} entrants={entrants} ranking={ranking} />
-      <Loaded answer={start}>
-        {(grid) => <EvalGrid group={board.group} start={grid} order={entrants.map(({ run }) => run.experimentId)} />}
-      </Loaded>
+      <Loaded answer={board}>{() => <Standings group={name} entrants={entrants ?? []} ranking={ranking} />}</Loaded>
+      <Loaded answer={start}>{(grid) => <EvalGrid group={name} start={grid} order={order} />}</Loaded>
     </>
   );
 }
@@ -30,17 +30,17 @@ export function Experiments(): VNode {
   return (
     <>
       <h1>Experiments</h1>
-      <Loaded answer={useDocument("leaderboards")}>
-        {(boards) => {
-          const board = boards.find(({ group }) => (group || TOP) === wanted) ?? boards[0];
-          if (!board) return <NoResults />;
-          const tabs = boards.map(({ group, entrants }) => {
-            return { id: group || TOP, label: group || "ungrouped", count: entrants.length };
+      <Loaded answer={useDocument("groups")}>
+        {(groups) => {
+          const group = groups.find(({ name }) => (name || TOP) === wanted) ?? groups[0];
+          if (!group) return <NoResults />;
+          const tabs = groups.map(({ name, experimentIds }) => {
+            return { id: name || TOP, label: name || "ungrouped", count: experimentIds.length };
           });
           return (
             <>
-              {boards.length > 1 && <Tabs param="group" tabs={tabs} current={board.group || TOP} />}
-              <Group key={board.group} board={board} />
+              {groups.length > 1 && <Tabs param="group" tabs={tabs} current={group.name || TOP} />}
+              <Results key={group.name} {...group} />
             </>
           );
         }}

@@ -31,6 +31,7 @@ const FORMS: Record<string, Form> = {
   "show-failed": { line: "show --failed", proof: () => "includes" },
   "show-by-tag": { line: "show --by tag", proof: () => "tag-6" },
   "show-by-assertion": { line: "show --by assertion", proof: () => "succeeded" },
+  "show-failed-by": { line: "show --failed --by tag", proof: () => "tag-0" },
   "show-history": { line: "show --history", proof: () => "case/0" },
   "show-stats": { line: "show --stats", proof: () => "pass@k" },
   "show-attempt": { line: "show @", proof: () => "case/" },

@@ -33,7 +33,8 @@ type Known = Filled & { runIds: string[] };
 
 /** The arguments of each document that a page asks for, and what it must hold. */
 const DOCUMENTS: Record<string, [args: (known: Known) => string[], proof: string]> = {
-  leaderboards: [() => [], "flawed"],
+  groups: [() => [], "flawed"],
+  leaderboard: [() => [], "flawed"],
   ranking: [() => [], "flawed"],
   gridStart: [() => [], "case/0"],
   grid: [() => [], "case/9"],

@@ -1,6 +1,5 @@
 import type { AssertionRecord, FileChange } from "../../model/attempt.ts";
 import { formatLocator } from "../../model/locator.ts";
-import { runAt } from "../../store/read.ts";
 import { slotsOfEval } from "../../store/read-slots.ts";
 import type { OpenAttempt } from "../attempt.ts";
 import type { AttemptSummary } from "../attempt-summary.ts";
@@ -8,6 +7,7 @@ import { changes } from "../changes.ts";
 import { type Diagnosis, diagnosis } from "../diagnosis.ts";
 import { type ExecutionTurn, execution } from "../execution.ts";
 import { isDecisive } from "../missed.ts";
+import type { RunInfo } from "../results.ts";
 import { type SourceFile, source } from "../source.ts";
 import { type TimingNode, timing } from "../timing.ts";
 import { type Consumption, consumption } from "../usage.ts";
@@ -18,24 +18,30 @@ export interface WeighedAssertion extends AssertionRecord {
 }
 
 /** All that `show @locator` and its flags give, in one document. */
-export interface AttemptPage extends Omit<Diagnosis, "conduct" | "phases">, Pick<Consumption, "agent" | "judge"> {
+export interface AttemptPage
+  extends Omit<Diagnosis, "conduct" | "phases" | "run" | "sourceLines">,
+    Pick<Consumption, "agent" | "judge"> {
+  run: (Pick<RunInfo, "id" | "startedAt"> & { model?: string }) | null;
   assertions: WeighedAssertion[];
   changes: FileChange[];
   files: SourceFile[];
   turns: ExecutionTurn[];
   nodes: TimingNode[];
-  /** Every attempt at this eval in the same run, while they are few. */
+  /** Every attempt at this eval in the same run, where it made several but not many. */
   siblings: Pick<AttemptSummary, "locator" | "attempt" | "verdict">[];
 }
 
 const MOST_SIBLINGS = 20;
 
 export function attemptPage(attempt: OpenAttempt): AttemptPage {
-  const { conduct: _conduct, phases: _phases, ...diagnosed } = diagnosis(attempt);
+  const { conduct: _conduct, phases: _phases, sourceLines: _sourceLines, ...diagnosed } = diagnosis(attempt);
   const { agent, judge } = consumption(attempt);
-  const run = attempt.run && attempt.run.config.attempts <= MOST_SIBLINGS && runAt(attempt.store, attempt.run.id);
+  const { store, run, runKey, evalId } = attempt;
+  const tries = run?.config.attempts ?? 0;
+  const siblings = runKey && tries > 1 && tries <= MOST_SIBLINGS ? slotsOfEval(store, runKey, evalId) : [];
   return {
     ...diagnosed,
+    run: run && { id: run.id, startedAt: run.startedAt, model: run.config.model },
     assertions: diagnosed.assertions.map((each) => ({ ...each, decisive: isDecisive(each, diagnosed.strict) })),
     changes: changes(attempt).files,
     files: source(attempt).files,
@@ -43,7 +49,7 @@ export function attemptPage(attempt: OpenAttempt): AttemptPage {
     nodes: timing(attempt).nodes,
     agent,
     judge,
-    siblings: (run ? slotsOfEval(attempt.store, run.key, attempt.evalId) : []).map((slot) => ({
+    siblings: siblings.map((slot) => ({
       locator: formatLocator(slot.locator),
       attempt: slot.attempt,
       verdict: slot.result.verdict,

@@ -9,7 +9,7 @@ export interface EvalRecord {
   histories: EvalHistory[];
   /** Its tags and its file, as its newest attempt saw them. */
   tags: string[];
-  file: SourceFile | null;
+  files: SourceFile[];
 }
 
 export function evalRecord(store: Store, evalId: string): EvalRecord {
@@ -20,6 +20,6 @@ export function evalRecord(store: Store, evalId: string): EvalRecord {
     .flatMap(({ runs }) => runs.at(-1)?.attempts ?? [])
     .filter(({ state }) => state === "recorded")
     .sort((a, b) => b.startedAt.localeCompare(a.startedAt));
-  const file = newest && source(openAttempt(store, newest.locator)).files[0];
-  return { histories, tags: newest?.tags ?? [], file: file ?? null };
+  const files = newest ? source(openAttempt(store, newest.locator)).files.slice(0, 1) : [];
+  return { histories, tags: newest?.tags ?? [], files };
 }

@@ -1,11 +1,12 @@
 import type { Verdict } from "../../model/attempt.ts";
 import { formatLocator } from "../../model/locator.ts";
 import type { EvalEntry } from "../../model/run.ts";
-import { listedEvals, runsOf } from "../../store/read.ts";
 import { firstEvalIds } from "../../store/read-pages.ts";
-import { slotsOfEval } from "../../store/read-slots.ts";
+import { slotsByEval } from "../../store/read-slots.ts";
 import type { Store } from "../../store/store.ts";
-import { type EvalSlots, latestResults, summaryOfRun } from "../results.ts";
+import { fillLatest, listLatest } from "../latest.ts";
+import { type EvalSlots, entriesFrom, entriesOf, type Results } from "../results.ts";
+import { latestOf, summaryIfWhole } from "./latest.ts";
 
 /** An eval's latest attempts in one experiment, by the worst of them. */
 export interface Cell {
@@ -47,37 +48,37 @@ function cellOf({ run, slots }: EvalSlots): Cell {
   };
 }
 
-/** The first `count` evals. Where one run holds them all, the cost does not grow with its size. */
-function firstEvals(store: Store, experimentId: string, count: number): EvalSlots[] {
-  const ids = new Set<string>();
-  for (const run of runsOf(store, experimentId)) {
-    if (ids.size === 0 && run.header.full && run.state === "completed" && run.header.evals > count) {
-      if (summaryOfRun(store, run).evals.open === 0) {
-        return firstEvalIds(store, run.key, count).map((id) => {
-          const slots = slotsOfEval(store, run.key, id);
-          return { entry: { id, file: "", tags: slots[0]?.tags }, run, slots };
-        });
-      }
-    }
-    for (const { id } of listedEvals(store, run.key) ?? []) ids.add(id);
-    if (run.header.full) break;
-  }
-  return (
-    latestResults(store, experimentId, ids.size > count ? [...ids].sort().slice(0, count) : undefined)?.evals ?? []
-  );
-}
-
-/** Each eval's latest results in these experiments, in the order of ids. */
-export function grid(store: Store, experimentIds: string[], limit?: number): Grid {
+function gridOf(all: Results[]): Grid {
+  const experimentIds = all.map(({ run }) => run.header.experimentId);
   const rows = new Map<string, GridRow>();
-  for (const [column, experimentId] of experimentIds.entries()) {
-    const evals = limit ? firstEvals(store, experimentId, limit + 1) : latestResults(store, experimentId)?.evals;
-    for (const slots of evals ?? []) {
+  for (const [column, { evals }] of all.entries()) {
+    for (const slots of evals) {
       const { id, description, tags } = slots.entry;
       const row = rows.getOrInsertComputed(id, () => ({ id, description, tags, cells: experimentIds.map(() => null) }));
       row.cells[column] = cellOf(slots);
     }
   }
-  const sorted = [...rows.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
-  return { experimentIds, rows: sorted.slice(0, limit), whole: !limit || rows.size <= limit };
+  return { experimentIds, rows: [...rows.values()].sort((a, b) => (a.id < b.id ? -1 : 1)), whole: true };
+}
+
+/** Each eval's latest results in these experiments, in the order of ids. */
+export async function grid(store: Store, experimentIds: string[]): Promise<Grid> {
+  return gridOf(await latestOf(store, experimentIds));
+}
+
+/** The grid's first rows. Their cost does not grow with a full run's size, once it has completed. */
+export function gridStart(store: Store, experimentIds: string[], count: number): Grid {
+  // One more tells whether there are more.
+  const enough = count + 1;
+  const firstOf: typeof entriesOf = (_, run, damagedRuns) =>
+    run.header.evals > enough && summaryIfWhole(store, run)
+      ? entriesFrom(slotsByEval(store, run.key, firstEvalIds(store, run.key, enough)))
+      : entriesOf(store, run, damagedRuns);
+  const all = experimentIds.flatMap((id) => listLatest(store, id, firstOf) ?? []);
+  for (const results of all) {
+    results.evals.splice(enough);
+    fillLatest(results);
+  }
+  const { rows, ...rest } = gridOf(all);
+  return { ...rest, rows: rows.slice(0, count), whole: rows.length <= count };
 }

@@ -1,13 +1,13 @@
 import { experimentIdsOf, runsOf } from "../../store/read.ts";
 import type { Store } from "../../store/store.ts";
-import { latestResults, latestSummary, type Results } from "../results.ts";
+import { summaryOf } from "../results.ts";
+import { latestOf, summaryIfWhole } from "./latest.ts";
 import { type ListedRun, listedRun } from "./runs.ts";
 
-export interface Leaderboard {
+export interface Group {
   /** The folder of its experiments, or an empty string at the top. */
-  group: string;
-  /** Each one's newest run. Unless that is full and completed, the summary takes in earlier ones. */
-  entrants: ListedRun[];
+  name: string;
+  experimentIds: string[];
 }
 
 const groupOf = (experimentId: string): string => experimentId.split("/").slice(0, -1).join("/");
@@ -16,24 +16,28 @@ export function experimentsIn(store: Store, group: string): string[] {
   return experimentIdsOf(store).filter((id) => groupOf(id) === group);
 }
 
-/** The latest results of these experiments, or of all. */
-export function latestOf(store: Store, experimentIds = experimentIdsOf(store)): Results[] {
-  return experimentIds.flatMap((id) => latestResults(store, id) ?? []);
+/** Those that ran last come first, and among them the largest. */
+export function groups(store: Store): Group[] {
+  const newest = experimentIdsOf(store).flatMap((id) => runsOf(store, id).next().value?.header ?? []);
+  return [...Map.groupBy(newest, ({ experimentId }) => groupOf(experimentId))]
+    .map(([name, own]) => {
+      const lastRan =
+        own
+          .map(({ invocationId }) => invocationId)
+          .sort()
+          .at(-1) ?? "";
+      return { name, experimentIds: own.map(({ experimentId }) => experimentId), lastRan };
+    })
+    .sort((a, b) => b.lastRan.localeCompare(a.lastRan) || b.experimentIds.length - a.experimentIds.length);
 }
 
-/** One for each group. Those that ran last come first, and among them the largest. */
-export function leaderboards(store: Store): Leaderboard[] {
-  const entrants = experimentIdsOf(store).flatMap((id): ListedRun[] => {
+/** Each experiment's newest run. Unless that is full and completed, the summary takes in earlier ones. */
+export async function leaderboard(store: Store, group: string): Promise<ListedRun[]> {
+  const entrants: ListedRun[] = [];
+  for (const id of experimentsIn(store, group)) {
     const [run] = runsOf(store, id);
-    const summary = latestSummary(store, id);
-    return run && summary ? [listedRun(run, summary)] : [];
-  });
-  const lastRan = (board: Leaderboard): string =>
-    board.entrants
-      .map(({ run }) => run.invocationId)
-      .sort()
-      .at(-1) ?? "";
-  return [...Map.groupBy(entrants, ({ run }) => groupOf(run.experimentId))]
-    .map(([group, entrants]) => ({ group, entrants }))
-    .sort((a, b) => lastRan(b).localeCompare(lastRan(a)) || b.entrants.length - a.entrants.length);
+    const summary = run && (summaryIfWhole(store, run) ?? (await latestOf(store, [id])).map(summaryOf)[0]);
+    if (summary) entrants.push(listedRun(run, summary));
+  }
+  return entrants;
 }

@@ -2,8 +2,10 @@ import { allRuns } from "../../store/reach.ts";
 import type { StoredRun } from "../../store/read.ts";
 import type { Store } from "../../store/store.ts";
 import type { AttemptSummary } from "../attempt-summary.ts";
-import { failures, overview } from "../overview.ts";
+import { causesOf } from "../failures.ts";
+import { overview } from "../overview.ts";
 import { type RunInfo, resultsOfRun, runInfo, summaryOfRun } from "../results.ts";
+import { isFullRun } from "../sides.ts";
 import type { Cost, Summary } from "../summary.ts";
 
 export interface ListedRun {
@@ -25,8 +27,25 @@ export function newestFirst(store: Store): StoredRun[] {
     .reverse();
 }
 
-export function runList(store: Store): ListedRun[] {
-  return newestFirst(store).map((run) => listedRun(run, summaryOfRun(store, run)));
+export interface RunRow extends ListedRun {
+  /** The run that it is compared with, until another is chosen. */
+  baselineId: string | undefined;
+}
+
+/** The run that `compare` would take, or failing that the experiment's run before, or any other. */
+function baselineOf(run: StoredRun, own: StoredRun[], all: StoredRun[]): StoredRun | undefined {
+  const isEarlier = ({ key }: StoredRun): boolean => key < run.key;
+  const usual = own.find((each) => isEarlier(each) && isFullRun(each) && each.state === "completed");
+  return usual ?? own.find(isEarlier) ?? all.find((other) => other !== run);
+}
+
+export function runList(store: Store): RunRow[] {
+  const all = newestFirst(store);
+  const byExperiment = Map.groupBy(all, ({ header }) => header.experimentId);
+  return all.map((run) => ({
+    ...listedRun(run, summaryOfRun(store, run)),
+    baselineId: baselineOf(run, byExperiment.get(run.header.experimentId) ?? [], all)?.header.id,
+  }));
 }
 
 /** The ids of the runs that every page leaves out, since their records cannot be read. */
@@ -57,6 +76,6 @@ export function runPage(store: Store, run: StoredRun): RunPage {
       }),
       ...all.notRecorded.map(({ evalId, attempt, state }) => ({ evalId, attempt, state })),
     ],
-    causes: failures(all).causes.map(({ cause, verdict, locators }) => ({ cause, verdict, count: locators.length })),
+    causes: causesOf(all.attempts).map(({ cause, verdict, locators }) => ({ cause, verdict, count: locators.length })),
   };
 }

@@ -1,7 +1,8 @@
 import { formatLocator } from "../../model/locator.ts";
+import { experimentIdsOf } from "../../store/read.ts";
 import { tracedLocators } from "../../store/read-pages.ts";
 import type { Store } from "../../store/store.ts";
-import { latestOf } from "./leaderboard.ts";
+import { latestOf } from "./latest.ts";
 
 export interface TracedEval {
   evalId: string;
@@ -10,10 +11,10 @@ export interface TracedEval {
 }
 
 /** The evals whose latest results have spans. */
-export function tracedEvals(store: Store): TracedEval[] {
+export async function tracedEvals(store: Store): Promise<TracedEval[]> {
   const traced = tracedLocators(store);
   if (traced.size === 0) return [];
-  const slots = latestOf(store)
+  const slots = (await latestOf(store, experimentIdsOf(store)))
     .flatMap(({ evals }) => evals)
     .flatMap((each) => each.slots.find(({ locator }) => traced.has(locator)) ?? []);
   return [...Map.groupBy(slots, ({ evalId }) => evalId)]

@@ -67,10 +67,16 @@ export function casesOf(store: Store, run: StoredRun): IteratorObject<Case> {
   });
 }
 
-/** The attempts that failed or errored, with the first at each eval ahead of its repeats. */
-export function problemsOf({ store, runs }: Reported): Case[] {
-  const isProblem = ({ summary }: Case): boolean => summary?.verdict === "failed" || summary?.verdict === "errored";
-  const problems = runs.flatMap((run) => casesOf(store, run).filter(isProblem).toArray());
-  const byEval = [...Map.groupBy(problems, ({ experimentId, evalId }) => `${experimentId} ${evalId}`).values()];
-  return [...byEval.flatMap((cases) => cases.slice(0, 1)), ...byEval.flatMap((cases) => cases.slice(1))];
+/** Up to `most` attempts that failed or errored, with the first at each eval ahead of any repeats. */
+export function problemsOf({ store, runs }: Reported, most: number): Case[] {
+  const firsts: Case[] = [];
+  const repeats: Case[] = [];
+  for (const each of runs.values().flatMap((run) => casesOf(store, run))) {
+    if (firsts.length === most) break;
+    if (each.summary?.verdict !== "failed" && each.summary?.verdict !== "errored") continue;
+    const last = firsts.at(-1);
+    if (last?.evalId !== each.evalId || last.experimentId !== each.experimentId) firsts.push(each);
+    else if (repeats.length < most) repeats.push(each);
+  }
+  return [...firsts, ...repeats].slice(0, most);
 }

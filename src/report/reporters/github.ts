@@ -11,17 +11,15 @@ function escaped(text: string, special: RegExp): string {
 
 /** Workflow commands that mark the failing source lines. GitHub wants paths from the root of the `workspace`. */
 export function annotations(reported: Reported, root: string, workspace = root): string[] {
-  return problemsOf(reported)
-    .slice(0, MOST_ANNOTATIONS)
-    .map(({ experimentId, title, summary, explain }) => {
-      const { text, file, line } = explain();
-      const path = relative(workspace, resolve(root, file));
-      const inside = !path.startsWith("..") && !isAbsolute(path);
-      const properties = Object.entries({
-        file: inside ? path.replaceAll(sep, "/") : file,
-        line,
-        title: `${title} ${summary?.verdict} in ${experimentId}`,
-      }).flatMap(([name, value]) => (value ? `${name}=${escaped(String(value), /[%\n:,]/g)}` : []));
-      return `::error ${properties.join(",")}::${escaped(text, /[%\n]/g)}`;
-    });
+  return problemsOf(reported, MOST_ANNOTATIONS).map(({ experimentId, title, summary, explain }) => {
+    const { text, file, line } = explain();
+    const path = relative(workspace, resolve(root, file));
+    const inside = !path.startsWith("..") && !isAbsolute(path);
+    const properties = Object.entries({
+      file: inside ? path.replaceAll(sep, "/") : file,
+      line,
+      title: `${title} ${summary?.verdict} in ${experimentId}`,
+    }).flatMap(([name, value]) => (value ? `${name}=${escaped(String(value), /[%\n:,]/g)}` : []));
+    return `::error ${properties.join(",")}::${escaped(text, /[%\n]/g)}`;
+  });
 }

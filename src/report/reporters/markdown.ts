@@ -1,4 +1,5 @@
 import { summaryOfRun } from "../../analysis/results.ts";
+import { sum } from "../../analysis/statistics.ts";
 import { formatCount, plural } from "../../model/format.ts";
 import { codeBlock } from "../../model/markdown.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "../figures.ts";
@@ -12,11 +13,10 @@ const MOST_FAILURES = 25;
 
 const COUNTS = { passed: "passed", failed: "failed", errored: "errored", skipped: "skipped", notRecorded: "not run" };
 
-function failureBlocks(reported: Reported): string[][] {
-  const problems = problemsOf(reported);
+function failureBlocks(reported: Reported, problems: number): string[][] {
   const blocks: string[][] = [];
   let room = FAILURE_CHARACTERS;
-  for (const { experimentId, title, summary, explain } of problems.slice(0, MOST_FAILURES)) {
+  for (const { experimentId, title, summary, explain } of problemsOf(reported, Math.min(problems, MOST_FAILURES))) {
     const origin = summary?.origin === "executed" ? "" : ` (${summary?.origin})`;
     const block = [
       `#### ${code(title)} ${summary?.verdict} in ${code(experimentId)}${origin}`,
@@ -27,7 +27,7 @@ function failureBlocks(reported: Reported): string[][] {
     if (room < 0) break;
     blocks.push(block);
   }
-  const left = problems.length - blocks.length;
+  const left = problems - blocks.length;
   return left > 0
     ? [...blocks, [`… and ${formatCount(left)} more. See them all with \`niceeval show --failed\`.`]]
     : blocks;
@@ -63,5 +63,6 @@ export function markdownReport(reported: Reported): string {
     "spent",
     "p50/p95",
   ];
-  return `${paragraphs([`### niceeval: ${outcome}`], markdownTable([header, ...rows]), notes, ...failureBlocks(reported)).join("\n")}\n`;
+  const problems = sum(runs.map(({ summary }) => summary.failed + summary.errored));
+  return `${paragraphs([`### niceeval: ${outcome}`], markdownTable([header, ...rows]), notes, ...failureBlocks(reported, problems)).join("\n")}\n`;
 }

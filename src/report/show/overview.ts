@@ -1,8 +1,8 @@
 import type { AttemptSummary } from "../../analysis/attempt-summary.ts";
-import type { EvalOverview, ExperimentOverview, Failures, Overview } from "../../analysis/overview.ts";
+import type { EvalOverview, ExperimentOverview, Overview } from "../../analysis/overview.ts";
 import { shellWord } from "../../analysis/shell-word.ts";
 import { meanOf, percentiles } from "../../analysis/statistics.ts";
-import { formatCost, formatCount, formatDuration, plural } from "../../model/format.ts";
+import { formatCost, formatCount, formatDuration } from "../../model/format.ts";
 import { color } from "../color.ts";
 import { formatCostSum, formatPoints, formatTime, NONE } from "../figures.ts";
 import { firstOf, hanging, limit, mark, name, type Page, paragraphs } from "../layout.ts";
@@ -79,7 +79,7 @@ function provenance({ experimentId, runs, damagedRuns, summary }: ExperimentOver
   ];
 }
 
-function nextStep(attempts: readonly AttemptSummary[]): string[] {
+export function nextStep(attempts: readonly AttemptSummary[]): string[] {
   const missed = attempts.filter(({ verdict }) => verdict === "failed" || verdict === "errored");
   const first = missed.find(({ verdict }) => verdict === "failed") ?? missed[0];
   return first ? [`See why: niceeval show ${first.locator}`] : [];
@@ -107,29 +107,6 @@ export function overviewPage({ experiments, attempts }: Overview, page: Page): s
   return paragraphs(
     summaryTable(experiments, page.width),
     firstOf(experiments, limit(page, 8), (shown) => paragraphs(...shown.map(details))),
-    nextStep(attempts),
-  );
-}
-
-export function failuresPage({ experiments, attempts, causes, notRecorded }: Failures, page: Page): string[] {
-  const byLocator = new Map(attempts.map((attempt) => [attempt.locator, attempt]));
-  const cells = ({ locator, evalId, experimentId, origin }: AttemptSummary): string[] => [
-    `  ${locator}`,
-    name(evalId),
-    color.dim(facts(experiments.length > 1 && name(experimentId), origin !== "executed" && origin)),
-  ];
-  const groups = firstOf(causes, limit(page, 10), (shown) =>
-    shown.flatMap(({ cause, verdict, locators }) => [
-      ...hanging(`${mark(verdict)} ${formatCount(locators.length)} × `, cause, page.width, limit(page, 2)),
-      ...firstOf(locators, limit(page, causes.length > 4 ? 2 : 8), (some) =>
-        table(some.flatMap((locator) => byLocator.get(locator) ?? []).map(cells)),
-      ),
-    ]),
-  );
-  return paragraphs(
-    summaryTable(experiments, page.width),
-    groups.length > 0 ? groups : ["Every recorded attempt passed."],
-    notRecorded.length > 0 ? [`not-recorded: ${plural(notRecorded.length, "slot")} with no attempt.`] : [],
     nextStep(attempts),
   );
 }

@@ -1,0 +1,47 @@
+// An experiment's latest results: each eval's slots in the newest run that recorded any. The evals are listed first, so
+// that a reader can choose among them before it pays for their slots.
+import { runAt, runsOf, type StoredRun } from "../store/read.ts";
+import { lastRunKeys, slotsByEval } from "../store/read-slots.ts";
+import type { Store } from "../store/store.ts";
+import { type EvalSlots, entriesOf, type Results } from "./results.ts";
+
+const idOf = ({ entry }: EvalSlots): string => entry.id;
+
+/**
+ * The evals of the last full run and of the runs since, so that one which was deleted drops out. They are in the order
+ * of ids, and have no slots until `fillLatest`. Undefined when the experiment has no run that can be read.
+ */
+export function listLatest(store: Store, experimentId: string, list = entriesOf): Results | undefined {
+  const damagedRuns: string[] = [];
+  const evals: EvalSlots[] = [];
+  const listed = new Set<string>();
+  let newest: StoredRun | undefined;
+  for (const run of runsOf(store, experimentId, (id) => damagedRuns.push(id))) {
+    newest ??= run;
+    const entries = list(store, run, damagedRuns);
+    for (const entry of entries) if (!listed.has(entry.id)) evals.push({ entry, run, slots: [] });
+    if (run.header.full) break;
+    for (const { id } of entries) listed.add(id);
+  }
+  return newest && { store, run: newest, evals: evals.sort((a, b) => (a.entry.id < b.entry.id ? -1 : 1)), damagedRuns };
+}
+
+function fillFrom(store: Store, run: StoredRun, evals: EvalSlots[]): void {
+  // Most of a run is read sooner whole than by name.
+  const filled = slotsByEval(store, run.key, evals.length > run.header.evals / 2 ? undefined : evals.map(idOf));
+  for (const each of evals) {
+    each.run = run;
+    each.slots = filled.get(each.entry.id) ?? [];
+  }
+}
+
+/** Gives listed evals their slots, in place: from the run that last listed each, or else the newest that recorded any. */
+export function fillLatest({ store, run, evals, damagedRuns }: Results): void {
+  for (const [listedIn, own] of Map.groupBy(evals, (each) => each.run)) fillFrom(store, listedIn, own);
+  const empty = evals.filter(({ slots }) => slots.length === 0);
+  const keys = lastRunKeys(store, run.header.experimentId, empty.map(idOf), damagedRuns);
+  for (const [key, own] of Map.groupBy(empty, (_, index) => keys[index])) {
+    const earlier = key ? runAt(store, key) : undefined;
+    if (earlier) fillFrom(store, earlier, own);
+  }
+}
