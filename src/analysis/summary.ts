@@ -103,8 +103,25 @@ export function summarize(
   config: RunConfig,
   expectedSlots: number,
   slots: Iterable<FilledSlot>,
-  expectedEvals = Math.ceil(expectedSlots / config.attempts),
+  expectedEvals?: number,
 ): Summary {
+  const summing = startSummary(config, expectedSlots, expectedEvals);
+  for (const slot of slots) summing.add(slot);
+  return summing.end();
+}
+
+/** Takes slots one at a time, and keeps none of them. */
+export interface Summing {
+  add(slot: FilledSlot): void;
+  /** Called once, after the last. */
+  end(): Summary;
+}
+
+export function startSummary(
+  config: RunConfig,
+  expectedSlots: number,
+  expectedEvals = Math.ceil(expectedSlots / config.attempts),
+): Summing {
   const counts = { passed: 0, failed: 0, errored: 0, skipped: 0, notRecorded: expectedSlots, reused: 0, replayed: 0 };
   const [cost, judgeCost, spent] = [noCost(), noCost(), noCost()];
   let charged = 0;
@@ -112,7 +129,6 @@ export function summarize(
   const all: Gathered = { met: 0, unmet: 0, open: 0, ungraded: 0, erroredOnly: 0, rates: [], earned: [], outOf: [] };
   const byEval = new Map<string, EvalTotals>();
 
-  // The work is in small functions, which are compiled after a few calls. A long loop would be interpreted throughout.
   function add(slot: FilledSlot): void {
     const { origin, result } = slot;
     const reused = origin === "carried" || origin === "accepted";
@@ -141,38 +157,42 @@ export function summarize(
     if (alone) gather(all, totals);
     else byEval.set(slot.evalId, totals);
   }
-  for (const slot of slots) add(slot);
-  for (const totals of byEval.values()) gather(all, totals);
 
-  const { met, unmet, ungraded, erroredOnly, rates, earned, outOf } = all;
-  const recorded = expectedSlots - counts.notRecorded;
-  const errorsTolerated = reaches(recorded - counts.errored, recorded, 1 - config.maxErrorRate);
-  const open = Math.max(all.open, expectedEvals - met - unmet - ungraded);
-  const evals = { met, unmet: unmet + (errorsTolerated ? 0 : erroredOnly), open };
+  function end(): Summary {
+    for (const totals of byEval.values()) gather(all, totals);
 
-  const reasons: string[] = [];
-  const due = evals.met + evals.unmet + evals.open;
-  if (counts.passed + counts.failed === 0) reasons.push("nothing was graded");
-  else if (!reaches(evals.met, due, config.minPassRate)) {
-    const needed = config.minPassRate < 1 ? ` (minPassRate is ${formatPercent(config.minPassRate)})` : "";
-    reasons.push(`${formatCount(evals.met)} of ${plural(due, "eval")} met${needed}`);
+    const { met, unmet, ungraded, erroredOnly, rates, earned, outOf } = all;
+    const recorded = expectedSlots - counts.notRecorded;
+    const errorsTolerated = reaches(recorded - counts.errored, recorded, 1 - config.maxErrorRate);
+    const open = Math.max(all.open, expectedEvals - met - unmet - ungraded);
+    const evals = { met, unmet: unmet + (errorsTolerated ? 0 : erroredOnly), open };
+
+    const reasons: string[] = [];
+    const due = evals.met + evals.unmet + evals.open;
+    if (counts.passed + counts.failed === 0) reasons.push("nothing was graded");
+    else if (!reaches(evals.met, due, config.minPassRate)) {
+      const needed = config.minPassRate < 1 ? ` (minPassRate is ${formatPercent(config.minPassRate)})` : "";
+      reasons.push(`${formatCount(evals.met)} of ${plural(due, "eval")} met${needed}`);
+    }
+    if (!errorsTolerated) {
+      const allowed = config.maxErrorRate > 0 ? ` (maxErrorRate is ${formatPercent(config.maxErrorRate)})` : "";
+      reasons.push(`${formatCount(counts.errored)} of ${plural(recorded, "attempt")} errored${allowed}`);
+    }
+
+    return {
+      ...counts,
+      evals,
+      held: reasons.length === 0,
+      shortfall: reasons.join("; ") || null,
+      passRate: clusteredRate(rates),
+      points: earned.length > 0 ? { earned: meanOf(earned) ?? 0, outOf: meanOf(outOf) ?? 0 } : null,
+      cost,
+      judgeCost,
+      meanCostUSD: cost.usd === null || charged === 0 ? null : cost.usd / charged,
+      spent,
+      agentMs: percentiles(times),
+    };
   }
-  if (!errorsTolerated) {
-    const allowed = config.maxErrorRate > 0 ? ` (maxErrorRate is ${formatPercent(config.maxErrorRate)})` : "";
-    reasons.push(`${formatCount(counts.errored)} of ${plural(recorded, "attempt")} errored${allowed}`);
-  }
 
-  return {
-    ...counts,
-    evals,
-    held: reasons.length === 0,
-    shortfall: reasons.join("; ") || null,
-    passRate: clusteredRate(rates),
-    points: earned.length > 0 ? { earned: meanOf(earned) ?? 0, outOf: meanOf(outOf) ?? 0 } : null,
-    cost,
-    judgeCost,
-    meanCostUSD: cost.usd === null || charged === 0 ? null : cost.usd / charged,
-    spent,
-    agentMs: percentiles(times),
-  };
+  return { add, end };
 }

@@ -1,4 +1,5 @@
 // Carries out a plan: records the runs, drives their attempts, and publishes them.
+import type { AttemptResult } from "../model/attempt.ts";
 import { formatLocator } from "../model/locator.ts";
 import type { Job } from "../model/protocol.ts";
 import type { EndedRun, Listener } from "../report/events.ts";
@@ -44,19 +45,22 @@ export async function execute(
   );
   /** By locator, from the first. */
   const assigned: [OpenRun, PlannedSlot][] = [];
-  const assignmentOf = ({ locator }: Job): [OpenRun, PlannedSlot] =>
+  const assignmentOf = ({ locator }: Pick<Job, "locator">): [OpenRun, PlannedSlot] =>
     assigned[locator - firstLocator] as [OpenRun, PlannedSlot];
   const work = recorder.runs.map((run) => {
     const due = startOrder(run.planned, options, identity.invocationId);
     const entry = workOf(run.planned, due, firstLocator + assigned.length, limits);
     for (const slot of due) assigned.push([run, slot]);
     for (const slot of run.planned.slots) {
-      const { broken } = slot.of.entry;
+      const { id: evalId, broken } = slot.of.entry;
+      if (slot.earlier && slot.decision.origin !== "executed")
+        entry.settled.push({ evalId, result: slot.earlier.result });
       if (!broken) continue;
       const pieces = erroredPieces({ phase: "eval.load", ...broken });
-      recorder.record(run, slot, firstLocator + assigned.push([run, slot]) - 1, JSON.parse(pieces[0] ?? ""), pieces);
+      const result: AttemptResult = JSON.parse(pieces[0] ?? "");
+      recorder.record(run, slot, firstLocator + assigned.push([run, slot]) - 1, result, pieces);
+      entry.settled.push({ evalId, result });
     }
-    entry.settled = run.slots;
     return entry;
   });
 
@@ -98,7 +102,7 @@ export async function execute(
       connect,
       outfit: options.mode === "replay" ? addRecording : undefined,
       finished: (job, result, pieces) => recorder.record(...assignmentOf(job), job.locator, result, pieces),
-      overturned: (locator, fault) => recorder.overturn(locator, fault),
+      overturned: (locator, fault) => recorder.overturn(assignmentOf({ locator })[0], locator, fault),
       spans: (locator, json) => recorder.write(() => addSpans(store, locator, json)),
       restarted: ({ locator }) => recorder.write(() => dropSpans(store, locator)),
       emit,

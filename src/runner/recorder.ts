@@ -1,6 +1,6 @@
 // Puts an invocation's runs and attempts in the store. Nothing is reported before it is committed.
 
-import { summarize } from "../analysis/summary.ts";
+import { type FilledSlot, type Summing, startSummary, summarize } from "../analysis/summary.ts";
 import type { AttemptResult } from "../model/attempt.ts";
 import type { Catalog, CatalogEval, Fault } from "../model/catalog.ts";
 import { ownerOf } from "../model/owner.ts";
@@ -10,6 +10,7 @@ import { VERSION } from "../model/version.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../report/events.ts";
 import { putBlob } from "../store/blobs.ts";
 import { readEvidence } from "../store/read-evidence.ts";
+import { attemptAt, slotsByEval } from "../store/read-slots.ts";
 import { putShardPlan } from "../store/shard-plan.ts";
 import type { Store } from "../store/store.ts";
 import { addAttempt, amendAttempt, beginRun, commit, fillSlot, publishRun } from "../store/write.ts";
@@ -21,7 +22,8 @@ export interface OpenRun {
   planned: PlannedRun;
   header: RunHeader;
   key: number;
-  slots: RecordedSlot[];
+  /** Undefined once a result that it took has been overturned. */
+  summing: Summing | undefined;
 }
 
 /** Commits are at least this far apart, since one costs more than a row. A result that comes alone is committed at once. */
@@ -86,7 +88,7 @@ export class Recorder {
             evals.map(({ entry }) => entryOf(entry)),
             ownerOf(),
           ),
-          slots: [],
+          summing: startSummary(config, evals.length * config.attempts),
         };
         for (const slot of planned.slots) {
           const { earlier, decision } = slot;
@@ -121,21 +123,19 @@ export class Recorder {
   }
 
   /** Turns a pass into an error, and reports its slot again. */
-  overturn(locator: number, fault: Fault): void {
+  overturn(run: OpenRun, locator: number, fault: Fault): void {
+    let slot: RecordedSlot | undefined;
+    run.summing = undefined;
+    this.write(() => {
+      const stored = attemptAt(this.store, locator);
+      if (stored?.result.verdict !== "passed") return;
+      const result: AttemptResult = { ...stored.result, verdict: "errored", cause: causeOf(fault) };
+      const outcome = { ...readEvidence(this.store, locator, "outcome").value, error: lateError(fault) };
+      amendAttempt(this.store, locator, JSON.stringify(result), JSON.stringify(outcome));
+      slot = { ...stored, run: run.header, origin: result.replayOf ? "replayed" : "executed", result };
+    });
     this.flush();
-    for (const { slots } of this.runs) {
-      const slot = slots.findLast((each) => each.locator === locator);
-      if (slot?.result.verdict !== "passed") continue;
-      slot.result = { ...slot.result, verdict: "errored", cause: causeOf(fault) };
-      const outcome = {
-        assertions: [],
-        ...readEvidence(this.store, locator, "outcome").value,
-        error: lateError(fault),
-      };
-      this.write(() => amendAttempt(this.store, locator, JSON.stringify(slot.result), JSON.stringify(outcome)));
-      this.flush();
-      if (!this.failure.aborted) this.emit({ type: "recorded", slot, overturned: true });
-    }
+    if (slot && !this.failure.aborted) this.emit({ type: "recorded", slot, overturned: true });
   }
 
   /** Adds a write to the next commit, which always waits until the next attempts have been started. */
@@ -159,22 +159,24 @@ export class Recorder {
     if (this.writes.length > 0) this.lastCommit = performance.now();
     this.writes = [];
     for (const [run, slot] of this.unreported.splice(0)) {
-      run.slots.push(slot);
+      run.summing?.add(slot);
       this.emit({ type: "recorded", slot });
     }
   }
 
   publish(completionOf: (experimentId: string) => Completion, git: GitState | undefined): EndedRun[] {
     this.flush();
+    const caughtUp = this.writes.length === 0;
     const completedAt = new Date().toISOString();
-    const ended = this.runs.map(({ header, key, slots }) => {
-      const summary = summarize(header.config, header.evals * header.config.attempts, slots);
+    const ended = this.runs.map(({ header, key, summing }) => {
+      const stored = (): FilledSlot[] => [...slotsByEval(this.store, key).values()].flat();
+      const summary = summing?.end() ?? summarize(header.config, header.evals * header.config.attempts, stored());
       const completion = this.failure.aborted ? "aborted" : completionOf(header.experimentId);
       this.writes.push(() => publishRun(this.store, key, { completion, completedAt, git, summary }));
       return { header, completion, summary };
     });
     // A summary of what was committed would be wrong for a run whose last attempts then got in with it.
-    if (this.unreported.length === 0) this.flush();
+    if (caughtUp) this.flush();
     return ended;
   }
 

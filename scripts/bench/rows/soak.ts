@@ -59,9 +59,9 @@ function checkLeftovers(root: string, temporary: string): void {
 }
 
 /** Compares the second quarter of the samples, when start-up is over, with the last. */
-function growth(what: string, limit: number, samples: number[]): Line {
+function growth(what: string, limit: number, samples: number[], level = median): Line {
   const quarter = samples.length >> 2;
-  const [early, late] = [median(samples.slice(quarter, 2 * quarter)), median(samples.slice(-quarter))];
+  const [early, late] = [level(samples.slice(quarter, 2 * quarter)), level(samples.slice(-quarter))];
   return {
     work: `Soak: ${what}`,
     goal: `Grows at most ${limit}x`,
@@ -112,6 +112,8 @@ export const soak: Row = {
           `the ${who}'s memory in MB`,
           1.3,
           samples.map(({ mb }) => mb),
+          // Memory climbs until each full collection. A leak raises what it falls back to.
+          (values) => Math.min(...values.filter(Boolean)),
         ),
         growth(
           `the ${who}'s descriptors`,

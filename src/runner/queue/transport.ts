@@ -122,7 +122,6 @@ export async function queueTransport(
     if (reply.type === "left") engaged.delete(worker);
     else if (reply.type === "warning") warn(`${worker}: ${reply.message}`);
     else if (reply.type === "progress") listener.notice(reply);
-    else if (reply.type === "overturned") listener.overturned(reply.locator, reply.fault);
     else receiveForJob(worker, reply);
   }
 
@@ -130,13 +129,14 @@ export async function queueTransport(
     const job = known.get(reply.locator);
     const entry = outstanding.get(reply.locator);
     if (job && reply.type === "spans") listener.spans(job.locator, reply.json);
+    if (job && reply.type === "overturned") listener.overturned(job.locator, reply.fault);
     // A second run of a slot is paid for, though it is not recorded.
     if (job && reply.type === "spent") listener.spent(job, reply.usd, reply.model);
     if (!entry) return;
     if (reply.type === "finished") finish(entry, reply.pieces);
     else if (reply.type === "spent") losses.spent(entry.job, reply.usd);
     else if (reply.type === "restarted") listener.restarted(entry.job);
-    else if (reply.type === "spans") return;
+    else if (reply.type === "spans" || reply.type === "overturned") return;
     else if (state !== "live") giveBack(entry);
     else if (reply.type === "refused") refused(worker, entry, reply);
     else if (reply.type === "lost") lost(entry);
