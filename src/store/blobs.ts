@@ -16,13 +16,13 @@ export function getBlob(store: Store, hash: string): string | undefined {
   return row ? Bun.zstdDecompressSync(row.data).toString() : undefined;
 }
 
-/** The column value for some JSON text. */
-export function packPiece(store: Store, json: string | undefined): string | null {
+/** The column value for some JSON text. Equal text must be given equal names. */
+export function packPiece(store: Store, json: string | undefined, nameOf = contentHash): string | null {
   if (!json) return null;
   if (json.length <= INLINE_LIMIT) return json;
-  const hash = contentHash(json);
-  putBlob(store, hash, json);
-  return `#${hash}`;
+  const name = nameOf(json);
+  putBlob(store, name, json);
+  return `#${name}`;
 }
 
 /** The JSON text behind a column value. Throws when it is damaged. */

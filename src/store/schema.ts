@@ -1,7 +1,7 @@
 /** Kept in `PRAGMA user_version`. Raise it, with a migration, for any change that an older reader would misread. */
 export const FORMAT_VERSION = 1;
 
-// A column marked "piece" holds JSON text, or `#` and the hash of a blob when it is large.
+// A column marked "piece" holds JSON text, or `#` and the name of a blob when it is large.
 export const SCHEMA = `
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 

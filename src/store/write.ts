@@ -114,7 +114,9 @@ export function fillSlot(store: Store, runKey: number, slot: NewSlot): void {
 
 /** Adds a JSON array of `Span`s to an attempt, which need not be stored yet. */
 export function addSpans(store: Store, locator: number, json: string): void {
-  store.query("INSERT INTO spans VALUES (?, ?)").run(locator, packPiece(store, json));
+  // Spans are never shared, so a quick hash will do. Their locator keeps a commit's blobs on one page of the index.
+  const piece = packPiece(store, json, () => `${locator}-${Bun.hash(json).toString(36)}`);
+  store.query("INSERT INTO spans VALUES (?, ?)").run(locator, piece);
 }
 
 /** Forgets the spans of a try that was lost, before the attempt starts again under the same locator. */
