@@ -2,6 +2,8 @@ name: Release
 on:
   push:
     tags: ["v*"]
+  # A rehearsal: it builds and tries every platform, and publishes nothing.
+  workflow_dispatch:
 permissions:
   contents: read
 defaults:
@@ -17,8 +19,14 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
-      - name: The tag is the package's version
-        run: test "$GITHUB_REF_NAME" = "v$(jq -r .version package.json)"
+      - name: The tag is the package's version, and heads the changelog
+        if: github.event_name == 'push'
+        run: |
+          version=$(jq -r .version package.json)
+          heading=$(grep -m 1 '^## ' CHANGELOG.md)
+          echo "Tag: $GITHUB_REF_NAME. Package: $version. Changelog: $heading"
+          test "$GITHUB_REF_NAME" = "v$version"
+          test "$heading" = "## $version"
       - run: ./scripts/release
       - uses: actions/upload-artifact@v4
         with:
@@ -49,6 +57,7 @@ jobs:
           ./niceeval exp
 
   publish:
+    if: github.event_name == 'push'
     needs: [check, try]
     runs-on: ubuntu-24.04
     permissions:
@@ -65,4 +74,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
         run: |
           awk '/^## / { entries++; next } entries == 1' CHANGELOG.md >notes.md
-          gh release create "$GITHUB_REF_NAME" dist/release/* --verify-tag --notes-file notes.md
+          case $GITHUB_REF_NAME in *-*) early=true ;; *) early=false ;; esac
+          gh release create "$GITHUB_REF_NAME" dist/release/* --verify-tag --notes-file notes.md --prerelease="$early"

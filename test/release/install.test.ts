@@ -96,6 +96,48 @@ test("the action's step puts its own version on PATH", async () => {
   expect((await sh(root, [join(read("path").trim(), "niceeval"), "--version"])).stdout).toBe(`${version}\n`);
 });
 
+const { jobs } = Bun.YAML.parse(readFileSync(join(repository, ".github/workflows/release.yml"), "utf8"));
+
+function runStep(job, word, root, env) {
+  const { run } = jobs[job].steps.find((step) => step.run?.includes(word));
+  const script = run.replace(/\$\{\{ matrix\.platform \}\}/, `${process.platform}-${process.arch}`);
+  return sh(root, ["bash", "-eo", "pipefail", "-c", script], env);
+}
+
+test.skipIf(!Bun.which("jq")).each([
+  ["v1.2.0", "1.2.0", 0],
+  ["v1.3.0", "1.2.0", 1],
+  ["v1.2.0", "1.1.0", 1],
+  ["v1.2.0", "1.2.0 (unreleased)", 1],
+])("the workflow checks the tag %s against the changelog's %s (component: reports)", async (tag, heading, code) => {
+  const { root } = project({ "package.json": '{ "version": "1.2.0" }', "CHANGELOG.md": `# Log\n\n## ${heading}\n` });
+  expect((await runStep("build", "CHANGELOG", root, { GITHUB_REF_NAME: tag })).code).toBe(code);
+});
+
+test("the workflow's trial passes an eval with the archive", async () => {
+  const { root } = project();
+  cpSync(join(release, archive), join(root, archive));
+  expect(await runStep("try", "init", root, { PATH })).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining("1 passed"),
+  });
+});
+
+test.each([
+  ["v1.2.0", false],
+  ["v1.2.0-rc.1", true],
+])("the workflow publishes %s with its own notes", async (tag, early) => {
+  const { root, read } = project({
+    "CHANGELOG.md": "# Log\n## 1.2.0\nNew.\n## 1.1.0\nOld.\n",
+    "dist/release/SHA256SUMS": "",
+    "bin/gh": '#!/bin/sh\necho "$@"\n',
+  });
+  chmodSync(join(root, "bin/gh"), 0o755);
+  const { stdout } = await runStep("publish", "gh ", root, { GITHUB_REF_NAME: tag, PATH: `${root}/bin:${PATH}` });
+  expect(stdout).toMatch(new RegExp(`^release create ${tag} dist/release/SHA256SUMS .*--prerelease=${early}`));
+  expect(read("notes.md")).toBe("New.\n");
+});
+
 async function npmInstall(source, files) {
   const user = project({ "package.json": '{ "type": "module" }', ...files });
   const install = ["npm", "install", "--save-dev", "--no-audit", "--no-fund", "--prefer-offline", source];
