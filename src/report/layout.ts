@@ -33,10 +33,11 @@ export function name(text: string): string {
   return harmless(text).replace(/[\t\n]/g, " ");
 }
 
-/** The first `most` items, drawn, and then a count of the rest. */
-export function firstOf<T>(items: readonly T[], most: number, draw: (shown: T[]) => string[]): string[] {
+/** The first `most` items, drawn, and then a count of the rest. In nested lists, `noun` says what is counted. */
+export function firstOf<T>(items: readonly T[], most: number, draw: (shown: T[]) => string[], noun?: string): string[] {
   const left = items.length - most;
-  return [...draw(items.slice(0, most)), ...(left > 0 ? [color.dim(`  … and ${formatCount(left)} more ${CUT}`)] : [])];
+  const rest = (): string => (noun ? `… and ${plural(left, `more ${noun}`)}` : `  … and ${formatCount(left)} more`);
+  return [...draw(items.slice(0, most)), ...(left > 0 ? [color.dim(`${rest()} ${CUT}`)] : [])];
 }
 
 /** Blocks of lines with an empty line between them. */

@@ -277,3 +277,9 @@ test("--failed --by gives the causes in each category where something did not pa
   expect((await p.run(["show", "q/a", "--by", "tag", "--failed"])).stdout).toBe("Every recorded attempt passed.\n");
   expect((await p.run(["show", "--by", "tag", "--stats"])).code).toBe(2);
 });
+
+test("one eval's history gives its locators, however many experiments ran it", async () => {
+  const p = suite("ab", Object.fromEntries([..."wxy"].map((id) => [`experiments/${id}.ts`, experimentOf()])));
+  await p.exp(["--all"]);
+  expect((await p.run(["show", "q/a", "--history"])).stdout.match(/@\w{8}/g)).toHaveLength(4);
+});

@@ -101,6 +101,23 @@ await t.send("hello"); t.succeeded();`),
     expect(view.faults).toEqual([]);
   });
 
+  test("a conclusion that rests on several runs does not lead to a comparison of two", async () => {
+    const p = project({
+      ...echo,
+      "experiments/other.ts": echo["experiments/local.ts"],
+      "evals/a.eval.ts": greets,
+      "evals/b.eval.ts": greets,
+    });
+    await p.exp(["--all"]);
+    await using view = await open((await serve(p)).url);
+    const link = view.page.getByRole("link", { name: "inconclusive" });
+    await link.waitFor();
+    await p.exp(["other", "a"]);
+    await view.sees("several runs");
+    await view.sees("inconclusive");
+    expect(await link.count()).toBe(0);
+  });
+
   test("exported files are shown without a project, and an unreadable one goes in a banner", async () => {
     const p = project({ ...echo, "evals/greets.eval.ts": greets });
     await p.exp();

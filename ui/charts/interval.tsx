@@ -4,7 +4,7 @@ import { formatPercent } from "../../src/model/format.ts";
 import { formatInterval } from "../../src/report/figures.ts";
 
 /** A share to one decimal place always, so that a column of them lines up. */
-export function alignedPercent(share: number): string {
+function alignedPercent(share: number): string {
   return formatPercent(share).replace(/^(\d+)%$/, "$1.0%");
 }
 

@@ -1,4 +1,4 @@
-import type { VNode } from "preact";
+import type { ComponentChildren, VNode } from "preact";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
 import type { Ranking } from "../../src/analysis/ranking.ts";
 import type { Summary } from "../../src/analysis/summary.ts";
@@ -101,10 +101,12 @@ function Tradeoff({ group, entrants, ranking }: Props): VNode | null {
 function Leaderboard({ group, entrants, ranking }: Props): VNode {
   const rankOf = ({ run }: ListedRun): Ranking["experiments"][number] | undefined =>
     ranking?.experiments.find(({ experimentId }) => experimentId === run.experimentId);
-  const against = (entrant: ListedRun): VNode | undefined => {
+  const against = (entrant: ListedRun): ComponentChildren => {
     const conclusion = rankOf(entrant)?.againstFirst?.conclusion;
+    // The Compare page takes two runs, and might conclude otherwise where the latest results come from more.
+    const isOneRun = [entrants[0], entrant].every((each) => each?.run.full && each.run.state === "completed");
     const link = href("compare", "", { a: entrants[0]?.run.id, b: entrant.run.id });
-    return conclusion && <a href={link}>{conclusion}</a>;
+    return conclusion && (isOneRun ? <a href={link}>{conclusion}</a> : conclusion);
   };
   const contest = entrants.length > 1;
   const notesOf = ({ run }: ListedRun): string[] =>

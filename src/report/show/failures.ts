@@ -35,7 +35,7 @@ function causeDrawer(
 
 export function failuresPage({ experiments, attempts, causes, notRecorded }: Failures, page: Page): string[] {
   const draw = causeDrawer(attempts, experiments.length > 1, page);
-  const groups = firstOf(causes, limit(page, 10), (shown) => draw(shown, causes.length > 4 ? 2 : 8));
+  const groups = firstOf(causes, limit(page, 10), (shown) => draw(shown, causes.length > 4 ? 2 : 8), "cause");
   return paragraphs(
     summaryTable(experiments, page.width),
     groups.length > 0 ? groups : [ALL_PASSED],
@@ -54,10 +54,10 @@ export function failuresByPage({ by, categories, attempts }: FailuresBy, page: P
       `${dimensionName(by)} ${color.bold(categoryName(key, page))}${pooled ? "" : ` in ${name(experimentIds.join())}`}`,
       passRate && `pass rate ${formatRate(passRate)} over ${plural(evals, "eval")}`,
     ),
-    ...firstOf(causes, limit(page, most + 1), (shown) => draw(shown, most)),
+    ...firstOf(causes, limit(page, most + 1), (shown) => draw(shown, most), "cause"),
   ];
   return paragraphs(
-    firstOf(categories, limit(page, 6), (shown) => paragraphs(...shown.map(block))),
+    firstOf(categories, limit(page, 6), (shown) => paragraphs(...shown.map(block)), pooled ? "value" : by),
     nextStep(attempts),
   );
 }

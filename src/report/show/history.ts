@@ -5,7 +5,7 @@ import { firstOf, hanging, limit, mark, name, type Page, paragraphs } from "../l
 import { table } from "../text.ts";
 import { facts } from "./heading.ts";
 
-/** Up to this many evals get a line for each run. More get one line each. */
+/** Up to this many histories, or any number of one eval, get a line for each run. More get one line each. */
 const IN_DETAIL = 3;
 
 function marks({ attempts }: HistoryEntry): string {
@@ -21,10 +21,10 @@ function runCells(entry: HistoryEntry): string[] {
   return [`  ${formatTime(startedAt)}`, marks(entry), shown?.locator ?? "", color.dim(name(notes))];
 }
 
-function inDetail({ experimentId, evalId, runs }: EvalHistory, page: Page): string[] {
+function inDetail({ experimentId, evalId, runs }: EvalHistory, most: number): string[] {
   return [
     `${color.bold(name(evalId))} in ${name(experimentId)}, newest first`,
-    ...firstOf(runs.toReversed(), limit(page, 16), (shown) => table(shown.map(runCells))),
+    ...firstOf(runs.toReversed(), most, (shown) => table(shown.map(runCells))),
   ];
 }
 
@@ -39,7 +39,10 @@ function strip({ runs }: EvalHistory, page: Page): string {
 }
 
 export function historyPage({ evals }: History, page: Page): string[] {
-  if (evals.length <= IN_DETAIL) return paragraphs(...evals.map((history) => inDetail(history, page)));
+  if (evals.length <= IN_DETAIL || evals.every(({ evalId }) => evalId === evals[0]?.evalId)) {
+    const most = limit(page, Math.max(3, Math.floor(48 / Math.max(evals.length, IN_DETAIL))));
+    return paragraphs(...evals.map((history) => inDetail(history, most)));
+  }
   const byExperiment = Map.groupBy(evals, ({ experimentId }) => experimentId);
   const spotless = ({ runs }: EvalHistory): number =>
     Number(runs.every(({ attempts }) => attempts.every(({ verdict }) => verdict === "passed")));

@@ -106,7 +106,7 @@ export function overviewPage({ experiments, attempts }: Overview, page: Page): s
   };
   return paragraphs(
     summaryTable(experiments, page.width),
-    firstOf(experiments, limit(page, 8), (shown) => paragraphs(...shown.map(details))),
+    firstOf(experiments, limit(page, 8), (shown) => paragraphs(...shown.map(details)), "experiment"),
     nextStep(attempts),
   );
 }
