@@ -7,7 +7,7 @@ interface LineOptions {
 }
 
 export async function readLines(
-  stream: ReadableStream<Uint8Array>,
+  stream: AsyncIterable<Uint8Array>,
   onLine: (line: string) => void,
   { afterBatch, onRest, enough = Number.POSITIVE_INFINITY }: LineOptions = {},
 ): Promise<void> {

@@ -17,7 +17,10 @@ function startTime(pid: number): string | undefined {
 
 const PID_NAMESPACE = "/proc/self/ns/pid";
 /** Containers may share a host name, yet each numbers its own processes. */
-const HOST = existsSync(PID_NAMESPACE) ? `${hostname()}.${statSync(PID_NAMESPACE).ino}` : hostname();
+const HOST =
+  process.platform === "linux" && existsSync(PID_NAMESPACE)
+    ? `${hostname()}.${statSync(PID_NAMESPACE).ino}`
+    : hostname();
 
 export function ownerOf(pid: number = process.pid): Owner {
   return `${HOST}/${pid}/${startTime(pid) ?? ""}`;

@@ -19,7 +19,9 @@ export function projectPath(path: string): string {
  */
 export function projectFrames(stack: string | undefined, direct = false): SourceLocation[] {
   const frames: SourceLocation[] = [];
-  for (const [, path = "", line] of stack?.matchAll(FRAME) ?? []) {
+  for (const [, written = "", line] of stack?.matchAll(FRAME) ?? []) {
+    // On Windows a frame may have either kind of slash.
+    const path = written.replaceAll("/", sep);
     const isOwn = path.startsWith(OWN_CODE);
     if (isOwn && direct) break;
     if (isOwn || !isAbsolute(path) || path.includes(`${sep}node_modules${sep}`)) continue;

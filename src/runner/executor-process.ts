@@ -47,7 +47,6 @@ export interface ExecutorProcess {
 /** Starts an executor. All that it says is masked here, before anything can store or print it. */
 export function startExecutor(root: string, listener: ExecutorListener = {}): ExecutorProcess {
   const { child, kill, release } = spawnExecutor(root);
-  const channel = child.stdio[MESSAGE_FD] as number;
   let outbox = "";
   let lastWords = "";
 
@@ -87,7 +86,7 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
     executor.listener.notice?.({ type: "print", text });
   }
 
-  const messages = readLines(Bun.file(channel).stream(), receive, {
+  const messages = readLines(chunksFrom(child.stdio[MESSAGE_FD] as number), receive, {
     afterBatch: () => executor.listener.caughtUp?.(),
   }).catch((error) => {
     // Project code may have written to the channel. Nothing more can be heard, so this is a death like any other.
@@ -111,7 +110,6 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
       kill();
       release();
       await messages;
-      closeSync(channel);
       // A daemon that it started may hold its output open for ever.
       await Promise.race([Promise.all(output), new Promise((resolve) => setTimeout(resolve, 50).unref())]);
       const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${code}`;
@@ -122,4 +120,14 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
     }),
   };
   return executor;
+}
+
+/** Reads an extra pipe to its end, and closes it. On Windows it is a handle, which only a socket can take. */
+async function* chunksFrom(fd: number): AsyncIterable<Uint8Array> {
+  if (process.platform === "win32") return yield* require("node:net").connect({ fd });
+  try {
+    yield* Bun.file(fd).stream();
+  } finally {
+    closeSync(fd);
+  }
 }
