@@ -92,6 +92,12 @@ describe("loadCsv", () => {
     ["\n", 1, "empty"],
   ])("%j is refused with its line", (text, line, cause) => expectFault(load(loadCsv, text), line, cause));
 
+  test("a column that the schema lacks is explained by the header that was read", async () => {
+    const fixFor = (text) => load(loadCsv, text, z.object({ question: z.string() })).catch(({ fix }) => fix);
+    expect(await fixFor("My cases\nquestion\nWhy\n")).toContain('"My cases" was read as the header. If it is a title');
+    expect(await fixFor("id,Question\n1,Why\n")).toContain('The header has: "id", "Question"');
+  });
+
   test("any table that a CSV writer saves comes back whole", async () => {
     const cell = fc.string({ unit: fc.constantFrom(...'ab ,;\t|"\né中') });
     const table = fc.array(fc.record({ id: fc.nat().map(String), q: cell, a: cell }), { minLength: 1 });

@@ -9,7 +9,7 @@ export interface CsvLayout {
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const SAMPLE_LENGTH = 256 * 1024;
-const MAX_TITLES = 3;
+export const MAX_TITLES = 3;
 
 /** Finds the delimiter and the header from the start of the file, and throws where two readings are equally good. */
 export function layoutOf(file: DataFile): CsvLayout {

@@ -1,4 +1,5 @@
-import { layoutOf } from "./csv-layout.ts";
+import { clip } from "../../model/secrets.ts";
+import { layoutOf, MAX_TITLES } from "./csv-layout.ts";
 import { type CsvRow, isFilled, rowsOf } from "./csv-rows.ts";
 import { type DataFile, faultAt, type Parsed, quoted } from "./data-file.ts";
 
@@ -50,7 +51,20 @@ export function readCsv(file: DataFile): Parsed<Record<string, string>[]> {
     }
     return row;
   });
-  return { value, offsetOf: ([row]) => rows[row as number]?.offset ?? 0 };
+  return {
+    value,
+    offsetOf: ([row]) => rows[row as number]?.offset ?? 0,
+    adviceOn: (field) => (typeof field === "string" ? missingColumn(field, names, rows) : undefined),
+  };
+}
+
+/** Nothing in a file of one column tells a title from the header. Only the schema does, by asking for a later row. */
+function missingColumn(field: string, names: string[], rows: CsvRow[]): string | undefined {
+  if (names.includes(field)) return undefined;
+  const below = rows.slice(0, MAX_TITLES).some(({ cells }) => cells[0]?.trim() === field);
+  if (names.length === 1 && below)
+    return `${quoted(names[0] ?? "")} was read as the header. If it is a title, remove it.`;
+  return `There is no such column. The header has: ${clip(names.map(quoted).join(", "), 400)}`;
 }
 
 function namesOf(file: DataFile, { cells, offset }: CsvRow): string[] {

@@ -18,6 +18,8 @@ export interface Parsed<Value = unknown> {
   value: Value;
   /** Where in the text the part of `value` at this path starts. Called only to report a fault. */
   offsetOf(path: PropertyKey[]): number | Promise<number>;
+  /** What to do about a field of a row that does not fit the schema, where the file's form suggests something. */
+  adviceOn?(field: PropertyKey | undefined): string | undefined;
 }
 
 /** An error that names the file, and the line that holds `offset`. */

@@ -12,7 +12,7 @@ export async function validate(file: DataFile, parsed: Parsed, schema: StandardS
   const result = await schema["~standard"].validate(parsed.value);
   if (!result.issues) return result.value;
   const path = pathOf(result.issues[0]);
-  throw misfit(file, await parsed.offsetOf(path), path, result.issues);
+  throw misfit(file, await parsed.offsetOf(path), path, result.issues, parsed);
 }
 
 /** Checks each row. A schema of the whole list is understood too, by its refusing a row outright and taking the list. */
@@ -36,15 +36,20 @@ export async function validateRows(
       if (!whole.issues && Array.isArray(whole.value)) return whole.value;
       const [index, ...inRow] = pathOf(whole.issues?.[0]);
       if (whole.issues && typeof index === "number")
-        throw misfit(file, await parsed.offsetOf([index]), inRow, whole.issues);
+        throw misfit(file, await parsed.offsetOf([index]), inRow, whole.issues, parsed);
     }
-    throw misfit(file, await parsed.offsetOf([rows.length]), path, result.issues);
+    throw misfit(file, await parsed.offsetOf([rows.length]), path, result.issues, parsed);
   }
   return rows;
 }
 
-function misfit(file: DataFile, offset: number, path: PropertyKey[], [issue]: readonly Issue[]): Error {
+function misfit(file: DataFile, offset: number, path: PropertyKey[], [issue]: readonly Issue[], parsed: Parsed): Error {
   const field = path.length > 0 ? `${z.core.toDotPath(path)}: ` : "";
   const cause = `${field}${issue?.message.replace(/^Invalid input: /, "")}`;
-  return faultAt(file, offset, cause, "Correct the data, or the schema that it is loaded with.");
+  return faultAt(
+    file,
+    offset,
+    cause,
+    parsed.adviceOn?.(path[0]) ?? "Correct the data, or the schema that it is loaded with.",
+  );
 }
