@@ -91,7 +91,7 @@ export async function runCommand(
   const takeStdout = (chunk: Uint8Array): void => {
     stdout.add(chunk);
     try {
-      options.onStdout?.(decoder.decode(chunk, { stream: true }));
+      if (!fault) options.onStdout?.(decoder.decode(chunk, { stream: true }));
     } catch (error) {
       fault ??= error;
       outcome.resolve("abort");

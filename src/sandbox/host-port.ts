@@ -12,18 +12,25 @@ import { shareFromHost } from "./tools.ts";
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\]|0\.0\.0\.0)$/;
 const portsByMachine = new WeakMap<Machine, Map<string, Promise<number>>>();
 
+/** Undefined for a URL that is not on this machine's loopback. */
+export function loopbackAddress(url: string): { hostname: string; port: number } | undefined {
+  const target = URL.parse(url);
+  if (!target || !LOOPBACK.test(target.hostname)) return undefined;
+  const port = Number(target.port || (/^(https|wss):/.test(target.protocol) ? 443 : 80));
+  return { hostname: target.hostname.replace(/[[\]]/g, ""), port };
+}
+
 /**
  * Turns a URL on the host's loopback into one that works inside. Connections travel over a command's input and
  * output, so nothing listens on a network and the sandbox needs none. Other URLs are given back as they are.
  */
 export async function reachHost(sandbox: Sandbox, url: string): Promise<string> {
   const machine = machineOf(sandbox);
-  const target = URL.parse(url);
-  if (!target || !LOOPBACK.test(target.hostname) || machine.hostNetwork) return url;
-  const host = target.hostname.replace(/[[\]]/g, "");
-  const port = Number(target.port || (/^(https|wss):/.test(url) ? 443 : 80));
+  const address = loopbackAddress(url);
+  if (!address || machine.hostNetwork) return url;
+  const { hostname: host, port } = address;
   const ports = portsByMachine.getOrInsertComputed(machine, () => new Map());
-  const inside = await ports.getOrInsertComputed(target.host, () => startRelay(sandbox, host, port));
+  const inside = await ports.getOrInsertComputed(`${host}:${port}`, () => startRelay(sandbox, host, port));
   return url.replace(
     /(?<=\/\/(?:[^/?#]*@)?)[^/?#@]+(?=[/?#]|$)/,
     `${host === "localhost" ? host : "127.0.0.1"}:${inside}`,

@@ -1,6 +1,9 @@
+import { StringDecoder } from "node:string_decoder";
 import { formatCount } from "../model/format.ts";
 
 export const OUTPUT_LIMIT: number = 16 * 2 ** 20;
+/** Pages that are never written cost nothing, while each step leaves the last buffer as garbage. */
+const GROWTH = 16;
 
 export interface BoundedOutput {
   add(chunk: Uint8Array): void;
@@ -11,28 +14,32 @@ export interface BoundedOutput {
 /** Collects a stream in fixed memory. Past `limit` bytes it keeps the head and the tail, and says what it left out. */
 export function boundedOutput(limit: number = OUTPUT_LIMIT): BoundedOutput {
   const half = limit / 2;
-  const head: Uint8Array[] = [];
-  let ring: Buffer | undefined;
+  /** The head, and after it the tail as a ring. */
+  let kept = Buffer.alloc(0);
   let total = 0;
+  const next = (): number => (total < half ? total : half + (total % half));
   return {
     add(chunk) {
+      const needed = Math.min(limit, total + chunk.length);
+      if (needed > kept.length) {
+        const larger = Buffer.allocUnsafeSlow(Math.min(limit, needed * GROWTH));
+        kept.copy(larger, 0, 0, total);
+        kept = larger;
+      }
       for (let from = 0; from < chunk.length; ) {
-        const at = total % half;
-        const piece = chunk.subarray(from, from + half - at);
-        if (total < half) head.push(Buffer.from(piece));
-        else {
-          ring ??= Buffer.allocUnsafe(half);
-          ring.set(piece, at);
-        }
+        const piece = chunk.subarray(from, from + limit - next());
+        kept.set(piece, next());
         from += piece.length;
         total += piece.length;
+        // Left to itself, the collector lets a flood's chunks pile up to many times the limit.
+        if (total > OUTPUT_LIMIT && total % (OUTPUT_LIMIT / 2) === 0) Bun.gc(false);
       }
     },
     text() {
-      if (!ring) return Buffer.concat(head).toString();
-      if (total <= limit) return Buffer.concat([...head, ring.subarray(0, total - half)]).toString();
-      const tail = Buffer.concat([ring.subarray(total % half), ring.subarray(0, total % half)]);
-      return `${Buffer.concat(head)}\n[truncated: ${formatCount(total - limit)} bytes left out]\n${tail}`;
+      if (total <= limit) return kept.toString("utf8", 0, total);
+      const decoder = new StringDecoder();
+      const tail = decoder.write(kept.subarray(next())) + decoder.end(kept.subarray(half, next()));
+      return `${kept.subarray(0, half)}\n[truncated: ${formatCount(total - limit)} bytes left out]\n${tail}`;
     },
     get truncated() {
       return total > limit;

@@ -44,6 +44,17 @@ for (const { name, source, missing } of [...providers, unisolated]) {
     expect([idle.count(), await p.leftovers()]).toEqual([0, []]);
   });
 
+  it(`a kept sandbox loses its processes, on ${name}`, async () => {
+    const idle = sleeper();
+    const p = await sandboxProject({
+      "experiments/e.ts": shellExperiment(source),
+      "evals/a.eval.ts": sandboxEval(`async test(t) { await t.send("${idle.command} &"); t.check(1, m.equals(2)); }`),
+    });
+    expect((await p.exp(["--keep-sandbox"])).receipt.failed).toBe(1);
+    await until(() => idle.count() === 0);
+    expect((await p.run(["sandbox", "stop", "--all"])).stdout).toBe("Removed 1 sandbox.\n");
+  });
+
   it(`a crashed executor leaves nothing, on ${name}`, async () => {
     const idle = sleeper();
     const p = await sandboxProject({

@@ -38,9 +38,10 @@ for (const { name, source, missing } of providers) {
     const p = await sandboxProject({
       "experiments/e.ts": shellExperiment(source),
       "evals/a.eval.ts": sandboxEval(`async test(t) {
+        const before = process.resourceUsage().maxRSS;
         const { stdout } = await t.sandbox.runShell("dd if=/dev/zero bs=1000000 count=1000; printf end");
+        t.check((process.resourceUsage().maxRSS - before) / 1024, m.satisfies((megabytes) => megabytes < 85));
         t.check(stdout.slice(2 ** 23, 2 ** 23 + 45) + stdout.slice(-3), m.matches(/truncated: 983,222,787 bytes left out.*end/s));
-        t.check(process.resourceUsage().maxRSS / 1024, m.satisfies((megabytes) => megabytes < 300));
       }`),
     });
     expect(await p.exp()).toMatchObject({ problems: [], code: 0 });

@@ -31,14 +31,16 @@ function driverOf(settings: LocalSettings): Driver {
   return {
     address: { driver: "local", settings: JSON.stringify(settings) },
     keepsSpare: true,
-    async create({ id }) {
+    async create({ id, keepable }) {
       const folder = join(parent, id);
       mkdirSync(folder, { mode: 0o700 });
       for (const name of Object.keys(INSIDE)) mkdirSync(join(folder, name));
-      return { ...(walls ? await isolated(folder, walls) : unisolated(folder)), startsEmpty: true };
+      if (walls) return { ...(await isolated(folder, walls)), startsEmpty: true };
+      // One that is kept is not destroyed, and must still lose its processes.
+      return { ...unisolated(folder), startsEmpty: true, stop: () => keepable && killOnHost(id) };
     },
     async destroy(id) {
-      if (!walls) await Bun.spawn(["/bin/sh", "-c", KILL_SCRIPT, "sh", id], { stdout: "ignore" }).exited;
+      if (!walls) await killOnHost(id);
       await removeFolder(join(parent, id));
     },
     async enter(id, argv) {
@@ -106,6 +108,10 @@ function unisolated(folder: string): Machine {
       throw new UserError(`${path} leads out of the sandbox.`, { code: "no-file" });
     },
   };
+}
+
+function killOnHost(id: string): Promise<number> {
+  return Bun.spawn(["/bin/sh", "-c", KILL_SCRIPT, "sh", id], { stdout: "ignore" }).exited;
 }
 
 function execOnHost(folder: string, { argv, env, stdin, onStdout, onStderr }: ExecRequest): Promise<number> {
