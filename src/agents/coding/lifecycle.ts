@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { UserError } from "../../model/errors.ts";
 import type { Ingredients } from "../../model/hash.ts";
 import type { AttemptContext } from "../../model/hooks.ts";
-import { reachHost } from "../../sandbox/host-port.ts";
+import { loopbackAddress, reachHost } from "../../sandbox/host-port.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { installing } from "../../sandbox/surface.ts";
 import type { Agent } from "../agent.ts";
@@ -86,12 +86,8 @@ async function prepare(
 
 /** A CLI would retry a local server that is not running for minutes, so that is checked here. */
 async function reach(sandbox: Sandbox, url: string): Promise<string> {
-  const { hostname, port, protocol } = new URL(url);
-  if (/^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname)) {
-    const address = {
-      hostname: hostname.replace(/[[\]]/g, ""),
-      port: Number(port || (protocol === "http:" ? 80 : 443)),
-    };
+  const address = loopbackAddress(url);
+  if (address) {
     const socket = await Bun.connect({ ...address, socket: { data() {} } }).catch((cause) => {
       throw new UserError(`Cannot reach ${url}: the connection was refused.`, {
         code: "unreachable",

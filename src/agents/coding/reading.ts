@@ -5,7 +5,7 @@ import { addUsage } from "../../model/usage.ts";
 import { builtInCall } from "../canonical-tools.ts";
 import { priced } from "../cost.ts";
 import type { Send } from "./cli.ts";
-import { readJsonl } from "./jsonl.ts";
+import { followJsonl } from "./jsonl.ts";
 
 /** Marks kinds of evidence as partial, so that the turn cannot prove that something did not happen. */
 export function withGaps(turn: Turn, ...kinds: (keyof EvidenceCoverage)[]): Turn {
@@ -19,8 +19,9 @@ export function usedSubagent({ events }: Pick<Turn, "events">): boolean {
 
 /** The JSON lines that a script prints: how the files that a CLI keeps are read. */
 export async function recorded({ ctx }: Send, script: string, ...args: string[]): Promise<Record<string, unknown>[]> {
-  const { stdout } = await ctx.sandbox.runCommand("sh", ["-c", script, "sh", ...args], { check: false });
-  return readJsonl(stdout).frames;
+  const { onStdout, end } = followJsonl();
+  await ctx.sandbox.runCommand("sh", ["-c", script, "sh", ...args], { check: false, onStdout });
+  return end().frames;
 }
 
 /** Keeps the items that no earlier turn of this conversation has had. */

@@ -6,11 +6,9 @@ import type { CommandResult } from "../../sandbox/sandbox.ts";
 import type { AgentContext } from "../agent.ts";
 import type { Cli, Prepared, Send } from "./cli.ts";
 import { diagnoseFailure, hitOwnLimit, serverFailed } from "./failure.ts";
-import { readJsonl } from "./jsonl.ts";
+import { followJsonl, type Jsonl } from "./jsonl.ts";
 import { withGaps } from "./reading.ts";
 import { writeFile } from "./shared.ts";
-
-const MAX_TRANSCRIPT = 256 * 2 ** 20;
 
 /** Runs the CLI once, and reads what it did. */
 export async function runTurn(cli: Cli, prepared: Prepared, input: TurnInput, ctx: AgentContext): Promise<Turn> {
@@ -51,50 +49,28 @@ async function promptOf(
   throw new UserError("A coding agent cannot be sent an empty message.", { fix: "Give t.send some text." });
 }
 
-async function run(
-  cli: Cli,
-  send: Send,
-): Promise<{ frames: unknown[]; damaged: boolean; result: Pick<CommandResult, "exitCode" | "stderr"> }> {
+async function run(cli: Cli, send: Send): Promise<Jsonl & { result: CommandResult }> {
   const { sandbox, telemetry, progress } = send.ctx;
   const { args, env, files, stdin } = cli.launch(send);
   if (files) await sandbox.writeFiles(files);
 
-  const frames: unknown[] = [];
   const events: AgentEvent[] = [];
   const reducer = cli.reducer(send);
   send.ctx.unfinished = () => ({ events });
 
-  function onFrame(frame: unknown): void {
-    frames.push(frame);
+  // What this throws kills the CLI.
+  const { onStdout, end } = followJsonl((frame) => {
     const fault = cli.hopeless?.(frame, send);
     if (fault) throw fault;
     for (const event of reducer.add(frame)) {
       events.push(event);
       if (event.type === "action.called") progress({ message: `${cli.title}: ${event.name}` });
     }
-  }
-
-  // Giving up errors the attempt, and the CLI ends with its sandbox.
-  const givenUp = Promise.withResolvers<never>();
-  let [partLine, size, damaged] = ["", 0, false];
-  function onStdout(text: string): void {
-    try {
-      size += text.length;
-      if (size > MAX_TRANSCRIPT) throw new UserError(`${cli.title} printed over 256 MiB in one turn.`);
-      const end = text.lastIndexOf("\n") + 1;
-      const lines = readJsonl(end > 0 ? partLine + text.slice(0, end) : "");
-      partLine = end > 0 ? text.slice(end) : partLine + text;
-      damaged ||= lines.damaged;
-      lines.frames.forEach(onFrame);
-    } catch (error) {
-      givenUp.reject(error);
-    }
-  }
+  });
 
   progress({ message: `${cli.title} is working` });
   const [program = "", ...leading] = send.command;
   const options = { env: { ...telemetry?.env, ...env, ...send.options.env }, check: false, stdin, onStdout };
-  const result = await Promise.race([sandbox.runCommand(program, [...leading, ...args], options), givenUp.promise]);
-  onStdout("\n");
-  return { frames, damaged, result };
+  const result = await sandbox.runCommand(program, [...leading, ...args], options);
+  return { ...end(), result };
 }

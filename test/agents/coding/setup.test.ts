@@ -125,7 +125,7 @@ printf '{"type":"item.completed","item":{"id":"0","type":"agent_message","text":
     ["a bad exit after a whole transcript", `${DONE}exit 9`, {}, "Codex exited with code 9"],
     ["silence", "true", {}, "It printed nothing."],
     ["an outage", print({ type: "turn.failed", error: { message: "unexpected status 500" } }), {}, "status 500"],
-    ["endless output", "yes | tr -d '\\n'", {}, "printed over 256 MiB"],
+    ["endless output", "yes | tr -d '\\n'", {}, "transcript is over 256 MiB"],
     ["a missing MCP command", DONE, { mcpServers: [{ name: "docs", command: "nope" }] }, "docs needs nope"],
     ["a missing skill", DONE, { skills: ["skills/nope"] }, "there is no folder at"],
     ["a folder of skills", DONE, { skills: ["skills"] }, "There is no SKILL.md in"],
@@ -180,6 +180,27 @@ ${print({ type: "thread.started", thread_id: "s" })}${DONE}`;
     expect((await scripted(filler + print(says("middle")) + filler + DONE, body).exp()).receipt.passed).toBe(1);
     const broken = scripted(`echo '{"type":"item.started","item'\n${print(says("middle"))}${DONE}`, body);
     expect((await broken.exp()).receipt).toMatchObject({ passed: 0, errored: 1 });
+  });
+
+  test("a CLI's own files are read whole, however long", async () => {
+    const usage = { input_tokens: 1, output_tokens: 0 };
+    const record = JSON.stringify({
+      type: "token_usage_record",
+      payload: { session_id: "s", response_id: "&", usage },
+    });
+    const script = `mkdir -p ~/.codex/sessions; seq 200 | sed 's/.*/${record}/; s/$/${" ".repeat(100_000)}/' >~/.codex/sessions/s.jsonl
+${print({ type: "thread.started", thread_id: "s" })}${DONE}`;
+    const made = scripted(script, 'await report((await t.send("Hi")).usage); t.succeeded();');
+    expect((await made.exp()).problems).toEqual([]);
+    expect(made.report()).toMatchObject({ inputTokens: 200 });
+  });
+
+  test("a CLI that prints over 256 MiB is stopped, with advice", async () => {
+    const body = `const { fix } = await t.send("Hi").catch((error) => error);
+await report([fix, (await t.sandbox.runShell("cat /proc/*/comm")).stdout.includes("yes")]);`;
+    const made = scripted(`yes ${"x".repeat(1000)}`, body);
+    await made.exp();
+    expect(made.report()).toEqual([expect.stringContaining("Split the task"), false]);
   });
 
   test("what the agent did before it died or timed out is kept", async () => {
