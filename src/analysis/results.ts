@@ -1,7 +1,7 @@
 // Evals with their slots. The documents are all made from these.
 import type { EvalEntry, GitState, RunHeader } from "../model/run.ts";
 import { listedEvals, runAt, type StoredRun, storedSummary } from "../store/read.ts";
-import { type StoredSlot, slotsByEval } from "../store/read-slots.ts";
+import { eachSlot, type StoredSlot, slotsByEval } from "../store/read-slots.ts";
 import type { Store } from "../store/store.ts";
 import { type FilledSlot, type Summary, summarize } from "./summary.ts";
 import { addToTally, emptyTally, isSample, type Tally } from "./tally.ts";
@@ -93,10 +93,12 @@ export function* eachEval(store: Store, run: StoredRun, entries = entriesOf(stor
 }
 
 /** A run's summary, counted from its attempts. */
-export function countSummary(store: Store, run: StoredRun, entries = entriesOf(store, run)): Summary {
-  const { config } = run.header;
-  const slots = eachEval(store, run, entries).flatMap((each) => each.slots);
-  return summarize(config, entries.length * config.attempts, slots, entries.length);
+export function countSummary(
+  store: Store,
+  { key, header: { config, evals } }: StoredRun,
+  slots: Iterable<StoredSlot> = eachSlot(store, key),
+): Summary {
+  return summarize(config, evals * config.attempts, slots, evals);
 }
 
 /** A run's summary, without reading its attempts once it is published. */

@@ -20,9 +20,14 @@ export interface Source {
   error: AttemptError | null;
 }
 
-function evalFileOf({ paths }: Sources, evalId: string): string | undefined {
+export function evalFileOf({ paths }: Sources, evalId: string): string | undefined {
   const stem = (path: string): string => path.replace(/^evals\/|[./]eval\.\w+$/g, "");
   return paths.find((path) => /[./]eval\.\w+$/.test(path) && `${evalId}/`.startsWith(`${stem(path)}/`));
+}
+
+export function sourceFile(sources: Sources, path: string): SourceFile {
+  const { state, value } = sources.read(path);
+  return { path, state, text: value ?? null };
 }
 
 export function source({ store, read, fingerprint, summary, run }: OpenAttempt): Source {
@@ -30,12 +35,7 @@ export function source({ store, read, fingerprint, summary, run }: OpenAttempt):
   const { assertions = [], error } = outcome.value ?? {};
   const sources = readSources(store, fingerprint);
   const paths = new Set([evalFileOf(sources, summary.evalId), error?.file, ...assertions.map(({ file }) => file)]);
-  const files = [...paths]
-    .filter((path) => path !== undefined)
-    .map((path): SourceFile => {
-      const { state, value } = sources.read(path);
-      return { path, state, text: value ?? null };
-    });
+  const files = [...paths].filter((path) => path !== undefined).map((path) => sourceFile(sources, path));
   return {
     summary,
     evidence: { source: files[0]?.state ?? sources.state, outcome: outcome.state },

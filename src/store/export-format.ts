@@ -52,6 +52,8 @@ export const Lines = {
     git: GitState.nullable(),
     evals: z.array(EvalEntry),
   }),
+  /** More evals of the run before it, since one line for a great many would take much memory to read. */
+  evals: z.object({ evals: z.array(EvalEntry) }),
   /** It belongs to the run before it. */
   slot: z.object({
     evalId: z.string(),
@@ -69,10 +71,10 @@ export type Line<Type extends LineType> = z.infer<(typeof Lines)[Type]>;
 export type Counts = Record<Exclude<LineType, "end">, number>;
 
 export function noLines(): Counts {
-  return { text: 0, attempt: 0, run: 0, slot: 0 };
+  return { text: 0, attempt: 0, run: 0, evals: 0, slot: 0 };
 }
 
-/** After a long line, such as a large run's, the collector would let the heap grow to twice what that took. */
-export function collectNowAndThen(line: number): void {
-  if (line % 20_000 === 0) Bun.gc(true);
+/** Left to itself, the collector lets the heap grow to several times what is in use. */
+export function collectNowAndThen(records: number): void {
+  if (records % 20_000 === 0) Bun.gc(true);
 }

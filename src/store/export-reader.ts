@@ -85,8 +85,9 @@ function* checkedLines(path: string): Generator<ReadLine> {
     const fields = parse(Lines[type], raw, `${path} is damaged at line ${number}`, { code: "invalid", fix: AGAIN });
     if (type === "end") {
       const written = (fields as Line<"end">).counts;
-      const [kind, count] = Object.entries(counts).find(([kind, count]) => written[kind] !== count) ?? [];
-      if (kind) throw damagedAt(path, number, `${written[kind]} ${kind} lines were written, and ${count} are here`);
+      const [kind, count] = Object.entries(counts).find(([kind, count]) => (written[kind] ?? 0) !== count) ?? [];
+      if (kind)
+        throw damagedAt(path, number, `${written[kind] ?? 0} ${kind} lines were written, and ${count} are here`);
       stage = "ended";
     } else {
       counts[type]++;

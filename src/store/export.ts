@@ -4,6 +4,7 @@ import { EVIDENCE_KINDS } from "../model/evidence.ts";
 import { contentHash } from "../model/hash.ts";
 import { formatLocator } from "../model/locator.ts";
 import { parse } from "../model/parse.ts";
+import type { EvalEntry } from "../model/run.ts";
 import { VERSION } from "../model/version.ts";
 import {
   type Counts,
@@ -78,21 +79,30 @@ export function evalsJsonOf(store: Store, runKey: number): string | undefined {
   return json !== undefined && contentHash(json) === hash ? json : undefined;
 }
 
-/** Hands over an export piece by piece, with no more than one attempt in memory. */
-export function exportRuns(store: Store, runs: readonly StoredRun[], write: (text: string) => void): Counts {
+const BATCH_CHARACTERS = 2 ** 16;
+
+/** Parses a list of evals a part at a time. It is cut where one starts, and no JSON string can hold that text. */
+function* batchesOf(json: string): Generator<EvalEntry[], undefined> {
+  for (let from = 1; from < json.length; ) {
+    const to = json.indexOf('},{"id":', from + BATCH_CHARACTERS) + 1 || json.length - 1;
+    yield JSON.parse(`[${json.slice(from, to)}]`);
+    from = to + 1;
+  }
+}
+
+/** Hands over the lines of an export one by one, with no more than one attempt in memory. */
+export function exportRuns(store: Store, runs: readonly StoredRun[], write: (line: string) => void): Counts {
   const counts = noLines();
-  /** A line is written in parts, since joining large ones would copy them. */
-  function putJson(type: LineType, ...parts: string[]): void {
-    if (parts.reduce((bytes, part) => bytes + Buffer.byteLength(part), 0) > MAX_LINE_BYTES) {
-      throw new UserError(`A record is too large to export, at over 512 MiB: ${parts[0]?.slice(0, 80)}…`, {
+  function put<Type extends LineType>(type: Type, fields: Line<Type>): void {
+    const line = JSON.stringify({ type, ...fields });
+    if (Buffer.byteLength(line) > MAX_LINE_BYTES) {
+      throw new UserError(`A record is too large to export, at over 512 MiB: ${line.slice(0, 80)}…`, {
         fix: "Leave its run out, by naming the others with --run",
       });
     }
-    for (const part of [...parts, "\n"]) write(part);
-    if (type !== "end") collectNowAndThen(++counts[type]);
+    write(`${line}\n`);
+    if (type !== "end") collectNowAndThen(++counts[type as keyof Counts]);
   }
-  const put = <Type extends LineType>(type: Type, fields: Line<Type>): void =>
-    putJson(type, JSON.stringify({ type, ...fields }));
 
   const producer = { name: "niceeval", version: VERSION };
   write(`${JSON.stringify({ format: EXPORT_FORMAT, schemaVersion: EXPORT_VERSION, producer })}\n`);
@@ -110,8 +120,9 @@ export function exportRuns(store: Store, runs: readonly StoredRun[], write: (tex
     const completion = state === "running" || state === "unfinished" ? null : state;
     const evalsJson = evalsJsonOf(store, key);
     if (!evalsJson) throw damagedRun(header.id);
-    const rest: Omit<Line<"run">, "evals"> = { header, completion, completedAt, git };
-    putJson("run", `${JSON.stringify({ type: "run", ...rest }).slice(0, -1)},"evals":`, evalsJson, "}");
+    const batches = batchesOf(evalsJson);
+    put("run", { header, completion, completedAt, git, evals: batches.next().value ?? [] });
+    for (const evals of batches) put("evals", { evals });
     for (const slot of slots.iterate(key)) put("slot", { ...slot, locator: formatLocator(slot.locator) });
   }
   put("end", { counts });

@@ -2,6 +2,8 @@ import type { SQLQueryBindings } from "bun:sqlite";
 import { UserError } from "../model/errors.ts";
 import { formatLocator } from "../model/locator.ts";
 import { Completion } from "../model/run.ts";
+import { collectNowAndThen } from "./export-format.ts";
+import { putEvalsPiece } from "./open-exports.ts";
 import { allRuns } from "./reach.ts";
 import { evalsPiece, runAt, type StoredRun } from "./read.ts";
 import type { Store } from "./store.ts";
@@ -26,8 +28,11 @@ export function importRuns(store: Store, opened: Store, summarize: (run: StoredR
   function copy(table: string, columns: string, rest = "", admit: (row: Row) => boolean = () => true): number {
     using rows = opened.prepare<Row, []>(`SELECT ${columns} FROM ${table} ${rest}`);
     using insert = store.prepare(`INSERT OR IGNORE INTO ${table} VALUES (${rows.columnNames.map(() => "?")})`);
-    let copied = 0;
-    for (const row of rows.iterate()) if (admit(row)) copied += insert.run(...Object.values(row)).changes;
+    let [seen, copied] = [0, 0];
+    for (const row of rows.iterate()) {
+      collectNowAndThen(++seen);
+      if (admit(row)) copied += insert.run(...Object.values(row)).changes;
+    }
     return copied;
   }
 
@@ -39,10 +44,9 @@ export function importRuns(store: Store, opened: Store, summarize: (run: StoredR
     });
   }
 
-  /** Its list of evals is copied as it is stored, without being read into memory. */
   function addRun({ key, header }: StoredRun): number {
     const added = beginRun(store, header, []);
-    store.query("UPDATE runs SET evals = ? WHERE key = ?").run(evalsPiece(opened, key), added);
+    putEvalsPiece(store, added, evalsPiece(opened, key));
     return added;
   }
 

@@ -2,7 +2,7 @@ import { constants, Database } from "bun:sqlite";
 import { UserError } from "../model/errors.ts";
 import { EVIDENCE_KINDS } from "../model/evidence.ts";
 import { parseLocator } from "../model/locator.ts";
-import { putBlob } from "./blobs.ts";
+import { packPiece, putBlob } from "./blobs.ts";
 import { collectNowAndThen, type Line } from "./export-format.ts";
 import { damagedAt, readExport } from "./export-reader.ts";
 import { runAt } from "./read.ts";
@@ -55,19 +55,25 @@ export function keepSummary(opened: Store, runKey: number, summary: unknown): vo
 
 function load(store: Store, path: string): string[] {
   const runIds: string[] = [];
-  let place: ((slot: Line<"slot">) => string | undefined) | undefined;
-  for (const { type, number, fields } of readExport(path)) {
-    collectNowAndThen(number);
-    let fault: string | undefined;
-    if (type === "text") putBlob(store, fields.hash, fields.text);
-    else if (type === "attempt") fault = loadAttempt(store, fields);
-    else if (type === "slot") fault = place ? place(fields) : "a slot comes before any run";
-    else {
-      runIds.push(fields.header.id);
-      place = loadRun(store, fields);
-    }
-    if (fault) throw damagedAt(path, number, fault);
+  let run: RunLoader | undefined;
+  let last = 0;
+  function check(fault: string | undefined): void {
+    if (fault) throw damagedAt(path, last, fault);
   }
+  for (const { type, number, fields } of readExport(path)) {
+    last = number;
+    collectNowAndThen(number);
+    if (type === "text") putBlob(store, fields.hash, fields.text);
+    else if (type === "attempt") check(loadAttempt(store, fields));
+    else if (type === "run") {
+      check(run?.finish());
+      runIds.push(fields.header.id);
+      run = loadRun(store, fields);
+    } else if (!run) check("it comes before any run");
+    else if (type === "evals") run.list(fields);
+    else check(run.place(fields));
+  }
+  check(run?.finish());
   return runIds;
 }
 
@@ -94,22 +100,49 @@ function loadAttempt(store: Store, line: Line<"attempt">): string | undefined {
   return undefined;
 }
 
-/** Returns the function that fills the run's slots, and says what is wrong with one that does not fit. */
-function loadRun(store: Store, line: Line<"run">): (slot: Line<"slot">) => string | undefined {
-  const { header, evals, completion, completedAt, git } = line;
+/** Takes the lines that follow a run's own. What it returns is what is wrong with them, if anything. */
+interface RunLoader {
+  list(line: Line<"evals">): void;
+  place(slot: Line<"slot">): string | undefined;
+  finish(): string | undefined;
+}
+
+function loadRun(store: Store, { header, evals, completion, completedAt, git }: Line<"run">): RunLoader {
+  const { id, experimentId, config } = header;
   // Another file may hold the same run, perhaps from before it finished.
-  const key = runAt(store, header.id)?.key ?? beginRun(store, header, evals);
+  const key = runAt(store, id)?.key ?? beginRun(store, header, []);
   if (completion && completedAt)
     publishRun(store, key, { completion, completedAt, git: git ?? undefined, summary: null });
-  const evalIds = new Set(evals.map(({ id }) => id));
-  return ({ evalId, attempt, origin, reason, locator: name }) => {
-    const locator = parseLocator(name) ?? 0;
-    if (!evalIds.has(evalId) || attempt >= header.config.attempts) return `its run has no slot ${evalId} #${attempt}`;
-    if (fingerprintAt(store, locator) === undefined) return `the attempt ${name} is missing`;
-    if (store.query("SELECT 1 FROM slots WHERE run = ? AND eval_id = ? AND attempt = ?").get(key, evalId, attempt))
-      return;
-    const { experimentId } = header;
-    fillSlot(store, key, { experimentId, evalId, attempt, locator, origin, reason: reason ?? undefined });
-    return undefined;
+  const evalIds = new Set<string>();
+  const listed: string[] = [];
+  const loader: RunLoader = {
+    list(line) {
+      for (const entry of line.evals) evalIds.add(entry.id);
+      if (line.evals.length > 0) listed.push(JSON.stringify(line.evals).slice(1, -1));
+    },
+    place({ evalId, attempt, origin, reason, locator: name }) {
+      const locator = parseLocator(name) ?? 0;
+      if (!evalIds.has(evalId) || attempt >= config.attempts) return `its run has no slot ${evalId} #${attempt}`;
+      if (fingerprintAt(store, locator) === undefined) return `the attempt ${name} is missing`;
+      if (store.query("SELECT 1 FROM slots WHERE run = ? AND eval_id = ? AND attempt = ?").get(key, evalId, attempt))
+        return;
+      fillSlot(store, key, { experimentId, evalId, attempt, locator, origin, reason: reason ?? undefined });
+      return undefined;
+    },
+    finish() {
+      if (evalIds.size !== header.evals) return `the run ${id} lists more or fewer evals than it counts`;
+      evalIds.clear();
+      // Packing a long list copies it a few times, so the room that the ids took is freed first.
+      if (listed.length > 10) Bun.gc(true);
+      putEvalsPiece(store, key, packPiece(store, `[${listed.splice(0).join()}]`));
+      return undefined;
+    },
   };
+  loader.list({ evals });
+  return loader;
+}
+
+/** Sets a run's list of evals as it is stored, so that a long one need not be in memory as objects. */
+export function putEvalsPiece(store: Store, runKey: number, piece: string | null): void {
+  store.query("UPDATE runs SET evals = ? WHERE key = ?").run(piece, runKey);
 }

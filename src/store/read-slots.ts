@@ -59,16 +59,23 @@ export function attemptAt(store: Store, locator: number): StoredAttempt | undefi
   return row ? decoded(row) : undefined;
 }
 
-/** Write `= +?` in `clause`: with a bare `= ?`, SQLite plans the join anew for each set of values. */
+/** Follow it with `= +?`: with a bare `= ?`, SQLite plans the join anew for each set of values. */
+const SLOTS_WHERE = `
+  SELECT s.run AS runKey, s.experiment_id AS experimentId, s.eval_id AS evalId, s.attempt, s.locator, s.origin, s.reason,
+    ifnull(a.run_id, '') AS runId, a.tags, ifnull(a.fingerprint, '') AS fingerprint, a.result
+  FROM slots s LEFT JOIN attempts a USING (locator) WHERE`;
+
 function slotsWhere(store: Store, clause: string, ...values: (string | number)[]): StoredSlot[] {
   return store
-    .query<Row<StoredSlot>, typeof values>(
-      `SELECT s.run AS runKey, s.experiment_id AS experimentId, s.eval_id AS evalId, s.attempt, s.locator, s.origin, s.reason,
-         ifnull(a.run_id, '') AS runId, a.tags, ifnull(a.fingerprint, '') AS fingerprint, a.result
-       FROM slots s LEFT JOIN attempts a USING (locator) WHERE ${clause}`,
-    )
+    .query<Row<StoredSlot>, typeof values>(`${SLOTS_WHERE} ${clause}`)
     .all(...values)
     .map(decoded<StoredSlot>);
+}
+
+/** A run's filled slots, one in memory at a time. */
+export function* eachSlot(store: Store, runKey: number): Generator<StoredSlot> {
+  using query = store.prepare<Row<StoredSlot>, [number]>(`${SLOTS_WHERE} s.run = +? ORDER BY s.eval_id, s.attempt`);
+  for (const row of query.iterate(runKey)) yield decoded(row);
 }
 
 const AMONG = "s.eval_id IN (SELECT value FROM json_each(?))";

@@ -147,6 +147,7 @@ test.each([
   ["missing a line", () => exported.replace(/^\{"type":"slot".*\n/m, ""), "slot lines were written"],
   ["with a broken line", () => exported.replace('{"type":"run"', "{run"), "is damaged at line"],
   ["with a wrong value", () => exported.replace('"verdict":"passed"', '"verdict":"great"'), "result.verdict"],
+  ["that miscounts its evals", () => exported.replace('"evals":6,', '"evals":2,'), "more or fewer evals"],
   ["that is two in one", () => exported + exported, "more follows the closing line"],
   ["that is empty", () => "", "is empty"],
   ["of another tool", () => '{"results":[]}\n', "is not a niceeval export"],
@@ -224,11 +225,19 @@ test("any damage to a file gives a store that can be shown, or a refusal that le
   await fc.assert(property, { seed: 5, numRuns: 600 });
 });
 
-test("a long list of evals arrives whole, and its run is left out once the list is damaged", async () => {
-  const here = suite(Array.from({ length: 100 }, (_, n) => `row-${n}`));
+test("a long list of evals travels in short lines, and its run is left out once the list is damaged", async () => {
+  const here = suite(Array.from({ length: 2500 }, (_, n) => `row-${n}},{`));
   await here.exp();
   await here.run(["export", "--out", "x.jsonl"]);
-  await expectSameOutput(here, await imported(here.read("x.jsonl")), [["--json"]]);
+  expect(
+    Math.max(
+      ...here
+        .read("x.jsonl")
+        .split("\n")
+        .map(({ length }) => length),
+    ),
+  ).toBeLessThan(70_000);
+  await expectSameOutput(here, await imported(here.read("x.jsonl")), [["--run", "latest", "--json"]]);
   using store = new Database(storePath(here.root));
   store.run("UPDATE blobs SET data = ? WHERE '#' || hash IN (SELECT evals FROM runs)", [Bun.zstdCompressSync("[{")]);
   expect((await here.run(["export", "--out", "x.jsonl"])).stderr).toContain("is left out");

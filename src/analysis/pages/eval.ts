@@ -1,8 +1,10 @@
+import { parseLocator } from "../../model/locator.ts";
 import { experimentIdsOf } from "../../store/read.ts";
+import { readSources } from "../../store/read-evidence.ts";
+import { attemptAt } from "../../store/read-slots.ts";
 import type { Store } from "../../store/store.ts";
-import { openAttempt } from "../attempt.ts";
 import { type EvalHistory, evalHistories } from "../history.ts";
-import { type SourceFile, source } from "../source.ts";
+import { evalFileOf, type SourceFile, sourceFile } from "../source.ts";
 
 export interface EvalRecord {
   /** One for each experiment that has run it. */
@@ -20,6 +22,8 @@ export function evalRecord(store: Store, evalId: string): EvalRecord {
     .flatMap(({ runs }) => runs.at(-1)?.attempts ?? [])
     .filter(({ state }) => state === "recorded")
     .sort((a, b) => b.startedAt.localeCompare(a.startedAt));
-  const files = newest ? source(openAttempt(store, newest.locator)).files.slice(0, 1) : [];
-  return { histories, tags: newest?.tags ?? [], files };
+  const stored = newest && attemptAt(store, parseLocator(newest.locator) ?? 0);
+  const sources = stored && readSources(store, stored.fingerprint);
+  const path = sources && evalFileOf(sources, evalId);
+  return { histories, tags: newest?.tags ?? [], files: path ? [sourceFile(sources, path)] : [] };
 }

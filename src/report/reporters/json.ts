@@ -18,13 +18,19 @@ export function jsonReport({ store, runs }: Reported, write: (text: string) => v
   const listed = runs.map((run, index) => {
     const damagedRuns: string[] = [];
     const entries = entriesOf(store, run, damagedRuns);
-    const summary = countSummary(store, run, entries);
+    const evals = (): Generator<EvalSlots> => eachEval(store, run, entries);
+    // In the order that `show` adds them up, or a sum of costs could differ in its last digit.
+    const summary = countSummary(
+      store,
+      run,
+      evals().flatMap(({ slots }) => slots),
+    );
     const { experimentId } = run.header;
     const experiment: ExperimentOverview = { experimentId, runs: [runInfo(run)], damagedRuns, summary, evals: [] };
     write(`${index > 0 ? "," : ""}${opening(experiment)}`);
-    writeItems(eachEval(store, run, entries).map(evalOverview));
+    writeItems(evals().map(evalOverview));
     write("]}");
-    return { evals: () => eachEval(store, run, entries), lacksSlots: summary.notRecorded > 0 };
+    return { evals, lacksSlots: summary.notRecorded > 0 };
   });
   const evalsIn = (some: typeof listed): IteratorObject<EvalSlots> => some.values().flatMap(({ evals }) => evals());
   write('],"attempts":[');
