@@ -7,7 +7,7 @@ export interface DiffOptions {
 }
 
 export interface IgnoreRules {
-  /** Patterns for folders that need not even be entered. */
+  /** Patterns for names that need not even be listed. */
   pruned: string[];
   /** `path` is relative to the workspace. */
   ignores(path: string): boolean;

@@ -42,7 +42,7 @@ export function workspaceCopy(machine: Machine, rules: IgnoreRules, spool: Spool
   /** What must be read again even if its stamp stays the same. */
   let doubtful = new Set<Stamp>();
   const skipped = [`-path ./${RESULTS_FOLDER}`, ...rules.pruned.map((name) => `-name ${quote(name)}`)].join(" -o ");
-  const expression = `. -mindepth 1 -type d \\( ${skipped} \\) -prune -o \\( -type f -o -type l \\)`;
+  const expression = `. -mindepth 1 \\( ${skipped} \\) -prune -o \\( -type f -o -type l \\)`;
   const named = (raw: string): string => fromRaw(raw.slice("./".length));
 
   async function sync(): Promise<Transition[]> {
