@@ -1,6 +1,7 @@
 // The loaded project as plain data, with the fingerprints of all that could run.
 import type { Catalog, CatalogEval, CatalogExperiment } from "../model/catalog.ts";
 import { contentHash, type Ingredients } from "../model/hash.ts";
+import { expectRunOf } from "../model/jit.ts";
 import { toJson } from "../model/json.ts";
 import type { LoadRequest } from "../model/protocol.ts";
 import type { SourceFile } from "../project/closure.ts";
@@ -50,6 +51,7 @@ export async function catalogOf(project: Project, { pair, options, selection }: 
       return described;
     }),
   );
+  expectRunOf(catalog);
   return catalog;
 }
 

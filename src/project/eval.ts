@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { Agent } from "../agents/agent.ts";
 import { UserError } from "../model/errors.ts";
 import type { AttemptContext } from "../model/hooks.ts";
+import { expectAttempts } from "../model/jit.ts";
 import { callable, parse, strict } from "../model/parse.ts";
 import type { SandboxProvider } from "../sandbox/provider.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -100,6 +101,7 @@ export function makeEvalSet<Row>(
   }
   parse(optionsSchema, options, "defineEvals");
   parse(callable, define, "defineEvals: the third argument");
+  expectAttempts(rows.length);
   const set = new EvalSet([...rows]);
   rows.forEach((row, index) => {
     const given = options.id(row);

@@ -1,6 +1,7 @@
 // One `exp` command, from loading the project to its receipt.
 import { faultFrom } from "../model/caller.ts";
 import { UserError } from "../model/errors.ts";
+import { expectRunOf } from "../model/jit.ts";
 import type { Job } from "../model/protocol.ts";
 import { newId } from "../model/ulid.ts";
 import type { EndedRun, Listener, Receipt } from "../report/events.ts";
@@ -49,6 +50,7 @@ export function planFor(
   { catalog }: Loaded,
   wanted?: Wanted,
 ): PlannedRun[] {
+  expectRunOf(catalog);
   return plan(
     catalog,
     options,

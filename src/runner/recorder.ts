@@ -29,7 +29,7 @@ export interface OpenRun {
 /** Commits are at least this far apart, since one costs more than a row. A result that comes alone is committed at once. */
 const SPACING_MS = 20;
 /** A longer commit would let the executor's pipe fill up, and stall it. */
-const MOST_WRITES = 200;
+const MOST_WRITES = 500;
 
 function entryOf({ id, file, description, tags, environment, scored }: CatalogEval): EvalEntry {
   return { id, file, description, tags, environment, scored };

@@ -1,8 +1,6 @@
 import { appendFileSync, lstatSync, rmSync } from "node:fs";
 import { resolve } from "node:path";
 import { attemptSummary } from "../analysis/attempt-summary.ts";
-import { overview, showDocument } from "../analysis/overview.ts";
-import { resultsOfRun } from "../analysis/results.ts";
 import type { Catalog } from "../model/catalog.ts";
 import { messageOf } from "../model/errors.ts";
 import type { EvalResult, FileReporter, RunStart } from "../model/reporter.ts";
@@ -10,6 +8,7 @@ import type { RunHeader } from "../model/run.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../report/events.ts";
 import type { Reported } from "../report/reporters/cases.ts";
 import { annotations } from "../report/reporters/github.ts";
+import { jsonReport } from "../report/reporters/json.ts";
 import { junitReport } from "../report/reporters/junit.ts";
 import { markdownReport } from "../report/reporters/markdown.ts";
 import { runAt } from "../store/read.ts";
@@ -46,10 +45,6 @@ const RENDERERS: Record<FileReporter["format"], () => Renderer | Promise<Rendere
   csv: async () => (await import("../report/reporters/csv.ts")).csvReport,
   markdown: () => (reported, write) => write(markdownReport(reported)),
 };
-
-function jsonReport({ store, runs }: Reported, write: (text: string) => void): void {
-  write(`${JSON.stringify(showDocument("run", overview(runs.map((run) => resultsOfRun(store, run)))))}\n`);
-}
 
 function runStart({ id, invocationId, experimentId, startedAt, evals, config }: RunHeader): RunStart {
   return { runId: id, invocationId, experimentId, startedAt, total: evals * config.attempts };

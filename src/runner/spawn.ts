@@ -16,7 +16,7 @@ const RUNTIME_ENV = {
   // Or `fetch` stops at 256 requests at once.
   BUN_CONFIG_MAX_HTTP_REQUESTS: "65535",
   // The top compiler tier costs more than it saves, short of a loop that is truly hot.
-  BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "2000000",
+  BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "500000",
 };
 
 const self = Bun.isStandaloneExecutable ? [process.execPath] : [process.execPath, ...process.execArgv, Bun.main];
