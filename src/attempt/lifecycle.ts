@@ -12,8 +12,11 @@ import { type FinishedAttempt, finish, judgement } from "./finish.ts";
 import { type AttemptSandbox, noSandbox, openSandbox } from "./sandbox.ts";
 import { TestContext } from "./test-context.ts";
 
-/** Takes an attempt through its phases. It never rejects: whatever goes wrong is in the result. */
-export function runAttempt(attempt: Attempt): Promise<FinishedAttempt> {
+/**
+ * Takes an attempt through its phases. It never rejects: whatever goes wrong is in the result. `onIdle` is called if
+ * there comes a point from which it will run no more project code, and only has to wait for its verdict.
+ */
+export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<FinishedAttempt> {
   return attemptScope.run(attempt, async () => {
     const { definition, agent, options } = attempt.plan;
     const assertions = new Assertions(attempt);
@@ -44,7 +47,13 @@ export function runAttempt(attempt: Attempt): Promise<FinishedAttempt> {
     // Synchronous work can outlast the deadline without a chance to be told so.
     if (attempt.clock.used() > attempt.job.timeoutMs) attempt.timeOut();
     // A rejection that nothing handles is only reported once the event loop turns.
-    await (attempt.clock.now() > QUICK_MS ? nextTurn() : sharedTurn());
+    const quick = attempt.clock.now() <= QUICK_MS;
+    const turn = quick ? sharedTurn() : nextTurn();
+    if (!quick && !attempt.error && !(definition.teardown ?? agent.teardown ?? attempt.plan.sandbox)) {
+      attempt.abort();
+      onIdle();
+    }
+    await turn;
     attempt.graded = true;
     if (attempt.running.size > 0) attempt.abort();
 

@@ -4,6 +4,7 @@ import type { TurnRecord } from "../model/attempt.ts";
 import { UserError } from "../model/errors.ts";
 import type { AgentEvent } from "../model/events.ts";
 import { contentHash } from "../model/hash.ts";
+import { expectIdleTime } from "../model/jit.ts";
 import { parse } from "../model/parse.ts";
 import { Turn, type TurnInput, type Usage } from "../model/turn.ts";
 import type { Site } from "../project/call-site.ts";
@@ -90,6 +91,12 @@ function replayInto(record: TurnRecord, attempt: Attempt, conversation: Conversa
 
 let firstSend = true;
 
+/** Does what takes milliseconds while the first slow answer is awaited. */
+function useTheWait(): void {
+  expectIdleTime();
+  void priceTable();
+}
+
 async function callAgent(
   { attempt, sandbox }: Stage,
   conversation: Conversation,
@@ -122,8 +129,7 @@ async function callAgent(
   }
   if (agent.kind === "sandbox-agent") attempt.onAbort.push(salvage);
 
-  // The table takes milliseconds to load, which are free while the first slow answer is awaited.
-  if (firstSend) setTimeout(() => record.status === "unfinished" && priceTable(), 20).unref();
+  if (firstSend) setTimeout(() => record.status === "unfinished" && useTheWait(), 20).unref();
   firstSend = false;
 
   let returned: unknown;

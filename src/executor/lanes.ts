@@ -38,26 +38,32 @@ export async function runLane(jobs: Job[], planOf: PlanOf, supervisor: Superviso
   const timer = jobs.length > 1 ? setTimeout(() => giveBack(lane), MAX_WAIT_MS) : undefined;
   await nextTurn();
 
+  let last: Promise<void> | undefined;
   for (let job = lane.waiting.shift(); job; job = lane.waiting.shift()) {
     const attempt = new Attempt(job, planOf(job), supervisor);
     lane.attempt = attempt;
-    const [number, hadCompany, stalledAtStart] = [++started, lanes.size > 1, stalledMs()];
-    const { result, evidence } = await runAttempt(attempt);
-    if (attempt.cancelled) {
-      tell({ type: "returned", locators: [job.locator] });
-      continue;
-    }
-    if (attempt.error?.code === "timeout" && (hadCompany || started > number)) {
-      const stalled = stalledMs() - stalledAtStart;
-      if (stalled > job.timeoutMs / 10) tell({ type: "stalled", locator: job.locator });
-    }
-    hold(`${FINISHED}${job.locator}\t${JSON.stringify(result)}\t${evidence.join("\t")}`);
-    if (result.verdict === "passed") attempt.reportedAsPassed();
-    if (result.durationMs > CHEAP_MS || result.usage || result.judgeCostUSD !== undefined) flush();
+    // The next request would otherwise wait behind every answer that came at the same time.
+    await new Promise<void>((free, fail) => {
+      last = runAndReport(attempt, free).then(free, fail);
+    });
   }
+  await last;
   clearTimeout(timer);
   lanes.delete(id);
   flush();
+}
+
+async function runAndReport(attempt: Attempt, onIdle: () => void): Promise<void> {
+  const { locator, timeoutMs } = attempt.job;
+  const [number, hadCompany, stalledAtStart] = [++started, lanes.size > 1, stalledMs()];
+  const { result, evidence } = await runAttempt(attempt, onIdle);
+  if (attempt.cancelled) return tell({ type: "returned", locators: [locator] });
+  if (attempt.error?.code === "timeout" && (hadCompany || started > number)) {
+    if (stalledMs() - stalledAtStart > timeoutMs / 10) tell({ type: "stalled", locator });
+  }
+  hold(`${FINISHED}${locator}\t${JSON.stringify(result)}\t${evidence.join("\t")}`);
+  if (result.verdict === "passed") attempt.reportedAsPassed();
+  if (result.durationMs > CHEAP_MS || result.usage || result.judgeCostUSD !== undefined) flush();
 }
 
 function giveBack(lane: Lane): void {

@@ -16,3 +16,8 @@ export function expectAttempts(count: number): void {
 export function expectRunOf({ experiments }: Catalog): void {
   expectAttempts(experiments.reduce((sum, { evals, config }) => sum + evals.length * (config.attempts ?? 1), 0));
 }
+
+/** Beside an agent that keeps the process waiting, compiling is free. */
+export function expectIdleTime(): void {
+  Bun.unsafe.setJITPolicy(1);
+}

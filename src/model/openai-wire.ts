@@ -1,5 +1,6 @@
 // What agents and the judge both need to know of OpenAI-compatible servers.
 import * as z from "zod";
+import { safeParse } from "./parse.ts";
 import type { Usage } from "./turn.ts";
 
 /** How long a response asks its client to wait. `Retry-After` holds seconds or a date. */
@@ -39,7 +40,7 @@ const WireUsage = z.lazy(() => {
 
 /** The `usage` of a Chat Completions or Responses result, or undefined where the server did not count. */
 export function openAIUsage(usage: unknown, model?: string | null): Usage | undefined {
-  const wire = WireUsage.safeParse(usage).data;
+  const wire = safeParse(WireUsage, usage).data;
   const input = wire?.prompt_tokens ?? wire?.input_tokens;
   const output = wire?.completion_tokens ?? wire?.output_tokens;
   // Servers that do not count send zeros, and no real request has an empty prompt.

@@ -22,7 +22,7 @@ export function parse<Schema extends z.ZodType>(
   what: string,
   options?: UserErrorOptions,
 ): z.output<Schema> {
-  const result = fastest(schema).safeParse(value, { jitless: true });
+  const result = safeParse(schema, value);
   if (result.success) return result.data;
   const { issues } = result.error;
   // A misspelt key also makes the real one go missing, and only the first is the cause.
@@ -31,13 +31,22 @@ export function parse<Schema extends z.ZodType>(
   throw new UserError(`${what}: ${field}${issue?.message.replace(/^Invalid input: /, "")}`, options);
 }
 
-/** Making code for a schema takes milliseconds, and pays only once it has been used about this often. */
-const HOT = 2500;
-const uses = new WeakMap<z.ZodType, { count: number; schema: z.ZodType }>();
+/** Making code for a schema takes about this long, so it is done once the schema has taken as long without. */
+const COMPILE_MS = 4;
+const spent = new WeakMap<z.ZodType, number>();
+const compiled = new WeakMap<z.ZodType, z.ZodType>();
 
-function fastest<Schema extends z.ZodType>(schema: Schema): Schema {
-  const use = uses.get(schema) ?? { count: 0, schema };
-  if (use.count++ === 0) uses.set(schema, use);
-  if (use.count === HOT) use.schema = z.compile(schema);
-  return use.schema as Schema;
+export function safeParse<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+): z.ZodSafeParseResult<z.output<Schema>> {
+  const quick = compiled.get(schema) as Schema | undefined;
+  if (quick) return quick.safeParse(value, { jitless: true });
+  const start = performance.now();
+  const result = schema.safeParse(value, { jitless: true });
+  // A first use builds lazy parts, which says nothing of the next.
+  const total = spent.has(schema) ? (spent.get(schema) ?? 0) + performance.now() - start : 0;
+  spent.set(schema, total);
+  if (total > COMPILE_MS) compiled.set(schema, z.compile(schema));
+  return result;
 }

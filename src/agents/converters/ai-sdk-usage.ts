@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { splitCached } from "../../model/openai-wire.ts";
+import { safeParse } from "../../model/parse.ts";
 import type { Usage } from "../../model/turn.ts";
 
 /** Version 4 writes NaN for a count that it was not told. */
@@ -33,7 +34,7 @@ const ProviderCounts = z.lazy(() =>
 
 /** The usage of AI SDK 4 to 7, or undefined where the provider did not count. */
 export function aiSdkUsage(usage: unknown, providerMetadata?: unknown): Usage | undefined {
-  const counts = Counts.safeParse(usage).data;
+  const counts = usage === undefined ? undefined : safeParse(Counts, usage).data;
   const input = counts?.inputTokens ?? counts?.promptTokens;
   const output = counts?.outputTokens ?? counts?.completionTokens;
   if (!counts || input === undefined || output === undefined || input + output === 0) return undefined;
@@ -43,7 +44,7 @@ export function aiSdkUsage(usage: unknown, providerMetadata?: unknown): Usage | 
   if (details) return { ...splitCached(input, details.cacheReadTokens, details.cacheWriteTokens), outputTokens };
 
   // Versions 4 and 5 pass on each provider's own way of counting, and these two count cached tokens apart.
-  const { anthropic, bedrock, ...others } = ProviderCounts.safeParse(providerMetadata).data ?? {};
+  const { anthropic, bedrock, ...others } = safeParse(ProviderCounts, providerMetadata ?? {}).data ?? {};
   if (anthropic ?? bedrock) {
     return {
       inputTokens: input,

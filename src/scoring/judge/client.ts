@@ -2,6 +2,7 @@ import * as z from "zod";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { formatDuration } from "../../model/format.ts";
 import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../model/openai-wire.ts";
+import { safeParse } from "../../model/parse.ts";
 import { clip } from "../../model/secrets.ts";
 import type { Usage } from "../../model/turn.ts";
 import { objectIn } from "./answer.ts";
@@ -71,7 +72,7 @@ export async function complete(
   }
 
   const json = objectIn(text);
-  const body = response.ok ? Body.safeParse(json).data : undefined;
+  const body = response.ok ? safeParse(Body, json).data : undefined;
   if (body) return { answer: answerOf(body), usage: openAIUsage(body.usage, body.model) };
 
   const reported = ErrorBody.safeParse(json).data?.error;
