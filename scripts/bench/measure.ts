@@ -21,6 +21,8 @@ const SLOW_MS = 5000;
 const ROUNDS = { least: 3, most: 21 };
 /** Past the least number of rounds, a contender runs again until it has had this much time. */
 const SHARE_MS = 700;
+/** For a row whose ratio lies within the noise of its goal. */
+export const CLOSE_SHARE_MS = 9000;
 
 export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 export const median = (values: number[]): number => values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
@@ -28,13 +30,14 @@ export const median = (values: number[]): number => values.toSorted((a, b) => a 
 /** Runs the contenders in turn, round after round, so that a noisy moment falls on all of them. Gives medians. */
 export async function measure<const All extends Contender[]>(
   contenders: All,
+  shareMs = SHARE_MS,
 ): Promise<{ [Index in keyof All]: Measurement }> {
   const entries = [];
   for (const contender of contenders)
     entries.push({ contender, first: await contender.run(true), times: [] as number[], spent: 0 });
   for (let round = 0; round < (options.quick ? 0 : ROUNDS.most); round++) {
     for (const entry of entries) {
-      if (entry.first.ms > SLOW_MS || (round >= ROUNDS.least && entry.spent > SHARE_MS)) continue;
+      if (entry.first.ms > SLOW_MS || (round >= ROUNDS.least && entry.spent > shareMs)) continue;
       entry.spent += await timed(async () => entry.times.push((await entry.contender.run(false)).ms));
     }
   }

@@ -25,9 +25,10 @@ export function codeIngredients(closure: SourceFile[], rows?: readonly unknown[]
 /** The eval's side of the fingerprint, which all evals of one file share. */
 export async function evalIngredients({
   file,
-  rows,
+  rows: given,
 }: EvalFile): Promise<{ ingredients: Ingredients; closure: SourceFile[] }> {
   const closure = importClosure(join(projectRoot, file));
+  const rows = looksAtOtherRows(closure[0]?.text ?? "") ? undefined : given;
   const ingredients = codeIngredients(closure, rows);
   for (const { path, name } of rows ? closure.filter(({ path }) => /\.(json[lc5]?|ya?ml|toml)$/.test(path)) : []) {
     const rest = hashWithout(rows ?? [], (await import(path).catch(() => undefined))?.default);
@@ -44,6 +45,17 @@ export async function evalIngredients({
     });
   }
   return { ingredients, closure };
+}
+
+/** Whether the list that `defineEvals` is given is also picked from, as for worked examples. It then counts whole. */
+function looksAtOtherRows(source: string): boolean {
+  const [call = "", list] = /\bdefineEvals(?:<.*?>)?\(\s*([\w$]+(?:\.[\w$]+\b(?!\())*)/.exec(source) ?? [];
+  if (!list) return false;
+  const name = `(?<![\\w$/-])${RegExp.escape(list)}`;
+  const picks = "\\[|\\.(?:at|slice|find|findLast|filter|map|flatMap|forEach|reduce|toSorted)\\(";
+  return new RegExp(`${name}(?:${picks})|(?:\\(.* of |\\.\\.\\.|\\]\\s*=\\s*)${name}\\b`).test(
+    source.replace(call, ""),
+  );
 }
 
 const rowHashes = new WeakMap<object, string>();

@@ -50,3 +50,15 @@ test("work that never ends, or spins, does not keep a run from ending", async ()
     expect(code).toBe(0);
   }
 });
+
+test("a rejection that a slow test leaves unhandled errors it, and no neighbour in its lane", async () => {
+  const app = project({
+    ...echo,
+    "evals/x.eval.ts": `import { defineEvals } from "niceeval";
+      export default defineEvals([0, 1, 2, 3, 4, 5, 6, 7], { id: String }, (n) => ({
+        async test(t) { await t.send("a"); await Bun.sleep(25); t.succeeded(); if (n % 2) Promise.reject(new Error("stray")); },
+      }));`,
+  });
+  const { stdout } = await app.run(["exp", "--max-concurrency", "1"]);
+  expect(stdout.match(/^. x\/\d/gm)).toEqual(["✓ x/0", "! x/1", "✓ x/2", "! x/3", "✓ x/4", "! x/5", "✓ x/6", "! x/7"]);
+});

@@ -137,3 +137,23 @@ test("a load that a module caches counts for each eval that it serves, and one t
     app.write({ [name]: "1" });
   }
 });
+
+test.each([
+  ["rows", "rows[0].answer", "run"],
+  ["rows", "rows.slice(0, 1)", "run"],
+  ["rows.filter(Boolean)", "[...rows].pop()", "run"],
+  ["rows", "rows.length", "carry"],
+  ["rows.filter(Boolean)", "row.answer", "carry"],
+])("with defineEvals(%s) and a test that reads %s, an edit to another row makes it %s", async (list, read, action) => {
+  const app = project({
+    "rows.csv": "id,answer\na,1\nb,1",
+    "experiments/local.ts": experiment(),
+    "evals/x.eval.ts": `import { defineEvals } from "niceeval"; import { loadCsv } from "niceeval/loaders";
+      const rows = await loadCsv("rows.csv");
+      export default defineEvals(${list}, { id: (row) => row.id },
+        (row) => ({ async test(t) { await t.send(String(${read})); t.succeeded(); } }));`,
+  });
+  await app.exp();
+  app.write({ "rows.csv": "id,answer\na,2\nb,1" });
+  expect(await plan(app)).toEqual({ "x/a": "run", "x/b": action });
+});

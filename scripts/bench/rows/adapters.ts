@@ -2,7 +2,7 @@
 import { startModel } from "../../../examples/scripted-model/server.ts";
 import { floor } from "../floor.ts";
 import { type Line, within } from "../goals.ts";
-import { measure } from "../measure.ts";
+import { CLOSE_SHARE_MS, measure } from "../measure.ts";
 import { AT_ONCE } from "../peers.ts";
 import { echoProject, evalsOf, experimentOf, type Files, fresh, passed } from "../projects.ts";
 import type { Row } from "../row.ts";
@@ -13,7 +13,7 @@ async function againstFloor(name: string, how: string, files: Files, calls = 1):
   using server = slowEcho();
   const ours = fresh("niceeval", echoProject(name, HTTP.cases, files), passed(HTTP.cases), HTTP.args);
   const least = await floor({ name, files: 1, cases: HTTP.cases * calls, url: server.url });
-  return [within(`${HTTP.title}, ${how}`, 1.15, ...(await measure([ours, least])))];
+  return [within(`${HTTP.title}, ${how}`, 1.15, ...(await measure([ours, least], CLOSE_SHARE_MS)))];
 }
 
 const slowModel = (answer: (lastMessage: string) => string) =>

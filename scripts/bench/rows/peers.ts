@@ -2,7 +2,7 @@
 import { agentServer } from "../../../test/support/agent-server.ts";
 import { floor } from "../floor.ts";
 import { faster, memoryWithin, within } from "../goals.ts";
-import { type Contender, measure } from "../measure.ts";
+import { CLOSE_SHARE_MS, type Contender, measure } from "../measure.ts";
 import { AT_ONCE, chosenPeers, peer, type Work } from "../peers.ts";
 import { evalsOf, experimentOf, type Files, filesOf, fresh, passed, projectOf } from "../projects.ts";
 import type { Row } from "../row.ts";
@@ -40,7 +40,7 @@ const echoRow = (title: string, factor: number, work: Work, { inLessMemory = fal
   name: work.name,
   peers: "all",
   async run() {
-    const [ours, least, ...rivals] = await measure(await contenders(work));
+    const [ours, least, ...rivals] = await measure(await contenders(work), CLOSE_SHARE_MS);
     const [leanest] = rivals.filter(({ mb }) => mb).sort((a, b) => Number(a.mb) - Number(b.mb));
     const memory = inLessMemory && leanest ? [memoryWithin(title, 1, ours, leanest)] : [];
     return [faster(title, factor, ours, rivals, least), ...memory];
@@ -60,7 +60,7 @@ export const peers: Row[] = [
       const experiment = experimentOf(`a.httpAgent({ url: "${server.url}" })`);
       const work = { name: "http", files: 1, cases: HTTP.cases, url: server.url };
       const field = await contenders(work, { "experiments/local.ts": experiment }, HTTP.args);
-      const all = await measure(field.map((one) => concurrent(server, one)) as Field);
+      const all = await measure(field.map((one) => concurrent(server, one)) as Field, CLOSE_SHARE_MS);
       return [within(HTTP.title, 1.15, ...all)];
     },
   },

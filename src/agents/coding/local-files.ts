@@ -60,9 +60,9 @@ export async function readLocalFiles(options: AnyOptions, root: string): Promise
 
   const executable = options.executable && realpathSync(find("executable", options.executable, "file"));
   if (executable) {
-    // The size and the start tell two builds apart, without reading 300 MB on every run.
-    const file = Bun.file(executable);
-    ingredients.executable = `${file.size} ${contentHash(await file.slice(0, 2 ** 20).bytes())}`;
+    const hasher = new Bun.CryptoHasher("sha256");
+    for await (const chunk of Bun.file(executable).stream()) hasher.update(chunk);
+    ingredients.executable = hasher.digest("base64url").slice(0, 16);
   }
   return { skills, plugins, settings: settings || undefined, executable, ingredients };
 }

@@ -17,7 +17,9 @@ export async function writeTypes(): Promise<void> {
   try {
     rmSync(TYPES_FOLDER, { recursive: true, force: true });
     await Bun.write(TYPES_ENTRY, references.map((reference) => `/// <reference ${reference} />\n`).join(""));
-    await new Bun.Archive(await Bun.file(archive).bytes()).extract(TYPES_FOLDER);
+    // Under Wine, `extract` makes no folders.
+    for (const [path, file] of await new Bun.Archive(await Bun.file(archive).bytes()).files())
+      await Bun.write(`${TYPES_FOLDER}/${path}`, file);
   } catch (error) {
     throw new UserError(`${TYPES_FOLDER} cannot be written: ${messageOf(error)}.`, {
       fix: "Run niceeval init in a writable folder, on a disk with room.",
