@@ -44,7 +44,7 @@ export class AssertionHandle extends Graded<AssertionHandle> {
 
   /** Evaluates it now, and ends the test on a miss. */
   orStop(): Promise<void> {
-    return this.#attempt.track("orStop()", this.at, this.settleOrStop());
+    return this.#attempt.track("orStop()", () => this.at, this.settleOrStop());
   }
 
   /** @internal */

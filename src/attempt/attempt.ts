@@ -171,8 +171,8 @@ export class Attempt implements AttemptScope {
   }
 
   /** Notes `work` as something that the test must await. `what` names it in the error if the test does not. */
-  track<T>(what: string, at: SourceLocation | Site | undefined, work: Promise<T>): Promise<T> {
-    const entry = { what, at: typeof at === "function" ? at : () => at };
+  track<T>(what: string, at: Site, work: Promise<T>): Promise<T> {
+    const entry = { what, at };
     const settle = (): boolean => this.running.delete(entry);
     this.running.add(entry);
     work.then(settle, settle);

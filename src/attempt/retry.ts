@@ -13,8 +13,7 @@ const throttles = new WeakMap<Agent, Throttle>();
 /** Sends, and repeats while the agent says that it did nothing. Waiting does not count toward the timeout. */
 export async function withRetries<T>(attempt: Attempt, send: (retries: number) => T | Promise<T>): Promise<T> {
   const { clock, signal, plan } = attempt;
-  const throttle = throttles.get(plan.agent) ?? new Throttle();
-  throttles.set(plan.agent, throttle);
+  const throttle = throttles.getOrInsertComputed(plan.agent, () => new Throttle());
 
   for (let retries = 0; ; retries++) {
     const queued = throttle.enter(retries > 0);

@@ -5,7 +5,7 @@ import type { AgentEvent, InputRequest } from "../model/events.ts";
 import { contentHash } from "../model/hash.ts";
 import type { Flags } from "../model/hooks.ts";
 import type { TurnInput, Usage } from "../model/turn.ts";
-import { callSite, callSiteOnDemand, projectPath } from "../project/call-site.ts";
+import { callSiteOnDemand, projectPath } from "../project/call-site.ts";
 import { projectFile } from "../project/files.ts";
 import { callName, written } from "../scoring/finding.ts";
 import { eventsOf, lastMessage, type Scope, usageOf } from "../scoring/scope.ts";
@@ -133,7 +133,7 @@ export class Session extends ScopedAssertions {
    */
   simulateUser(user: SimulatedUser): Promise<SimulatedConversation> {
     const { attempt } = this.#stage;
-    return attempt.track("simulateUser()", callSite(), simulateUser(attempt, this, this.#conversation, user));
+    return attempt.track("simulateUser()", callSiteOnDemand(), simulateUser(attempt, this, this.#conversation, user));
   }
 
   /** The last assistant message of this conversation's latest turn. */

@@ -1,7 +1,7 @@
 import { UserError } from "../model/errors.ts";
 import type { DiagnosticInput } from "../model/hooks.ts";
 import { clip } from "../model/secrets.ts";
-import { callSite } from "../project/call-site.ts";
+import { callSite, callSiteOnDemand } from "../project/call-site.ts";
 import { type Finding, shown, written } from "../scoring/finding.ts";
 import { RECORDED } from "../scoring/grading.ts";
 import { type Assertion, andThen, requireAwaited, requireMatcher } from "../scoring/matcher.ts";
@@ -62,7 +62,7 @@ export class TestContext extends Session {
     const handle = this.check(value, requireMatcher(matcher, "t.require()")).gate();
     return this.#stage.attempt.track(
       "require()",
-      handle.at,
+      () => handle.at,
       handle.settleOrStop().then(() => value),
     );
   }
@@ -71,7 +71,7 @@ export class TestContext extends Session {
   group<T>(name: string, work: () => T): T {
     const outer = currentGroup.getStore();
     const result = currentGroup.run(outer === undefined ? String(name) : `${outer} › ${name}`, work);
-    if (result instanceof Promise) this.#stage.attempt.track("group()", callSite(), result);
+    if (result instanceof Promise) this.#stage.attempt.track("group()", callSiteOnDemand(), result);
     return result;
   }
 

@@ -50,7 +50,7 @@ export async function pairUp(
   }
 
   const numbers = new Map<unknown, number>();
-  const numberOf = (thing: unknown): number => numbers.get(thing) ?? numbers.set(thing, numbers.size).size - 1;
+  const numberOf = (thing: unknown): number => numbers.getOrInsert(thing, numbers.size);
   const indexes = new Map<string, number>();
   for (const { id, definition } of experiment.evals) {
     if (!definition) {
@@ -69,9 +69,9 @@ const versions = new WeakMap<Agent, Promise<string>>();
 
 async function versionOf(agent: Agent, { id, definition }: ProjectExperiment): Promise<string | undefined> {
   if (typeof agent.version !== "function") return agent.version;
-  if (!versions.has(agent)) versions.set(agent, askVersion(agent.version));
+  const ask = agent.version;
   try {
-    return await versions.get(agent);
+    return await versions.getOrInsertComputed(agent, () => askVersion(ask));
   } catch (error) {
     const fault = faultOf(error);
     const message = `The agent "${agent.name}" could not tell its version. ${fault.message}`;

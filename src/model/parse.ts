@@ -15,6 +15,20 @@ export const callable = z.custom<(...args: never[]) => unknown>((value) => typeo
   error: (issue) => (issue.input === undefined ? "a function is required" : "expected a function"),
 });
 
+/** A timer holds at most 2³¹ − 1 ms, about 24 days. */
+export const timeoutField = z
+  .number()
+  .positive()
+  .max(2 ** 31 - 1)
+  .optional();
+
+export const countField = z.int().positive().optional();
+
+export const keyEnvField = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable, not the key itself")
+  .optional();
+
 /** Parses data where it enters. `what` opens the message, as in `defineEval: tags[0]: expected string`. */
 export function parse<Schema extends z.ZodType>(
   schema: Schema,

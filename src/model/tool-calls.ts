@@ -26,9 +26,7 @@ export function toolCallsOfTurns(turns: Iterable<{ session: number; events: Iter
         const { callId, name, tool, input } = event;
         const call: ToolCall = { callId, name, ...(tool && { tool }), input, status: "pending" };
         calls.push(call);
-        const sameId = open.get(`${session} ${callId}`);
-        if (sameId) sameId.push(call);
-        else open.set(`${session} ${callId}`, [call]);
+        open.getOrInsertComputed(`${session} ${callId}`, () => []).push(call);
       } else if (event.type === "action.result") {
         const call = open.get(`${session} ${event.callId}`)?.pop();
         if (call) Object.assign(call, { output: event.output, status: event.status });

@@ -12,7 +12,7 @@ interface LoadingLine {
   /** Those that ran it: attempts, and modules at their top level. */
   attempts: WeakSet<object>;
   modules: Set<string>;
-  first: WeakRef<object> | string;
+  first: object | string;
 }
 
 /** Null for a line that gives each caller files of its own, and so is no cache. */
@@ -27,12 +27,11 @@ export function noteLoad({ file, line }: SourceLocation, by: object | string, pa
     files: {},
     attempts: new WeakSet(),
     modules: new Set(),
-    first: typeof by === "string" ? by : new WeakRef(by),
+    first: by,
   }));
   if (!known) return;
   const name = projectPath(path);
-  const isFirst = by === (typeof known.first === "string" ? known.first : known.first.deref());
-  if (!isFirst && !(name in known.files)) lines.set(key, null);
+  if (by !== known.first && !(name in known.files)) lines.set(key, null);
   known.files[name] ??= hash;
   if (typeof by === "string") known.modules.add(by);
   else known.attempts.add(by);

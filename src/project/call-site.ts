@@ -44,6 +44,7 @@ export function callerFrames(entry: CallableFunction): SourceLocation[] {
   return projectFrames(stackBelow(entry, 16), true);
 }
 
+const innermost = (stack: string | undefined): SourceLocation | undefined => projectFrames(stack)[0];
 const siteByStack = new Map<string, SourceLocation | undefined>();
 
 /**
@@ -52,8 +53,7 @@ const siteByStack = new Map<string, SourceLocation | undefined>();
  */
 export function callSite(entry?: CallableFunction, depth = 1): SourceLocation | undefined {
   const stack = stackBelow(entry, entry ? depth : 16);
-  if (!siteByStack.has(stack)) siteByStack.set(stack, projectFrames(stack)[0]);
-  return siteByStack.get(stack) ?? (entry && callSite());
+  return siteByStack.getOrInsertComputed(stack, innermost) ?? (entry && callSite());
 }
 
 /** A place that is worked out only if it is asked for. */
@@ -65,5 +65,5 @@ export function callSiteOnDemand(): Site {
   Error.stackTraceLimit = 6;
   const error = new Error();
   Error.stackTraceLimit = limit;
-  return () => projectFrames(error.stack)[0];
+  return () => innermost(error.stack);
 }

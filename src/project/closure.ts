@@ -33,8 +33,7 @@ export function importClosure(entry: string): SourceFile[] {
   const paths = new Set([Bun.resolveSync(entry, "/")]);
   const closure: SourceFile[] = [];
   for (const path of paths) {
-    const file = files.get(path) ?? read(path);
-    files.set(path, file);
+    const file = files.getOrInsertComputed(path, read);
     closure.push(file);
     for (const imported of file.imports) paths.add(imported);
   }

@@ -1,8 +1,8 @@
 import * as z from "zod";
-import { parse, strict } from "../model/parse.ts";
+import { countField, parse, strict, timeoutField } from "../model/parse.ts";
 import type { Price } from "../model/usage.ts";
 import { type JudgeSettings, judgeSettingsSchema } from "../scoring/judge/settings.ts";
-import { countField, inputsField, timeoutField } from "./fields.ts";
+import { inputsField } from "./fields.ts";
 import { type Reporter, reporterSchema } from "./reporters.ts";
 
 export interface Config {

@@ -3,11 +3,11 @@ import type { Agent } from "../agents/agent.ts";
 import { UserError } from "../model/errors.ts";
 import type { AttemptContext } from "../model/hooks.ts";
 import { expectAttempts } from "../model/jit.ts";
-import { callable, parse, strict } from "../model/parse.ts";
+import { callable, parse, strict, timeoutField } from "../model/parse.ts";
 import type { SandboxProvider } from "../sandbox/provider.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type JudgeSettings, judgeSettingsSchema } from "../scoring/judge/settings.ts";
-import { agentField, sandboxField, timeoutField } from "./fields.ts";
+import { agentField, sandboxField } from "./fields.ts";
 
 export interface EvalFields<Context> {
   description?: string;

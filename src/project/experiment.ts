@@ -2,10 +2,10 @@ import * as z from "zod";
 import type { Agent } from "../agents/agent.ts";
 import { UserError } from "../model/errors.ts";
 import type { Flags, HookContext } from "../model/hooks.ts";
-import { callable, parse, strict } from "../model/parse.ts";
+import { callable, countField, parse, strict, timeoutField } from "../model/parse.ts";
 import type { SandboxProvider } from "../sandbox/provider.ts";
 import { type JudgeSettings, judgeSettingsSchema } from "../scoring/judge/settings.ts";
-import { agentField, countField, inputsField, sandboxField, timeoutField } from "./fields.ts";
+import { agentField, inputsField, sandboxField } from "./fields.ts";
 
 /** What an experiment's `evals` predicate is given. */
 export interface EvalInfo {

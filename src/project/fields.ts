@@ -12,12 +12,4 @@ export const agentField = z
 
 export const sandboxField = z.custom(isSandboxProvider, "expected a sandbox, such as localSandbox()").optional();
 
-/** A timer holds at most 2³¹ − 1 ms, about 24 days. */
-export const timeoutField = z
-  .number()
-  .positive()
-  .max(2 ** 31 - 1)
-  .optional();
-
-export const countField = z.int().positive().optional();
 export const inputsField = z.array(z.string().min(1)).optional();

@@ -12,10 +12,7 @@ import type { Present } from "./reuse.ts";
 
 function remembering<Value>(compute: (key: string) => Value): (key: string) => Value {
   const known = new Map<string, Value>();
-  return (key) => {
-    if (!known.has(key)) known.set(key, compute(key));
-    return known.get(key) as Value;
-  };
+  return (key) => known.getOrInsertComputed(key, compute);
 }
 
 /** Gives the planner its view of the store and the disk. */

@@ -12,8 +12,7 @@ const ABORT_AFTER = 5;
 export function unmetRule(config: RunConfig): (evalId: string, result: AttemptResult) => boolean {
   const tallies = new Map<string, Tally>();
   return (evalId, result) => {
-    const tally = tallies.get(evalId) ?? emptyTally();
-    tallies.set(evalId, tally);
+    const tally = tallies.getOrInsertComputed(evalId, emptyTally);
     addToTally(tally, result, true);
     return standingOf(config, tally) === "unmet" || (tally.errored > 0 && config.maxErrorRate === 0);
   };

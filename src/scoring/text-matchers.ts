@@ -75,10 +75,7 @@ export function similarity(reference: string): Assertion {
 /** The distance is counted in UTF-16 units, so each distinct character is first given one unit of its own. */
 function oneUnitPerCharacter(texts: string[]): string[] {
   const units = new Map<string, string>();
-  const unitOf = (character: string): string => {
-    if (!units.has(character)) units.set(character, String.fromCharCode(units.size));
-    return units.get(character) as string;
-  };
+  const unitOf = (character: string): string => units.getOrInsert(character, String.fromCharCode(units.size));
   return texts.map((text) => Array.from(text.normalize(), unitOf).join(""));
 }
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
-import { parse, strict } from "../../model/parse.ts";
+import { keyEnvField, parse, strict } from "../../model/parse.ts";
 import { registerSecret } from "../../model/secrets.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
 import { type Agent, type AgentContext, defineAgent, requireEnv } from "../agent.ts";
@@ -26,10 +26,7 @@ const Options = z.lazy(() =>
   strict({
     ...builtInShape,
     baseUrl: urlSchema,
-    apiKeyEnv: z
-      .string()
-      .regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable, not the key itself")
-      .optional(),
+    apiKeyEnv: keyEnvField,
     model: z.string().min(1).optional(),
     system: z.string().optional(),
     headers: headersSchema,

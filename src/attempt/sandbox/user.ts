@@ -33,7 +33,7 @@ export function attemptAsUser(current: () => Attempt, activity?: Activity): Sand
     around(name, call) {
       const at = callSite();
       const work = activity ? activity.ready().then(call) : call();
-      if (inTest() && !activity?.sending) current().track(`sandbox.${name}()`, at, work);
+      if (inTest() && !activity?.sending) current().track(`sandbox.${name}()`, () => at, work);
       // A promise of its own, so that a failure which nothing awaits is still an unhandled rejection.
       return work.catch((error) => {
         const isOurs = error instanceof UserError && !error.at && error !== current().signal.reason;

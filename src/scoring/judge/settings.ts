@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import type { Ingredients } from "../../model/hash.ts";
-import { strict } from "../../model/parse.ts";
+import { countField, keyEnvField, strict, timeoutField } from "../../model/parse.ts";
 import { registerHeaderSecrets, registerSecret } from "../../model/secrets.ts";
 
 /**
@@ -29,18 +29,11 @@ export interface JudgeSettings {
 export const judgeFields = {
   model: z.string().min(1).optional(),
   baseUrl: z.string().refine(isHttpUrl, "expected a URL that starts with http:// or https://").optional(),
-  apiKeyEnv: z
-    .string()
-    .regex(/^[A-Za-z_]\w*$/, "expected the name of an environment variable, not the key itself")
-    .optional(),
+  apiKeyEnv: keyEnvField,
   headers: z.record(z.string(), z.string()).optional(),
-  timeoutMs: z
-    .number()
-    .positive()
-    .max(2 ** 31 - 1)
-    .optional(),
+  timeoutMs: timeoutField,
   temperature: z.number().nonnegative().optional(),
-  maxConcurrency: z.int().positive().optional(),
+  maxConcurrency: countField,
 };
 
 export const judgeSettingsSchema: z.ZodType<JudgeSettings> = strict(judgeFields);
