@@ -58,20 +58,20 @@ function looksAtOtherRows(source: string): boolean {
   );
 }
 
-const rowHashes = new WeakMap<object, string>();
-const hashOf = (row: unknown): string => Bun.hash(toJson(row)).toString(36);
-
 export function rowHash(row: unknown): string {
-  return typeof row === "object" && row !== null ? rowHashes.getOrInsertComputed(row, hashOf) : hashOf(row);
+  return Bun.hash(toJson(row)).toString(36);
 }
 
-/** The hash of what else a dataset holds, if it or one of its keys has all of the rows, as they are. */
+/** What else a list holds, if it has all of the rows. They are told apart by `key`. */
+function without(rows: readonly unknown[], list: unknown[], key: (row: unknown) => unknown): unknown[] | undefined {
+  const [taken, keys] = [new Set(rows.map(key)), list.map(key)];
+  return taken.isSubsetOf(new Set(keys)) ? list.filter((_, index) => !taken.has(keys[index])) : undefined;
+}
+
+/** The hash of what else a dataset holds, if it or one of its keys has all of the rows, or copies of them. */
 function hashWithout(rows: readonly unknown[], dataset: unknown): string | undefined {
-  const rest = (list: unknown): unknown[] | undefined => {
-    if (!Array.isArray(list)) return undefined;
-    const taken = new Set(rows.map(rowHash));
-    return taken.isSubsetOf(new Set(list.map(rowHash))) ? list.filter((item) => !taken.has(rowHash(item))) : undefined;
-  };
+  const rest = (list: unknown): unknown[] | undefined =>
+    Array.isArray(list) ? (without(rows, list, (row) => row) ?? without(rows, list, rowHash)) : undefined;
   if (typeof dataset !== "object" || dataset === null) return undefined;
   for (const [key, list] of Array.isArray(dataset) ? [["", dataset] as const] : Object.entries(dataset)) {
     const others = rest(list);

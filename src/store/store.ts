@@ -10,7 +10,8 @@ export type Store = Database;
 const BUSY_TIMEOUT_MS = 60_000;
 /** Each page costs two system calls, so larger ones make a batch of attempts much cheaper to commit. */
 const PAGE_BYTES = 16 * 1024;
-const LOG_BYTES = 4 * 1024 * 1024;
+/** The log is folded into the database, and synced, at this size. What is left of it delays the exit. */
+const LOG_BYTES = 1024 * 1024;
 
 export function storePath(root: string): string {
   return join(root, ".niceeval", "results.db");
