@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { docker } from "../../../test/support/docker.ts";
 import { command, says } from "../command.ts";
 import { faster, within } from "../goals.ts";
-import { type Contender, call, type Measurement, measure } from "../measure.ts";
+import { CLOSE_SHARE_MS, type Contender, call, type Measurement, measure } from "../measure.ts";
 import { options } from "../options.ts";
 import { evalsOf, experimentOf, folderOf, fresh, passed, projectOf } from "../projects.ts";
 import type { Row } from "../row.ts";
@@ -102,11 +102,14 @@ export const sandboxes: Row[] = [
       const { env, busybox, engine } = await docker.start();
       try {
         const provider = `s.dockerSandbox({ source: { type: "image", image: "${busybox}" } })`;
-        const [contained, bare, bubbled] = await measure([
-          eachAttempt("dockerSandbox", provider, options.quick ? 3 : 6, env),
-          await bareDocker(env.DOCKER_HOST, busybox),
-          local(),
-        ]);
+        const [contained, bare, bubbled] = await measure(
+          [
+            eachAttempt("dockerSandbox", provider, options.quick ? 3 : 6, env),
+            await bareDocker(env.DOCKER_HOST, busybox),
+            local(),
+          ],
+          CLOSE_SHARE_MS,
+        );
         return [within(WORK, 1.2, contained, bare), faster(WORK, 10, bubbled, [contained])];
       } finally {
         engine.ref();
