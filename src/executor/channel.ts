@@ -1,29 +1,51 @@
-// The executor's side of the pipe. Writes are synchronous: whatever is merely queued is lost if a test then spins.
+// The executor's side of the pipe. What matters is written synchronously: whatever is queued is lost if a test then spins.
 import { writeSync } from "node:fs";
 import type { FromExecutor } from "../model/protocol.ts";
 import { MESSAGE_FD } from "../model/protocol.ts";
 
 const MAX_HELD = 64 * 1024;
+/** So many writes may wait for room in the pipe while the supervisor commits. */
+const MAX_UNSENT = 32;
 let held = "";
+const unsent: Buffer[] = [];
+let retry: Timer | undefined;
+let sink: Bun.FileSink | undefined;
+
+/** Writes as much as the pipe takes. Returns whether that was all. */
+function write(): boolean {
+  if (held) unsent.push(Buffer.from(held));
+  held = "";
+  try {
+    for (let bytes = unsent[0]; bytes; bytes = unsent[0]) {
+      const written = writeSync(MESSAGE_FD, bytes);
+      if (written < bytes.length) unsent[0] = bytes.subarray(written);
+      else unsent.shift();
+    }
+  } catch (error) {
+    // Anything else means that the supervisor is gone.
+    if ((error as NodeJS.ErrnoException).code !== "EAGAIN") process.kill(process.pid, "SIGKILL");
+  }
+  return unsent.length === 0;
+}
 
 export function flush(): void {
-  const bytes = Buffer.from(held);
-  held = "";
-  for (let offset = 0; offset < bytes.length; ) {
-    try {
-      offset += writeSync(MESSAGE_FD, bytes, offset);
-    } catch (error) {
-      // Anything else means that the supervisor is gone.
-      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") process.kill(process.pid, "SIGKILL");
-      Bun.sleepSync(0.1);
-    }
-  }
+  while (!write()) Bun.sleepSync(0.1);
+}
+
+/** Sends what is held, without waiting for a pipe that is full. */
+export function release(): void {
+  clearTimeout(retry);
+  if (unsent.length >= MAX_UNSENT) flush();
+  else if (!write()) retry = setTimeout(release, 1);
 }
 
 /** Holds a line back to go with others. Only for what is cheap to make again. */
 export function hold(line: string): void {
   held += `${line}\n`;
-  if (held.length > MAX_HELD) flush();
+  if (held.length <= MAX_HELD) return;
+  // Making a writer is the one way to have the pipe refuse a write instead of blocking it.
+  if (!sink && process.platform !== "win32") sink = Bun.file(MESSAGE_FD).writer();
+  release();
 }
 
 export function tell(message: FromExecutor): void {

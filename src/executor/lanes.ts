@@ -4,7 +4,7 @@ import { Attempt, type Supervisor } from "../attempt/attempt.ts";
 import { TEARDOWN_MS } from "../attempt/hooks.ts";
 import { nextTurn, runAttempt } from "../attempt/lifecycle.ts";
 import { FINISHED, type Job, LANE_MS } from "../model/protocol.ts";
-import { flush, hold, tell } from "./channel.ts";
+import { flush, hold, release, tell } from "./channel.ts";
 import type { PlanOf } from "./plans.ts";
 
 interface Lane {
@@ -50,7 +50,7 @@ export async function runLane(jobs: Job[], planOf: PlanOf, supervisor: Superviso
   await last;
   clearTimeout(timer);
   lanes.delete(id);
-  flush();
+  release();
 }
 
 async function runAndReport(attempt: Attempt, onIdle: () => void): Promise<void> {

@@ -52,7 +52,7 @@ interface Lane {
   left: number;
 }
 
-const MAX_BATCH = 64;
+const MAX_BATCH = 192;
 
 export class Scheduler {
   private readonly queues = new Map<string, Queue>();
