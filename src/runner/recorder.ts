@@ -1,6 +1,6 @@
 // Puts an invocation's runs and attempts in the store. Nothing is reported before it is committed.
 
-import { type FilledSlot, type Summing, startSummary, summarize } from "../analysis/summary.ts";
+import { type Summing, startSummary, summarize } from "../analysis/summary.ts";
 import type { AttemptResult } from "../model/attempt.ts";
 import type { Catalog, CatalogEval, Fault } from "../model/catalog.ts";
 import { ownerOf } from "../model/owner.ts";
@@ -10,7 +10,7 @@ import { VERSION } from "../model/version.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../report/events.ts";
 import { putBlob } from "../store/blobs.ts";
 import { readEvidence } from "../store/read-evidence.ts";
-import { attemptAt, slotsByEval } from "../store/read-slots.ts";
+import { attemptAt, eachSlot } from "../store/read-slots.ts";
 import { putShardPlan } from "../store/shard-plan.ts";
 import type { Store } from "../store/store.ts";
 import { addAttempt, amendAttempt, beginRun, commit, fillSlot, publishRun } from "../store/write.ts";
@@ -169,8 +169,8 @@ export class Recorder {
     const caughtUp = this.writes.length === 0;
     const completedAt = new Date().toISOString();
     const ended = this.runs.map(({ header, key, summing }) => {
-      const stored = (): FilledSlot[] => [...slotsByEval(this.store, key).values()].flat();
-      const summary = summing?.end() ?? summarize(header.config, header.evals * header.config.attempts, stored());
+      const summary =
+        summing?.end() ?? summarize(header.config, header.evals * header.config.attempts, eachSlot(this.store, key));
       const completion = this.failure.aborted ? "aborted" : completionOf(header.experimentId);
       this.writes.push(() => publishRun(this.store, key, { completion, completedAt, git, summary }));
       return { header, completion, summary };

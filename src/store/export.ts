@@ -1,9 +1,8 @@
-import type * as z from "zod";
 import { UserError } from "../model/errors.ts";
 import { EVIDENCE_KINDS } from "../model/evidence.ts";
 import { contentHash } from "../model/hash.ts";
 import { formatLocator } from "../model/locator.ts";
-import { parse } from "../model/parse.ts";
+import { safeParse } from "../model/parse.ts";
 import type { EvalEntry } from "../model/run.ts";
 import { VERSION } from "../model/version.ts";
 import {
@@ -39,15 +38,6 @@ function acceptancesOf(store: Store, locator: number): Acceptance[] {
     .map((row) => ({ ...row, files: JSON.parse(row.files) }));
 }
 
-function fits(schema: z.ZodType, value: unknown): boolean {
-  try {
-    parse(schema, value, "");
-    return true;
-  } catch {
-    return false;
-  }
-}
-
 /** Each part is held to its whole schema here, or damage in one would make `import` refuse the file. */
 export function attemptLine(store: Store, locator: number): Line<"attempt"> {
   const lost = { runId: "", experimentId: "", evalId: "", attempt: 0, tags: [], fingerprint: "", result: null };
@@ -57,14 +47,14 @@ export function attemptLine(store: Store, locator: number): Line<"attempt"> {
   const read = evidenceOf(store, locator);
   for (const kind of [...EVIDENCE_KINDS, "spans"] as const) {
     const { state, value } = read(kind);
-    if (state === "recorded" && fits(Pieces.shape[kind], value)) evidence[kind] = value;
+    if (state === "recorded" && safeParse(Pieces.shape[kind], value).success) evidence[kind] = value;
     else if (state !== "unavailable") invalid.push(kind);
   }
   const acceptances = acceptancesOf(store, locator);
   return {
     ...stored,
     locator: formatLocator(locator),
-    result: damaged || !fits(Result, stored.result) ? null : stored.result,
+    result: damaged || !safeParse(Result, stored.result).success ? null : stored.result,
     evidence,
     invalid: invalid.length > 0 ? invalid : undefined,
     acceptances: acceptances.length > 0 ? acceptances : undefined,

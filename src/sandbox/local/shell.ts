@@ -1,4 +1,5 @@
 import { UserError } from "../../model/errors.ts";
+import { readLines } from "../../model/lines.ts";
 
 export type Code = (string | Uint8Array)[];
 
@@ -17,15 +18,11 @@ export function startShell(argv: string[], env: Record<string, string>): Shell {
   let gone: Error | undefined;
 
   async function listen(): Promise<void> {
-    let partial = "";
-    for await (const chunk of child.stdout) {
-      const lines = (partial + Buffer.from(chunk).toString("latin1")).split("\n");
-      partial = lines.pop() ?? "";
-      for (const [id, event, number] of lines.map((line) => line.split(" "))) {
-        waiting.get(`${id} ${event}`)?.resolve(Number(number));
-        waiting.delete(`${id} ${event}`);
-      }
-    }
+    await readLines(child.stdout, (line) => {
+      const [id, event, number] = line.split(" ");
+      waiting.get(`${id} ${event}`)?.resolve(Number(number));
+      waiting.delete(`${id} ${event}`);
+    });
     const said = (await child.stderr.text()).trim();
     gone = new UserError(said || "The sandbox has ended. A command may have killed every process in it.", {
       code: "sandbox",
