@@ -16,8 +16,11 @@ const LAYERS = [
   ["project"],
   ["agents", "scoring", "tracing"],
   ["sandbox"],
-  ["tier-sync"],
+  ["providers", "tier-sync"],
+  ["protocol", "platform"],
+  ["secrets"],
   ["model"],
+  ["text"],
 ];
 
 const src = join(import.meta.dir, "../src");

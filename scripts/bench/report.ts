@@ -1,6 +1,6 @@
 // Runs the chosen rows and prints the table. main.ts starts it, inside the namespace.
 import { cpus, loadavg, release, totalmem, type } from "node:os";
-import { tableRow } from "../../src/model/markdown.ts";
+import { tableRow } from "../../src/text/markdown.ts";
 import type { Line } from "./goals.ts";
 import { options } from "./options.ts";
 import { chosenRows } from "./rows.ts";

@@ -1,8 +1,8 @@
 import { UserError } from "../model/errors.ts";
-import { readEvidence } from "../store/read-evidence.ts";
-import { type Measures, meanMeasures, meanOfKnown, measuresOf, trialsOf } from "./measures.ts";
+import { readEvidence } from "../store/read/evidence.ts";
+import { type Measures, meanMeasures, meanOfKnown, measuresOf, trialsOf } from "./compare/measures.ts";
 import type { EvalSlots, Results } from "./results.ts";
-import { clusteredRate, type Rate } from "./statistics.ts";
+import { clusteredRate, type Rate } from "./statistics/rates.ts";
 
 export type Dimension = "tag" | "assertion" | `label:${string}`;
 

@@ -1,7 +1,7 @@
 import type { Verdict } from "../model/attempt.ts";
-import { readEvidence } from "../store/read-evidence.ts";
-import type { StoredSlot } from "../store/read-slots.ts";
-import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
+import { readEvidence } from "../store/read/evidence.ts";
+import type { StoredSlot } from "../store/read/slots.ts";
+import { type AttemptSummary, attemptSummary } from "./attempt/summary.ts";
 import { type Breakdown, breakdown, type Category, type Dimension, keysOf } from "./breakdown.ts";
 import type { Overview } from "./overview.ts";
 import type { EvalSlots, Results } from "./results.ts";

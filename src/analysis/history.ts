@@ -1,7 +1,7 @@
 import { ownPart, splitFingerprint } from "../model/fingerprint.ts";
-import { slotsOverTime } from "../store/read-slots.ts";
-import type { Store } from "../store/store.ts";
-import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
+import type { Store } from "../store/db/store.ts";
+import { slotsOverTime } from "../store/read/slots.ts";
+import { type AttemptSummary, attemptSummary } from "./attempt/summary.ts";
 import { type RunInfo, runCache } from "./results.ts";
 
 /** An eval's attempts in one run. */

@@ -1,8 +1,9 @@
 // An experiment's latest results: each eval's slots in the newest run that recorded any. The evals are listed first, so
 // that a reader can choose among them before it pays for their slots.
-import { runAt, runsOf, type StoredRun } from "../store/read.ts";
-import { lastRunKeys, slotsByEval } from "../store/read-slots.ts";
-import type { Store } from "../store/store.ts";
+
+import type { Store } from "../store/db/store.ts";
+import { runAt, runsOf, type StoredRun } from "../store/read/runs.ts";
+import { lastRunKeys, slotsByEval } from "../store/read/slots.ts";
 import { type EvalSlots, entriesOf, type Results } from "./results.ts";
 
 const idOf = ({ entry }: EvalSlots): string => entry.id;

@@ -1,5 +1,5 @@
 import type { EvalEntry } from "../model/run.ts";
-import { type AttemptSummary, attemptSummary } from "./attempt-summary.ts";
+import { type AttemptSummary, attemptSummary } from "./attempt/summary.ts";
 import { type EvalSlots, type Results, type RunInfo, runInfo, summaryOf, tallyOf } from "./results.ts";
 import type { Summary } from "./summary.ts";
 import { type Standing, standingOf } from "./tally.ts";

@@ -1,7 +1,7 @@
 import { formatLocator } from "../model/locator.ts";
-import { type StoredSlot, slotsOverTime } from "../store/read-slots.ts";
+import { type StoredSlot, slotsOverTime } from "../store/read/slots.ts";
 import { type EvalSlots, type Results, runCache } from "./results.ts";
-import { clusteredRate, meanOf, passAllK, passAtK, type Rate } from "./statistics.ts";
+import { clusteredRate, meanOf, passAllK, passAtK, type Rate } from "./statistics/rates.ts";
 import { addToTally, emptyTally, isGraded, isSample, type Tally } from "./tally.ts";
 
 export interface EvalReliability {

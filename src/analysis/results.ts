@@ -1,8 +1,8 @@
 // Evals with their slots. The documents are all made from these.
 import type { EvalEntry, GitState, RunHeader } from "../model/run.ts";
-import { listedEvals, runAt, type StoredRun, storedSummary } from "../store/read.ts";
-import { eachSlot, type StoredSlot, slotsByEval } from "../store/read-slots.ts";
-import type { Store } from "../store/store.ts";
+import type { Store } from "../store/db/store.ts";
+import { listedEvals, runAt, type StoredRun, storedSummary } from "../store/read/runs.ts";
+import { eachSlot, type StoredSlot, slotsByEval } from "../store/read/slots.ts";
 import { type FilledSlot, type Summary, summarize } from "./summary.ts";
 import { addToTally, emptyTally, isSample, type Tally } from "./tally.ts";
 

@@ -1,9 +1,9 @@
 // From what was typed to the results that it names.
 import { UserError } from "../model/errors.ts";
 import { select } from "../model/selector.ts";
-import { experimentIdsOf, requireRun, requireRuns } from "../store/read.ts";
-import { recordedEvalIds } from "../store/read-slots.ts";
-import type { Store } from "../store/store.ts";
+import type { Store } from "../store/db/store.ts";
+import { experimentIdsOf, requireRun, requireRuns } from "../store/read/runs.ts";
+import { recordedEvalIds } from "../store/read/slots.ts";
 import { evalHistories, type History } from "./history.ts";
 import { fillLatest, listLatest } from "./latest.ts";
 import { narrow, type Results, resultsOfRun } from "./results.ts";

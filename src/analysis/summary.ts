@@ -1,7 +1,7 @@
 import type { AttemptResult } from "../model/attempt.ts";
-import { formatCount, formatPercent, plural } from "../model/format.ts";
 import type { Origin, RunConfig } from "../model/run.ts";
-import { clusteredRate, meanOf, percentiles, type Rate } from "./statistics.ts";
+import { formatCount, formatPercent, plural } from "../text/format.ts";
+import { clusteredRate, meanOf, percentiles, type Rate } from "./statistics/rates.ts";
 import { addToTally, emptyTally, isGraded, isSample, reaches, type Standing, standingOf, type Tally } from "./tally.ts";
 
 export interface FilledSlot {

@@ -1,10 +1,10 @@
 // Nothing checks a project's types before it runs, and a slip in an argument would make most of these pass on anything.
 import { UserError } from "../model/errors.ts";
 import { AgentEvent } from "../model/events.ts";
-import { nearest } from "../model/nearest.ts";
 import { callName, type Finding, written } from "../scoring/finding.ts";
 import type { Scope } from "../scoring/scope.ts";
 import type { ToolFilter } from "../scoring/tool-checks.ts";
+import { nearest } from "../text/nearest.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** Gives the assertion's name, if its argument fits. */

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { priced } from "../agents/cost.ts";
 import type { JudgeCall } from "../model/attempt.ts";
 import { UserError } from "../model/errors.ts";
-import { formatDuration } from "../model/format.ts";
-import { backoffMs, Throttle } from "../model/throttle.ts";
+import { priced } from "../providers/cost.ts";
+import { backoffMs, Throttle } from "../providers/throttle.ts";
 import type { Finding } from "../scoring/finding.ts";
 import { type Completion, complete, type Rejection } from "../scoring/judge/client.ts";
 import type { Subject } from "../scoring/judge/material.ts";
 import { promptOf, type Question } from "../scoring/judge/questions.ts";
 import { type JudgeEndpoint, type JudgeSettings, resolveJudge } from "../scoring/judge/settings.ts";
+import { formatDuration } from "../text/format.ts";
 import type { Attempt } from "./attempt.ts";
 
 const MAX_RETRIES = { busy: 8, faulty: 3 };

@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import type { AssertionRecord } from "../model/attempt.ts";
 import type { SourceLocation } from "../model/errors.ts";
 import { callSite } from "../project/call-site.ts";
-import { isScoreEval } from "../project/eval.ts";
+import { isScoreEval } from "../project/define/eval.ts";
 import { thrownMiss } from "../scoring/assertion-error.ts";
 import type { Finding } from "../scoring/finding.ts";
 import { GATE, Graded, type Grading } from "../scoring/grading.ts";

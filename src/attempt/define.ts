@@ -1,4 +1,4 @@
-import { type EvalFields, type EvalSet, makeEval, makeEvalSet } from "../project/eval.ts";
+import { type EvalFields, type EvalSet, makeEval, makeEvalSet } from "../project/define/eval.ts";
 import type { TestContext } from "./test-context.ts";
 
 export type EvalDefinition = EvalFields<TestContext>;

@@ -1,13 +1,13 @@
 import type { AssertionRecord, AttemptResult, Evidence } from "../model/attempt.ts";
 import type { EvidenceText } from "../model/evidence.ts";
-import { stringify } from "../model/json.ts";
-import { clip, mask } from "../model/secrets.ts";
 import { addCosts } from "../model/usage.ts";
-import { cachedFiles } from "../project/cached-loads.ts";
-import { isScoreEval } from "../project/eval.ts";
+import { isScoreEval } from "../project/define/eval.ts";
 import { setupFiles } from "../project/files.ts";
+import { cachedFiles } from "../project/fingerprint/cached-loads.ts";
 import { usageOf } from "../scoring/scope.ts";
 import { type Judgement, verdictOf } from "../scoring/verdict.ts";
+import { clip, mask } from "../secrets/mask.ts";
+import { stringify } from "../text/json.ts";
 import type { Assertions } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";
 

@@ -1,6 +1,6 @@
 import { UserError } from "../model/errors.ts";
 import { projectFrames } from "../project/call-site.ts";
-import { isScoreEval } from "../project/eval.ts";
+import { isScoreEval } from "../project/define/eval.ts";
 import { faultOf } from "../project/fault.ts";
 import { attemptScope } from "../project/scope.ts";
 import { thrownMiss } from "../scoring/assertion-error.ts";

@@ -1,9 +1,9 @@
 import type { TurnRecord } from "../model/attempt.ts";
 import { UserError } from "../model/errors.ts";
-import { stringify } from "../model/json.ts";
-import type { Job } from "../model/protocol.ts";
-import { maskJson, unmask } from "../model/secrets.ts";
+import type { Job } from "../protocol/messages.ts";
 import { firstDifference } from "../scoring/difference.ts";
+import { maskJson, unmask } from "../secrets/mask.ts";
+import { stringify } from "../text/json.ts";
 
 export function cannotReplay(why: string, { experimentId, evalId }: Job): UserError {
   return new UserError(`Cannot replay: ${why}`, {

@@ -1,7 +1,7 @@
 import type { Agent } from "../agents/agent.ts";
 import { RetryableError, UserError } from "../model/errors.ts";
-import { formatDuration } from "../model/format.ts";
-import { backoffMs, Throttle } from "../model/throttle.ts";
+import { backoffMs, Throttle } from "../providers/throttle.ts";
+import { formatDuration } from "../text/format.ts";
 import type { Attempt } from "./attempt.ts";
 
 const MAX_RETRIES = 8;

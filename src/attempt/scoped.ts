@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { AgentEvent, EventType } from "../model/events.ts";
 import { callSite, projectRoot } from "../project/call-site.ts";
-import { hashPath } from "../project/hash-path.ts";
+import { hashPath } from "../project/fingerprint/hash-path.ts";
 import { CONFIG_FILE } from "../project/root.ts";
 import { callName, type Finding } from "../scoring/finding.ts";
 import { GATE } from "../scoring/grading.ts";

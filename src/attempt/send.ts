@@ -1,13 +1,13 @@
 import type { AgentContext } from "../agents/agent.ts";
-import { priced, priceTable } from "../agents/cost.ts";
 import type { TurnRecord } from "../model/attempt.ts";
 import { UserError } from "../model/errors.ts";
 import type { AgentEvent } from "../model/events.ts";
 import { contentHash } from "../model/hash.ts";
-import { expectIdleTime } from "../model/jit.ts";
 import { parse } from "../model/parse.ts";
 import { Turn, type TurnInput, type Usage } from "../model/turn.ts";
+import { expectIdleTime } from "../platform/tuning.ts";
 import type { Site } from "../project/call-site.ts";
+import { priced, priceTable } from "../providers/cost.ts";
 import type { SeenTurn } from "../scoring/scope.ts";
 import type { Assertions } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";

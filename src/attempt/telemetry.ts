@@ -1,6 +1,6 @@
 import type { Telemetry } from "../agents/agent.ts";
-import type { TurnCalls } from "../model/calls/tracing.ts";
 import { messageOf } from "../model/errors.ts";
+import type { TurnCalls } from "../protocol/calls/tracing.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { turnTelemetry } from "../tracing/turn-telemetry.ts";
 import type { Attempt } from "./attempt.ts";

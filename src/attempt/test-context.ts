@@ -1,11 +1,11 @@
 import { UserError } from "../model/errors.ts";
 import type { DiagnosticInput } from "../model/hooks.ts";
-import { clip } from "../model/secrets.ts";
 import { callSite, callSiteOnDemand } from "../project/call-site.ts";
 import { type Finding, shown, written } from "../scoring/finding.ts";
 import { RECORDED } from "../scoring/grading.ts";
 import { type Assertion, andThen, requireAwaited, requireMatcher } from "../scoring/matcher.ts";
 import type { Scope } from "../scoring/scope.ts";
+import { clip } from "../secrets/mask.ts";
 import { requireFilter } from "./arguments.ts";
 import { type AssertionHandle, currentGroup } from "./assertions.ts";
 import { Stopped } from "./attempt.ts";

@@ -1,9 +1,9 @@
 import type { Command } from "commander";
 import { UserError } from "../model/errors.ts";
-import { plural } from "../model/format.ts";
 import { requireProjectRoot } from "../project/root.ts";
 import { oneLine, table } from "../report/text.ts";
-import { accept } from "../runner/accept.ts";
+import { accept } from "../runner/modes/accept.ts";
+import { plural } from "../text/format.ts";
 
 export function declare(command: Command): void {
   command

@@ -2,11 +2,11 @@ import { statSync } from "node:fs";
 import type { Command } from "commander";
 import { parseDuration } from "../model/duration.ts";
 import { UserError } from "../model/errors.ts";
-import { formatCount, plural } from "../model/format.ts";
 import { resultsRoot } from "../project/root.ts";
 import { oneLine, table } from "../report/text.ts";
-import { attemptsAtStake, deleteRuns, expiredRuns } from "../store/clean.ts";
-import { explained, readStore, storePath, writeStore } from "../store/store.ts";
+import { attemptsAtStake, deleteRuns, expiredRuns } from "../store/db/clean.ts";
+import { explained, readStore, storePath, writeStore } from "../store/db/store.ts";
+import { formatCount, plural } from "../text/format.ts";
 
 interface Flags {
   keep?: string;

@@ -1,18 +1,18 @@
 import { existsSync, statSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { breakdown, parseDimension } from "../analysis/breakdown.ts";
-import { compare } from "../analysis/compare.ts";
-import { applyGates, type GateSettings } from "../analysis/gates.ts";
-import { ranking } from "../analysis/ranking.ts";
+import { compare } from "../analysis/compare/compare.ts";
+import { applyGates, type GateSettings } from "../analysis/compare/gates.ts";
+import { ranking } from "../analysis/compare/ranking.ts";
+import { contestOf, type Side, sideInFile, sideInStore } from "../analysis/compare/sides.ts";
 import type { Results } from "../analysis/results.ts";
-import { contestOf, type Side, sideInFile, sideInStore } from "../analysis/sides.ts";
 import { UserError } from "../model/errors.ts";
-import { nearest } from "../model/nearest.ts";
 import { resultsRoot } from "../project/root.ts";
 import { nothingNamed } from "../report/compare/choices.ts";
 import { comparisonMarkdown, rankingMarkdown } from "../report/compare/markdown.ts";
 import { comparisonPage, rankingPage } from "../report/compare/terminal.ts";
-import { explained, readStore, storePath } from "../store/store.ts";
+import { explained, readStore, storePath } from "../store/db/store.ts";
+import { nearest } from "../text/nearest.ts";
 import { type PrintFlags, print, printable } from "./print.ts";
 
 interface Flags extends PrintFlags, GateSettings {
@@ -34,7 +34,7 @@ async function sideOf(name: string): Promise<Side> {
   if (!existsSync(name) || statSync(name).isDirectory() || /\.[cm]?[jt]sx?$/.test(name)) {
     return fromStore(() => sideInStore(readStore(resultsRoot()), name));
   }
-  const { openExports } = await import("../store/open-exports.ts");
+  const { openExports } = await import("../store/portable/open-exports.ts");
   const { store, unreadable } = openExports([name]);
   for (const { reason, remedy } of unreadable) throw new UserError(reason, { fix: remedy });
   return sideInFile(store, name);

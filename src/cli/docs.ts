@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { UserError } from "../model/errors.ts";
-import { nearest } from "../model/nearest.ts";
+import { nearest } from "../text/nearest.ts";
 
 /** The build embeds the folder beside the binary's own modules. */
 const FOLDER = join(import.meta.dir, Bun.isStandaloneExecutable ? "." : "../..", "docs-site");

@@ -94,9 +94,9 @@ async function exp(words: string[], flags: ExpFlags): Promise<void> {
     const root = requireProjectRoot();
     loadEnvFile(root);
     const invocation: Invocation = { ...base, root, options: expOptions(words, flags) };
-    if (flags.watch) exitCode = await (await import("../runner/watch.ts")).watch(invocation, newOutput);
-    else if (flags.dry) exitCode = await (await import("../runner/dry.ts")).dryRun(invocation);
-    else if (flags.validate) exitCode = await (await import("../runner/validate.ts")).validate(invocation);
+    if (flags.watch) exitCode = await (await import("../runner/modes/watch.ts")).watch(invocation, newOutput);
+    else if (flags.dry) exitCode = await (await import("../runner/modes/dry.ts")).dryRun(invocation);
+    else if (flags.validate) exitCode = await (await import("../runner/modes/validate.ts")).validate(invocation);
     else ({ exitCode } = await invoke(invocation));
   } catch (error) {
     ({ exitCode } = endWith(error, base));

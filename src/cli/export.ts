@@ -1,14 +1,14 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import { UserError } from "../model/errors.ts";
-import { plural } from "../model/format.ts";
+import { writeWhole } from "../platform/whole-file.ts";
 import { resultsRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
-import { attemptLine, evalsJsonOf, exportRuns } from "../store/export.ts";
-import { allRuns, locatorsIn } from "../store/reach.ts";
-import { requireRuns, runAt, type StoredRun } from "../store/read.ts";
-import { explained, readStore, type Store, storePath } from "../store/store.ts";
-import { writeWhole } from "../store/whole-file.ts";
+import { allRuns, locatorsIn } from "../store/db/reach.ts";
+import { explained, readStore, type Store, storePath } from "../store/db/store.ts";
+import { attemptLine, evalsJsonOf, exportRuns } from "../store/portable/export.ts";
+import { requireRuns, runAt, type StoredRun } from "../store/read/runs.ts";
+import { plural } from "../text/format.ts";
 import type { TracedAttempt } from "../tracing/export.ts";
 
 interface Flags {

@@ -1,14 +1,14 @@
 import type { Command } from "commander";
 import { summaryOfRun } from "../analysis/results.ts";
 import { UserError } from "../model/errors.ts";
-import { formatCount } from "../model/format.ts";
 import { resultsRoot } from "../project/root.ts";
 import { oneLine, table } from "../report/text.ts";
-import { importRuns } from "../store/import.ts";
-import { type Join, joinShards } from "../store/join-shards.ts";
-import { openExports } from "../store/open-exports.ts";
-import type { StoredRun } from "../store/read.ts";
-import { writeStore } from "../store/store.ts";
+import { writeStore } from "../store/db/store.ts";
+import { importRuns } from "../store/portable/import.ts";
+import { type Join, joinShards } from "../store/portable/join-shards.ts";
+import { openExports } from "../store/portable/open-exports.ts";
+import type { StoredRun } from "../store/read/runs.ts";
+import { formatCount } from "../text/format.ts";
 
 const LISTED = 20;
 

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { relative, sep } from "node:path";
 import type { Command } from "commander";
+import { writeWhole } from "../platform/whole-file.ts";
 import { CONFIG_FILE, findProjectRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
-import { writeWhole } from "../store/whole-file.ts";
 import { CONFIG, examples, ownFolders } from "./init/examples.ts";
 import { type Edits, gitignore, guidance } from "./init/notes.ts";
 import { tsconfigs } from "./init/tsconfig.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { requireProjectRoot } from "../project/root.ts";
 import { listDocument, listLines } from "../report/list.ts";
-import { listProject } from "../runner/load.ts";
+import { listProject } from "../runner/pool/load.ts";
 import { pageWidth } from "./print.ts";
 
 export function declare(command: Command): void {

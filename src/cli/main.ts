@@ -1,8 +1,8 @@
 #!/usr/bin/env -S bun --no-install --no-env-file
-import { expectShortRun } from "../model/jit.ts";
-import { EXECUTOR_ARGUMENT } from "../model/protocol.ts";
+import { expectShortRun } from "../platform/tuning.ts";
+import { EXECUTOR_ARGUMENT } from "../protocol/messages.ts";
 
 const [, , command] = process.argv;
 if (command === "exp" || command === EXECUTOR_ARGUMENT) expectShortRun();
-if (command === "exp" || command === "list") (await import("../runner/spawn.ts")).spawnEarly();
+if (command === "exp" || command === "list") (await import("../runner/pool/spawn.ts")).spawnEarly();
 await (command === EXECUTOR_ARGUMENT ? import("../executor/main.ts") : import("./program.ts"));

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { resultsRoot } from "../project/root.ts";
-import { migrateStore } from "../store/migrate.ts";
-import { FORMAT_VERSION } from "../store/schema.ts";
-import { readStore, storePath } from "../store/store.ts";
+import { migrateStore } from "../store/db/migrate.ts";
+import { FORMAT_VERSION } from "../store/db/schema.ts";
+import { readStore, storePath } from "../store/db/store.ts";
 
 export function declare(command: Command): void {
   command.action(() => {

@@ -1,8 +1,8 @@
 import { Command, CommanderError } from "commander";
 import { describeError, UserError } from "../model/errors.ts";
-import { mask, registerEnvSecrets } from "../model/secrets.ts";
 import { VERSION } from "../model/version.ts";
 import { harmless } from "../report/text.ts";
+import { mask, registerEnvSecrets } from "../secrets/mask.ts";
 
 /** A command's file declares its arguments, flags and action on the command that it is given. */
 interface CommandModule {

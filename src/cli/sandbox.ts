@@ -1,14 +1,14 @@
 import { join } from "node:path";
 import type { Command } from "commander";
 import { UserError } from "../model/errors.ts";
-import { formatDuration } from "../model/format.ts";
-import { mask } from "../model/secrets.ts";
 import { loadEnvFile } from "../project/env-file.ts";
 import { requireProjectRoot } from "../project/root.ts";
 import { harmless, oneLine, table } from "../report/text.ts";
-import { driverOf, removeSandboxes } from "../runner/sandboxes.ts";
+import { driverOf, removeSandboxes } from "../runner/pool/sandboxes.ts";
 import { cacheFolder, removeFolder, snapshotsFolder } from "../sandbox/folders.ts";
 import { forget, type LedgerEntry, readLedger, stateOf } from "../sandbox/ledger.ts";
+import { mask } from "../secrets/mask.ts";
+import { formatDuration } from "../text/format.ts";
 
 const SHELL = ["sh", "-c", "command -v bash >/dev/null && exec bash; exec sh"];
 

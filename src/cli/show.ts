@@ -1,17 +1,17 @@
 import { type Command, Option } from "commander";
-import { type OpenAttempt, openAttempt } from "../analysis/attempt.ts";
+import { changes } from "../analysis/attempt/changes.ts";
+import { diagnosis } from "../analysis/attempt/diagnosis.ts";
+import { execution } from "../analysis/attempt/execution.ts";
+import { type OpenAttempt, openAttempt } from "../analysis/attempt/open.ts";
+import { source } from "../analysis/attempt/source.ts";
+import { timing } from "../analysis/attempt/timing.ts";
+import { consumption } from "../analysis/attempt/usage.ts";
 import { breakdown, parseDimension } from "../analysis/breakdown.ts";
-import { changes } from "../analysis/changes.ts";
-import { diagnosis } from "../analysis/diagnosis.ts";
-import { execution } from "../analysis/execution.ts";
 import { failures, failuresBy } from "../analysis/failures.ts";
 import { evalHistories } from "../analysis/history.ts";
 import { overview } from "../analysis/overview.ts";
 import { reliability } from "../analysis/reliability.ts";
 import { requireResults, type Selection, selectHistory, selectResults } from "../analysis/selection.ts";
-import { source } from "../analysis/source.ts";
-import { timing } from "../analysis/timing.ts";
-import { consumption } from "../analysis/usage.ts";
 import { UserError } from "../model/errors.ts";
 import { resultsRoot } from "../project/root.ts";
 import { breakdownPage } from "../report/show/breakdown.ts";
@@ -26,7 +26,7 @@ import { sourcePage } from "../report/show/source.ts";
 import { timingPage } from "../report/show/timing.ts";
 import { usagePage } from "../report/show/usage.ts";
 import { harmless } from "../report/text.ts";
-import { explained, readStore, type Store } from "../store/store.ts";
+import { explained, readStore, type Store } from "../store/db/store.ts";
 import { type Printable, type PrintFlags, print, printable } from "./print.ts";
 
 interface Flags extends PrintFlags, Omit<Selection, "evals"> {

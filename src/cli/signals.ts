@@ -1,5 +1,5 @@
 import { isatty } from "node:tty";
-import type { Stop } from "../runner/drive.ts";
+import type { Stop } from "../runner/schedule/drive.ts";
 
 /** A terminal signals the whole job, and `npm run` then passes the same Ctrl-C on again. No finger is this quick. */
 const ECHO_MS = 100;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Command } from "commander";
+import { writeWhole } from "../platform/whole-file.ts";
 import { harmless } from "../report/text.ts";
-import { writeWhole } from "../store/whole-file.ts";
 import { addPair } from "../tier-sync/add.ts";
 import { problemsOf } from "../tier-sync/check.ts";
 import { openRepository, type Repository } from "../tier-sync/git.ts";

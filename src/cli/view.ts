@@ -1,11 +1,11 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { UserError } from "../model/errors.ts";
+import { writeWhole } from "../platform/whole-file.ts";
 import { resultsRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
-import { requireRuns } from "../store/read.ts";
-import { storePath } from "../store/store.ts";
-import { writeWhole } from "../store/whole-file.ts";
+import { storePath } from "../store/db/store.ts";
+import { requireRuns } from "../store/read/runs.ts";
 import { exportPage } from "../viewer/export-page.ts";
 import { DEFAULT_PORT, serve } from "../viewer/server.ts";
 import { filesSubject, projectSubject, runsAlone } from "../viewer/subject.ts";

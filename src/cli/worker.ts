@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { mask } from "../model/secrets.ts";
 import { requireProjectRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
+import { mask } from "../secrets/mask.ts";
 import { numberFrom } from "./exp-options.ts";
 import { stopOnSignals } from "./signals.ts";
 

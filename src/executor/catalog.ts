@@ -1,17 +1,17 @@
 // The loaded project as plain data, with the fingerprints of all that could run.
 import type { Catalog, CatalogEval, CatalogExperiment } from "../model/catalog.ts";
 import { contentHash, type Ingredients } from "../model/hash.ts";
-import { expectRunOf } from "../model/jit.ts";
-import { toJson } from "../model/json.ts";
-import type { LoadRequest } from "../model/protocol.ts";
-import type { SourceFile } from "../project/closure.ts";
-import { isScoreEval } from "../project/eval.ts";
-import { evalIngredients, rowHash } from "../project/eval-ingredients.ts";
-import { experimentIngredients } from "../project/experiment-ingredients.ts";
-import type { EvalFile } from "../project/load.ts";
-import type { Project, ProjectExperiment } from "../project/project.ts";
-import { isFileReporter } from "../project/reporters.ts";
-import type { ProjectEval } from "../project/selection.ts";
+import { expectRunOf } from "../platform/tuning.ts";
+import { isScoreEval } from "../project/define/eval.ts";
+import { isFileReporter } from "../project/define/reporters.ts";
+import type { SourceFile } from "../project/fingerprint/closure.ts";
+import { evalIngredients, rowHash } from "../project/fingerprint/eval-ingredients.ts";
+import { experimentIngredients } from "../project/fingerprint/experiment-ingredients.ts";
+import type { EvalFile } from "../project/load/modules.ts";
+import type { Project, ProjectExperiment } from "../project/load/project.ts";
+import type { ProjectEval } from "../project/load/selection.ts";
+import type { LoadRequest } from "../protocol/messages.ts";
+import { toJson } from "../text/json.ts";
 import { pairUp } from "./pairings.ts";
 
 const MAX_STORED_SOURCE = 1024 * 1024;

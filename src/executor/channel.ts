@@ -1,7 +1,7 @@
 // The executor's side of the pipe. What matters is written synchronously: whatever is queued is lost if a test then spins.
 import { writeSync } from "node:fs";
-import type { FromExecutor } from "../model/protocol.ts";
-import { MESSAGE_FD } from "../model/protocol.ts";
+import type { FromExecutor } from "../protocol/messages.ts";
+import { MESSAGE_FD } from "../protocol/messages.ts";
 
 const MAX_HELD = 64 * 1024;
 /** So many writes may wait for room in the pipe while the supervisor commits. */

@@ -1,12 +1,12 @@
 // Keeps what project code does to the whole process inside the attempt that did it.
 
 import { Stopped } from "../attempt/attempt.ts";
-import { errorFrom } from "../model/caller.ts";
 import { describeError, UserError } from "../model/errors.ts";
-import { MOST_PRINTED } from "../model/protocol.ts";
-import { clip } from "../model/secrets.ts";
 import { faultOf } from "../project/fault.ts";
 import { attemptScope } from "../project/scope.ts";
+import { errorFrom } from "../protocol/caller.ts";
+import { MOST_PRINTED } from "../protocol/messages.ts";
+import { clip } from "../secrets/mask.ts";
 import { tell } from "./channel.ts";
 
 type Stream = "stdout" | "stderr";

@@ -3,7 +3,7 @@ import { finishSandboxes } from "../attempt/sandbox.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { HookContext } from "../model/hooks.ts";
 import { notingLoads } from "../project/files.ts";
-import type { LoadedExperiment } from "../project/load.ts";
+import type { LoadedExperiment } from "../project/load/modules.ts";
 import { tell } from "./channel.ts";
 
 /** The experiments whose setup was entered. */

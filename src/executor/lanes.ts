@@ -3,7 +3,7 @@
 import { Attempt, type Supervisor } from "../attempt/attempt.ts";
 import { TEARDOWN_MS } from "../attempt/hooks.ts";
 import { nextTurn, runAttempt } from "../attempt/lifecycle.ts";
-import { FINISHED, type Job, LANE_MS } from "../model/protocol.ts";
+import { FINISHED, type Job, LANE_MS } from "../protocol/messages.ts";
 import { flush, hold, release, tell } from "./channel.ts";
 import type { PlanOf } from "./plans.ts";
 

@@ -1,15 +1,15 @@
 // The child process. All project code runs here, and only here.
 import type { Supervisor } from "../attempt/attempt.ts";
 import { finishSandboxes } from "../attempt/sandbox.ts";
-import { caller } from "../model/caller.ts";
 import { UserError } from "../model/errors.ts";
-import { readLines } from "../model/lines.ts";
-import { type ExecutorCalls, LINGER_MS, type SupervisorCalls, type ToExecutor } from "../model/protocol.ts";
-import { onSecret, registerEnvSecrets, unmask } from "../model/secrets.ts";
+import { readLines } from "../platform/lines.ts";
 import { faultOf } from "../project/fault.ts";
-import { importWithin } from "../project/load.ts";
-import { loadProject, type Project, type ProjectExperiment } from "../project/project.ts";
-import { notingTopLevelReads, watchReads } from "../project/reads.ts";
+import { notingTopLevelReads, watchReads } from "../project/fingerprint/reads.ts";
+import { importWithin } from "../project/load/modules.ts";
+import { loadProject, type Project, type ProjectExperiment } from "../project/load/project.ts";
+import { caller } from "../protocol/caller.ts";
+import { type ExecutorCalls, LINGER_MS, type SupervisorCalls, type ToExecutor } from "../protocol/messages.ts";
+import { onSecret, registerEnvSecrets, unmask } from "../secrets/mask.ts";
 import { catalogOf } from "./catalog.ts";
 import { tell } from "./channel.ts";
 import { contain } from "./containment.ts";

@@ -1,6 +1,6 @@
 import * as zod from "zod";
 import { projectRoot } from "../project/call-site.ts";
-import type { PUBLIC_MODULES } from "../project/import-fault.ts";
+import type { PUBLIC_MODULES } from "../project/load/import-fault.ts";
 
 // `require`, because a module that the binary serves must be ready synchronously, and only once it is asked for.
 const OWN: Record<(typeof PUBLIC_MODULES)[number], () => object> = {

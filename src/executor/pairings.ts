@@ -1,12 +1,12 @@
 import type { Agent } from "../agents/agent.ts";
-import { errorFrom } from "../model/caller.ts";
 import type { CatalogExperiment, Pairing } from "../model/catalog.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { Ingredients } from "../model/hash.ts";
-import type { AttemptOptions } from "../model/protocol.ts";
-import type { Eval } from "../project/eval.ts";
+import type { Eval } from "../project/define/eval.ts";
 import { faultOf } from "../project/fault.ts";
-import type { Project, ProjectExperiment } from "../project/project.ts";
+import type { Project, ProjectExperiment } from "../project/load/project.ts";
+import { errorFrom } from "../protocol/caller.ts";
+import type { AttemptOptions } from "../protocol/messages.ts";
 import { written } from "../scoring/finding.ts";
 import { judgeIngredients, resolveJudge } from "../scoring/judge/settings.ts";
 import { tell } from "./channel.ts";

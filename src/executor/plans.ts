@@ -2,11 +2,11 @@ import { join } from "node:path";
 import { type Agent, completeEvidenceCoverage } from "../agents/agent.ts";
 import type { AttemptPlan } from "../attempt/attempt.ts";
 import { UserError } from "../model/errors.ts";
-import type { AttemptOptions, Job } from "../model/protocol.ts";
 import { projectRoot } from "../project/call-site.ts";
-import type { Eval } from "../project/eval.ts";
-import type { LoadedExperiment } from "../project/load.ts";
-import type { Project } from "../project/project.ts";
+import type { Eval } from "../project/define/eval.ts";
+import type { LoadedExperiment } from "../project/load/modules.ts";
+import type { Project } from "../project/load/project.ts";
+import type { AttemptOptions, Job } from "../protocol/messages.ts";
 
 /** Settles what an eval and an experiment each bring. */
 export function combine(

@@ -1,8 +1,8 @@
-import type { Handlers } from "../model/caller.ts";
-import type { ReporterCalls } from "../model/calls/reporters.ts";
 import { type CustomReporter, REPORTER_HOOKS } from "../model/reporter.ts";
-import { loadConfig } from "../project/load.ts";
-import { isFileReporter } from "../project/reporters.ts";
+import { isFileReporter } from "../project/define/reporters.ts";
+import { loadConfig } from "../project/load/modules.ts";
+import type { Handlers } from "../protocol/caller.ts";
+import type { ReporterCalls } from "../protocol/calls/reporters.ts";
 
 let reporter: CustomReporter = {};
 

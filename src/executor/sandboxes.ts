@@ -1,8 +1,8 @@
-import type { Handlers } from "../model/caller.ts";
-import type { SandboxCalls } from "../model/calls/sandbox.ts";
 import { UserError } from "../model/errors.ts";
-import { importWithin } from "../project/load.ts";
-import { loadProject } from "../project/project.ts";
+import { importWithin } from "../project/load/modules.ts";
+import { loadProject } from "../project/load/project.ts";
+import type { Handlers } from "../protocol/caller.ts";
+import type { SandboxCalls } from "../protocol/calls/sandbox.ts";
 import { partsOf } from "../sandbox/provider.ts";
 
 export const sandboxCalls: Handlers<SandboxCalls> = {

@@ -1,6 +1,6 @@
 import type { Agent } from "../agents/agent.ts";
-import type { Handlers } from "../model/caller.ts";
-import type { SpanCalls } from "../model/calls/tracing.ts";
+import type { Handlers } from "../protocol/caller.ts";
+import type { SpanCalls } from "../protocol/calls/tracing.ts";
 
 export function spanCalls(agentOf: (experimentId: string, evalId: string) => Agent): Handlers<SpanCalls> {
   return {

@@ -1,5 +1,5 @@
+import { formatDuration } from "../text/format.ts";
 import type { AttemptError } from "./attempt.ts";
-import { formatDuration } from "./format.ts";
 import type { Ingredients } from "./hash.ts";
 import type { FileReporter } from "./reporter.ts";
 import type { EvalEntry, RunConfig } from "./run.ts";

@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { nearest } from "../text/nearest.ts";
 import { UserError, type UserErrorOptions } from "./errors.ts";
-import { nearest } from "./nearest.ts";
 
 /** An object schema that refuses an unknown key and suggests the nearest known one. */
 export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {

@@ -1,5 +1,5 @@
+import { nearest } from "../text/nearest.ts";
 import { UserError } from "./errors.ts";
-import { nearest } from "./nearest.ts";
 
 /** Whether `id` is `selector` or lies below it. */
 export function isWithin(id: string, selector: string): boolean {

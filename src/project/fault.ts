@@ -1,8 +1,8 @@
 import type { Fault } from "../model/catalog.ts";
 import { messageOf, UserError } from "../model/errors.ts";
-import { clip } from "../model/secrets.ts";
+import { clip } from "../secrets/mask.ts";
 import { projectFrames, projectPath } from "./call-site.ts";
-import { missingModule } from "./import-fault.ts";
+import { missingModule } from "./load/import-fault.ts";
 
 const MAX_MESSAGE = 64 * 1024;
 

@@ -1,8 +1,8 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import { dirname, resolve } from "node:path";
 import type { SourceLocation } from "../model/errors.ts";
-import { noteLoad } from "./cached-loads.ts";
 import { projectFrames, projectPath, projectRoot } from "./call-site.ts";
+import { noteLoad } from "./fingerprint/cached-loads.ts";
 import { attemptScope } from "./scope.ts";
 
 /** A data file that a module loaded at its top level. */

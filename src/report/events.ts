@@ -3,8 +3,8 @@ import type { Summary } from "../analysis/summary.ts";
 import type { AttemptResult, Evidence } from "../model/attempt.ts";
 import type { Fault } from "../model/catalog.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
-import type { Job } from "../model/protocol.ts";
 import type { Completion, Origin, RunHeader } from "../model/run.ts";
+import type { Job } from "../protocol/messages.ts";
 
 /** A slot whose attempt is in the store. */
 export interface RecordedSlot {

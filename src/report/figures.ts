@@ -1,8 +1,8 @@
 // The figures of the result documents as people read them. The viewer shares these, so nothing here depends on Bun.
-import type { Interval, Rate } from "../analysis/statistics.ts";
+import type { Interval, Rate } from "../analysis/statistics/rates.ts";
 import type { Cost } from "../analysis/summary.ts";
-import { formatCost, formatDuration, formatPercent } from "../model/format.ts";
 import type { GitState } from "../model/run.ts";
+import { formatCost, formatDuration, formatPercent } from "../text/format.ts";
 
 export const NONE = "–";
 

@@ -1,5 +1,5 @@
 import type { Verdict } from "../model/attempt.ts";
-import { formatCount, plural } from "../model/format.ts";
+import { formatCount, plural } from "../text/format.ts";
 import { color } from "./color.ts";
 import { harmless, table } from "./text.ts";
 

@@ -1,7 +1,7 @@
-import { errorFrom } from "../model/caller.ts";
 import type { Catalog, Fault } from "../model/catalog.ts";
 import { describeError } from "../model/errors.ts";
-import { formatCount } from "../model/format.ts";
+import { errorFrom } from "../protocol/caller.ts";
+import { formatCount } from "../text/format.ts";
 import { color } from "./color.ts";
 import { hanging, mark, tableOf } from "./layout.ts";
 import { oneLine } from "./text.ts";

@@ -1,6 +1,6 @@
 import logUpdate from "log-update";
-import { formatCost, formatCount, formatDuration } from "../model/format.ts";
-import type { Job } from "../model/protocol.ts";
+import type { Job } from "../protocol/messages.ts";
+import { formatCost, formatCount, formatDuration } from "../text/format.ts";
 import { color } from "./color.ts";
 import type { InvocationEvent, Listener, RecordedSlot } from "./events.ts";
 import { mark } from "./layout.ts";

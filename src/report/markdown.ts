@@ -1,5 +1,5 @@
-import { formatCount } from "../model/format.ts";
-import { inlineCode, tableRow } from "../model/markdown.ts";
+import { formatCount } from "../text/format.ts";
+import { inlineCode, tableRow } from "../text/markdown.ts";
 import { oneLine } from "./text.ts";
 
 /** With this limit the longest comment stays under GitHub's 65,536 characters. */

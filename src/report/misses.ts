@@ -1,6 +1,6 @@
-import { isDecisive, missedAssertions } from "../analysis/missed.ts";
+import { isDecisive, missedAssertions } from "../analysis/attempt/missed.ts";
 import type { AssertionRecord, AttemptError, Evidence } from "../model/attempt.ts";
-import { plural } from "../model/format.ts";
+import { plural } from "../text/format.ts";
 import { color } from "./color.ts";
 import { formatScore } from "./figures.ts";
 import { CUT, hanging, mark } from "./layout.ts";

@@ -1,6 +1,6 @@
-import { missedAssertions } from "../analysis/missed.ts";
+import { missedAssertions } from "../analysis/attempt/missed.ts";
 import { formatLocator } from "../model/locator.ts";
-import { clip, maskJson } from "../model/secrets.ts";
+import { clip, maskJson } from "../secrets/mask.ts";
 import type { EvidenceReader, Listener, RecordedSlot, StartCounts } from "./events.ts";
 import { harmless } from "./text.ts";
 

@@ -1,4 +1,4 @@
-import { formatCount } from "../model/format.ts";
+import { formatCount } from "../text/format.ts";
 import type { InvocationEvent, Listener, RecordedSlot } from "./events.ts";
 import { asideLines, closingLines, explainer, isProblem, slotLine, startLine } from "./run-text.ts";
 import { oneLine } from "./text.ts";

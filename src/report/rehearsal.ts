@@ -1,6 +1,6 @@
 // The findings of `exp --dry` and `exp --validate`. Each row is also a line of `--json`.
 import type { Evidence, Verdict } from "../model/attempt.ts";
-import { formatCost, formatCount, plural } from "../model/format.ts";
+import { formatCost, formatCount, plural } from "../text/format.ts";
 import { color } from "./color.ts";
 import { mark } from "./layout.ts";
 import { missLines } from "./misses.ts";

@@ -1,9 +1,10 @@
 // The words of `exp` that the live view and plain output share.
-import { errorFrom } from "../model/caller.ts";
+
 import { describeError } from "../model/errors.ts";
-import { formatCost, formatCount, formatDuration, plural } from "../model/format.ts";
 import { formatLocator } from "../model/locator.ts";
-import { mask } from "../model/secrets.ts";
+import { errorFrom } from "../protocol/caller.ts";
+import { mask } from "../secrets/mask.ts";
+import { formatCost, formatCount, formatDuration, plural } from "../text/format.ts";
 import { color } from "./color.ts";
 import type { EvidenceReader, InvocationEvent, RecordedSlot } from "./events.ts";
 import { hanging, mark } from "./layout.ts";

@@ -1,5 +1,5 @@
 import type { Summary } from "../analysis/summary.ts";
-import { formatCount } from "../model/format.ts";
+import { formatCount } from "../text/format.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "./figures.ts";
 import { type Column, hanging, mark, name, tableOf } from "./layout.ts";
 

@@ -1,21 +1,21 @@
 // Carries out a plan: records the runs, drives their attempts, and publishes them.
 import type { AttemptResult } from "../model/attempt.ts";
 import { formatLocator } from "../model/locator.ts";
-import type { Job } from "../model/protocol.ts";
+import type { Job } from "../protocol/messages.ts";
 import type { EndedRun, Listener } from "../report/events.ts";
-import { readEvidence, sourceLineOf } from "../store/read-evidence.ts";
-import type { Store } from "../store/store.ts";
-import { addSpans, dropSpans, freeLocators } from "../store/write.ts";
-import { type Drive, drive } from "./drive.ts";
-import { gitState } from "./git.ts";
+import type { Store } from "../store/db/store.ts";
+import { addSpans, dropSpans, freeLocators } from "../store/db/write.ts";
+import { readEvidence, sourceLineOf } from "../store/read/evidence.ts";
 import type { Invocation } from "./invocation.ts";
-import type { Loaded } from "./load.ts";
-import { erroredPieces } from "./made-up.ts";
 import { limitsOf } from "./options.ts";
-import type { PlannedRun, PlannedSlot } from "./plan.ts";
-import { startPool } from "./pool.ts";
-import { type OpenRun, Recorder } from "./recorder.ts";
-import { concurrencyOf, startOrder, workOf } from "./work.ts";
+import type { PlannedRun, PlannedSlot } from "./plan/plan.ts";
+import type { Loaded } from "./pool/load.ts";
+import { startPool } from "./pool/pool.ts";
+import { erroredPieces } from "./pool/synthetic-results.ts";
+import { gitState } from "./record/git.ts";
+import { type OpenRun, Recorder } from "./record/recorder.ts";
+import { type Drive, drive } from "./schedule/drive.ts";
+import { concurrencyOf, startOrder, workOf } from "./schedule/work.ts";
 
 export interface Executed {
   runs: EndedRun[];

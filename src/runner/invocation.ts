@@ -1,19 +1,20 @@
 // One `exp` command, from loading the project to its receipt.
-import { faultFrom } from "../model/caller.ts";
+
 import { UserError } from "../model/errors.ts";
-import { expectRunOf } from "../model/jit.ts";
-import type { Job } from "../model/protocol.ts";
-import { newId } from "../model/ulid.ts";
+import { expectRunOf } from "../platform/tuning.ts";
+import { newId } from "../platform/ulid.ts";
+import { faultFrom } from "../protocol/caller.ts";
+import type { Job } from "../protocol/messages.ts";
 import type { EndedRun, Listener, Receipt } from "../report/events.ts";
-import { type Store, writeStore } from "../store/store.ts";
-import type { Stop } from "./drive.ts";
+import { type Store, writeStore } from "../store/db/store.ts";
 import { execute } from "./execute.ts";
-import { LOAD_TIMEOUT_MS, type Loaded, loadInExecutor } from "./load.ts";
 import type { ExpOptions } from "./options.ts";
-import { pastOf } from "./past.ts";
-import { type PlannedEval, type PlannedRun, plan } from "./plan.ts";
-import { isAllSkipped, receiptOf } from "./receipt.ts";
-import type { Reporters } from "./reporters.ts";
+import { type PlannedEval, type PlannedRun, plan } from "./plan/plan.ts";
+import { pastOf } from "./plan/run-history.ts";
+import { LOAD_TIMEOUT_MS, type Loaded, loadInExecutor } from "./pool/load.ts";
+import { isAllSkipped, receiptOf } from "./record/receipt.ts";
+import type { Reporters } from "./record/reporters.ts";
+import type { Stop } from "./schedule/drive.ts";
 
 export interface Invocation {
   root: string;
@@ -152,5 +153,13 @@ async function reportersFor(
   if (config.fileReporters.length + config.customReporters === 0 && !junit && !process.env.GITHUB_ACTIONS)
     return undefined;
   const warn = (message: string): void => emit({ type: "warning", message });
-  return (await import("./reporters.ts")).startReporters({ root, store, config, junit, json, warn, hurry: stop.hurry });
+  return (await import("./record/reporters.ts")).startReporters({
+    root,
+    store,
+    config,
+    junit,
+    json,
+    warn,
+    hurry: stop.hurry,
+  });
 }

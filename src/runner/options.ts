@@ -1,6 +1,6 @@
 import type { Catalog, CatalogEval, CatalogExperiment, Selection } from "../model/catalog.ts";
-import type { AttemptOptions } from "../model/protocol.ts";
 import type { RunConfig } from "../model/run.ts";
+import type { AttemptOptions } from "../protocol/messages.ts";
 
 /** Which earlier results may be carried. */
 export type Reuse = "default" | "passed" | "none" | "resume";

@@ -2,8 +2,8 @@ import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf, UserError } from "../model/errors.ts";
-import { plural } from "../model/format.ts";
-import { clip } from "../model/secrets.ts";
+import { clip } from "../secrets/mask.ts";
+import { plural } from "../text/format.ts";
 import { removeFolder } from "./folders.ts";
 import type { SandboxProvider } from "./provider.ts";
 

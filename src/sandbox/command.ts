@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { UserError } from "../model/errors.ts";
-import { formatDuration } from "../model/format.ts";
-import { registerEnvSecrets } from "../model/secrets.ts";
+import { registerEnvSecrets } from "../secrets/mask.ts";
+import { formatDuration } from "../text/format.ts";
 import type { Machine } from "./driver.ts";
 import { boundedOutput, printTrailers, untilTrailer } from "./output.ts";
 import type { CommandOptions, CommandResult } from "./sandbox.ts";

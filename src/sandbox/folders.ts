@@ -2,7 +2,7 @@ import { chmodSync, mkdirSync, readdirSync, renameSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { isAlive, ownerOf } from "../model/owner.ts";
+import { isAlive, ownerOf } from "../platform/owner.ts";
 
 /** The executor starts in the project root, and loads this before any test can change directory. */
 export const projectFolder: string = process.cwd();

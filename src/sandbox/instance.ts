@@ -1,4 +1,4 @@
-import { ownerOf } from "../model/owner.ts";
+import { ownerOf } from "../platform/owner.ts";
 import type { Driver, Machine, MachineRequest } from "./driver.ts";
 import { projectFolder } from "./folders.ts";
 import { forget, type LedgerEntry, record } from "./ledger.ts";

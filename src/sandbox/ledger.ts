@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { isAlive } from "../model/owner.ts";
+import { isAlive } from "../platform/owner.ts";
 
 /** Written before a sandbox is created and removed after it is, so that no crash can leave one that nobody knows of. */
 export const LedgerEntry = z.object({

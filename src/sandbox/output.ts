@@ -1,5 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
-import { formatCount } from "../model/format.ts";
+import { formatCount } from "../text/format.ts";
 
 export const OUTPUT_LIMIT: number = 16 * 2 ** 20;
 /** Pages that are never written cost nothing, while each step leaves the last buffer as garbage. */

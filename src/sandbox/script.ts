@@ -1,5 +1,5 @@
 import { UserError } from "../model/errors.ts";
-import { clip } from "../model/secrets.ts";
+import { clip } from "../secrets/mask.ts";
 import type { ExecRequest, Machine, Output } from "./driver.ts";
 import { boundedOutput } from "./output.ts";
 

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { UserError } from "../model/errors.ts";
 import { contentHash } from "../model/hash.ts";
 import { callable, parse, strict } from "../model/parse.ts";
-import { clip, mask } from "../model/secrets.ts";
+import { clip, mask } from "../secrets/mask.ts";
 import { type Command, killCommands, runCommand } from "./command.ts";
 import type { Machine } from "./driver.ts";
 import type { Instance } from "./instance.ts";

@@ -1,5 +1,5 @@
 import { UserError } from "../model/errors.ts";
-import { clip } from "../model/secrets.ts";
+import { clip } from "../secrets/mask.ts";
 import { written } from "./finding.ts";
 import { Assertion, isThenable } from "./matcher.ts";
 

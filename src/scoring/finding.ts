@@ -1,5 +1,5 @@
-import { toJson } from "../model/json.ts";
-import { clip } from "../model/secrets.ts";
+import { clip } from "../secrets/mask.ts";
+import { toJson } from "../text/json.ts";
 
 /** What an assertion found, before any threshold is applied. */
 export interface Finding {

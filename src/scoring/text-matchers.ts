@@ -1,6 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { UserError } from "../model/errors.ts";
-import { toJson } from "../model/json.ts";
+import { toJson } from "../text/json.ts";
 import { contains } from "./difference.ts";
 import { callName, type Finding, shown, written } from "./finding.ts";
 import type { Grading } from "./grading.ts";

@@ -1,7 +1,7 @@
 import type { ActionStatus } from "../model/events.ts";
-import { plural } from "../model/format.ts";
-import { clip } from "../model/secrets.ts";
 import type { ToolCall } from "../model/tool-calls.ts";
+import { clip } from "../secrets/mask.ts";
+import { plural } from "../text/format.ts";
 import { mismatches, type Pattern, placeOf } from "./difference.ts";
 import { type Finding, shown, written } from "./finding.ts";
 import { absence, callsOf, eventsOf, presence, type Scope } from "./scope.ts";

@@ -1,6 +1,6 @@
 import type { AgentEvent, EventType } from "../model/events.ts";
-import { formatCount, formatDuration, plural } from "../model/format.ts";
 import { totalTokens } from "../model/usage.ts";
+import { formatCount, formatDuration, plural } from "../text/format.ts";
 import { contains } from "./difference.ts";
 import { type Finding, shown, unavailable, written } from "./finding.ts";
 import { andThen } from "./matcher.ts";

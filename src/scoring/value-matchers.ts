@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { UserError } from "../model/errors.ts";
-import { clip } from "../model/secrets.ts";
+import { clip } from "../secrets/mask.ts";
 import { contains, firstDifference, placeOf } from "./difference.ts";
 import { callName, type Finding, shown, written } from "./finding.ts";
 import { Assertion, andThen } from "./matcher.ts";

@@ -1,5 +1,5 @@
-import { plural } from "../model/format.ts";
-import { codeBlock, inlineCode, tableRow } from "../model/markdown.ts";
+import { plural } from "../text/format.ts";
+import { codeBlock, inlineCode, tableRow } from "../text/markdown.ts";
 import type { Repository } from "./git.ts";
 import type { Pair } from "./state.ts";
 import { changedPaths, committedTree, contentOf, type Files, writeTree } from "./trees.ts";

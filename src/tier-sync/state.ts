@@ -2,9 +2,9 @@ import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSyn
 import { dirname, isAbsolute, join, posix, relative, resolve, sep } from "node:path";
 import * as z from "zod";
 import { messageOf, UserError } from "../model/errors.ts";
-import { nearest } from "../model/nearest.ts";
 import { parse } from "../model/parse.ts";
 import { isWithin } from "../model/selector.ts";
+import { nearest } from "../text/nearest.ts";
 import { items, type Repository } from "./git.ts";
 
 const STATE_FILE = ".tier-sync.json";

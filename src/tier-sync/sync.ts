@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { plural } from "../model/format.ts";
+import { plural } from "../text/format.ts";
 import { baseAt } from "./base.ts";
 import type { Repository } from "./git.ts";
 import { installsFor, runInstall } from "./packages.ts";

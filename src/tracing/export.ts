@@ -1,7 +1,7 @@
 import { ProtobufTraceSerializer } from "@opentelemetry/otlp-transformer";
 import { messageOf, UserError } from "../model/errors.ts";
-import { plural } from "../model/format.ts";
-import { clip, mask, registerHeaderSecrets } from "../model/secrets.ts";
+import { clip, mask, registerHeaderSecrets } from "../secrets/mask.ts";
+import { plural } from "../text/format.ts";
 import { attemptTrace, type ExportSpan, type TracedAttempt } from "./attempt-trace.ts";
 import { PROTOBUF } from "./otlp.ts";
 

@@ -1,6 +1,6 @@
 // What OTLP's two encodings have in common.
 import type { Span } from "../model/attempt.ts";
-import { formatCount } from "../model/format.ts";
+import { formatCount } from "../text/format.ts";
 
 /** A span that has not been given to a turn yet. */
 export type ReceivedSpan = Omit<Span, "turn">;

@@ -4,7 +4,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { EvalEntry } from "../model/run.ts";
-import { mask } from "../model/secrets.ts";
+import { mask } from "../secrets/mask.ts";
 
 export interface Problem {
   message: string;
@@ -36,7 +36,7 @@ const LARGEST_FILE_BYTES = 256 * 1024;
 
 async function listEvals(root: string): Promise<Listing> {
   try {
-    const { listProject } = await import("../runner/load.ts");
+    const { listProject } = await import("../runner/pool/load.ts");
     const { evals } = await listProject(root);
     return {
       evals: evals.map(({ id, file, description, tags }) => ({ id, file, description, tags })),

@@ -1,6 +1,7 @@
 // Every document that the page can ask for. The server makes them on demand, and an export makes them all at once.
-import { openAttempt } from "../analysis/attempt.ts";
-import { compare } from "../analysis/compare.ts";
+import { openAttempt } from "../analysis/attempt/open.ts";
+import { compare } from "../analysis/compare/compare.ts";
+import { ranking } from "../analysis/compare/ranking.ts";
 import { attemptPage } from "../analysis/pages/attempt.ts";
 import { evalRecord } from "../analysis/pages/eval.ts";
 import { grid, gridStart } from "../analysis/pages/grid.ts";
@@ -8,13 +9,12 @@ import { latestOf } from "../analysis/pages/latest.ts";
 import { experimentsIn, groups, leaderboard } from "../analysis/pages/leaderboard.ts";
 import { damagedRuns, runList, runPage } from "../analysis/pages/runs.ts";
 import { tracedEvals } from "../analysis/pages/traces.ts";
-import { ranking } from "../analysis/ranking.ts";
 import { resultsOfRun } from "../analysis/results.ts";
 import { UserError } from "../model/errors.ts";
-import { mask } from "../model/secrets.ts";
-import { experimentIdsOf, requireRun } from "../store/read.ts";
-import { revisionOf } from "../store/read-pages.ts";
-import type { Store } from "../store/store.ts";
+import { mask } from "../secrets/mask.ts";
+import type { Store } from "../store/db/store.ts";
+import { revisionOf } from "../store/read/pages.ts";
+import { experimentIdsOf, requireRun } from "../store/read/runs.ts";
 import type { Problem } from "./definitions.ts";
 import type { Subject } from "./subject.ts";
 

@@ -1,7 +1,7 @@
 import type { RunRow } from "../analysis/pages/runs.ts";
 import { UserError } from "../model/errors.ts";
-import { formatCount, plural } from "../model/format.ts";
-import { filledSlotCount } from "../store/read-pages.ts";
+import { filledSlotCount } from "../store/read/pages.ts";
+import { formatCount, plural } from "../text/format.ts";
 import { type Address, type Answer, answer, type DocumentName } from "./documents.ts";
 import { packer } from "./packer.ts";
 import { pageHtml } from "./page.ts";

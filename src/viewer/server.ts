@@ -2,7 +2,7 @@ import type { Server } from "bun";
 import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { messageOf, UserError } from "../model/errors.ts";
-import { mask } from "../model/secrets.ts";
+import { mask } from "../secrets/mask.ts";
 import { answer, DOCUMENTS, type DocumentName } from "./documents.ts";
 import { pageHtml } from "./page.ts";
 import type { Subject } from "./subject.ts";

@@ -4,12 +4,12 @@ import { basename, join } from "node:path";
 import { newestFirst } from "../analysis/pages/runs.ts";
 import { countSummary } from "../analysis/results.ts";
 import { UserError } from "../model/errors.ts";
+import { writeWhole } from "../platform/whole-file.ts";
 import { findProjectRoot, resultsRoot } from "../project/root.ts";
-import { exportRuns } from "../store/export.ts";
-import { keepSummary, openExports } from "../store/open-exports.ts";
-import type { StoredRun } from "../store/read.ts";
-import { explained, readStore, type Store, storePath } from "../store/store.ts";
-import { writeWhole } from "../store/whole-file.ts";
+import { explained, readStore, type Store, storePath } from "../store/db/store.ts";
+import { exportRuns } from "../store/portable/export.ts";
+import { keepSummary, openExports } from "../store/portable/open-exports.ts";
+import type { StoredRun } from "../store/read/runs.ts";
 import { type Definitions, type Problem, projectDefinitions } from "./definitions.ts";
 
 /** What is being viewed. */

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { inOrder, startModel } from "../../examples/scripted-model/server.ts";
 import { commandAgent, httpAgent, openAIChatAgent, uiMessageStreamAgent } from "../../src/api/adapter.ts";
-import { mask } from "../../src/model/secrets.ts";
+import { mask } from "../../src/secrets/mask.ts";
 import { project, until } from "../support/project.ts";
 import { context, hasEnded, replyOf, serve, thrown } from "./rig.ts";
 

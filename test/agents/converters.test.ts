@@ -2,8 +2,8 @@ import { describe, expect, test } from "bun:test";
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { inOrder, startModel } from "../../examples/scripted-model/server.ts";
-import { priced } from "../../src/agents/cost.ts";
 import { fromAiSdk, fromAnthropicMessage, fromChatCompletion, fromResponses } from "../../src/api/adapter.ts";
+import { priced } from "../../src/providers/cost.ts";
 import { callsOf, errorOf, noSdks, replyOf, sdk, thrown } from "./rig.ts";
 
 globalThis.AI_SDK_LOG_WARNINGS = false;

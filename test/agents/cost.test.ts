@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { calcPrice } from "@pydantic/genai-prices";
 import * as fc from "fast-check";
-import { priced } from "../../src/agents/cost.ts";
-import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../src/model/openai-wire.ts";
+import { priced } from "../../src/providers/cost.ts";
+import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../src/providers/openai-wire.ts";
 
 const thousand = { inputTokens: 1000, outputTokens: 1000 };
 const flat = (usd) => ({ inputPerMTok: usd * 1000, outputPerMTok: 0 });

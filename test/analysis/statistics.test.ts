@@ -1,8 +1,8 @@
 // The expected values were worked out apart from this code, with exact fractions or by listing every sign pattern.
 import { describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { pairedChange, signFlipTest, smallestDetectable } from "../../src/analysis/paired.ts";
-import { clusteredRate, passAllK, passAtK, percentiles } from "../../src/analysis/statistics.ts";
+import { pairedChange, signFlipTest, smallestDetectable } from "../../src/analysis/statistics/paired.ts";
+import { clusteredRate, passAllK, passAtK, percentiles } from "../../src/analysis/statistics/rates.ts";
 
 const times = (count, value) => Array(count).fill(value);
 const near = (values) => values.map((value) => expect.closeTo(value, 9));

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { UserError } from "../../src/model/errors.ts";
 import { matchSelector, select } from "../../src/model/selector.ts";
-import { candidates } from "../../src/project/discovery.ts";
+import { candidates } from "../../src/project/load/discovery.ts";
 
 const id = fc
   .array(fc.constantFrom("a", "ab", "a-old", "b", "evals", "天气", "a.b", "*"), { minLength: 1, maxLength: 3 })

@@ -1,11 +1,11 @@
 import { beforeAll, describe, expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { startModel } from "../../examples/scripted-model/server.ts";
-import { timingTree } from "../../src/analysis/timing.ts";
+import { timingTree } from "../../src/analysis/attempt/timing.ts";
 import { parseLocator } from "../../src/model/locator.ts";
 import { wrap } from "../../src/report/layout.ts";
-import { writeStore } from "../../src/store/store.ts";
-import { addSpans } from "../../src/store/write.ts";
+import { writeStore } from "../../src/store/db/store.ts";
+import { addSpans } from "../../src/store/db/write.ts";
 import { echo, evalOf, project } from "../support/project.ts";
 
 const VIEWS = ["--source", "--execution", "--timing", "--diff", "--usage", "--history", "--fix-prompt"];

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
-import { Throttle } from "../../src/model/throttle.ts";
-import { Scheduler } from "../../src/runner/scheduler.ts";
+import { Throttle } from "../../src/providers/throttle.ts";
+import { Scheduler } from "../../src/runner/schedule/scheduler.ts";
 
 const experiment = fc.record({
   evals: fc.integer({ min: 1, max: 12 }),

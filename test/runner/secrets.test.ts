@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { clip, mask, maskJson, registerSecret, unmask } from "../../src/model/secrets.ts";
+import { clip, mask, maskJson, registerSecret, unmask } from "../../src/secrets/mask.ts";
 import { agentServer, experimentOn } from "../support/agent-server.ts";
 import { evalOf, project } from "../support/project.ts";
 

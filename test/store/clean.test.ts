@@ -1,7 +1,7 @@
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
-import { storePath } from "../../src/store/store.ts";
+import { storePath } from "../../src/store/db/store.ts";
 import { echo, evalOf, niceeval, project, until } from "../support/project.ts";
 import { experimentOf, steer, suite } from "../support/results.ts";
 

@@ -5,10 +5,10 @@ import { join } from "node:path";
 import * as fc from "fast-check";
 import { overview } from "../../src/analysis/overview.ts";
 import { resultsOfRun } from "../../src/analysis/results.ts";
-import { openExports } from "../../src/store/open-exports.ts";
-import { allRuns } from "../../src/store/reach.ts";
-import { storePath } from "../../src/store/store.ts";
-import { addSpans } from "../../src/store/write.ts";
+import { allRuns } from "../../src/store/db/reach.ts";
+import { storePath } from "../../src/store/db/store.ts";
+import { addSpans } from "../../src/store/db/write.ts";
+import { openExports } from "../../src/store/portable/open-exports.ts";
 import { evalOf, project } from "../support/project.ts";
 import { steer, suite } from "../support/results.ts";
 

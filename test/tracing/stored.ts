@@ -1,5 +1,5 @@
-import { unpackPiece } from "../../src/store/blobs.ts";
-import { readStore } from "../../src/store/store.ts";
+import { unpackPiece } from "../../src/store/db/blobs.ts";
+import { readStore } from "../../src/store/db/store.ts";
 
 /** Every stored attempt of a project, with its spans. */
 export function storedSpans(root) {

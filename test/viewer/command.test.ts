@@ -3,7 +3,7 @@ import { beforeAll, expect, test } from "bun:test";
 import { chmodSync, existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { readStore } from "../../src/store/store.ts";
+import { readStore } from "../../src/store/db/store.ts";
 import { answer, DOCUMENTS } from "../../src/viewer/documents.ts";
 import { echo, evalOf, project, until } from "../support/project.ts";
 import { documentAt, viewing } from "./browser.ts";

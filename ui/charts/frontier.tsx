@@ -1,6 +1,6 @@
 import { scaleLog } from "d3-scale";
 import type { VNode } from "preact";
-import type { Interval } from "../../src/analysis/statistics.ts";
+import type { Interval } from "../../src/analysis/statistics/rates.ts";
 import { type Axis, linearAxis, Plot } from "./plot.tsx";
 
 export interface Contender {

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
-import type { Interval, Rate } from "../../src/analysis/statistics.ts";
-import { formatPercent } from "../../src/model/format.ts";
+import type { Interval, Rate } from "../../src/analysis/statistics/rates.ts";
 import { formatInterval } from "../../src/report/figures.ts";
+import { formatPercent } from "../../src/text/format.ts";
 
 /** A share to one decimal place always, so that a column of them lines up. */
 function alignedPercent(share: number): string {

@@ -1,6 +1,6 @@
 import { scaleLinear } from "d3-scale";
 import type { VNode } from "preact";
-import type { Interval } from "../../src/analysis/statistics.ts";
+import type { Interval } from "../../src/analysis/statistics/rates.ts";
 import { formatDate } from "../parts/text.tsx";
 import { type Axis, linearAxis, Plot } from "./plot.tsx";
 

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { WeighedAssertion } from "../../src/analysis/pages/attempt.ts";
-import { plural } from "../../src/model/format.ts";
 import { formatScore } from "../../src/report/figures.ts";
+import { plural } from "../../src/text/format.ts";
 import { Mark, type State } from "../parts/verdict.tsx";
 
 /** An assertion that only records a score has no verdict to show. */

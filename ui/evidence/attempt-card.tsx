@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
-import { formatCost, formatDuration } from "../../src/model/format.ts";
+import { formatCost, formatDuration } from "../../src/text/format.ts";
 import { Card } from "../parts/layout.tsx";
 import { Badge } from "../parts/verdict.tsx";
 import { href } from "../shell/route.ts";

@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
 import type { FileChange } from "../../src/model/attempt.ts";
-import { formatCount, plural } from "../../src/model/format.ts";
+import { formatCount, plural } from "../../src/text/format.ts";
 import { matcher, Search } from "../parts/filters.tsx";
 import { Card } from "../parts/layout.tsx";
 import { Virtual } from "../parts/virtual.tsx";

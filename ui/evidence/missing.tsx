@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { EvidenceState } from "../../src/store/read-evidence.ts";
+import type { EvidenceState } from "../../src/store/read/evidence.ts";
 import { Empty, Notice } from "../parts/layout.tsx";
 
 /** Says which pieces of evidence are damaged, so that a gap is not read as nothing having happened. */

@@ -1,8 +1,8 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import type { CallItem, ExecutionItem, ExecutionTurn } from "../../src/analysis/execution.ts";
+import type { CallItem, ExecutionItem, ExecutionTurn } from "../../src/analysis/attempt/execution.ts";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
-import { formatCost, formatDuration } from "../../src/model/format.ts";
+import { formatCost, formatDuration } from "../../src/text/format.ts";
 import { matcher } from "../parts/filters.tsx";
 import { Empty } from "../parts/layout.tsx";
 import { asText, Fields, Text } from "../parts/text.tsx";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
+import type { UsageRow, UsageSide } from "../../src/analysis/attempt/usage.ts";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
-import type { UsageRow, UsageSide } from "../../src/analysis/usage.ts";
-import { formatCost, formatCount, formatDuration } from "../../src/model/format.ts";
 import { NONE } from "../../src/report/figures.ts";
+import { formatCost, formatCount, formatDuration } from "../../src/text/format.ts";
 import { Card } from "../parts/layout.tsx";
 import { Clipped, type Column, Table } from "../parts/table.tsx";
 

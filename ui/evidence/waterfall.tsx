@@ -1,8 +1,8 @@
 import { scaleLinear } from "d3-scale";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import type { TimingNode } from "../../src/analysis/timing.ts";
-import { formatCount, formatDuration } from "../../src/model/format.ts";
+import type { TimingNode } from "../../src/analysis/attempt/timing.ts";
+import { formatCount, formatDuration } from "../../src/text/format.ts";
 import { matcher } from "../parts/filters.tsx";
 import { Empty } from "../parts/layout.tsx";
 import { Fields } from "../parts/text.tsx";

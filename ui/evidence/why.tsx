@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
-import { plural } from "../../src/model/format.ts";
+import { plural } from "../../src/text/format.ts";
 import { Fields } from "../parts/text.tsx";
 import { Mark, type State } from "../parts/verdict.tsx";
 import { AssertionTitle, stateOf } from "./assertion.tsx";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
-import { formatCost, formatDuration } from "../../src/model/format.ts";
 import { formatPoints } from "../../src/report/figures.ts";
+import { formatCost, formatDuration } from "../../src/text/format.ts";
 import { Diff } from "../evidence/diff.tsx";
 import { Damaged, Missing } from "../evidence/missing.tsx";
 import { AnnotatedSource } from "../evidence/source.tsx";

@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
-import type { Comparison } from "../../src/analysis/compare.ts";
-import type { Conclusion } from "../../src/analysis/decision.ts";
+import type { Comparison } from "../../src/analysis/compare/compare.ts";
+import type { Conclusion } from "../../src/analysis/compare/decision.ts";
 import type { RunRow } from "../../src/analysis/pages/runs.ts";
-import { formatCount, plural } from "../../src/model/format.ts";
 import { caveats, conclusionText, leftOutGroups, measureRows } from "../../src/report/compare/conclusion.ts";
+import { formatCount, plural } from "../../src/text/format.ts";
 import { IntervalBar } from "../charts/interval.tsx";
 import { Card, Empty, Loaded } from "../parts/layout.tsx";
 import { runNotes } from "../parts/results.tsx";

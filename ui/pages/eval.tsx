@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { EvalHistory } from "../../src/analysis/history.ts";
 import type { EvalRecord } from "../../src/analysis/pages/eval.ts";
-import { plural } from "../../src/model/format.ts";
+import { plural } from "../../src/text/format.ts";
 import type { Definition } from "../../src/viewer/definitions.ts";
 import { Code } from "../evidence/source.tsx";
 import { Card, Empty, Loaded } from "../parts/layout.tsx";

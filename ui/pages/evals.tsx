@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Grid, GridRow } from "../../src/analysis/pages/grid.ts";
-import { plural } from "../../src/model/format.ts";
 import type { EvalEntry } from "../../src/model/run.ts";
+import { plural } from "../../src/text/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Empty, Loaded, Notice } from "../parts/layout.tsx";
 import { CellLink, Tags, tagsOf } from "../parts/results.tsx";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Grid, GridRow } from "../../src/analysis/pages/grid.ts";
-import { plural } from "../../src/model/format.ts";
+import { plural } from "../../src/text/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Loaded } from "../parts/layout.tsx";
 import { CellLink, tagsOf } from "../parts/results.tsx";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import type { Comparison } from "../../src/analysis/compare.ts";
+import type { Comparison } from "../../src/analysis/compare/compare.ts";
 import type { SlotRow } from "../../src/analysis/pages/runs.ts";
-import { formatCount } from "../../src/model/format.ts";
+import { formatCount } from "../../src/text/format.ts";
 import { AttemptCard } from "../evidence/attempt-card.tsx";
 import { Transcript } from "../evidence/transcript.tsx";
 import { Choice, matcher, Search } from "../parts/filters.tsx";

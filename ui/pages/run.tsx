@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { RunPage } from "../../src/analysis/pages/runs.ts";
-import { formatCost, formatCount, formatDuration, formatPercent, plural } from "../../src/model/format.ts";
 import { formatCostSum, formatGit, formatInterval, formatPercentiles, formatPoints } from "../../src/report/figures.ts";
+import { formatCost, formatCount, formatDuration, formatPercent, plural } from "../../src/text/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Facts, Loaded, Notice } from "../parts/layout.tsx";
 import { Counts, Progress, runNotes, Tags, tagsOf } from "../parts/results.tsx";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
-import { formatPercent, plural } from "../../src/model/format.ts";
 import { formatCostSum, formatGit } from "../../src/report/figures.ts";
+import { formatPercent, plural } from "../../src/text/format.ts";
 import { formatDollars } from "../charts/plot.tsx";
 import { Legend, Trend, type TrendPoint } from "../charts/trend.tsx";
 import { Choice, matcher, Search } from "../parts/filters.tsx";

@@ -1,10 +1,10 @@
 import type { ComponentChildren, VNode } from "preact";
+import type { Ranking } from "../../src/analysis/compare/ranking.ts";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
-import type { Ranking } from "../../src/analysis/ranking.ts";
 import type { Summary } from "../../src/analysis/summary.ts";
-import { formatDuration, formatPercent, plural } from "../../src/model/format.ts";
 import { rankingBasis } from "../../src/report/compare/conclusion.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "../../src/report/figures.ts";
+import { formatDuration, formatPercent, plural } from "../../src/text/format.ts";
 import { type Contender, Frontier } from "../charts/frontier.tsx";
 import { formatDollars } from "../charts/plot.tsx";
 import { Card } from "../parts/layout.tsx";

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import type { TimingNode } from "../../src/analysis/attempt/timing.ts";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
 import type { TracedEval } from "../../src/analysis/pages/traces.ts";
-import type { TimingNode } from "../../src/analysis/timing.ts";
 import { AttemptCard } from "../evidence/attempt-card.tsx";
 import { Damaged } from "../evidence/missing.tsx";
 import { barsOf, extentOf, Waterfall } from "../evidence/waterfall.tsx";

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { formatCount } from "../../src/model/format.ts";
+import { formatCount } from "../../src/text/format.ts";
 import type { Problem } from "../../src/viewer/definitions.ts";
 import { href, useRoute } from "../shell/route.ts";
 

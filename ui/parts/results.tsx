@@ -4,7 +4,7 @@ import type { Cell } from "../../src/analysis/pages/grid.ts";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
 import type { RunInfo } from "../../src/analysis/results.ts";
 import type { Summary } from "../../src/analysis/summary.ts";
-import { formatCount } from "../../src/model/format.ts";
+import { formatCount } from "../../src/text/format.ts";
 import { PassRate } from "../charts/interval.tsx";
 import { href } from "../shell/route.ts";
 import { Card, Empty } from "./layout.tsx";

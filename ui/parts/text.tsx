@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { plural } from "../../src/model/format.ts";
+import { plural } from "../../src/text/format.ts";
 
 /** How much is shown before the fold. */
 const PROSE = { characters: 1600, lines: 20 };

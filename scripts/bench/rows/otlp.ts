@@ -1,8 +1,9 @@
 // Ingest is all that the supervisor does for an export: HTTP, decoding, attribution, the rules, masking and the commit.
-import { registerSecret } from "../../../src/model/secrets.ts";
-import { startTracing } from "../../../src/runner/tracing.ts";
-import { writeStore } from "../../../src/store/store.ts";
-import { addSpans, commit } from "../../../src/store/write.ts";
+
+import { startTracing } from "../../../src/runner/pool/tracing.ts";
+import { registerSecret } from "../../../src/secrets/mask.ts";
+import { writeStore } from "../../../src/store/db/store.ts";
+import { addSpans, commit } from "../../../src/store/db/write.ts";
 import { decodeJson } from "../../../src/tracing/decode-json.ts";
 import { decodeProtobuf } from "../../../src/tracing/decode-protobuf.ts";
 import { newTraceContext } from "../../../src/tracing/turn-telemetry.ts";

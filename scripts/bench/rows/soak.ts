@@ -2,7 +2,7 @@
 import { deepStrictEqual } from "node:assert";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { EXECUTOR_ARGUMENT } from "../../../src/model/protocol.ts";
+import { EXECUTOR_ARGUMENT } from "../../../src/protocol/messages.ts";
 import { count, type Line, note, times } from "../goals.ts";
 import { median } from "../measure.ts";
 import { childrenOf, commandOf, descriptorsOf, kill, memoryOf, processesIn, treeOf } from "../processes.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { messageOf, UserError } from "../../model/errors.ts";
-import { toJson } from "../../model/json.ts";
 import { callable, parse, strict } from "../../model/parse.ts";
-import { processGroup } from "../../model/process-group.ts";
-import { mask } from "../../model/secrets.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
+import { processGroup } from "../../platform/process-group.ts";
+import { mask } from "../../secrets/mask.ts";
+import { toJson } from "../../text/json.ts";
 import { type Agent, type AgentContext, defineAgent } from "../agent.ts";
 import { readText } from "../limit.ts";
 import { type BuiltInOptions, builtInShape, digest } from "./options.ts";

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { messageOf, RetryableError, UserError } from "../../model/errors.ts";
 import type { Ingredients } from "../../model/hash.ts";
-import { isQuotaExhausted, retryAfterMs } from "../../model/openai-wire.ts";
 import { callable, parse } from "../../model/parse.ts";
-import { clip, mask, registerHeaderSecrets } from "../../model/secrets.ts";
+import { isQuotaExhausted, retryAfterMs } from "../../providers/openai-wire.ts";
+import { clip, mask, registerHeaderSecrets } from "../../secrets/mask.ts";
 import type { AgentContext } from "../agent.ts";
 import { MAX_BYTES, readText } from "../limit.ts";
 import { digest, forThisSend, type PerSend } from "./options.ts";

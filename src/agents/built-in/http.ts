@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
-import { openAIUsage } from "../../model/openai-wire.ts";
 import { callable, parse, strict } from "../../model/parse.ts";
 import { type Turn, type TurnInput, Usage } from "../../model/turn.ts";
+import { openAIUsage } from "../../providers/openai-wire.ts";
 import { type Agent, type AgentContext, defineAgent } from "../agent.ts";
 import { endpoint, excerpt, headersSchema, urlSchema } from "./endpoint.ts";
 import { type BuiltInOptions, bodySchema, builtInShape, digest, type PerSend } from "./options.ts";

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { keyEnvField, parse, strict } from "../../model/parse.ts";
-import { registerSecret } from "../../model/secrets.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
+import { registerSecret } from "../../secrets/mask.ts";
 import { type Agent, type AgentContext, defineAgent, requireEnv } from "../agent.ts";
 import { fromChatCompletion } from "../converters/chat-completion.ts";
 import { dataUrl } from "../wire.ts";

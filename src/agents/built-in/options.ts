@@ -1,8 +1,8 @@
 import * as z from "zod";
 import { contentHash } from "../../model/hash.ts";
-import { toJson } from "../../model/json.ts";
 import { callable } from "../../model/parse.ts";
-import { mask } from "../../model/secrets.ts";
+import { mask } from "../../secrets/mask.ts";
+import { toJson } from "../../text/json.ts";
 import { type AgentContext, type AgentDefinition, type AgentVersion, versionSchema } from "../agent.ts";
 
 /** What every built-in adapter takes. */

@@ -1,7 +1,7 @@
 import { UserError } from "../../model/errors.ts";
-import { toJson } from "../../model/json.ts";
-import { clip } from "../../model/secrets.ts";
 import type { Turn } from "../../model/turn.ts";
+import { clip } from "../../secrets/mask.ts";
+import { toJson } from "../../text/json.ts";
 import type { BuiltInOptions } from "./options.ts";
 
 /** The turn of an agent that shows only its answer, and so proves nothing about its tool calls. */

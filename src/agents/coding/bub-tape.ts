@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
-import { openAIUsage } from "../../model/openai-wire.ts";
 import { parse } from "../../model/parse.ts";
 import { addUsage } from "../../model/usage.ts";
+import { openAIUsage } from "../../providers/openai-wire.ts";
 import { LISTS_EVERYTHING } from "../converters/result.ts";
 import type { FrameReducer, ReducerState } from "../streams/reducer.ts";
 import { knownTypes, said, toolOutput } from "../wire.ts";

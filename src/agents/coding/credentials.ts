@@ -1,5 +1,5 @@
 import { UserError } from "../../model/errors.ts";
-import { registerSecret } from "../../model/secrets.ts";
+import { registerSecret } from "../../secrets/mask.ts";
 import type { CodingAgentOptions } from "./options.ts";
 
 export interface KeySource {

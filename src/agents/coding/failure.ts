@@ -1,6 +1,6 @@
 import { UserError } from "../../model/errors.ts";
-import { isQuotaExhausted } from "../../model/openai-wire.ts";
-import { clip, mask } from "../../model/secrets.ts";
+import { isQuotaExhausted } from "../../providers/openai-wire.ts";
+import { clip, mask } from "../../secrets/mask.ts";
 
 const QUOTA = /quota exceeded|exceeded your current quota|exhausted your|usage limit|credit balance/i;
 const AUTH =

@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
-import { splitCached } from "../../model/openai-wire.ts";
 import { parse } from "../../model/parse.ts";
 import type { Usage } from "../../model/turn.ts";
+import { splitCached } from "../../providers/openai-wire.ts";
 import { LISTS_EVERYTHING } from "../converters/result.ts";
 import type { FrameReducer, ReducerState } from "../streams/reducer.ts";
 import { knownTypes } from "../wire.ts";

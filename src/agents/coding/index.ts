@@ -1,5 +1,5 @@
 import { parse } from "../../model/parse.ts";
-import { registerEnvSecrets, registerHeaderSecrets, registerSecret } from "../../model/secrets.ts";
+import { registerEnvSecrets, registerHeaderSecrets, registerSecret } from "../../secrets/mask.ts";
 import type { Agent } from "../agent.ts";
 import type { Cli } from "./cli.ts";
 import type { Lifecycle } from "./lifecycle.ts";

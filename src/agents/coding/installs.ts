@@ -2,8 +2,8 @@ import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { UserError } from "../../model/errors.ts";
 import type { HookContext } from "../../model/hooks.ts";
-import { clip } from "../../model/secrets.ts";
 import { createWhole, toolsFolder } from "../../sandbox/folders.ts";
+import { clip } from "../../secrets/mask.ts";
 
 const queues = new Map<string, Promise<unknown>>();
 

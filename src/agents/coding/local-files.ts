@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import * as z from "zod";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { contentHash, type Ingredients } from "../../model/hash.ts";
-import { registerEnvSecrets } from "../../model/secrets.ts";
+import { registerEnvSecrets } from "../../secrets/mask.ts";
 import { digest } from "../built-in/options.ts";
 import type { AnyOptions } from "./options.ts";
 

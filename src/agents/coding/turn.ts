@@ -1,8 +1,8 @@
 import { UserError } from "../../model/errors.ts";
 import type { AgentEvent } from "../../model/events.ts";
-import { toJson } from "../../model/json.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
 import type { CommandResult } from "../../sandbox/sandbox.ts";
+import { toJson } from "../../text/json.ts";
 import type { AgentContext } from "../agent.ts";
 import type { Cli, Prepared, Send } from "./cli.ts";
 import { diagnoseFailure, hitOwnLimit, serverFailed } from "./failure.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
-import { openAIUsage } from "../../model/openai-wire.ts";
 import type { Turn } from "../../model/turn.ts";
+import { openAIUsage } from "../../providers/openai-wire.ts";
 import { builtInCall } from "../canonical-tools.ts";
 import { said, thought, toolInput } from "../wire.ts";
 import { approvalRequest, parseResult, stoppedTurn } from "./result.ts";

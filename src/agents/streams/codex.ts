@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { ActionStatus, AgentEvent, CanonicalTool } from "../../model/events.ts";
-import { splitCached } from "../../model/openai-wire.ts";
 import { parse } from "../../model/parse.ts";
+import { splitCached } from "../../providers/openai-wire.ts";
 import { builtInCall } from "../canonical-tools.ts";
 import { LISTS_EVERYTHING } from "../converters/result.ts";
 import { knownTypes, said, thought, toolOutput } from "../wire.ts";

@@ -1,16 +1,16 @@
 import type { AssertionRecord, FileChange } from "../../model/attempt.ts";
 import { formatLocator } from "../../model/locator.ts";
-import { slotsOfEval } from "../../store/read-slots.ts";
-import type { OpenAttempt } from "../attempt.ts";
-import type { AttemptSummary } from "../attempt-summary.ts";
-import { changes } from "../changes.ts";
-import { type Diagnosis, diagnosis } from "../diagnosis.ts";
-import { type ExecutionTurn, execution } from "../execution.ts";
-import { isDecisive } from "../missed.ts";
+import { slotsOfEval } from "../../store/read/slots.ts";
+import { changes } from "../attempt/changes.ts";
+import { type Diagnosis, diagnosis } from "../attempt/diagnosis.ts";
+import { type ExecutionTurn, execution } from "../attempt/execution.ts";
+import { isDecisive } from "../attempt/missed.ts";
+import type { OpenAttempt } from "../attempt/open.ts";
+import { type SourceFile, source } from "../attempt/source.ts";
+import type { AttemptSummary } from "../attempt/summary.ts";
+import { type TimingNode, timing } from "../attempt/timing.ts";
+import { type Consumption, consumption } from "../attempt/usage.ts";
 import type { RunInfo } from "../results.ts";
-import { type SourceFile, source } from "../source.ts";
-import { type TimingNode, timing } from "../timing.ts";
-import { type Consumption, consumption } from "../usage.ts";
 
 export interface WeighedAssertion extends AssertionRecord {
   /** It kept the attempt from passing. */

@@ -1,10 +1,10 @@
 import { parseLocator } from "../../model/locator.ts";
-import { experimentIdsOf } from "../../store/read.ts";
-import { readSources } from "../../store/read-evidence.ts";
-import { attemptAt } from "../../store/read-slots.ts";
-import type { Store } from "../../store/store.ts";
+import type { Store } from "../../store/db/store.ts";
+import { readSources } from "../../store/read/evidence.ts";
+import { experimentIdsOf } from "../../store/read/runs.ts";
+import { attemptAt } from "../../store/read/slots.ts";
+import { evalFileOf, type SourceFile, sourceFile } from "../attempt/source.ts";
 import { type EvalHistory, evalHistories } from "../history.ts";
-import { evalFileOf, type SourceFile, sourceFile } from "../source.ts";
 
 export interface EvalRecord {
   /** One for each experiment that has run it. */

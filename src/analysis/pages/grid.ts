@@ -1,9 +1,9 @@
 import type { Verdict } from "../../model/attempt.ts";
 import { formatLocator } from "../../model/locator.ts";
 import type { EvalEntry } from "../../model/run.ts";
-import { firstEvalIds } from "../../store/read-pages.ts";
-import { slotsByEval } from "../../store/read-slots.ts";
-import type { Store } from "../../store/store.ts";
+import type { Store } from "../../store/db/store.ts";
+import { firstEvalIds } from "../../store/read/pages.ts";
+import { slotsByEval } from "../../store/read/slots.ts";
 import { fillLatest, listLatest } from "../latest.ts";
 import { type EvalSlots, entriesFrom, entriesOf, type Results } from "../results.ts";
 import { latestOf, summaryIfWhole } from "./latest.ts";

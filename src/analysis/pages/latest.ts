@@ -1,7 +1,7 @@
 // The latest results as the viewer reads them: a slice at a time, so that it answers other requests meanwhile.
 import { setImmediate } from "node:timers/promises";
-import type { StoredRun } from "../../store/read.ts";
-import type { Store } from "../../store/store.ts";
+import type { Store } from "../../store/db/store.ts";
+import type { StoredRun } from "../../store/read/runs.ts";
 import { fillLatest, listLatest } from "../latest.ts";
 import { type Results, summaryOfRun } from "../results.ts";
 import type { Summary } from "../summary.ts";

@@ -1,5 +1,5 @@
-import { experimentIdsOf, runsOf } from "../../store/read.ts";
-import type { Store } from "../../store/store.ts";
+import type { Store } from "../../store/db/store.ts";
+import { experimentIdsOf, runsOf } from "../../store/read/runs.ts";
 import { summaryOf } from "../results.ts";
 import { latestOf, summaryIfWhole } from "./latest.ts";
 import { type ListedRun, listedRun } from "./runs.ts";

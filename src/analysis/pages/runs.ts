@@ -1,11 +1,11 @@
-import { allRuns } from "../../store/reach.ts";
-import type { StoredRun } from "../../store/read.ts";
-import type { Store } from "../../store/store.ts";
-import type { AttemptSummary } from "../attempt-summary.ts";
+import { allRuns } from "../../store/db/reach.ts";
+import type { Store } from "../../store/db/store.ts";
+import type { StoredRun } from "../../store/read/runs.ts";
+import type { AttemptSummary } from "../attempt/summary.ts";
+import { isFullRun } from "../compare/sides.ts";
 import { causesOf } from "../failures.ts";
 import { overview } from "../overview.ts";
 import { type RunInfo, resultsOfRun, runInfo, summaryOfRun } from "../results.ts";
-import { isFullRun } from "../sides.ts";
 import type { Cost, Summary } from "../summary.ts";
 
 export interface ListedRun {

@@ -1,7 +1,7 @@
 import { formatLocator } from "../../model/locator.ts";
-import { experimentIdsOf } from "../../store/read.ts";
-import { tracedLocators } from "../../store/read-pages.ts";
-import type { Store } from "../../store/store.ts";
+import type { Store } from "../../store/db/store.ts";
+import { tracedLocators } from "../../store/read/pages.ts";
+import { experimentIdsOf } from "../../store/read/runs.ts";
 import { latestOf } from "./latest.ts";
 
 export interface TracedEval {

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { messageOf } from "../../model/errors.ts";
 import { splitFingerprint } from "../../model/fingerprint.ts";
 import { projectPath, projectRoot } from "../../project/call-site.ts";
-import { hashPath } from "../../project/hash-path.ts";
+import { hashPath } from "../../project/fingerprint/hash-path.ts";
 import { listLayer, restoreLayer, saveLayer } from "../../sandbox/layer.ts";
 import { surfaceOf } from "../../sandbox/surface.ts";
 import type { Attempt } from "../attempt.ts";

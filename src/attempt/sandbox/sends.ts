@@ -1,4 +1,3 @@
-import { stringify } from "../../model/json.ts";
 import { toolCallsOfTurns } from "../../model/tool-calls.ts";
 import { AgentDiff } from "../../sandbox/diff/agent-diff.ts";
 import { RESULTS_FOLDER } from "../../sandbox/diff/ignore.ts";
@@ -6,6 +5,7 @@ import type { Machine } from "../../sandbox/driver.ts";
 import { enterFolder } from "../../sandbox/listing.ts";
 import { expectSuccess, quote, runAsRoot, toRaw } from "../../sandbox/script.ts";
 import { usageOf } from "../../scoring/scope.ts";
+import { stringify } from "../../text/json.ts";
 import type { Attempt } from "../attempt.ts";
 import { commandOf, isShellCall } from "./shell-calls.ts";
 import { untimed } from "./untimed.ts";

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import * as z from "zod";
 import { contentHash } from "../../model/hash.ts";
 import { projectRoot } from "../../project/call-site.ts";
-import { hashPath } from "../../project/hash-path.ts";
+import { hashPath } from "../../project/fingerprint/hash-path.ts";
 import { createWhole, removeFolder, snapshotsFolder } from "../../sandbox/folders.ts";
 
 const Manifest = z.object({

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import { UserError } from "../../model/errors.ts";
-import { clip } from "../../model/secrets.ts";
 import type { AgentDiff } from "../../sandbox/diff/agent-diff.ts";
 import type { ChangedFile } from "../../sandbox/diff/patch.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { callName, type Finding, shown, unavailable, written } from "../../scoring/finding.ts";
 import { absence, callsOf } from "../../scoring/scope.ts";
+import { clip } from "../../secrets/mask.ts";
 import type { AssertionHandle, Assertions } from "../assertions.ts";
 import type { SandboxFile, TestSandbox } from "../sandbox.ts";
 import { commandOf, hasFailed, isShellCall } from "./shell-calls.ts";

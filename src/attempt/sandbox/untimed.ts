@@ -1,5 +1,5 @@
 import { UserError } from "../../model/errors.ts";
-import { formatDuration } from "../../model/format.ts";
+import { formatDuration } from "../../text/format.ts";
 import type { Attempt } from "../attempt.ts";
 
 /** Work that does not count toward the attempt's timeout, and so has a limit of its own. */

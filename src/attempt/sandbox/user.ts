@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import type { Step } from "../../model/attempt.ts";
 import { UserError } from "../../model/errors.ts";
-import { clip } from "../../model/secrets.ts";
 import { callSite } from "../../project/call-site.ts";
 import { projectFile } from "../../project/files.ts";
-import { hashPath } from "../../project/hash-path.ts";
+import { hashPath } from "../../project/fingerprint/hash-path.ts";
 import type { SandboxUser } from "../../sandbox/surface.ts";
+import { clip } from "../../secrets/mask.ts";
 import type { Attempt } from "../attempt.ts";
 import { teardownSignal } from "../hooks.ts";
 import { untimed } from "./untimed.ts";

@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
-import { discoverEvals, discoverExperiments } from "../../project/discovery.ts";
+import { discoverEvals, discoverExperiments } from "../../project/load/discovery.ts";
 import type { Edits } from "./notes.ts";
 import { TYPES_ENTRY } from "./types.ts";
 

@@ -1,4 +1,4 @@
-import { clip } from "../../model/secrets.ts";
+import { clip } from "../../secrets/mask.ts";
 import { layoutOf, MAX_TITLES } from "./csv-layout.ts";
 import { type CsvRow, isFilled, rowsOf } from "./csv-rows.ts";
 import { type DataFile, faultAt, type Parsed, quoted } from "./data-file.ts";

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { statSync } from "node:fs";
 import { messageOf, UserError } from "../../model/errors.ts";
-import { clip } from "../../model/secrets.ts";
+import { clip } from "../../secrets/mask.ts";
 import { projectPath } from "../call-site.ts";
 
 export const MAX_BYTES = 512 * 2 ** 20;

@@ -1,10 +1,10 @@
+import { isFullRun } from "../../analysis/compare/sides.ts";
 import { requireResults } from "../../analysis/selection.ts";
 import { shellWord } from "../../analysis/shell-word.ts";
-import { isFullRun } from "../../analysis/sides.ts";
 import { UserError } from "../../model/errors.ts";
-import { formatCount, plural } from "../../model/format.ts";
-import { experimentIdsOf, runsOf } from "../../store/read.ts";
-import type { Store } from "../../store/store.ts";
+import type { Store } from "../../store/db/store.ts";
+import { experimentIdsOf, runsOf } from "../../store/read/runs.ts";
+import { formatCount, plural } from "../../text/format.ts";
 import { formatTime } from "../figures.ts";
 import { name } from "../layout.ts";
 import { table } from "../text.ts";

@@ -1,10 +1,10 @@
 // A comparison in words and cells, the same in the terminal, in Markdown and in the viewer. Nothing here depends on Bun.
-import type { ComparedCategory, ComparedSide, Comparison } from "../../analysis/compare.ts";
-import type { Change } from "../../analysis/decision.ts";
-import type { LeftOut } from "../../analysis/pairing.ts";
-import type { Ranking } from "../../analysis/ranking.ts";
-import { FEWEST_PAIRS, type Interval } from "../../analysis/statistics.ts";
-import { formatCost, formatDuration, formatPercent, plural } from "../../model/format.ts";
+import type { ComparedCategory, ComparedSide, Comparison } from "../../analysis/compare/compare.ts";
+import type { Change } from "../../analysis/compare/decision.ts";
+import type { LeftOut } from "../../analysis/compare/pairing.ts";
+import type { Ranking } from "../../analysis/compare/ranking.ts";
+import { FEWEST_PAIRS, type Interval } from "../../analysis/statistics/rates.ts";
+import { formatCost, formatDuration, formatPercent, plural } from "../../text/format.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate, formatScore, NONE } from "../figures.ts";
 
 type Measure = Comparison["decidedBy"];

@@ -1,7 +1,7 @@
-import type { ComparedSide, MovedEval } from "../../analysis/compare.ts";
-import type { GatedComparison } from "../../analysis/gates.ts";
-import type { Ranking } from "../../analysis/ranking.ts";
-import { formatCount } from "../../model/format.ts";
+import type { ComparedSide, MovedEval } from "../../analysis/compare/compare.ts";
+import type { GatedComparison } from "../../analysis/compare/gates.ts";
+import type { Ranking } from "../../analysis/compare/ranking.ts";
+import { formatCount } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { CUT, firstOf, hanging, headedTable, limit, mark, name, type Page, paragraphs } from "../layout.ts";
 import { breakdownPage, categoryName, dimensionName } from "../show/breakdown.ts";

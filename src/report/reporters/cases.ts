@@ -1,10 +1,10 @@
-import { type AttemptSummary, attemptSummary } from "../../analysis/attempt-summary.ts";
-import { isDecisive, missedAssertions } from "../../analysis/missed.ts";
+import { isDecisive, missedAssertions } from "../../analysis/attempt/missed.ts";
+import { type AttemptSummary, attemptSummary } from "../../analysis/attempt/summary.ts";
 import { type EvalSlots, eachEval } from "../../analysis/results.ts";
-import type { StoredRun } from "../../store/read.ts";
-import { readEvidence, sourceLineOf } from "../../store/read-evidence.ts";
-import type { StoredSlot } from "../../store/read-slots.ts";
-import type { Store } from "../../store/store.ts";
+import type { Store } from "../../store/db/store.ts";
+import { readEvidence, sourceLineOf } from "../../store/read/evidence.ts";
+import type { StoredRun } from "../../store/read/runs.ts";
+import type { StoredSlot } from "../../store/read/slots.ts";
 import { missLines } from "../misses.ts";
 
 /** What a report is made from. Its attempts are read as they are written out. */

@@ -1,5 +1,5 @@
 import { unparse } from "papaparse";
-import type { AttemptSummary } from "../../analysis/attempt-summary.ts";
+import type { AttemptSummary } from "../../analysis/attempt/summary.ts";
 import { harmless } from "../text.ts";
 import { casesOf, type Reported } from "./cases.ts";
 

@@ -1,4 +1,4 @@
-import { attemptSummary } from "../../analysis/attempt-summary.ts";
+import { attemptSummary } from "../../analysis/attempt/summary.ts";
 import { type ExperimentOverview, evalOverview, missingSlots, showDocument } from "../../analysis/overview.ts";
 import { countSummary, type EvalSlots, eachEval, entriesOf, runInfo } from "../../analysis/results.ts";
 import type { Reported } from "./cases.ts";

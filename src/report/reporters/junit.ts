@@ -1,7 +1,7 @@
 import { summaryOfRun } from "../../analysis/results.ts";
-import { sum } from "../../analysis/statistics.ts";
-import type { StoredRun } from "../../store/read.ts";
-import type { Store } from "../../store/store.ts";
+import { sum } from "../../analysis/statistics/rates.ts";
+import type { Store } from "../../store/db/store.ts";
+import type { StoredRun } from "../../store/read/runs.ts";
 import { harmless } from "../text.ts";
 import { type Case, casesOf, type Reported } from "./cases.ts";
 

@@ -1,7 +1,7 @@
 import { summaryOfRun } from "../../analysis/results.ts";
-import { sum } from "../../analysis/statistics.ts";
-import { formatCount, plural } from "../../model/format.ts";
-import { codeBlock } from "../../model/markdown.ts";
+import { sum } from "../../analysis/statistics/rates.ts";
+import { formatCount, plural } from "../../text/format.ts";
+import { codeBlock } from "../../text/markdown.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "../figures.ts";
 import { paragraphs } from "../layout.ts";
 import { code, markdownTable } from "../markdown.ts";

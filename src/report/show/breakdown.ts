@@ -1,5 +1,5 @@
 import type { Breakdown, Category, Dimension } from "../../analysis/breakdown.ts";
-import { formatCount } from "../../model/format.ts";
+import { formatCount } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { formatRate, formatScore } from "../figures.ts";
 import { type Column, firstOf, limit, name, type Page, paragraphs, tableOf } from "../layout.ts";

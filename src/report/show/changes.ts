@@ -1,7 +1,7 @@
-import type { Changes } from "../../analysis/changes.ts";
+import type { Changes } from "../../analysis/attempt/changes.ts";
 import { shellWord } from "../../analysis/shell-word.ts";
 import type { FileChange } from "../../model/attempt.ts";
-import { formatCount, plural } from "../../model/format.ts";
+import { formatCount, plural } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { CUT, firstOf, limit, name, type Page, paragraphs } from "../layout.ts";
 import { harmless, table } from "../text.ts";

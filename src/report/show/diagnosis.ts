@@ -1,6 +1,6 @@
-import type { Conduct, Diagnosis } from "../../analysis/diagnosis.ts";
-import { formatCost, formatDuration, plural } from "../../model/format.ts";
+import type { Conduct, Diagnosis } from "../../analysis/attempt/diagnosis.ts";
 import { totalTokens } from "../../model/usage.ts";
+import { formatCost, formatDuration, plural } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { formatPoints, formatScore } from "../figures.ts";
 import { firstOf, hanging, limit, type Page, paragraphs } from "../layout.ts";

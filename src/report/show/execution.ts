@@ -1,5 +1,5 @@
-import type { CallItem, Execution, ExecutionItem, ExecutionTurn } from "../../analysis/execution.ts";
-import { formatDuration, plural } from "../../model/format.ts";
+import type { CallItem, Execution, ExecutionItem, ExecutionTurn } from "../../analysis/attempt/execution.ts";
+import { formatDuration, plural } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { CUT, hanging, limit, type Page, paragraphs } from "../layout.ts";
 import { absent, attemptHeading, facts, valueText } from "./heading.ts";

@@ -1,6 +1,6 @@
-import type { AttemptSummary } from "../../analysis/attempt-summary.ts";
+import type { AttemptSummary } from "../../analysis/attempt/summary.ts";
 import type { Cause, Failures, FailuresBy } from "../../analysis/failures.ts";
-import { formatCount, plural } from "../../model/format.ts";
+import { formatCount, plural } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { formatRate } from "../figures.ts";
 import { firstOf, hanging, limit, mark, name, type Page, paragraphs } from "../layout.ts";

@@ -1,6 +1,6 @@
-import type { AttemptSummary } from "../../analysis/attempt-summary.ts";
+import type { AttemptSummary } from "../../analysis/attempt/summary.ts";
 import type { RunInfo } from "../../analysis/results.ts";
-import type { EvidenceState } from "../../store/read-evidence.ts";
+import type { EvidenceState } from "../../store/read/evidence.ts";
 import { color } from "../color.ts";
 import { formatGit, formatTime } from "../figures.ts";
 import { hanging, mark, name, type Page } from "../layout.ts";

@@ -1,8 +1,8 @@
-import type { AttemptSummary } from "../../analysis/attempt-summary.ts";
+import type { AttemptSummary } from "../../analysis/attempt/summary.ts";
 import type { EvalOverview, ExperimentOverview, Overview } from "../../analysis/overview.ts";
 import { shellWord } from "../../analysis/shell-word.ts";
-import { meanOf, percentiles } from "../../analysis/statistics.ts";
-import { formatCost, formatCount, formatDuration } from "../../model/format.ts";
+import { meanOf, percentiles } from "../../analysis/statistics/rates.ts";
+import { formatCost, formatCount, formatDuration } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { formatCostSum, formatPoints, formatTime, NONE } from "../figures.ts";
 import { firstOf, hanging, limit, mark, name, type Page, paragraphs } from "../layout.ts";

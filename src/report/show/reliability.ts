@@ -1,5 +1,5 @@
 import type { ExperimentReliability, Reliability } from "../../analysis/reliability.ts";
-import { formatCount, formatPercent, plural } from "../../model/format.ts";
+import { formatCount, formatPercent, plural } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { formatRate } from "../figures.ts";
 import { firstOf, hanging, limit, name, type Page, paragraphs } from "../layout.ts";

@@ -1,7 +1,7 @@
-import { missedAssertions } from "../../analysis/missed.ts";
-import type { Source, SourceFile } from "../../analysis/source.ts";
+import { missedAssertions } from "../../analysis/attempt/missed.ts";
+import type { Source, SourceFile } from "../../analysis/attempt/source.ts";
 import type { AssertionRecord } from "../../model/attempt.ts";
-import { formatCount } from "../../model/format.ts";
+import { formatCount } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { CUT, firstOf, hanging, limit, mark, name, type Page, paragraphs } from "../layout.ts";
 import { assertionMark, assertionTitle } from "../misses.ts";

@@ -1,5 +1,5 @@
-import type { Timing, TimingNode } from "../../analysis/timing.ts";
-import { formatCount, formatDuration } from "../../model/format.ts";
+import type { Timing, TimingNode } from "../../analysis/attempt/timing.ts";
+import { formatCount, formatDuration } from "../../text/format.ts";
 import { color } from "../color.ts";
 import { CUT, hanging, limit, mark, type Page, paragraphs } from "../layout.ts";
 import { oneLine } from "../text.ts";

@@ -1,5 +1,5 @@
-import type { Consumption, UsageRow, UsageSide } from "../../analysis/usage.ts";
-import { formatCost, formatCount } from "../../model/format.ts";
+import type { Consumption, UsageRow, UsageSide } from "../../analysis/attempt/usage.ts";
+import { formatCost, formatCount } from "../../text/format.ts";
 import { NONE } from "../figures.ts";
 import { type Column, firstOf, limit, name, type Page, paragraphs, tableOf } from "../layout.ts";
 import { absent, attemptHeading } from "./heading.ts";

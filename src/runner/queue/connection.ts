@@ -1,6 +1,6 @@
 import { Redis } from "ioredis";
 import { messageOf, UserError } from "../../model/errors.ts";
-import { registerSecret } from "../../model/secrets.ts";
+import { registerSecret } from "../../secrets/mask.ts";
 import { SILENCE_MS, WORKERS } from "./wire.ts";
 
 export interface Connection {

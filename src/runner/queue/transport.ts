@@ -2,11 +2,11 @@
 import { Queue, Worker } from "bullmq";
 import type { Catalog } from "../../model/catalog.ts";
 import { messageOf } from "../../model/errors.ts";
-import type { Job } from "../../model/protocol.ts";
-import { Losses } from "../losses.ts";
-import { erroredPieces } from "../made-up.ts";
-import { whatChanged } from "../reuse.ts";
-import type { Transport, TransportListener } from "../transport.ts";
+import type { Job } from "../../protocol/messages.ts";
+import { whatChanged } from "../plan/reuse.ts";
+import { Losses } from "../pool/losses.ts";
+import { erroredPieces } from "../pool/synthetic-results.ts";
+import type { Transport, TransportListener } from "../pool/transport.ts";
 import { type Connection, inTime, liveWorkers } from "./connection.ts";
 import {
   ATTEMPTS,

@@ -1,10 +1,10 @@
 import { hostname } from "node:os";
 import { type Job as Delivery, Worker } from "bullmq";
 import { messageOf } from "../../model/errors.ts";
-import { aborted, type Stop } from "../drive.ts";
+import { aborted, type Stop } from "../schedule/drive.ts";
 import { announceWorker, connect, inTime, withdrawWorker } from "./connection.ts";
-import { type Ending, type Engagement, engage } from "./engagement.ts";
 import { ATTEMPTS, Order, POLL_MS, PREFIX, SILENCE_MS, type State, stateOf } from "./wire.ts";
+import { type Ending, type Engagement, engage } from "./worker-session.ts";
 
 export interface WorkerSettings {
   root: string;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { parse, strict } from "../../model/parse.ts";
-import { registerSecret } from "../../model/secrets.ts";
+import { registerSecret } from "../../secrets/mask.ts";
 import { forEnvironment, providerOf, type SandboxProvider } from "../provider.ts";
 
 const text = z.string().min(1).optional();

@@ -1,5 +1,5 @@
 import { UserError } from "../../model/errors.ts";
-import { readLines } from "../../model/lines.ts";
+import { readLines } from "../../platform/lines.ts";
 
 export type Code = (string | Uint8Array)[];
 

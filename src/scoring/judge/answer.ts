@@ -1,7 +1,7 @@
 import type * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { parse } from "../../model/parse.ts";
-import { clip } from "../../model/secrets.ts";
+import { clip } from "../../secrets/mask.ts";
 
 const OPENS_REASONING = /<(think|thinking|thought|reasoning)>/i;
 const CLOSES_REASONING = /<\/(think|thinking|thought|reasoning)>/i;

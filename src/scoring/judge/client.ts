@@ -1,10 +1,10 @@
 import * as z from "zod";
 import { messageOf, UserError } from "../../model/errors.ts";
-import { formatDuration } from "../../model/format.ts";
-import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../model/openai-wire.ts";
 import { safeParse } from "../../model/parse.ts";
-import { clip } from "../../model/secrets.ts";
 import type { Usage } from "../../model/turn.ts";
+import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../providers/openai-wire.ts";
+import { clip } from "../../secrets/mask.ts";
+import { formatDuration } from "../../text/format.ts";
 import { objectIn } from "./answer.ts";
 import type { JudgeEndpoint } from "./settings.ts";
 

@@ -1,5 +1,5 @@
 import type { AgentEvent } from "../../model/events.ts";
-import { toJson } from "../../model/json.ts";
+import { toJson } from "../../text/json.ts";
 import { absence, lastMessage, type Scope, type SeenTurn } from "../scope.ts";
 
 /** One labelled piece of what the judge reads. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { clip } from "../../model/secrets.ts";
+import { clip } from "../../secrets/mask.ts";
 import { type Finding, written } from "../finding.ts";
 import { readAnswer } from "./answer.ts";
 import { fenced, type Part, type Subject } from "./material.ts";

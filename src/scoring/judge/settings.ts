@@ -2,7 +2,7 @@ import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import type { Ingredients } from "../../model/hash.ts";
 import { countField, keyEnvField, strict, timeoutField } from "../../model/parse.ts";
-import { registerHeaderSecrets, registerSecret } from "../../model/secrets.ts";
+import { registerHeaderSecrets, registerSecret } from "../../secrets/mask.ts";
 
 /**
  * Which model judges, and how to reach it. Each field is taken from the call, else the eval, the experiment, the config.

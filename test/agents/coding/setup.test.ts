@@ -3,7 +3,7 @@ import { chmodSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { resolveCredentials } from "../../../src/agents/coding/credentials.ts";
 import { claudeCodeAgent, codexAgent } from "../../../src/api/adapter.ts";
-import { ownerOf } from "../../../src/model/owner.ts";
+import { ownerOf } from "../../../src/platform/owner.ts";
 import { evalOf, project } from "../../support/project.ts";
 import { agentProject, KEY, SKILL } from "./rig.ts";
 

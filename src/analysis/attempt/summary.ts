@@ -1,0 +1,60 @@
+import type { Verdict } from "../../model/attempt.ts";
+import { formatLocator } from "../../model/locator.ts";
+import type { Origin } from "../../model/run.ts";
+import type { Usage } from "../../model/turn.ts";
+import type { StoredAttempt } from "../../store/read/slots.ts";
+
+/** An attempt as every document lists it. Null is unknown, never 0. */
+export interface AttemptSummary {
+  locator: string;
+  experimentId: string;
+  evalId: string;
+  attempt: number;
+  verdict: Verdict;
+  durationMs: number;
+  agentMs: number;
+  costUSD: number | null;
+  usage: Usage | null;
+  tags: string[];
+  scores: Record<string, number>;
+  origin: Origin;
+  /** Why it was executed or carried. */
+  reason: string | null;
+  /** The run that made it. For a carried attempt, that is an earlier one. */
+  runId: string;
+  startedAt: string;
+  /** 0 without judge calls. */
+  judgeCostUSD: number | null;
+  points: { earned: number; outOf: number } | null;
+  /** Why it did not pass, in a line that attempts which failed alike share. */
+  cause: string | null;
+  replayOf: string | null;
+  /** `core-invalid` when its record is damaged. It then counts as errored. */
+  state: "recorded" | "core-invalid";
+}
+
+export function attemptSummary(stored: StoredAttempt & { origin?: Origin; reason?: string | null }): AttemptSummary {
+  const { result } = stored;
+  return {
+    locator: formatLocator(stored.locator),
+    experimentId: stored.experimentId,
+    evalId: stored.evalId,
+    attempt: stored.attempt,
+    verdict: result.verdict,
+    durationMs: result.durationMs,
+    agentMs: result.agentMs,
+    costUSD: result.costUSD ?? null,
+    usage: result.usage ?? null,
+    tags: stored.tags,
+    scores: result.scores ?? {},
+    origin: stored.origin ?? (result.replayOf ? "replayed" : "executed"),
+    reason: stored.reason ?? null,
+    runId: stored.runId,
+    startedAt: new Date(result.startedAt).toISOString(),
+    judgeCostUSD: result.judgeCostUSD === undefined ? 0 : result.judgeCostUSD,
+    points: result.points ?? null,
+    cause: result.cause ?? null,
+    replayOf: result.replayOf ?? null,
+    state: stored.damaged ? "core-invalid" : "recorded",
+  };
+}

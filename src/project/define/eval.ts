@@ -1,0 +1,124 @@
+import * as z from "zod";
+import type { Agent } from "../../agents/agent.ts";
+import { UserError } from "../../model/errors.ts";
+import type { AttemptContext } from "../../model/hooks.ts";
+import { callable, parse, strict, timeoutField } from "../../model/parse.ts";
+import { expectAttempts } from "../../platform/tuning.ts";
+import type { SandboxProvider } from "../../sandbox/provider.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { type JudgeSettings, judgeSettingsSchema } from "../../scoring/judge/settings.ts";
+import { agentField, sandboxField } from "./fields.ts";
+
+export interface EvalFields<Context> {
+  description?: string;
+  /** For `--tag` and `show --by tag`. */
+  tags?: readonly string[];
+  /** A profile that the experiment's sandbox maps to an image. */
+  environment?: string;
+  /** For one attempt. It beats the experiment's. */
+  timeoutMs?: number;
+  /** `true`, or settings of its own, has the judge's settings checked before any agent is paid for. */
+  judge?: boolean | JudgeSettings;
+  /** The agent for an experiment that names none. */
+  agent?: Agent;
+  /** It beats the experiment's. */
+  sandbox?: SandboxProvider;
+  /** Runs once per attempt, before the test. `sandbox` is a new object each time, so it can key a `WeakMap`. */
+  setup?(sandbox: Sandbox, ctx: AttemptContext): unknown;
+  /** Runs whenever `setup` was entered. It has 30 s, and cannot change the verdict. */
+  teardown?(sandbox: Sandbox, ctx: AttemptContext): unknown;
+  /** Slow groundwork, such as a checkout or an install. It runs once, and every attempt starts from its snapshot. */
+  prepare?(sandbox: Sandbox, ctx: AttemptContext): unknown;
+  /** Known-good answers, which `exp --validate` expects to pass. */
+  solutions?: Record<string, (sandbox: Sandbox) => unknown>;
+  /** Globs to leave out of the diff, or to put back into it. */
+  diff?: { ignore?: readonly string[]; include?: readonly string[] };
+  test(t: Context): unknown;
+}
+
+/** A checked definition. The attempt that runs it supplies the context. */
+export type Eval = EvalFields<unknown>;
+
+const KIND = Symbol("niceeval.eval");
+type Marked = Eval & { [KIND]?: "eval" | "score" };
+
+const strings = z.array(z.string()).optional();
+const schema = strict({
+  description: z.string().optional(),
+  tags: strings,
+  environment: z.string().optional(),
+  timeoutMs: timeoutField,
+  judge: z.preprocess((value) => (typeof value === "boolean" ? {} : value), judgeSettingsSchema).optional(),
+  agent: agentField,
+  sandbox: sandboxField,
+  setup: callable.optional(),
+  teardown: callable.optional(),
+  prepare: callable.optional(),
+  solutions: z.record(z.string(), callable).optional(),
+  diff: strict({ ignore: strings, include: strings }).optional(),
+  test: callable,
+});
+
+const fields = new Map<string, z.ZodType>(Object.entries(schema.shape));
+
+/** Looks only at the fields that are there. A dataset has thousands of definitions, and most set two of thirteen. */
+function isSound(definition: object): boolean {
+  if (!Object.hasOwn(Object(definition), "test")) return false;
+  for (const key in definition) if (!fields.get(key)?.validate(definition[key as never])) return false;
+  return true;
+}
+
+export function makeEval<Fields extends Eval>(definition: Fields, kind: "eval" | "score", caller: string): Fields {
+  if (!isSound(definition)) parse(schema, definition, caller);
+  return { ...definition, [KIND]: kind };
+}
+
+export const isEval = (value: unknown): value is Eval => (value as Marked | undefined)?.[KIND] !== undefined;
+export const isScoreEval = (definition: Marked): boolean => definition[KIND] === "score";
+
+/** Evals made from rows. Each keeps its row, by which it is fingerprinted. */
+export class EvalSet {
+  /** @internal */
+  readonly rows: readonly unknown[];
+  /** @internal In the order of `rows`. */
+  readonly evals = new Map<string, Eval>();
+
+  /** @internal */
+  constructor(rows: readonly unknown[]) {
+    this.rows = rows;
+  }
+}
+
+const optionsSchema = strict({ id: callable });
+
+export function makeEvalSet<Row>(
+  rows: readonly Row[],
+  options: { id(row: Row): string | number },
+  define: (row: Row) => Eval,
+): EvalSet {
+  if (!Array.isArray(rows)) {
+    throw new UserError("defineEvals: the rows must be an array.", { fix: "If a loader gives them, await it." });
+  }
+  parse(optionsSchema, options, "defineEvals");
+  parse(callable, define, "defineEvals: the third argument");
+  expectAttempts(rows.length);
+  const set = new EvalSet([...rows]);
+  rows.forEach((row, index) => {
+    const given = options.id(row);
+    const id = Number.isFinite(given) ? String(given) : given;
+    if (typeof id !== "string" || !/^[^\p{Cc}]+$/u.test(id)) {
+      throw new UserError(`defineEvals: row ${index + 1} has the id ${JSON.stringify(given)}.`, {
+        fix: "Give each row an id of one line of text. Check the column's name and that the cell is not empty.",
+      });
+    }
+    if (set.evals.has(id)) {
+      const first = [...set.evals.keys()].indexOf(id) + 1;
+      throw new UserError(`defineEvals: rows ${first} and ${index + 1} have the duplicate id "${id}".`, {
+        fix: "Give each row an id of its own.",
+      });
+    }
+    const definition = define(row);
+    set.evals.set(id, isEval(definition) ? definition : makeEval(definition, "eval", `defineEvals: row "${id}"`));
+  });
+  return set;
+}

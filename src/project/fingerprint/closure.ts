@@ -1,0 +1,79 @@
+import { readFileSync, statSync } from "node:fs";
+import { dirname, extname, isAbsolute, sep } from "node:path";
+import { contentHash } from "../../model/hash.ts";
+import { projectPath } from "../call-site.ts";
+
+export interface SourceFile {
+  /** Absolute. */
+  path: string;
+  /** Relative to the project root. */
+  name: string;
+  hash: string;
+  /** Of a script. */
+  text: string | undefined;
+  imports: string[];
+}
+
+const LOADERS: Record<string, Bun.JavaScriptLoader> = {
+  ".ts": "ts",
+  ".mts": "ts",
+  ".cts": "ts",
+  ".tsx": "tsx",
+  ".js": "jsx",
+  ".mjs": "jsx",
+  ".cjs": "jsx",
+  ".jsx": "jsx",
+};
+
+const transpilers: Partial<Record<Bun.JavaScriptLoader, Bun.Transpiler>> = {};
+const files = new Map<string, SourceFile>();
+
+/** A file and the project files that it imports, however indirectly. Packages are covered by the lockfile instead. */
+export function importClosure(entry: string): SourceFile[] {
+  const paths = new Set([Bun.resolveSync(entry, "/")]);
+  const closure: SourceFile[] = [];
+  for (const path of paths) {
+    const file = files.getOrInsertComputed(path, read);
+    closure.push(file);
+    for (const imported of file.imports) paths.add(imported);
+  }
+  return closure;
+}
+
+function read(path: string): SourceFile {
+  const bytes = readFileSync(path);
+  // What was imported may be older than this text, and its result must not pass for this text's.
+  const { mtimeMs } = statSync(path);
+  const savedMeanwhile = mtimeMs > performance.timeOrigin && mtimeMs <= Date.now() + 1;
+  const loader = LOADERS[extname(path)];
+  const text = loader && bytes.toString();
+  const imports = loader ? specifiers(bytes, loader).flatMap((specifier) => resolved(specifier, dirname(path))) : [];
+  return {
+    path,
+    name: projectPath(path),
+    hash: contentHash(savedMeanwhile ? `${bytes}${mtimeMs}` : bytes),
+    text,
+    imports,
+  };
+}
+
+function specifiers(source: Buffer, loader: Bun.JavaScriptLoader): string[] {
+  transpilers[loader] ??= new Bun.Transpiler({ loader });
+  try {
+    return transpilers[loader].scanImports(source.toString().replace(/^#!/, "//")).map(({ path }) => path);
+  } catch {
+    // Loading it reports the syntax error.
+    return [];
+  }
+}
+
+function resolved(specifier: string, folder: string): string[] {
+  if (/^niceeval(\/|$)/.test(specifier)) return [];
+  try {
+    const path = Bun.resolveSync(specifier, folder).replace(/\?.*/, "");
+    return isAbsolute(path) && !path.includes(`${sep}node_modules${sep}`) ? [path] : [];
+  } catch {
+    // Loading it reports the missing module, if that import is ever reached.
+    return [];
+  }
+}

@@ -1,0 +1,60 @@
+import { type DryRow, dryLines } from "../../report/rehearsal.ts";
+import { readStore } from "../../store/db/store.ts";
+import { type Invocation, load, planFor } from "../invocation.ts";
+import { limitsOf } from "../options.ts";
+import type { PlannedRun, PlannedSlot } from "../plan/plan.ts";
+import { receiptOf } from "../record/receipt.ts";
+import { concurrencyOf, startOrder, workOf } from "../schedule/work.ts";
+
+/** What a slot cost last time, if that is known. A replay pays only the judge. */
+function lastCost({ earlier }: PlannedSlot, replay: boolean): number | undefined {
+  const { costUSD, judgeCostUSD = 0, verdict } = earlier?.result ?? {};
+  const agent = replay ? 0 : costUSD;
+  return !verdict || verdict === "errored" || agent === undefined || judgeCostUSD === null
+    ? undefined
+    : agent + judgeCostUSD;
+}
+
+function rowsOf({ experiment, slots }: PlannedRun, replay: boolean): DryRow[] {
+  const known = slots.flatMap((slot) => lastCost(slot, replay) ?? []);
+  const mean = known.length > 0 ? known.reduce((sum, usd) => sum + usd) / known.length : Number.NaN;
+  return Array.from(
+    Map.groupBy(slots, ({ of }) => of),
+    ([{ entry }, own]) => {
+      const due = own.filter(({ decision }) => decision.origin === "executed");
+      const cost = entry.broken ? 0 : due.reduce((sum, slot) => sum + (lastCost(slot, replay) ?? mean), 0);
+      return {
+        event: "plan",
+        experimentId: experiment.id,
+        evalId: entry.id,
+        action: due.length > 0 ? "run" : "carry",
+        reason: [...new Set((due.length > 0 ? due : own).map(({ decision }) => decision.reason))].join("; "),
+        run: due.length,
+        carry: own.length - due.length,
+        expectedCostUSD: Number.isNaN(cost) ? null : cost,
+      };
+    },
+  );
+}
+
+/** `exp --dry`: says what would run and why. It writes nothing. */
+export async function dryRun(invocation: Invocation): Promise<number> {
+  const { root, options, emit, identity } = invocation;
+  const loaded = await load(invocation);
+  loaded.executor.kill();
+  const plan = planFor(invocation, readStore(root), loaded);
+  const rows = plan.flatMap((run) => rowsOf(run, options.mode === "replay"));
+  const limits = limitsOf(loaded.catalog, options);
+  const counts = {
+    total: plan.reduce((sum, { evals, config }) => sum + evals.length * config.attempts, 0),
+    configs: plan.length,
+    concurrency: concurrencyOf(
+      plan.map((run) => workOf(run, startOrder(run, options, ""), 0, limits)),
+      limits,
+    ),
+    reused: rows.reduce((sum, { carry }) => sum + carry, 0),
+  };
+  emit({ type: "rehearsed", counts, rows, lines: () => dryLines(rows, options.command) });
+  emit({ type: "end", receipt: receiptOf(identity, [], "completed"), runs: [] });
+  return 0;
+}

@@ -1,0 +1,99 @@
+import type { Evidence, Verdict } from "../../model/attempt.ts";
+import { UserError } from "../../model/errors.ts";
+import type { Job } from "../../protocol/messages.ts";
+import { type ValidationRow, validationLines } from "../../report/rehearsal.ts";
+import { createStore } from "../../store/db/store.ts";
+import { freeLocators } from "../../store/db/write.ts";
+import { type Invocation, load, planFor } from "../invocation.ts";
+import { limitsOf } from "../options.ts";
+import { startPool } from "../pool/pool.ts";
+import { lateError } from "../pool/synthetic-results.ts";
+import { receiptOf } from "../record/receipt.ts";
+import { drive } from "../schedule/drive.ts";
+import { concurrencyOf, workOf } from "../schedule/work.ts";
+
+function rowOf(
+  { experimentId, evalId, solution }: Pick<Job, "experimentId" | "evalId" | "solution">,
+  verdict: Verdict,
+  outcome: Evidence["outcome"],
+): ValidationRow {
+  const expected = solution === undefined ? "failed" : "passed";
+  return {
+    event: "validation",
+    experimentId,
+    evalId,
+    solution: solution ?? null,
+    expected,
+    verdict,
+    ok: verdict === expected,
+    outcome,
+  };
+}
+
+/** `exp --validate`: each sandboxed eval must fail when the agent does nothing, and pass with each of its solutions. */
+export async function validate(invocation: Invocation): Promise<number> {
+  const { root, options, emit, stop, identity } = invocation;
+  const loaded = await load(invocation);
+  const nothingStored = createStore(":memory:");
+  const limits = limitsOf(loaded.catalog, options);
+  const rows: ValidationRow[] = [];
+  const tried = new Map<number, ValidationRow>();
+  let locator = freeLocators(nothingStored, 2 ** 20);
+
+  const work = planFor(invocation, nothingStored, loaded).map((run) => {
+    for (const { entry } of run.evals) {
+      const error = entry.broken && { phase: "eval.load", ...entry.broken };
+      if (error)
+        rows.push(rowOf({ experimentId: run.experiment.id, evalId: entry.id }, "errored", { assertions: [], error }));
+    }
+    const tries = run.slots
+      .filter(({ of, attempt }) => attempt === 0 && of.pairing?.sandboxed)
+      .flatMap((slot) => [undefined, ...(slot.of.entry.solutions ?? [])].map((solution) => ({ slot, solution })));
+    const entry = workOf(
+      { ...run, config: { ...run.config, earlyExit: false, budget: undefined } },
+      tries.map(({ slot }) => slot),
+      locator,
+      limits,
+    );
+    for (const [index, job] of entry.jobs.entries()) job.solution = tries[index]?.solution;
+    locator += tries.length;
+    return entry;
+  });
+  const total = rows.length + work.reduce((sum, { jobs }) => sum + jobs.length, 0);
+  if (total === 0) throw new UserError("None of the selected evals has a sandbox, so there is nothing to validate.");
+
+  emit({ type: "progress", message: `Validating with ${total} tries, and calling no agent` });
+  const completionOf = await drive({
+    work,
+    rules: { cap: limits, budget: undefined, bail: false, batching: false },
+    connect: (listener) => startPool(root, loaded, listener),
+    finished(job, { verdict }, pieces) {
+      const row = rowOf(job, verdict, JSON.parse(pieces[1] ?? ""));
+      rows.push(row);
+      tried.set(job.locator, row);
+    },
+    overturned(locator, fault) {
+      const row = tried.get(locator);
+      if (row)
+        Object.assign(row, { verdict: "errored", ok: false, outcome: { ...row.outcome, error: lateError(fault) } });
+    },
+    emit,
+    stop,
+  });
+
+  const key = ({ experimentId, evalId, solution }: ValidationRow): string =>
+    `${experimentId}\0${evalId}\0${solution ?? ""}`;
+  rows.sort((a, b) => (key(a) < key(b) ? -1 : 1));
+  const counts = { total, configs: work.length, concurrency: concurrencyOf(work, limits), reused: 0 };
+  emit({ type: "rehearsed", counts, rows, lines: (width) => validationLines(rows, options.strict, width) });
+
+  const completion =
+    work.map(({ experimentId }) => completionOf(experimentId)).find((kind) => kind !== "completed") ?? "completed";
+  const receipt = receiptOf(identity, [], completion);
+  const passed = rows.filter(({ ok }) => ok).length;
+  const errored = rows.filter(({ verdict }) => verdict === "errored").length;
+  Object.assign(receipt, { passed, errored, failed: rows.length - passed - errored, notRecorded: total - rows.length });
+  receipt.exitCode ||= passed === total ? 0 : 1;
+  emit({ type: "end", receipt, runs: [] });
+  return receipt.exitCode;
+}

@@ -1,0 +1,54 @@
+import { type ProcessGroup, processGroup } from "../../platform/process-group.ts";
+import { loadEnvFile } from "../../project/env-file.ts";
+import { findProjectRoot } from "../../project/root.ts";
+import { EXECUTOR_ARGUMENT } from "../../protocol/messages.ts";
+
+export interface Spawned extends ProcessGroup {
+  child: Bun.Subprocess<"pipe", "pipe", "pipe">;
+}
+
+/** These do nothing unless they are set before the process starts. */
+const RUNTIME_ENV = {
+  // Or `() => t.check(…)` loses its call site.
+  BUN_JSC_useTailCalls: "0",
+  // Or a spinning executor outlives a killed supervisor.
+  BUN_FEATURE_FLAG_NO_ORPHANS: "1",
+  // Or `fetch` stops at 256 requests at once.
+  BUN_CONFIG_MAX_HTTP_REQUESTS: "65535",
+  // Or on a machine with 16 GiB the heap triples between full collections.
+  BUN_JSC_heapGrowthFunctionThresholdInMB: "100000000",
+  // The top compiler tier costs more than it saves, short of a loop that is truly hot.
+  BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "500000",
+};
+
+const self = Bun.isStandaloneExecutable ? [process.execPath] : [process.execPath, ...process.execArgv, Bun.main];
+
+let early: Spawned | undefined;
+
+/** Lets the first executor start up while the supervisor does. If nothing takes it, it ends with this process. */
+export function spawnEarly(): void {
+  try {
+    const root = findProjectRoot();
+    if (!root) return;
+    loadEnvFile(root);
+    early = spawnExecutor(root);
+    early.child.unref();
+  } catch {
+    // The command meets the same fault in a moment, and explains it.
+  }
+}
+
+export function spawnExecutor(root: string): Spawned {
+  const ready = early;
+  early = undefined;
+  ready?.child.ref();
+  if (ready) return ready;
+  const child = Bun.spawn([...self, EXECUTOR_ARGUMENT], {
+    cwd: root,
+    env: { ...process.env, ...RUNTIME_ENV },
+    stdio: ["pipe", "pipe", "pipe", "pipe"],
+    // In a process group of its own, Ctrl-C reaches it only through the supervisor.
+    detached: true,
+  });
+  return { child, ...processGroup(child) };
+}

@@ -1,0 +1,46 @@
+import type { Completion } from "../../model/run.ts";
+import type { EndedRun, Receipt } from "../../report/events.ts";
+
+/** The first of these that any run has is the invocation's. */
+const SEVERITY: Completion[] = ["interrupted", "aborted", "budget-exhausted", "completed"];
+
+export function isAllSkipped({ summary: { skipped, passed, failed, errored } }: EndedRun): boolean {
+  return skipped > 0 && passed + failed + errored === 0;
+}
+
+export function exitCodeOf(completion: Completion, runs: EndedRun[]): number {
+  if (completion === "interrupted") return 130;
+  if (completion !== "completed" || runs.some(isAllSkipped)) return 2;
+  // A shard may get no evals.
+  return runs.every(({ header, summary }) => summary.held || header.evals === 0) ? 0 : 1;
+}
+
+/** `unrecordedUSD` was paid for attempts that were cut off before they had a result. */
+export function receiptOf(
+  invocation: Pick<Receipt, "invocationId" | "startedAt">,
+  runs: EndedRun[],
+  own: Completion,
+  unrecordedUSD: number | null = 0,
+): Receipt {
+  const completion = SEVERITY.find((kind) => kind === own || runs.some((run) => run.completion === kind)) ?? own;
+  const sum = (field: "passed" | "failed" | "errored" | "skipped" | "notRecorded" | "reused"): number =>
+    runs.reduce((total, { summary }) => total + summary[field], 0);
+  const costs = [unrecordedUSD, ...runs.map(({ summary }) => summary.spent.usd)];
+  return {
+    invocationId: invocation.invocationId,
+    runIds: runs.map(({ header }) => header.id),
+    startedAt: invocation.startedAt,
+    completedAt: new Date().toISOString(),
+    completion,
+    passed: sum("passed"),
+    failed: sum("failed"),
+    errored: sum("errored"),
+    skipped: sum("skipped"),
+    notRecorded: sum("notRecorded"),
+    reused: sum("reused"),
+    costUSD: costs.includes(null)
+      ? null
+      : Number(costs.reduce<number>((total, usd) => total + (usd ?? 0), 0).toPrecision(12)),
+    exitCode: exitCodeOf(completion, runs),
+  };
+}

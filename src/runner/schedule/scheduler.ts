@@ -1,0 +1,238 @@
+// Which attempts start when. It does no I/O and reads no clock.
+import type { AttemptError, AttemptResult } from "../../model/attempt.ts";
+import type { Fault } from "../../model/catalog.ts";
+import type { Completion, RunConfig } from "../../model/run.ts";
+import { type Job, LANE_MS } from "../../protocol/messages.ts";
+import { Backlog, type JobKind } from "./backlog.ts";
+import { Budget } from "./budget.ts";
+import { budgetExhausted, ErrorStreak, unknownCost, unmetRule } from "./stop-rules.ts";
+
+export interface Work {
+  experimentId: string;
+  config: RunConfig;
+  /** In the order they should start. */
+  jobs: Job[];
+  /** Those of them that are sandboxed. */
+  sandboxed: ReadonlySet<Job>;
+  /** Attempts at once. */
+  cap: { total: number; sandboxed: number };
+  /** The slots that were filled before anything ran. */
+  settled: { evalId: string; result: AttemptResult }[];
+}
+
+export interface Rules {
+  cap: Work["cap"];
+  budget: number | undefined;
+  bail: boolean;
+  /** Whether quick jobs may share a lane. */
+  batching: boolean;
+  /** `experimentId` is undefined when all are stopped. */
+  onStop(experimentId: string | undefined, fault: Fault): void;
+}
+
+interface Counts {
+  total: number;
+  sandboxed: number;
+}
+
+interface Queue extends Work {
+  backlog: Backlog;
+  isUnmet: ReturnType<typeof unmetRule>;
+  streak: ErrorStreak;
+  running: Counts;
+  started: number;
+  open: boolean;
+  batch: number;
+  completion: Completion;
+}
+
+interface Lane {
+  queue: Queue;
+  sandboxed: boolean;
+  left: number;
+}
+
+const MAX_BATCH = 192;
+
+export class Scheduler {
+  private readonly queues = new Map<string, Queue>();
+  private readonly lanes = new Map<Job, Lane>();
+  private readonly running: Counts = { total: 0, sandboxed: 0 };
+  private readonly budget: Budget;
+
+  constructor(
+    work: Work[],
+    private readonly rules: Rules,
+  ) {
+    this.budget = new Budget(
+      rules.budget,
+      work.map(({ experimentId, config }) => [experimentId, config.budget]),
+    );
+    for (const entry of work)
+      this.queues.set(entry.experimentId, queueOf(entry, this.budget.binds(entry.experimentId)));
+    for (const queue of this.queues.values())
+      for (const { evalId, result } of queue.settled) this.bailAfter(queue, evalId, result);
+  }
+
+  /** Lets an experiment's attempts start, once its setup is done. */
+  open(experimentId: string): void {
+    this.queue(experimentId).open = true;
+  }
+
+  /** The jobs of one more lane, if any may start now. */
+  next(): Job[] | undefined {
+    if (this.running.total >= this.rules.cap.total) return undefined;
+    // Under one budget the experiments advance together, so that a cut-off matrix is still a fair one.
+    const together = this.rules.budget !== undefined;
+    const queues = [...this.queues.values()].filter(({ backlog }) => !backlog.isEmpty);
+    if (together && queues.some(({ open }) => !open)) return undefined;
+    queues.sort((a, b) => (together ? 0 : a.running.total - b.running.total) || a.started - b.started);
+
+    for (const queue of queues) {
+      const kind = this.startable(queue);
+      if (!kind) continue;
+      const admission = this.budget.binds(queue.experimentId) ? this.budget.admit(queue.experimentId) : "start";
+      if (admission === "start") return this.start(queue, kind);
+      if (admission === "wait-for-all") return undefined;
+      if (admission !== "wait") this.exhaust(admission === "exhausted" ? queue : undefined);
+    }
+    return undefined;
+  }
+
+  /** `error` reads the attempt's error, which is needed only now and then. */
+  finished(job: Job, result: AttemptResult, error: () => AttemptError | undefined): void {
+    const queue = this.leave(job);
+    const fitting = queue.streak.unbroken ? 1 : Math.floor(LANE_MS / result.durationMs);
+    queue.batch = Math.max(1, Math.min(queue.batch + 1, fitting, MAX_BATCH));
+    if (this.budget.binds(job.experimentId) && !this.budget.end(job.experimentId, job.locator, result))
+      this.unpriced(queue, result.usage?.model);
+    const hopeless = queue.streak.unbroken && queue.streak.add(result.verdict === "errored" ? error() : undefined);
+    if (hopeless && this.stop("aborted", job.experimentId)) this.rules.onStop(job.experimentId, hopeless);
+    this.bailAfter(queue, job.evalId, result);
+    if (result.verdict !== "passed") queue.backlog.tryAgain(job.evalId);
+  }
+
+  /** Jobs that did not run, or were cancelled. */
+  returned(jobs: Job[]): void {
+    for (const job of jobs.toReversed()) {
+      const queue = this.leave(job);
+      this.budget.end(job.experimentId, job.locator);
+      queue.started--;
+      queue.batch = 1;
+      queue.backlog.putBack(job);
+    }
+  }
+
+  /** Null is a cost that is not known. */
+  spent({ experimentId, locator }: Job, usd: number | null, model?: string): void {
+    if (usd !== null) this.budget.spend(experimentId, locator, usd);
+    else if (this.budget.binds(experimentId)) this.unpriced(this.queue(experimentId), model);
+  }
+
+  /** A try was lost. Returns whether the budget has room for the job to start again. */
+  restarted({ experimentId, locator }: Job): boolean {
+    // From now on each job gets a lane of its own, so that a culprit can be told from its neighbours.
+    this.rules.batching = false;
+    if (!this.budget.binds(experimentId)) return true;
+    // It will cost as much again, and what it lost says nothing of what one attempt costs.
+    this.budget.end(experimentId, locator);
+    const fits = this.budget.admit(experimentId) === "start";
+    this.budget.start(experimentId, locator);
+    return fits;
+  }
+
+  /** Starts nothing more in that experiment, or in any that has work left. Returns whether that was news to any. */
+  stop(completion: Completion, experimentId?: string): boolean {
+    const queues = experimentId
+      ? [this.queue(experimentId)]
+      : [...this.queues.values()].filter((queue) => !isDone(queue));
+    const stopping = queues.filter((queue) => queue.completion === "completed");
+    for (const queue of stopping) queue.completion = completion;
+    for (const queue of queues) queue.backlog.close();
+    return stopping.length > 0;
+  }
+
+  isDone(experimentId: string): boolean {
+    return isDone(this.queue(experimentId));
+  }
+
+  completionOf(experimentId: string): Completion {
+    return this.queue(experimentId).completion;
+  }
+
+  private queue(experimentId: string): Queue {
+    return this.queues.get(experimentId) as Queue;
+  }
+
+  private startable({ open, backlog, running, cap }: Queue): JobKind | undefined {
+    if (!open || running.total >= cap.total) return undefined;
+    const room = running.sandboxed < cap.sandboxed && this.running.sandboxed < this.rules.cap.sandboxed;
+    if (room && backlog.count("sandboxed") > 0) return "sandboxed";
+    return backlog.count("plain") > 0 ? "plain" : undefined;
+  }
+
+  private start(queue: Queue, kind: JobKind): Job[] {
+    const { bail, batching } = this.rules;
+    const bound = this.budget.binds(queue.experimentId);
+    // In these, each start depends on the results before it.
+    const size =
+      bail || bound || queue.config.earlyExit || !batching
+        ? 1
+        : Math.min(queue.batch, Math.ceil(queue.backlog.count(kind) / queue.cap.total));
+    const jobs = queue.backlog.take(kind, size);
+    const lane: Lane = { queue, sandboxed: kind === "sandboxed", left: jobs.length };
+    for (const job of jobs) this.lanes.set(job, lane);
+    if (bound) this.budget.start(queue.experimentId, (jobs[0] as Job).locator);
+    queue.started += jobs.length;
+    this.count(lane, 1);
+    return jobs;
+  }
+
+  private leave(job: Job): Queue {
+    const lane = this.lanes.get(job) as Lane;
+    this.lanes.delete(job);
+    if (--lane.left === 0) this.count(lane, -1);
+    return lane.queue;
+  }
+
+  private count({ queue, sandboxed }: Lane, change: number): void {
+    for (const counts of [this.running, queue.running]) {
+      counts.total += change;
+      if (sandboxed) counts.sandboxed += change;
+    }
+  }
+
+  private bailAfter({ isUnmet, backlog }: Queue, evalId: string, result: AttemptResult): void {
+    if (!this.rules.bail || !isUnmet(evalId, result)) return;
+    backlog.close();
+    this.stop("completed");
+  }
+
+  private exhaust(queue: Queue | undefined): void {
+    const id = queue?.experimentId;
+    if (this.stop("budget-exhausted", id))
+      this.rules.onStop(id, budgetExhausted(this.budget.spent(id), queue ? queue.config.budget : this.rules.budget));
+  }
+
+  private unpriced({ experimentId, config }: Queue, model = config.model): void {
+    const shared = this.rules.budget !== undefined;
+    const stopped = [this.stop("aborted", experimentId), shared && this.stop("aborted")];
+    if (stopped.includes(true)) this.rules.onStop(shared ? undefined : experimentId, unknownCost(experimentId, model));
+  }
+}
+
+const isDone = (queue: Queue): boolean => queue.running.total === 0 && queue.backlog.isEmpty;
+
+function queueOf(work: Work, budgeted: boolean): Queue {
+  return {
+    ...work,
+    backlog: new Backlog(work.jobs, work.sandboxed, work.config.earlyExit, budgeted),
+    isUnmet: unmetRule(work.config),
+    streak: new ErrorStreak(),
+    running: { total: 0, sandboxed: 0 },
+    started: 0,
+    open: false,
+    batch: 1,
+    completion: "completed",
+  };
+}

@@ -1,0 +1,108 @@
+import type { Evidence, EvidenceKind, Span } from "../../model/attempt.ts";
+import { EVIDENCE_KINDS } from "../../model/evidence.ts";
+import { type Fingerprint, splitFingerprint } from "../../model/fingerprint.ts";
+import { getBlob, unpackPiece } from "../db/blobs.ts";
+import { INTACT, parseIntact } from "../db/intact.ts";
+import type { Store } from "../db/store.ts";
+
+/** `unavailable` evidence was not collected, and `invalid` evidence is damaged. */
+export type EvidenceState = "recorded" | "unavailable" | "invalid";
+
+export type Piece<T> = { state: "recorded"; value: T } | { state: "unavailable" | "invalid"; value?: undefined };
+
+function pieceOf<T>(read: () => T | undefined): Piece<T> {
+  try {
+    const value = read();
+    return value === undefined ? { state: "unavailable" } : { state: "recorded", value };
+  } catch {
+    return { state: "invalid" };
+  }
+}
+
+function decoded<Kind extends EvidenceKind>(store: Store, kind: Kind, piece?: string | null): Piece<Evidence[Kind]> {
+  return pieceOf(() => (piece ? parseIntact<Evidence[Kind]>(unpackPiece(store, piece), INTACT[kind]) : undefined));
+}
+
+type EveryPiece = Evidence & { spans: Span[] };
+
+/** Gives a piece of one attempt's evidence. Each is unpacked when it is first asked for, and only once. */
+export type ReadEvidence = <Kind extends keyof EveryPiece>(kind: Kind) => Piece<EveryPiece[Kind]>;
+
+const PIECES = `SELECT ${EVIDENCE_KINDS} FROM attempts WHERE locator = ?`;
+
+export function evidenceOf(store: Store, locator: number): ReadEvidence {
+  const row = pieceOf(() => store.query<Record<EvidenceKind, string | null>, [number]>(PIECES).get(locator));
+  const known: Partial<Record<keyof EveryPiece, Piece<unknown>>> = {};
+  const read = (kind: keyof EveryPiece): Piece<unknown> => {
+    if (kind === "spans") return readSpans(store, locator);
+    return row.state === "invalid" ? row : decoded(store, kind, row.value?.[kind]);
+  };
+  return ((kind) => (known[kind] ??= read(kind))) as ReadEvidence;
+}
+
+export function readEvidence<Kind extends EvidenceKind>(
+  store: Store,
+  locator: number,
+  kind: Kind,
+): Piece<EveryPiece[Kind]> {
+  return evidenceOf(store, locator)(kind);
+}
+
+/** An attempt's spans in order of time. One that an exporter delivered twice is given once. */
+function readSpans(store: Store, locator: number): Piece<Span[]> {
+  return pieceOf(() => {
+    const rows = store.query<{ spans: string }, [number]>("SELECT spans FROM spans WHERE locator = ?").all(locator);
+    const spans = rows.flatMap((row) => parseIntact<Span[]>(unpackPiece(store, row.spans), INTACT.spans));
+    const distinct = new Map(spans.map((span) => [span.traceId + span.spanId, span]));
+    return spans.length > 0 ? [...distinct.values()].sort((a, b) => a.startTime - b.startTime) : undefined;
+  });
+}
+
+/** The project's files as they were for an attempt. */
+export interface Sources {
+  state: EvidenceState;
+  /** The eval's file and those that it imports. */
+  paths: string[];
+  /** One of those, or a file of the experiment or its agent. */
+  read(path: string): Piece<string>;
+}
+
+function sourcesOf(store: Store, setup: string, source: string): Sources {
+  const ingredients = (hash: string): Piece<Record<string, string>> =>
+    pieceOf(() => {
+      const json = getBlob(store, hash);
+      return json === undefined ? undefined : parseIntact<Record<string, string>>(json, INTACT.ingredients);
+    });
+  const own = ingredients(source);
+  const texts = new Map<string, Piece<string>>();
+  function read(path: string): Piece<string> {
+    const hash = own.value?.[`file ${path}`] ?? ingredients(setup).value?.[`file ${path}`];
+    if (hash === undefined) return { state: own.state === "invalid" ? "invalid" : "unavailable" };
+    return pieceOf(() => getBlob(store, hash));
+  }
+  return {
+    state: own.state,
+    paths: Object.keys(own.value ?? {}).flatMap((name) => (name.startsWith("file ") ? [name.slice(5)] : [])),
+    read: (path) => texts.getOrInsertComputed(path, read),
+  };
+}
+
+/** Attempts are mostly read in order, and those of one file have the same sources. */
+const lastRead = new WeakMap<Store, { setup: string; source: string; sources: Sources }>();
+
+export function readSources(store: Store, fingerprint: Fingerprint): Sources {
+  const { setup, source } = splitFingerprint(fingerprint);
+  const last = lastRead.get(store);
+  if (last?.setup === setup && last.source === source) return last.sources;
+  const sources = sourcesOf(store, setup, source);
+  lastRead.set(store, { setup, source, sources });
+  return sources;
+}
+
+/** Gives the text that a line of a file had for an attempt. Nothing is read until one is asked for. */
+export function sourceLineOf(
+  store: Store,
+  fingerprint: Fingerprint,
+): (file: string, line: number) => string | undefined {
+  return (file, line) => readSources(store, fingerprint).read(file).value?.split("\n")[line - 1];
+}

@@ -1,0 +1,143 @@
+import type { AttemptResult } from "../../model/attempt.ts";
+import type { Fingerprint } from "../../model/fingerprint.ts";
+import type { Origin } from "../../model/run.ts";
+import { INTACT, parseIntact } from "../db/intact.ts";
+import type { Store } from "../db/store.ts";
+
+/** An attempt without its evidence. */
+export interface StoredAttempt {
+  locator: number;
+  /** The run that made it. */
+  runId: string;
+  experimentId: string;
+  evalId: string;
+  attempt: number;
+  tags: string[];
+  fingerprint: Fingerprint;
+  result: AttemptResult;
+  /** Its record cannot be read. `result` then stands in for it as an error, so that it never passes. */
+  damaged: boolean;
+}
+
+/** An attempt in its place in a run. */
+export interface StoredSlot extends StoredAttempt {
+  runKey: number;
+  origin: Origin;
+  reason: string | null;
+}
+
+type Row<T> = Omit<T, "tags" | "result" | "damaged"> & { tags: string | null; result: string | null };
+
+const DAMAGED: AttemptResult = {
+  verdict: "errored",
+  startedAt: 0,
+  durationMs: 0,
+  agentMs: 0,
+  cause: "the attempt's record is damaged (core-invalid)",
+};
+
+/** Changes the row itself, since copying a hundred thousand of them takes longer than reading them. */
+function decoded<T extends StoredAttempt>(row: Row<T>): T {
+  const attempt = row as unknown as T;
+  try {
+    attempt.result = parseIntact(row.result ?? "", INTACT.result);
+    attempt.tags = row.tags === null ? [] : parseIntact(row.tags, Array.isArray);
+    attempt.damaged = false;
+  } catch {
+    Object.assign(attempt, { tags: [], result: DAMAGED, damaged: true });
+  }
+  return attempt;
+}
+
+export function attemptAt(store: Store, locator: number): StoredAttempt | undefined {
+  const row = store
+    .query<Row<StoredAttempt>, [number]>(
+      `SELECT locator, run_id AS runId, experiment_id AS experimentId, eval_id AS evalId, attempt, tags, fingerprint, result
+       FROM attempts WHERE locator = ?`,
+    )
+    .get(locator);
+  return row ? decoded(row) : undefined;
+}
+
+/** Follow it with `= +?`: with a bare `= ?`, SQLite plans the join anew for each set of values. */
+const SLOTS_WHERE = `
+  SELECT s.run AS runKey, s.experiment_id AS experimentId, s.eval_id AS evalId, s.attempt, s.locator, s.origin, s.reason,
+    ifnull(a.run_id, '') AS runId, a.tags, ifnull(a.fingerprint, '') AS fingerprint, a.result
+  FROM slots s LEFT JOIN attempts a USING (locator) WHERE`;
+
+function slotsWhere(store: Store, clause: string, ...values: (string | number)[]): StoredSlot[] {
+  return store
+    .query<Row<StoredSlot>, typeof values>(`${SLOTS_WHERE} ${clause}`)
+    .all(...values)
+    .map(decoded<StoredSlot>);
+}
+
+/** A run's filled slots, one in memory at a time. */
+export function* eachSlot(store: Store, runKey: number): Generator<StoredSlot> {
+  using query = store.prepare<Row<StoredSlot>, [number]>(`${SLOTS_WHERE} s.run = +? ORDER BY s.eval_id, s.attempt`);
+  for (const row of query.iterate(runKey)) yield decoded(row);
+}
+
+const AMONG = "s.eval_id IN (SELECT value FROM json_each(?))";
+
+function byEval(slots: StoredSlot[]): Map<string, StoredSlot[]> {
+  return Map.groupBy(slots, ({ evalId }) => evalId);
+}
+
+/** A run's filled slots, for all its evals or for these. */
+export function slotsByEval(store: Store, runKey: number, evalIds?: readonly string[]): Map<string, StoredSlot[]> {
+  const order = "ORDER BY s.eval_id, s.attempt";
+  return byEval(
+    evalIds
+      ? slotsWhere(store, `s.run = +? AND ${AMONG} ${order}`, runKey, JSON.stringify(evalIds))
+      : slotsWhere(store, `s.run = +? ${order}`, runKey),
+  );
+}
+
+export function slotsOfEval(store: Store, runKey: number, evalId: string): StoredSlot[] {
+  return slotsWhere(store, "s.run = +? AND s.eval_id = +? ORDER BY s.attempt", runKey, evalId);
+}
+
+/** Every slot that these evals have filled in an experiment, oldest first, apart from one run's. */
+export function slotsOverTime(
+  store: Store,
+  experimentId: string,
+  evalIds: readonly string[],
+  exceptRunKey = -1,
+): Map<string, StoredSlot[]> {
+  const clause = `s.experiment_id = +? AND s.run != +? AND ${AMONG}`;
+  const slots = slotsWhere(store, clause, experimentId, exceptRunKey, JSON.stringify(evalIds));
+  return byEval(slots.sort((a, b) => a.runKey - b.runKey || a.attempt - b.attempt));
+}
+
+/** The newest slot with the same experiment, eval and number as this attempt. */
+export function newestSlotLike(store: Store, { experimentId, evalId, attempt }: StoredAttempt): StoredSlot | undefined {
+  const clause = "s.experiment_id = +? AND s.eval_id = +? AND s.attempt = +? ORDER BY s.run DESC LIMIT 1";
+  return slotsWhere(store, clause, experimentId, evalId, attempt)[0];
+}
+
+/** For each of these evals, the key of the newest run in which it has a result, apart from the runs with those ids. */
+export function lastRunKeys(
+  store: Store,
+  experimentId: string,
+  evalIds: readonly string[],
+  exceptRunIds: readonly string[],
+): (number | null)[] {
+  return store
+    .query<{ runKey: number | null }, [string, string, string]>(
+      `SELECT (
+         SELECT max(run) FROM slots WHERE experiment_id = ?1 AND eval_id = wanted.value
+         AND +run NOT IN (SELECT runs.key FROM runs WHERE runs.id IN (SELECT value FROM json_each(?3)))
+       ) AS runKey FROM json_each(?2) wanted ORDER BY wanted.key`,
+    )
+    .all(experimentId, JSON.stringify(evalIds), JSON.stringify(exceptRunIds))
+    .map(({ runKey }) => runKey);
+}
+
+/** The evals that have ever had a result in an experiment. */
+export function recordedEvalIds(store: Store, experimentId: string): string[] {
+  return store
+    .query<{ id: string }, [string]>("SELECT DISTINCT eval_id AS id FROM slots WHERE experiment_id = ? ORDER BY 1")
+    .all(experimentId)
+    .map(({ id }) => id);
+}
