@@ -1,0 +1,15 @@
+// All that an attempt reports, as one stream. Executors, the gateway and the queue emit it. The journal, the budget, the
+// terminal and reporters read it. Nothing between them looks inside an event.
+import type { AttemptResult, Evidence, JudgeCall, TurnRecord } from "../model/attempt.ts";
+
+export type AttemptEvent =
+  /** `startedAt` is in milliseconds since the epoch. An attempt that had to start again sends it again. */
+  | { type: "started"; startedAt: number }
+  /** A send has ended, with an answer or without. `index` is its place among the attempt's sends. */
+  | { type: "turn"; index: number; turn: TurnRecord }
+  | { type: "judge-answer"; index: number; call: JudgeCall }
+  /** Null is a cost that is not known, and `model` is then the one that lacks a price. */
+  | { type: "spend"; payee: "agent" | "judge"; usd: number | null; model?: string }
+  | { type: "progress"; message: string }
+  /** Its turns and judge answers came before, and are not repeated. */
+  | { type: "finished"; result: AttemptResult; evidence: Partial<Omit<Evidence, "turns" | "judge">> };
