@@ -2,6 +2,7 @@
 import { writeSync } from "node:fs";
 import type { FromExecutor } from "../protocol/messages.ts";
 import { MESSAGE_FD } from "../protocol/messages.ts";
+import { stringify } from "../text/json.ts";
 
 const MAX_HELD = 64 * 1024;
 /** So many writes may wait for room in the pipe while the supervisor commits. */
@@ -49,6 +50,6 @@ export function hold(line: string): void {
 }
 
 export function tell(message: FromExecutor): void {
-  hold(JSON.stringify(message));
+  hold(stringify(message));
   flush();
 }

@@ -2,14 +2,26 @@
 // terminal and reporters read it. Nothing between them looks inside an event.
 import type { AttemptResult, Evidence, JudgeCall, TurnRecord } from "../model/attempt.ts";
 
+export type Payee = "agent" | "judge";
+
+/** What one call cost. */
+export interface Spend {
+  type: "spend";
+  payee: Payee;
+  /** Null is a cost that is not known, and `model` is then the one that lacks a price. */
+  usd: number | null;
+  model?: string;
+  /** The call failed or was cut off, and reported no usage. A budget counts it as the dearest so far. */
+  failed?: true;
+}
+
 export type AttemptEvent =
   /** `startedAt` is in milliseconds since the epoch. An attempt that had to start again sends it again. */
   | { type: "started"; startedAt: number }
   /** A send has ended, with an answer or without. `index` is its place among the attempt's sends. */
   | { type: "turn"; index: number; turn: TurnRecord }
   | { type: "judge-answer"; index: number; call: JudgeCall }
-  /** Null is a cost that is not known, and `model` is then the one that lacks a price. */
-  | { type: "spend"; payee: "agent" | "judge"; usd: number | null; model?: string }
+  | Spend
   | { type: "progress"; message: string }
   /** Its turns and judge answers came before, and are not repeated. */
   | { type: "finished"; result: AttemptResult; evidence: Partial<Omit<Evidence, "turns" | "judge">> };

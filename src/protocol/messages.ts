@@ -2,6 +2,8 @@
 import type { JudgeCall, TurnRecord } from "../model/attempt.ts";
 import type { Catalog, Fault, Selection } from "../model/catalog.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
+import type { AttemptEvent } from "./attempt-events.ts";
+import type { BudgetCalls } from "./calls/budget.ts";
 import type { ReporterCalls } from "./calls/reporters.ts";
 import type { SandboxCalls } from "./calls/sandbox.ts";
 import type { SpanCalls, TurnCalls } from "./calls/tracing.ts";
@@ -45,6 +47,18 @@ export interface LoadRequest {
   careful?: boolean;
 }
 
+/** What an earlier attempt recorded, so that it is not paid for again. */
+export interface Replay {
+  locator: string;
+  /** They answer the sends, whatever the mode, and no agent is called or set up. */
+  turns: TurnRecord[];
+  /** An answer is reused for a request with the same hash. Any other request goes to the judge. */
+  judge: JudgeCall[];
+  agentTimedOut?: boolean;
+  /** Only the judge was missing from that attempt, so this one finishes it and is a result like any other. */
+  completes?: true;
+}
+
 /** One attempt to make. */
 export interface Job {
   locator: number;
@@ -53,8 +67,10 @@ export interface Job {
   attempt: number;
   timeoutMs: number;
   fingerprint: Fingerprint;
-  /** Under `--replay`: what answers the sends. Absent when nothing was recorded. */
-  replay?: { locator: string; turns: TurnRecord[]; judge: JudgeCall[]; agentTimedOut?: boolean };
+  /** A budget binds, so each paid call needs an `admit` first. */
+  budgeted?: true;
+  /** Under `--replay` it is absent when nothing was recorded. */
+  replay?: Replay;
   /** Under `--validate`: the solution that stands in for the agent. Absent for the try in which it does nothing. */
   solution?: string;
 }
@@ -73,7 +89,7 @@ export interface ExecutorCalls extends ReporterCalls, SandboxCalls, SpanCalls {
 }
 
 /** What an executor may ask of the supervisor. */
-export type SupervisorCalls = TurnCalls;
+export interface SupervisorCalls extends BudgetCalls, TurnCalls {}
 
 export type CallMessage = { type: "call"; id: number; name: string; argument: unknown };
 export type ReplyMessage = { type: "reply"; id: number; value?: unknown; fault?: Fault };
@@ -89,6 +105,7 @@ export type ToExecutor =
 export type FromExecutor =
   | CallMessage
   | ReplyMessage
+  | { type: "attempt"; locator: number; event: AttemptEvent }
   | { type: "secret"; name: string; value: string }
   | { type: "loading"; file: string }
   | { type: "loaded" }

@@ -36,7 +36,11 @@ export async function startPool(root: string, first: Loaded, listener: Transport
     });
   }
   const executors = new Executors(root, first, {
-    calls: tracing?.calls,
+    calls: { ...tracing?.calls, admit: () => null },
+    event(job, event) {
+      if (event.type === "spend") losses.spent(job, event.usd);
+      listener.event(job, event);
+    },
     notice: listener.notice,
     caughtUp: listener.caughtUp,
     returned: giveBack,

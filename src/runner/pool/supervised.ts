@@ -1,5 +1,6 @@
 import type { Fault } from "../../model/catalog.ts";
 import { UserError } from "../../model/errors.ts";
+import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import type { Handlers } from "../../protocol/caller.ts";
 import { type Job, LINGER_MS, type SupervisorCalls } from "../../protocol/messages.ts";
 import { formatDuration } from "../../text/format.ts";
@@ -27,11 +28,12 @@ export interface SupervisedListener {
   finished(job: Job, pieces: string[], stalled: boolean): void;
   returned(jobs: Job[]): void;
   overturned(locator: number, fault: Fault): void;
+  event(job: Job, event: AttemptEvent): void;
   spent(job: Job, usd: number | null, model?: string): void;
   notice(notice: Extract<Notice, { type: "progress" | "warning" | "print" }>): void;
   caughtUp(): void;
   died(death: Death): void;
-  calls: Handlers<SupervisorCalls> | undefined;
+  calls: Partial<Handlers<SupervisorCalls>>;
 }
 
 /** One executor that has the project loaded, with the lanes in it and their deadlines. */
@@ -61,6 +63,7 @@ export class Supervised {
         const entry = "locator" in notice ? this.jobs.get(notice.locator ?? -1) : undefined;
         if (notice.type === "returned")
           listener.returned(notice.locators.flatMap((locator) => this.take(locator) ?? []));
+        else if (notice.type === "attempt") entry && listener.event(entry.job, notice.event);
         else if (notice.type === "spent") entry && listener.spent(entry.job, notice.usd, notice.model);
         else if (notice.type === "overturned") listener.overturned(notice.locator, notice.fault);
         else if (notice.type === "stalled") entry && Object.assign(entry, { stalled: true });

@@ -1,4 +1,5 @@
 import type { Fault } from "../../model/catalog.ts";
+import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import type { Job } from "../../protocol/messages.ts";
 import type { Notice } from "./executor-process.ts";
 
@@ -21,6 +22,7 @@ export interface Transport {
 export interface TransportListener {
   /** `pieces` is the attempt's result and then its `EvidenceText`, each as masked JSON. */
   finished(job: Job, pieces: string[]): void;
+  event(job: Job, event: AttemptEvent): void;
   returned(jobs: Job[]): void;
   /** An attempt that `finished` as passed has since gone wrong, in work that its test left running. */
   overturned(locator: number, fault: Fault): void;

@@ -132,9 +132,11 @@ export async function queueTransport(
     if (job && reply.type === "overturned") listener.overturned(job.locator, reply.fault);
     // A second run of a slot is paid for, though it is not recorded.
     if (job && reply.type === "spent") listener.spent(job, reply.usd, reply.model);
+    if (job && reply.type === "attempt") listener.event(job, reply.event);
     if (!entry) return;
     if (reply.type === "finished") finish(entry, reply.pieces);
     else if (reply.type === "spent") losses.spent(entry.job, reply.usd);
+    else if (reply.type === "attempt") reply.event.type === "spend" && losses.spent(entry.job, reply.event.usd);
     else if (reply.type === "restarted") listener.restarted(entry.job);
     else if (reply.type === "spans" || reply.type === "overturned") return;
     else if (state !== "live") giveBack(entry);

@@ -1,6 +1,7 @@
 // What `exp --queue` and its workers keep on the server. It is data only: never code, and never a key.
 import * as z from "zod";
 import { AttemptError } from "../../model/attempt.ts";
+import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 
 export const PREFIX = "niceeval";
 /** The BullMQ queue that all invocations share. */
@@ -42,6 +43,7 @@ const ingredients = z.record(z.string(), z.record(z.string(), z.string()));
 
 export const Reply = z.discriminatedUnion("type", [
   z.object({ type: z.literal("finished"), locator, pieces: strings.min(2) }),
+  z.object({ type: z.literal("attempt"), locator, event: z.custom<AttemptEvent>() }),
   z.object({ type: z.literal("returned"), locator }),
   z.object({ type: z.literal("overturned"), locator, fault: AttemptError.omit({ phase: true }) }),
   /** The worker's own fingerprint and its ingredients, or why it has none. */

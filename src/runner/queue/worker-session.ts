@@ -82,6 +82,7 @@ export function engage(
         jobs.forEach(({ locator }) => void inFlight.get(locator)?.resolve({ type: "returned", locator })),
       // It must follow the result, which is sent a few promises later.
       overturned: (locator, fault) => setImmediate(send, { type: "overturned", locator, fault }),
+      event: ({ locator }, event) => send({ type: "attempt", locator, event }),
       spent: ({ locator }, usd, model) => send({ type: "spent", locator, usd, model }),
       restarted({ locator }) {
         void send({ type: "restarted", locator });

@@ -1,5 +1,6 @@
 import type { AttemptResult, Evidence } from "../../model/attempt.ts";
 import type { Completion } from "../../model/run.ts";
+import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import { faultFrom } from "../../protocol/caller.ts";
 import type { Job } from "../../protocol/messages.ts";
 import type { Listener } from "../../report/events.ts";
@@ -19,6 +20,7 @@ export interface Drive {
   /** Adds what is too large to keep for every job, as it starts. */
   outfit?(job: Job): void;
   finished(job: Job, result: AttemptResult, pieces: string[]): void;
+  event?(job: Job, event: AttemptEvent): void;
   overturned: TransportListener["overturned"];
   spans?(locator: number, json: string): void;
   restarted?(job: Job): void;
@@ -76,6 +78,14 @@ export async function drive({
       scheduler.finished(job, result, () => (JSON.parse(pieces[1] ?? "") as Evidence["outcome"]).error);
       emit({ type: "left", job });
       sink.finished(job, result, pieces);
+    },
+    event(job, event) {
+      if (event.type === "spend") {
+        if (!event.failed) scheduler.spent(job, event.usd, event.model);
+        emit({ type: "spent", job, usd: event.usd });
+      }
+      if (event.type === "progress") emit({ ...event, locator: job.locator });
+      else sink.event?.(job, event);
     },
     returned(jobs) {
       scheduler.returned(jobs);
