@@ -96,7 +96,7 @@ export class AssertionHandle extends Graded<AssertionHandle> {
   /** @internal Undefined if it was never evaluated. */
   record(): AssertionRecord | undefined {
     if (!this.finding) return undefined;
-    const { score, expected, received, reason } = this.finding;
+    const { score, expected, received, reason, tests } = this.finding;
     const { severity, threshold, marked, label, optional, points } = this.grading;
     const outcome = score === null ? "unavailable" : score < (threshold ?? 0) ? "failed" : "passed";
     return {
@@ -111,6 +111,7 @@ export class AssertionHandle extends Graded<AssertionHandle> {
       expected,
       received,
       reason,
+      tests,
       file: this.at?.file,
       line: this.at?.line,
     };

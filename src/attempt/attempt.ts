@@ -10,6 +10,7 @@ import type { Eval } from "../project/define/eval.ts";
 import type { Experiment } from "../project/define/experiment.ts";
 import { faultOf } from "../project/fault.ts";
 import type { AttemptScope } from "../project/scope.ts";
+import type { AttemptEvent } from "../protocol/attempt-events.ts";
 import type { Ask } from "../protocol/caller.ts";
 import type { AttemptOptions, FromExecutor, Job, SupervisorCalls } from "../protocol/messages.ts";
 import type { SandboxProvider } from "../sandbox/provider.ts";
@@ -166,7 +167,8 @@ export class Attempt implements AttemptScope {
   fail<Thrown>(error: Thrown, at?: SourceLocation): Thrown {
     if (this.error || this.graded || error instanceof Stopped) return error;
     const fault = faultOf(error);
-    this.error = { phase: this.phaseName, ...fault, ...(fault.file ? undefined : at) };
+    const outside = error instanceof UserError ? error.outside : undefined;
+    this.error = { phase: this.phaseName, ...fault, outside, ...(fault.file ? undefined : at) };
     return error;
   }
 
@@ -231,6 +233,10 @@ export class Attempt implements AttemptScope {
     if (this.lateFault) return;
     this.lateFault = faultOf(error);
     if (this.passed) this.reportedAsPassed();
+  }
+
+  emit(event: AttemptEvent): void {
+    this.supervisor.tell({ type: "attempt", locator: this.job.locator, event });
   }
 
   /** Tells the supervisor at once that something was paid for. Its cost may be unknown. */

@@ -1,5 +1,6 @@
 import type { AssertionRecord, AttemptResult, Evidence } from "../model/attempt.ts";
 import type { EvidenceText } from "../model/evidence.ts";
+import { countingOf } from "../model/outside.ts";
 import { addCosts } from "../model/usage.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { setupFiles } from "../project/files.ts";
@@ -45,8 +46,13 @@ export function finish(attempt: Attempt, assertions: Assertions): FinishedAttemp
     error?.message ??
     (miss && causeOf(miss, outcome.assertions, assertions)) ??
     (verdict === "skipped" ? outcome.skipReason : undefined);
+  const { strict } = attempt.plan.options;
+  const scoreEval = isScoreEval(attempt.plan.definition);
+  // A timeout cannot be graded again, and must stay a miss, or a replay would raise the pass rate.
+  const agentTimedOut = attempt.agentTimedOut || (attempt.error && attempt.job.replay?.agentTimedOut) || undefined;
   const result: AttemptResult = {
     verdict,
+    ...countingOf({ outcome, turns: turnRecords, agentTimedOut, strict }, verdict, scoreEval),
     startedAt: clock.startedAt,
     durationMs: clock.now(),
     agentMs,
@@ -55,10 +61,9 @@ export function finish(attempt: Attempt, assertions: Assertions): FinishedAttemp
       judgeCalls.length === 0 ? undefined : judgeCalls.map(({ usage }) => usage?.costUSD ?? null).reduce(addCosts),
     usage,
     scores: scoresOf(outcome.assertions, assertions),
-    points: isScoreEval(attempt.plan.definition) && verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
+    points: scoreEval && verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
     cause: cause && clip(headline(cause), 300),
-    // A timeout cannot be graded again, and must stay a miss, or a replay would raise the pass rate.
-    agentTimedOut: attempt.agentTimedOut || (attempt.error && attempt.job.replay?.agentTimedOut) || undefined,
+    agentTimedOut,
     files: fromSetup || cached ? { ...fromSetup, ...cached, ...attempt.files } : attempt.files,
     replayOf: attempt.job.replay?.locator,
   };

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { UserError } from "../model/errors.ts";
+import { NO_MESSAGE } from "../model/outside.ts";
 import { parse, strict } from "../model/parse.ts";
 import { callName, type Finding, shown, unavailable, written } from "../scoring/finding.ts";
 import { JUDGED } from "../scoring/grading.ts";
@@ -86,7 +87,7 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
       const name = callName(kind, argument);
 
       async function ask(subject: Subject): Promise<Finding> {
-        if (subject.received === undefined) return unavailable("The agent left no message to judge.");
+        if (subject.received === undefined) return unavailable(NO_MESSAGE);
         const [{ grade }, questions] = await Promise.all([
           import("./ask-judge.ts"),
           import("../scoring/judge/questions.ts"),

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { AgentEvent } from "./events.ts";
+import { OUTSIDE, type OutsideCause } from "./outside.ts";
 import { EvidenceCoverage, TurnStatus, Usage } from "./turn.ts";
 
 // Times inside an attempt are milliseconds since its `startedAt`. Paths are relative to the project root.
@@ -8,6 +9,16 @@ const place = { file: z.string().optional(), line: z.number().optional() };
 
 export const Verdict = z.enum(["passed", "failed", "errored", "skipped"]);
 export type Verdict = z.infer<typeof Verdict>;
+
+const outsideCause = z.enum(Object.keys(OUTSIDE) as OutsideCause[]);
+
+/** One test of a verifier's report. */
+export const TestLine = z.object({
+  name: z.string(),
+  status: z.enum(["passed", "failed", "skipped"]),
+  message: z.string().optional(),
+});
+export type TestLine = z.infer<typeof TestLine>;
 
 export const AssertionRecord = z.object({
   /** The `.label()`, else how it was written: `calledTool("refund")`. */
@@ -26,6 +37,7 @@ export const AssertionRecord = z.object({
   expected: z.string().optional(),
   received: z.string().optional(),
   reason: z.string().optional(),
+  tests: z.array(TestLine).optional(),
   ...place,
 });
 export type AssertionRecord = z.infer<typeof AssertionRecord>;
@@ -39,6 +51,8 @@ export const AttemptError = z.object({
   fix: z.string().optional(),
   /** The project's own frames, for an error that its code threw. */
   stack: z.string().optional(),
+  /** Set where whoever raised it knew that the agent is not its cause. `unknownCause` has the whole rule. */
+  outside: outsideCause.optional(),
   ...place,
 });
 export type AttemptError = z.infer<typeof AttemptError>;
@@ -74,6 +88,8 @@ export const TurnRecord = z.object({
   coverage: EvidenceCoverage.optional(),
   traceId: z.string().optional(),
   retries: z.number().optional(),
+  /** Why an unfinished send has no answer, so that a replay ends as the attempt did. */
+  error: AttemptError.optional(),
   ...span,
 });
 export type TurnRecord = z.infer<typeof TurnRecord>;
@@ -99,6 +115,12 @@ export const JudgeCall = z.object({
   name: z.string(),
   model: z.string(),
   usage: Usage.optional(),
+  /** A hash of the whole request. A later attempt that would send the same one is given `answer` instead. */
+  request: z.string().optional(),
+  /** Kept only if it could be read. */
+  answer: z.string().optional(),
+  /** The answer came from an earlier attempt, at no cost. */
+  reused: z.literal(true).optional(),
   /** The simulated user's answer and its session, kept for `--replay`. */
   line: z.object({ session: z.number(), answer: z.string() }).optional(),
   ...span,
@@ -158,9 +180,29 @@ export const Evidence = z.object({
 export type Evidence = z.infer<typeof Evidence>;
 export type EvidenceKind = keyof Evidence;
 
+export const Metric = z.object({
+  /** The mean, where a test records one name more than once. */
+  value: z.number(),
+  better: z.enum(["lower", "higher"]),
+  unit: z.string().optional(),
+});
+export type Metric = z.infer<typeof Metric>;
+
+/** `got` is null where the agent gave no class. */
+export const Classification = z.object({ got: z.string().nullable(), want: z.string() });
+export type Classification = z.infer<typeof Classification>;
+
 /** What an executor says of a finished attempt, apart from its evidence. An absent number is unknown, never 0. */
 export const AttemptResult = z.object({
   verdict: Verdict,
+  /** Why it says nothing of the agent. An errored attempt without it is a miss. */
+  unknown: outsideCause.optional(),
+  /** It passed, in a pass/fail eval, but none of its assertions could have failed it. It is no part of a pass rate. */
+  ungated: z.literal(true).optional(),
+  /** How many soft assertions scored below their threshold, in a pass/fail eval. */
+  softMisses: z.number().optional(),
+  /** Its test left work running past the grace, so it is never carried. */
+  pendingWork: z.literal(true).optional(),
   /** Milliseconds since the epoch. */
   startedAt: z.number(),
   durationMs: z.number(),
@@ -174,6 +216,10 @@ export const AttemptResult = z.object({
   /** Scores of soft and labelled assertions by name; the mean, where a name repeats. */
   scores: z.record(z.string(), z.number()).optional(),
   points: z.object({ earned: z.number(), outOf: z.number() }).optional(),
+  /** From `t.metric`, by name. */
+  metrics: z.record(z.string(), Metric).optional(),
+  /** From `t.classify`, by name: one for each call. */
+  classes: z.record(z.string(), z.array(Classification)).optional(),
   /** Why it did not pass, in one line that is the same for attempts that failed alike. */
   cause: z.string().optional(),
   /** It timed out while its agent was working, which counts as not passed. */

@@ -1,3 +1,5 @@
+import type { OutsideCause } from "./outside.ts";
+
 /** A place in the user's project. `file` is relative to the project root. */
 export interface SourceLocation {
   file: string;
@@ -9,6 +11,8 @@ export interface UserErrorOptions {
   fix?: string;
   /** A stable name for the kind of fault, such as `unreachable`. */
   code?: string;
+  /** Set where it is known that the agent is not the cause, and the code does not say so. */
+  outside?: OutsideCause;
   at?: SourceLocation;
   cause?: unknown;
 }
@@ -18,12 +22,14 @@ export class UserError extends Error {
   override name = "UserError";
   readonly fix: string | undefined;
   readonly code: string | undefined;
+  readonly outside: OutsideCause | undefined;
   readonly at: SourceLocation | undefined;
 
-  constructor(message: string, { fix, code, at, cause }: UserErrorOptions = {}) {
+  constructor(message: string, { fix, code, outside, at, cause }: UserErrorOptions = {}) {
     super(message, { cause });
     this.fix = fix;
     this.code = code;
+    this.outside = outside;
     this.at = at;
   }
 }
@@ -38,6 +44,30 @@ export const OUTSIDE_CAUSES: ReadonlySet<string> = new Set([
   "refused",
   "setup-failed",
 ]);
+
+const CODE_OF_KIND = {
+  key: "auth",
+  quota: "quota",
+  "rate-limit": "rate-limited",
+  outage: "outage",
+  connection: "unreachable",
+} as const;
+
+/**
+ * Throw this from an adapter when the fault is not the agent's. The attempt then counts as unknown, and not as a miss.
+ *
+ * @example
+ * if (res.status === 502) throw new OutsideError("The staging proxy is down.", { kind: "outage" });
+ */
+export class OutsideError extends UserError {
+  override name = "OutsideError";
+
+  constructor(message: string, options: { kind?: keyof typeof CODE_OF_KIND; fix?: string; cause?: unknown } = {}) {
+    const { kind, fix, cause } = options;
+    const named = kind !== undefined && Object.hasOwn(CODE_OF_KIND, kind);
+    super(message, { fix, cause, code: named ? CODE_OF_KIND[kind] : "outside", outside: named ? kind : "adapter" });
+  }
+}
 
 /**
  * Throw this from `send` when the agent did nothing, so that the send may be repeated.

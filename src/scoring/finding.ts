@@ -1,3 +1,4 @@
+import type { TestLine } from "../model/attempt.ts";
 import { clip } from "../secrets/mask.ts";
 import { toJson } from "../text/json.ts";
 
@@ -8,6 +9,8 @@ export interface Finding {
   expected?: string;
   received?: string;
   reason?: string;
+  /** Each test of a verifier's report. */
+  tests?: TestLine[];
   /** How it missed, in a few words that are the same for attempts that missed alike. Reports group by it. */
   gist?: string;
   /** Of an unavailable one: the kind of fault, such as `auth`, and what to do about it. */

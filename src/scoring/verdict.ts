@@ -1,8 +1,7 @@
 import type { AssertionRecord, AttemptError, Evidence, Verdict } from "../model/attempt.ts";
+import { failsAttempt } from "../model/outside.ts";
 
-export function failsAttempt({ outcome, severity }: AssertionRecord, strict: boolean): boolean {
-  return outcome === "failed" && (strict || severity === "gate");
-}
+export { failsAttempt };
 
 /** Whether it errors an attempt that nothing failed. */
 export function blocksAttempt({ outcome, optional }: AssertionRecord): boolean {

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { NO_CLAIMS } from "../../model/outside.ts";
 import { clip } from "../../secrets/mask.ts";
 import { type Finding, written } from "../finding.ts";
 import { readAnswer } from "./answer.ts";
@@ -75,7 +76,7 @@ export function faithfulness(context: string): Question {
     expected: "only claims that the context supports",
     score(answer, prompt) {
       const { claims } = readAnswer(answer, Claims, prompt);
-      if (claims.length === 0) return { score: null, reason: "The judge found no claims in the answer to check." };
+      if (claims.length === 0) return { score: null, reason: NO_CLAIMS };
       const unsupported = claims.filter(({ supported }) => !supported).map(({ claim }) => JSON.stringify(claim));
       const supported = claims.length - unsupported.length;
       const rest = unsupported.length > 0 ? ` It does not support ${unsupported.join(", ")}.` : "";
