@@ -3,7 +3,10 @@
 import { Attempt, type Supervisor } from "../attempt/attempt.ts";
 import { TEARDOWN_MS } from "../attempt/hooks.ts";
 import { nextTurn, runAttempt } from "../attempt/lifecycle.ts";
+import type { Evidence } from "../model/attempt.ts";
+import { EVIDENCE_KINDS, type EvidenceText } from "../model/evidence.ts";
 import { FINISHED, type Job, LANE_MS } from "../protocol/messages.ts";
+import { stringify } from "../text/json.ts";
 import { flush, hold, release, tell } from "./channel.ts";
 import type { PlanOf } from "./plans.ts";
 
@@ -61,9 +64,16 @@ async function runAndReport(attempt: Attempt, onIdle: () => void): Promise<void>
   if (attempt.error?.code === "timeout" && (hadCompany || started > number)) {
     if (stalledMs() - stalledAtStart > timeoutMs / 10) tell({ type: "stalled", locator });
   }
-  hold(`${FINISHED}${locator}\t${JSON.stringify(result)}\t${evidence.join("\t")}`);
+  hold(`${FINISHED}${locator}\t${JSON.stringify(result)}\t${piecesOf(evidence).join("\t")}`);
   if (result.verdict === "passed") attempt.reportedAsPassed();
   if (result.durationMs > CHEAP_MS || result.usage || result.judgeCostUSD !== undefined) flush();
+}
+
+function piecesOf(evidence: EvidenceText | Partial<Evidence>): EvidenceText {
+  if (Array.isArray(evidence)) return evidence;
+  return EVIDENCE_KINDS.map((kind) => (evidence as Partial<Evidence>)[kind]).map((piece) =>
+    piece ? stringify(piece) : "",
+  );
 }
 
 function giveBack(lane: Lane): void {

@@ -15,14 +15,14 @@ export type Handlers<Calls> = {
   [Name in keyof Calls]: (argument: Argument<Calls[Name]>) => Result<Calls[Name]> | Promise<Result<Calls[Name]>>;
 };
 
-export function errorFrom({ message, fix, code, file, line }: Fault): UserError {
-  return new UserError(message, { fix, code, at: file ? { file, line } : undefined });
+export function errorFrom({ message, fix, code, outside, file, line }: Fault): UserError {
+  return new UserError(message, { fix, code, outside, at: file ? { file, line } : undefined });
 }
 
 /** An error as plain data. For one that project code threw, `faultOf` finds its place too. */
 export function faultFrom(error: unknown): Fault {
   if (!(error instanceof UserError)) return { message: messageOf(error) };
-  return { message: error.message, fix: error.fix, code: error.code, ...error.at };
+  return { message: error.message, fix: error.fix, code: error.code, outside: error.outside, ...error.at };
 }
 
 export interface Caller<Theirs> {
