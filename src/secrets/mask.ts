@@ -64,6 +64,11 @@ export function mask(text: string): string {
   return text.includes("://") ? text.replace(URL_PASSWORD, "$1[secret:url-password]@") : text;
 }
 
+/** False when nothing in the text needs masking, even if it is JSON and its strings are escaped. */
+export function mayHoldSecret(text: string): boolean {
+  return mask(text) !== text;
+}
+
 /** Masks the strings in JSON text, one by one, so that a secret made of digits cannot break a number. */
 export function maskJson(json: string): string {
   return mask(json) === json ? json : JSON.stringify(mapStrings(JSON.parse(json), mask));

@@ -2,9 +2,10 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { formatOf } from "../../src/store/db/connection.ts";
 import { MIGRATIONS, migrateStore } from "../../src/store/db/migrate.ts";
 import { FORMAT_VERSION } from "../../src/store/db/schema.ts";
-import { formatOf, storePath } from "../../src/store/db/store.ts";
+import { storePath } from "../../src/store/db/store.ts";
 import { project, repository } from "../support/project.ts";
 
 const fixture = (name) => readFileSync(join(repository, "test/fixtures/format-1", name));

@@ -1,6 +1,7 @@
 import { SQLiteError } from "bun:sqlite";
 import { UserError } from "../../model/errors.ts";
-import { EVIDENCE_KINDS } from "../../model/evidence.ts";
+import { FINAL_KINDS } from "../../model/evidence.ts";
+import { blobsBehind } from "./blobs.ts";
 import { allRuns, LOCATORS_IN_RUNS, type RunRecord, textsBehind } from "./reach.ts";
 import { explained, type Store } from "./store.ts";
 import { commit } from "./write.ts";
@@ -75,12 +76,14 @@ export function deleteRuns(store: Store, doomed: readonly RunRecord[]): void {
       store.query("DELETE FROM slots WHERE run = ?").run(key);
       store.query("DELETE FROM runs WHERE key = ?").run(key);
     }
-    for (const table of ["attempts", "spans", "acceptances"]) {
+    for (const table of ["attempts", "journal", "spans", "acceptances"]) {
       store.run(`DELETE FROM ${table} WHERE locator NOT IN (SELECT locator FROM slots)`);
     }
-    const pieces = [["runs", "evals"], ["spans", "spans"], ...EVIDENCE_KINDS.map((kind) => ["attempts", kind])].map(
-      ([table, column]) => `SELECT substr(${column}, 2) FROM ${table} WHERE ${column} GLOB '#*'`,
-    );
+    const pieces = [
+      blobsBehind("runs", "evals"),
+      blobsBehind("spans", "spans"),
+      ...FINAL_KINDS.map((kind) => blobsBehind("attempts", kind)),
+    ];
     store.run(`DELETE FROM blobs WHERE hash NOT IN (SELECT value FROM json_each(?) UNION ${pieces.join(" UNION ")})`, [
       JSON.stringify([...textsBehind(store, remaining)]),
     ]);

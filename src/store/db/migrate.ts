@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { existsSync } from "node:fs";
 import { UserError } from "../../model/errors.ts";
 import { VERSION } from "../../model/version.ts";
-import { explained, formatOf, isBlank, type Store, useWriteAheadLog } from "./store.ts";
+import { explained, formatOf, isBlank, type Store, useWriteAheadLog } from "./connection.ts";
 import { commit } from "./write.ts";
 
 /** The step at index 0 turns format 1 into format 2, and so on. Add one with each rise of `FORMAT_VERSION`. */
@@ -19,7 +19,7 @@ export function migrateStore(path: string, migrations = MIGRATIONS): Migration |
   return explained(path, () => {
     using store = new Database(path, { readwrite: true });
     const from = formatOf(store);
-    const to = migrations.length + 1;
+    const to = migrations.length + 2;
     if (isBlank(store) || from >= to) return undefined;
     if (from < 0 || !store.query("SELECT 1 FROM sqlite_schema WHERE name = 'slots'").get()) {
       throw new UserError(`${path} is a database that no niceeval wrote.`, {

@@ -1,7 +1,36 @@
 /** Kept in `PRAGMA user_version`. Raise it, with a migration, for any change that an older reader would misread. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
-// A column marked "piece" holds JSON text, or `#` and the name of a blob when it is large.
+// A column marked "piece" holds a checksum and then JSON text, or `#` and the name of a blob when the text is large.
+
+export const ATTEMPT_TABLES = `
+CREATE TABLE attempts (
+  locator INTEGER PRIMARY KEY,
+  run_id TEXT NOT NULL,    -- the run that made it, which may have been cleaned away since
+  experiment_id TEXT NOT NULL,
+  eval_id TEXT NOT NULL,
+  attempt INTEGER NOT NULL,
+  tags TEXT,
+  fingerprint TEXT NOT NULL,
+  started_at REAL,         -- null once it has finished, since its result then says so
+  restarted_as INTEGER,    -- for a try that was lost: the locator of the attempt that started again
+  checksum INTEGER,        -- of the result
+  result TEXT,             -- null while it runs, and for good if it was cut off
+  outcome TEXT, steps TEXT, logs TEXT, diff TEXT -- pieces
+);
+CREATE INDEX attempts_by_slot ON attempts (experiment_id, eval_id, attempt, fingerprint);
+CREATE INDEX unfinished_attempts ON attempts (run_id) WHERE result IS NULL;
+
+CREATE TABLE journal (
+  position INTEGER PRIMARY KEY,
+  locator INTEGER NOT NULL,
+  type TEXT NOT NULL,
+  checksum INTEGER NOT NULL,
+  event NOT NULL           -- JSON text, or its zstd bytes when it is large
+);
+CREATE INDEX journal_by_attempt ON journal (locator, type);
+`;
+
 export const SCHEMA = `
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 
@@ -18,19 +47,7 @@ CREATE TABLE runs (
   evals TEXT NOT NULL      -- piece
 );
 CREATE INDEX runs_by_experiment ON runs (experiment_id, key);
-
-CREATE TABLE attempts (
-  locator INTEGER PRIMARY KEY,
-  run_id TEXT NOT NULL,    -- the run that made it, which may have been cleaned away since
-  experiment_id TEXT NOT NULL,
-  eval_id TEXT NOT NULL,
-  attempt INTEGER NOT NULL,
-  tags TEXT,
-  fingerprint TEXT NOT NULL,
-  result TEXT NOT NULL,
-  outcome TEXT, turns TEXT, steps TEXT, logs TEXT, judge TEXT, diff TEXT -- pieces
-);
-
+${ATTEMPT_TABLES}
 CREATE TABLE slots (
   run INTEGER NOT NULL,
   eval_id TEXT NOT NULL,
@@ -39,6 +56,7 @@ CREATE TABLE slots (
   locator INTEGER NOT NULL,
   origin TEXT NOT NULL,
   reason TEXT,
+  first INTEGER,           -- where the slot holds a retry: the locator of its first result
   PRIMARY KEY (run, eval_id, attempt)
 ) WITHOUT ROWID;
 CREATE INDEX slots_by_eval ON slots (experiment_id, eval_id, attempt, run);

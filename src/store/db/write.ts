@@ -1,11 +1,15 @@
 // Each function is one statement or a few. Callers gather them into transactions with `commit`.
 import type { EvidenceText } from "../../model/evidence.ts";
 import type { Fingerprint } from "../../model/fingerprint.ts";
-import { LOCATOR_SPACE } from "../../model/locator.ts";
 import type { Completion, EvalEntry, GitState, Origin, RunHeader } from "../../model/run.ts";
 import type { Owner } from "../../platform/owner.ts";
 import { packPiece } from "./blobs.ts";
-import { explained, type Store } from "./store.ts";
+import { explained, type Store } from "./connection.ts";
+import { checksumOf, parseIfSound } from "./intact.ts";
+import { type AttemptIdentity, appendDamagedEvent, appendEventJson, finishAttempt } from "./journal.ts";
+import { freeLocators } from "./locators.ts";
+
+export { freeLocators };
 
 /** Runs `work` as one transaction. */
 export function commit<T>(store: Store, work: () => T): T {
@@ -46,54 +50,33 @@ export function publishRun(store: Store, key: number, { completion, completedAt,
     .run(completion, completedAt, git ? JSON.stringify(git) : null, JSON.stringify(summary), key);
 }
 
-/** The first of `count` consecutive locators that are free. It is random, so that stores can be joined. */
-export function freeLocators(store: Store, count: number): number {
-  for (;;) {
-    const first = Math.floor(Math.random() * (LOCATOR_SPACE - count));
-    if (!store.query("SELECT 1 FROM attempts WHERE locator BETWEEN ? AND ?").get(first, first + count)) return first;
-  }
-}
-
-export interface NewAttempt {
-  locator: number;
-  runId: string;
-  experimentId: string;
-  evalId: string;
-  attempt: number;
-  tags: readonly string[] | undefined;
-  fingerprint: Fingerprint;
+export interface NewAttempt extends AttemptIdentity {
   /** An `AttemptResult` as JSON. */
   result: string;
   evidence: EvidenceText;
 }
 
+/** Stores an attempt whose turns and judge answers came with its result. */
 export function addAttempt(store: Store, row: NewAttempt): void {
-  const { evidence } = row;
-  store
-    .query("INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
-    .run(
-      row.locator,
-      row.runId,
-      row.experimentId,
-      row.evalId,
-      row.attempt,
-      row.tags?.length ? JSON.stringify(row.tags) : null,
-      row.fingerprint,
-      row.result,
-      packPiece(store, evidence[0]),
-      packPiece(store, evidence[1]),
-      packPiece(store, evidence[2]),
-      packPiece(store, evidence[3]),
-      packPiece(store, evidence[4]),
-      packPiece(store, evidence[5]),
-    );
+  const [outcome, turns, steps, logs, judge, diff] = row.evidence;
+  store.query("DELETE FROM journal WHERE locator = ? AND type IN ('turn', 'judge-answer')").run(row.locator);
+  for (const [type, field, list] of [
+    ["turn", "turn", turns],
+    ["judge-answer", "call", judge],
+  ] as const) {
+    const items = list ? parseIfSound<unknown[]>(() => list) : [];
+    if (!items) appendDamagedEvent(store, row.locator, type);
+    for (const [index, item] of items?.entries() ?? [])
+      appendEventJson(store, row.locator, type, JSON.stringify({ type, index, [field]: item }));
+  }
+  finishAttempt(store, row, row.result, { outcome, steps, logs, diff });
 }
 
 /** Replaces the result and the outcome of an attempt whose run is not published yet. */
 export function amendAttempt(store: Store, locator: number, result: string, outcome: string): void {
   store
-    .query("UPDATE attempts SET result = ?, outcome = ? WHERE locator = ?")
-    .run(result, packPiece(store, outcome), locator);
+    .query("UPDATE attempts SET checksum = ?, result = ?, outcome = ? WHERE locator = ?")
+    .run(checksumOf(result), result, packPiece(store, outcome), locator);
 }
 
 export interface NewSlot {
@@ -104,12 +87,23 @@ export interface NewSlot {
   origin: Origin;
   /** Why it was executed or carried. */
   reason: string | undefined;
+  /** Where the attempt is a retry: the locator of the slot's first result. */
+  first?: number;
 }
 
 export function fillSlot(store: Store, runKey: number, slot: NewSlot): void {
   store
-    .query("INSERT INTO slots VALUES (?, ?, ?, ?, ?, ?, ?)")
-    .run(runKey, slot.evalId, slot.attempt, slot.experimentId, slot.locator, slot.origin, slot.reason ?? null);
+    .query("INSERT INTO slots VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
+    .run(
+      runKey,
+      slot.evalId,
+      slot.attempt,
+      slot.experimentId,
+      slot.locator,
+      slot.origin,
+      slot.reason ?? null,
+      slot.first ?? null,
+    );
 }
 
 /** Adds a JSON array of `Span`s to an attempt, which need not be stored yet. */

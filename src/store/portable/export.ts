@@ -1,14 +1,14 @@
 import { UserError } from "../../model/errors.ts";
 import { EVIDENCE_KINDS } from "../../model/evidence.ts";
-import { contentHash } from "../../model/hash.ts";
 import { formatLocator } from "../../model/locator.ts";
 import { safeParse } from "../../model/parse.ts";
 import type { EvalEntry } from "../../model/run.ts";
 import { VERSION } from "../../model/version.ts";
+import { unpackPiece } from "../db/blobs.ts";
 import { locatorsIn, soundBlob, textsBehind } from "../db/reach.ts";
 import type { Store } from "../db/store.ts";
-import { evidenceOf } from "../read/evidence.ts";
-import { damagedRun, evalsPiece, listedEvals, type StoredRun } from "../read/runs.ts";
+import { evidenceOf, pieceOf } from "../read/evidence.ts";
+import { damagedRun, evalsPiece, type StoredRun } from "../read/runs.ts";
 import { attemptAt } from "../read/slots.ts";
 import {
   type Counts,
@@ -61,12 +61,9 @@ export function attemptLine(store: Store, locator: number): Line<"attempt"> {
   };
 }
 
-/** A run's evals as JSON, or undefined if damaged. A long list is checked by its hash, since parsing it takes room. */
+/** A run's evals as JSON, or undefined if damaged. */
 export function evalsJsonOf(store: Store, runKey: number): string | undefined {
-  const hash = evalsPiece(store, runKey).match(/^#(.*)/)?.[1];
-  if (hash === undefined) return JSON.stringify(listedEvals(store, runKey));
-  const json = soundBlob(store, hash);
-  return json !== undefined && contentHash(json) === hash ? json : undefined;
+  return pieceOf(() => unpackPiece(store, evalsPiece(store, runKey))).value;
 }
 
 const BATCH_CHARACTERS = 2 ** 16;

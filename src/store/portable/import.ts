@@ -56,7 +56,7 @@ export function importRuns(store: Store, opened: Store, summarize: (run: StoredR
     // A published run never changes, and a live one is its owner's. An unfinished one may have got further since.
     if (known?.completion || runAt(store, id)?.state === "running") return false;
     const key = known ? Number(known.key) : addRun(run);
-    const columns = `${key} AS run, eval_id, attempt, experiment_id, locator, origin, reason`;
+    const columns = `${key} AS run, eval_id, attempt, experiment_id, locator, origin, reason, first`;
     const filled = copy("slots", columns, `WHERE slots.run = ${run.key}`);
     const completion = Completion.safeParse(run.state).data;
     if (completion) publishRun(store, key, { completion, completedAt: run.completedAt ?? "", git: run.git, summary });
@@ -65,6 +65,9 @@ export function importRuns(store: Store, opened: Store, summarize: (run: StoredR
 
   return commit(store, () => {
     copy("blobs", "*");
+    const isUnknown = ({ locator }: Row): boolean =>
+      !store.query("SELECT 1 FROM attempts WHERE locator = ?").get(Number(locator));
+    copy("journal", "NULL AS position, locator, type, checksum, event", "", isUnknown);
     copy("attempts", "*", "", isNew);
     copy("acceptances", "*");
     copy("spans", "*", "", ({ locator }) => !store.query("SELECT 1 FROM spans WHERE locator = ?").get(Number(locator)));

@@ -1,16 +1,16 @@
 import type { Evidence, EvidenceKind, Span } from "../../model/attempt.ts";
-import { EVIDENCE_KINDS } from "../../model/evidence.ts";
+import { FINAL_KINDS, type FinalKind } from "../../model/evidence.ts";
 import { type Fingerprint, splitFingerprint } from "../../model/fingerprint.ts";
 import { getBlob, unpackPiece } from "../db/blobs.ts";
-import { INTACT, parseIntact } from "../db/intact.ts";
-import type { Store } from "../db/store.ts";
+import type { Store } from "../db/connection.ts";
+import { eventsOf } from "./journal.ts";
 
 /** `unavailable` evidence was not collected, and `invalid` evidence is damaged. */
 export type EvidenceState = "recorded" | "unavailable" | "invalid";
 
 export type Piece<T> = { state: "recorded"; value: T } | { state: "unavailable" | "invalid"; value?: undefined };
 
-function pieceOf<T>(read: () => T | undefined): Piece<T> {
+export function pieceOf<T>(read: () => T | undefined): Piece<T> {
   try {
     const value = read();
     return value === undefined ? { state: "unavailable" } : { state: "recorded", value };
@@ -19,8 +19,9 @@ function pieceOf<T>(read: () => T | undefined): Piece<T> {
   }
 }
 
-function decoded<Kind extends EvidenceKind>(store: Store, kind: Kind, piece?: string | null): Piece<Evidence[Kind]> {
-  return pieceOf(() => (piece ? parseIntact<Evidence[Kind]>(unpackPiece(store, piece), INTACT[kind]) : undefined));
+/** Sends side by side end in any order. Of two events with one index, the later is the more complete. */
+function byIndex<Event extends { index: number }>(events: Event[]): Event[] {
+  return [...new Map(events.map((event) => [event.index, event])).values()].sort((a, b) => a.index - b.index);
 }
 
 type EveryPiece = Evidence & { spans: Span[] };
@@ -28,14 +29,27 @@ type EveryPiece = Evidence & { spans: Span[] };
 /** Gives a piece of one attempt's evidence. Each is unpacked when it is first asked for, and only once. */
 export type ReadEvidence = <Kind extends keyof EveryPiece>(kind: Kind) => Piece<EveryPiece[Kind]>;
 
-const PIECES = `SELECT ${EVIDENCE_KINDS} FROM attempts WHERE locator = ?`;
+const PIECES = `SELECT ${FINAL_KINDS} FROM attempts WHERE locator = ?`;
 
 export function evidenceOf(store: Store, locator: number): ReadEvidence {
-  const row = pieceOf(() => store.query<Record<EvidenceKind, string | null>, [number]>(PIECES).get(locator));
+  const row = pieceOf(() => store.query<Record<FinalKind, string | null>, [number]>(PIECES).get(locator));
   const known: Partial<Record<keyof EveryPiece, Piece<unknown>>> = {};
   const read = (kind: keyof EveryPiece): Piece<unknown> => {
     if (kind === "spans") return readSpans(store, locator);
-    return row.state === "invalid" ? row : decoded(store, kind, row.value?.[kind]);
+    if (row.state === "invalid") return row;
+    return pieceOf(() => {
+      if (kind === "turns") {
+        const turns = byIndex(eventsOf(store, locator, "turn")).map(({ turn }) => turn);
+        // An attempt that reported its steps would have reported its turns too, so it had none.
+        return turns.length > 0 || row.value?.steps ? turns : undefined;
+      }
+      if (kind === "judge") {
+        const calls = byIndex(eventsOf(store, locator, "judge-answer")).map(({ call }) => call);
+        return calls.length > 0 ? calls : undefined;
+      }
+      const piece = row.value?.[kind];
+      return piece ? JSON.parse(unpackPiece(store, piece)) : undefined;
+    });
   };
   return ((kind) => (known[kind] ??= read(kind))) as ReadEvidence;
 }
@@ -52,7 +66,7 @@ export function readEvidence<Kind extends EvidenceKind>(
 function readSpans(store: Store, locator: number): Piece<Span[]> {
   return pieceOf(() => {
     const rows = store.query<{ spans: string }, [number]>("SELECT spans FROM spans WHERE locator = ?").all(locator);
-    const spans = rows.flatMap((row) => parseIntact<Span[]>(unpackPiece(store, row.spans), INTACT.spans));
+    const spans = rows.flatMap((row): Span[] => JSON.parse(unpackPiece(store, row.spans)));
     const distinct = new Map(spans.map((span) => [span.traceId + span.spanId, span]));
     return spans.length > 0 ? [...distinct.values()].sort((a, b) => a.startTime - b.startTime) : undefined;
   });
@@ -71,7 +85,7 @@ function sourcesOf(store: Store, setup: string, source: string): Sources {
   const ingredients = (hash: string): Piece<Record<string, string>> =>
     pieceOf(() => {
       const json = getBlob(store, hash);
-      return json === undefined ? undefined : parseIntact<Record<string, string>>(json, INTACT.ingredients);
+      return json === undefined ? undefined : JSON.parse(json);
     });
   const own = ingredients(source);
   const texts = new Map<string, Piece<string>>();

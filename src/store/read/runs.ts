@@ -130,7 +130,7 @@ export function storedSummary<Summary>(store: Store, runKey: number): Summary | 
 }
 
 export function evalsPiece(store: Store, runKey: number): string {
-  return store.query<{ evals: string }, [number]>("SELECT evals FROM runs WHERE key = ?").get(runKey)?.evals ?? "[]";
+  return store.query<{ evals: string }, [number]>("SELECT evals FROM runs WHERE key = ?").get(runKey)?.evals ?? "";
 }
 
 /** A run's evals. Undefined when the list is damaged. */

@@ -1,8 +1,9 @@
 import type { AttemptResult } from "../../model/attempt.ts";
 import type { Fingerprint } from "../../model/fingerprint.ts";
 import type { Origin } from "../../model/run.ts";
-import { INTACT, parseIntact } from "../db/intact.ts";
-import type { Store } from "../db/store.ts";
+import type { Store } from "../db/connection.ts";
+import { intact, parseIfSound } from "../db/intact.ts";
+import { resultSoFar } from "./unfinished.ts";
 
 /** An attempt without its evidence. */
 export interface StoredAttempt {
@@ -17,6 +18,10 @@ export interface StoredAttempt {
   result: AttemptResult;
   /** Its record cannot be read. `result` then stands in for it as an error, so that it never passes. */
   damaged: boolean;
+  /** It is running, or was cut off, and fills no slot. `result` stands in as an error, with what it has cost so far. */
+  unfinished?: true;
+  /** For an unfinished try that was lost: the locator of the attempt that started again. */
+  restartedAs?: number;
 }
 
 /** An attempt in its place in a run. */
@@ -24,58 +29,102 @@ export interface StoredSlot extends StoredAttempt {
   runKey: number;
   origin: Origin;
   reason: string | null;
+  /** Where the attempt is a retry: the slot's first result, which is the one that rates and comparisons count. */
+  first?: StoredAttempt;
 }
 
-type Row<T> = Omit<T, "tags" | "result" | "damaged"> & { tags: string | null; result: string | null };
+type Columns = { tags: string | null; result: string | null; checksum: number | null };
+type AttemptRow = Omit<StoredAttempt, "tags" | "result" | "damaged" | "restartedAs"> &
+  Columns & { startedAt: number | null; restartedAs: number | null };
+type SlotRow = Omit<StoredSlot, "tags" | "result" | "damaged" | "first"> & Columns & { first: number | null };
 
 const DAMAGED: AttemptResult = {
   verdict: "errored",
   startedAt: 0,
   durationMs: 0,
   agentMs: 0,
+  unknown: "stopped",
   cause: "the attempt's record is damaged (core-invalid)",
 };
 
 /** Changes the row itself, since copying a hundred thousand of them takes longer than reading them. */
-function decoded<T extends StoredAttempt>(row: Row<T>): T {
-  const attempt = row as unknown as T;
+function decoded<T extends StoredAttempt>(row: Columns): T {
+  const attempt = row as unknown as T & { checksum: undefined };
   try {
-    attempt.result = parseIntact(row.result ?? "", INTACT.result);
-    attempt.tags = row.tags === null ? [] : parseIntact(row.tags, Array.isArray);
+    attempt.result = JSON.parse(intact(row.result ?? "", row.checksum));
+    attempt.tags = row.tags === null ? [] : JSON.parse(row.tags);
     attempt.damaged = false;
   } catch {
     Object.assign(attempt, { tags: [], result: DAMAGED, damaged: true });
   }
+  attempt.checksum = undefined;
   return attempt;
 }
 
-export function attemptAt(store: Store, locator: number): StoredAttempt | undefined {
-  const row = store
-    .query<Row<StoredAttempt>, [number]>(
-      `SELECT locator, run_id AS runId, experiment_id AS experimentId, eval_id AS evalId, attempt, tags, fingerprint, result
-       FROM attempts WHERE locator = ?`,
+function attemptsWhere(store: Store, clause: string, ...values: (string | number)[]): StoredAttempt[] {
+  return store
+    .query<AttemptRow, typeof values>(
+      `SELECT locator, run_id AS runId, experiment_id AS experimentId, eval_id AS evalId, attempt, tags, fingerprint,
+         started_at AS startedAt, restarted_as AS restartedAs, checksum, result
+       FROM attempts WHERE ${clause}`,
     )
-    .get(locator);
-  return row ? decoded(row) : undefined;
+    .all(...values)
+    .map(({ startedAt, restartedAs, ...row }): StoredAttempt => {
+      if (row.result !== null || startedAt === null) return decoded(row);
+      const tags = parseIfSound<string[]>(() => row.tags) ?? [];
+      const result = resultSoFar(store, row.locator, startedAt, restartedAs);
+      return { ...row, tags, result, damaged: false, unfinished: true, restartedAs: restartedAs ?? undefined };
+    });
+}
+
+export function attemptAt(store: Store, locator: number): StoredAttempt | undefined {
+  return attemptsWhere(store, "locator = ?", locator)[0];
+}
+
+/** The attempts of a run that are still running, or were cut off. What they cost is part of the run's spend. */
+export function unfinishedAttempts(store: Store, runId: string): StoredAttempt[] {
+  return attemptsWhere(store, "run_id = ? AND result IS NULL ORDER BY eval_id, attempt, started_at", runId);
+}
+
+export type SlotName = Pick<StoredAttempt, "experimentId" | "evalId" | "attempt">;
+
+/** Every attempt that was made for a slot, or for it under one fingerprint. Unfinished ones too, and the newest first. */
+export function attemptsOfSlot(store: Store, slot: SlotName, fingerprint?: Fingerprint): StoredAttempt[] {
+  const clause = "experiment_id = ? AND eval_id = ? AND attempt = ?";
+  const values = [slot.experimentId, slot.evalId, slot.attempt];
+  const attempts =
+    fingerprint === undefined
+      ? attemptsWhere(store, clause, ...values)
+      : attemptsWhere(store, `${clause} AND fingerprint = ?`, ...values, fingerprint);
+  return attempts.sort((a, b) => b.result.startedAt - a.result.startedAt);
+}
+
+function decodedSlot(store: Store, row: SlotRow): StoredSlot {
+  const { first } = row;
+  const slot = decoded<StoredSlot>(row);
+  slot.first = undefined;
+  if (first !== null)
+    slot.first = attemptAt(store, first) ?? { ...slot, locator: first, result: DAMAGED, damaged: true };
+  return slot;
 }
 
 /** Follow it with `= +?`: with a bare `= ?`, SQLite plans the join anew for each set of values. */
 const SLOTS_WHERE = `
-  SELECT s.run AS runKey, s.experiment_id AS experimentId, s.eval_id AS evalId, s.attempt, s.locator, s.origin, s.reason,
-    ifnull(a.run_id, '') AS runId, a.tags, ifnull(a.fingerprint, '') AS fingerprint, a.result
+  SELECT s.run AS runKey, s.experiment_id AS experimentId, s.eval_id AS evalId, s.attempt, s.locator, s.origin, s.reason, s.first,
+    ifnull(a.run_id, '') AS runId, a.tags, ifnull(a.fingerprint, '') AS fingerprint, a.checksum, a.result
   FROM slots s LEFT JOIN attempts a USING (locator) WHERE`;
 
 function slotsWhere(store: Store, clause: string, ...values: (string | number)[]): StoredSlot[] {
   return store
-    .query<Row<StoredSlot>, typeof values>(`${SLOTS_WHERE} ${clause}`)
+    .query<SlotRow, typeof values>(`${SLOTS_WHERE} ${clause}`)
     .all(...values)
-    .map(decoded<StoredSlot>);
+    .map((row) => decodedSlot(store, row));
 }
 
 /** A run's filled slots, one in memory at a time. */
 export function* eachSlot(store: Store, runKey: number): Generator<StoredSlot> {
-  using query = store.prepare<Row<StoredSlot>, [number]>(`${SLOTS_WHERE} s.run = +? ORDER BY s.eval_id, s.attempt`);
-  for (const row of query.iterate(runKey)) yield decoded(row);
+  using query = store.prepare<SlotRow, [number]>(`${SLOTS_WHERE} s.run = +? ORDER BY s.eval_id, s.attempt`);
+  for (const row of query.iterate(runKey)) yield decodedSlot(store, row);
 }
 
 const AMONG = "s.eval_id IN (SELECT value FROM json_each(?))";

@@ -1,0 +1,57 @@
+import { Database, SQLiteError } from "bun:sqlite";
+import { messageOf, UserError } from "../../model/errors.ts";
+
+export type Store = Database;
+
+const BUSY_TIMEOUT_MS = 60_000;
+
+export function connect(path: string, options: { readonly?: true; readwrite?: true; create?: true }): Store {
+  const store = new Database(path, options);
+  // An eval's history touches a page or two of every run, and the default cache holds only 125.
+  store.run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}; PRAGMA cache_size = ${options.readonly ? 1024 : 125}`);
+  return store;
+}
+
+export function formatOf(store: Store): number {
+  return store.query<{ user_version: number }, []>("PRAGMA user_version").get()?.user_version ?? 0;
+}
+
+/** Format 0 with tables is not blank: an SQL dump and restore keeps the rows but loses the format. */
+export function isBlank(store: Store): boolean {
+  return formatOf(store) === 0 && !store.query("SELECT 1 FROM sqlite_schema").get();
+}
+
+/** Switching a new file's journal does not wait for a lock as other statements do. */
+export function useWriteAheadLog(store: Store): void {
+  for (const deadline = Date.now() + BUSY_TIMEOUT_MS; ; Bun.sleepSync(1 + Math.random() * 10)) {
+    try {
+      store.run("PRAGMA journal_mode = WAL");
+      return;
+    } catch (error) {
+      if (!String((error as SQLiteError).code).startsWith("SQLITE_BUSY") || Date.now() > deadline) throw error;
+    }
+  }
+}
+
+/** Runs `work` on the store at `path`, and turns a failure of the file or the disk into advice. */
+export function explained<T>(path: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    if (!(error instanceof SQLiteError) && !(error instanceof Error && "syscall" in error)) throw error;
+    const code = String((error as SQLiteError).code);
+    if (/CORRUPT|NOTADB/.test(code)) {
+      throw new UserError(`The store ${path} is damaged: ${messageOf(error)}.`, {
+        code: "core-invalid",
+        fix: "Move that file away to start a new store, then bring back any exports with: niceeval import FILE",
+      });
+    }
+    const remedy = code.includes("BUSY")
+      ? "End the other program that is writing to it."
+      : "Check that the disk has room and the folder is writable.";
+    throw new UserError(`The store ${path} cannot be used: ${messageOf(error)}.`, {
+      code: "store",
+      fix: `${remedy} A run that was cut short goes on with: niceeval exp --resume`,
+    });
+  }
+}

@@ -1,0 +1,46 @@
+import type { AttemptEvent } from "../../protocol/attempt-events.ts";
+import { decompress } from "../db/blobs.ts";
+import type { Store } from "../db/connection.ts";
+import { intact } from "../db/intact.ts";
+
+export type EventOf<Type extends AttemptEvent["type"]> = Extract<AttemptEvent, { type: Type }>;
+
+/** An event as it is stored. Nothing is unpacked until `json` is called, which throws when it is damaged. */
+export interface JournalEntry {
+  /** It grows with every event of the store. */
+  position: number;
+  type: string;
+  json(): string;
+}
+
+function jsonAt(store: Store, position: number): string {
+  const { checksum = null, event = "" } =
+    store
+      .query<{ checksum: number; event: string | Uint8Array }, [number]>(
+        "SELECT checksum, event FROM journal WHERE position = ?",
+      )
+      .get(position) ?? {};
+  return intact(typeof event === "string" ? event : decompress(event), checksum);
+}
+
+/** An attempt's events in the order that they were stored. */
+export function journalOf(store: Store, locator: number): JournalEntry[] {
+  return store
+    .query<Omit<JournalEntry, "json">, [number]>("SELECT position, type FROM journal WHERE locator = ? ORDER BY 1")
+    .all(locator)
+    .map((entry) => ({ ...entry, json: () => jsonAt(store, entry.position) }));
+}
+
+/** An attempt's events of one type, in order. Throws when one is damaged. */
+export function eventsOf<Type extends AttemptEvent["type"]>(
+  store: Store,
+  locator: number,
+  type: Type,
+): EventOf<Type>[] {
+  return store
+    .query<{ position: number }, [number, string]>(
+      "SELECT position FROM journal WHERE locator = ? AND type = ? ORDER BY 1",
+    )
+    .all(locator, type)
+    .map(({ position }) => JSON.parse(jsonAt(store, position)));
+}
