@@ -16,9 +16,6 @@ export { type OpenAIChatAgentOptions, openAIChatAgent } from "../agents/built-in
 export { type UiMessageStreamAgentOptions, uiMessageStreamAgent } from "../agents/built-in/ui-message-stream.ts";
 export * from "../agents/coding/index.ts";
 export { fromAiSdk } from "../agents/converters/ai-sdk.ts";
-export { fromAnthropicMessage } from "../agents/converters/anthropic.ts";
-export { fromChatCompletion } from "../agents/converters/chat-completion.ts";
-export { fromResponses } from "../agents/converters/responses.ts";
 export { type ClaudeSdkReducer, fromClaudeSdkMessages } from "../agents/streams/claude-sdk.ts";
 export { type CodexReducer, fromCodexThreadEvents } from "../agents/streams/codex.ts";
 export { driveFrameStream, type FrameDecision, type FrameSource } from "../agents/streams/drive.ts";
@@ -29,3 +26,6 @@ export type { Span } from "../model/attempt.ts";
 export { RetryableError } from "../model/errors.ts";
 export type { ActionStatus, AgentEvent, CanonicalTool, InputRequest } from "../model/events.ts";
 export type { Coverage, EvidenceCoverage, Turn, TurnInput, TurnStatus, Usage } from "../model/turn.ts";
+export { fromAnthropicMessage } from "../providers/formats/anthropic.ts";
+export { fromChatCompletion } from "../providers/formats/chat-completion.ts";
+export { fromResponses } from "../providers/formats/responses.ts";

@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { calcPrice } from "@pydantic/genai-prices";
 import * as fc from "fast-check";
 import { priced } from "../../src/providers/cost.ts";
-import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../src/providers/openai-wire.ts";
+import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../src/providers/formats/openai-usage.ts";
 
 const thousand = { inputTokens: 1000, outputTokens: 1000 };
 const flat = (usd) => ({ inputPerMTok: usd * 1000, outputPerMTok: 0 });

@@ -3,10 +3,10 @@ import { messageOf, UserError } from "../../model/errors.ts";
 import { callable, parse, strict } from "../../model/parse.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
 import { processGroup } from "../../platform/process-group.ts";
+import { readText } from "../../providers/limit.ts";
 import { mask } from "../../secrets/mask.ts";
 import { toJson } from "../../text/json.ts";
 import { type Agent, type AgentContext, defineAgent } from "../agent.ts";
-import { readText } from "../limit.ts";
 import { type BuiltInOptions, builtInShape, digest } from "./options.ts";
 import { parsedTurn, replyTurn } from "./reply.ts";
 

@@ -2,10 +2,10 @@ import * as z from "zod";
 import { messageOf, RetryableError, UserError } from "../../model/errors.ts";
 import type { Ingredients } from "../../model/hash.ts";
 import { callable, parse } from "../../model/parse.ts";
-import { isQuotaExhausted, retryAfterMs } from "../../providers/openai-wire.ts";
+import { isQuotaExhausted, retryAfterMs } from "../../providers/formats/openai-usage.ts";
+import { MAX_BYTES, readText } from "../../providers/limit.ts";
 import { clip, mask, registerHeaderSecrets } from "../../secrets/mask.ts";
 import type { AgentContext } from "../agent.ts";
-import { MAX_BYTES, readText } from "../limit.ts";
 import { digest, forThisSend, type PerSend } from "./options.ts";
 
 const MAX_REDIRECTS = 5;

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { callable, parse, strict } from "../../model/parse.ts";
 import { type Turn, type TurnInput, Usage } from "../../model/turn.ts";
-import { openAIUsage } from "../../providers/openai-wire.ts";
+import { openAIUsage } from "../../providers/formats/openai-usage.ts";
 import { type Agent, type AgentContext, defineAgent } from "../agent.ts";
 import { endpoint, excerpt, headersSchema, urlSchema } from "./endpoint.ts";
 import { type BuiltInOptions, bodySchema, builtInShape, digest, type PerSend } from "./options.ts";

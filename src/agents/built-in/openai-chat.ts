@@ -2,10 +2,10 @@ import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { keyEnvField, parse, strict } from "../../model/parse.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
+import { fromChatCompletion } from "../../providers/formats/chat-completion.ts";
+import { dataUrl } from "../../providers/formats/wire.ts";
 import { registerSecret } from "../../secrets/mask.ts";
 import { type Agent, type AgentContext, defineAgent, requireEnv } from "../agent.ts";
-import { fromChatCompletion } from "../converters/chat-completion.ts";
-import { dataUrl } from "../wire.ts";
 import { endpoint, excerpt, headersSchema, urlSchema } from "./endpoint.ts";
 import { type BuiltInOptions, bodySchema, builtInShape, digest, forThisSend, type PerSend } from "./options.ts";
 

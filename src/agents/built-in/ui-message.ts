@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { parse } from "../../model/parse.ts";
-import { knownTypes, typeOf } from "../wire.ts";
+import { knownTypes, typeOf } from "../../providers/formats/wire.ts";
 
 export interface UiPart {
   type: string;

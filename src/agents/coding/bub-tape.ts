@@ -2,10 +2,10 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import { addUsage } from "../../model/usage.ts";
-import { openAIUsage } from "../../providers/openai-wire.ts";
-import { LISTS_EVERYTHING } from "../converters/result.ts";
+import { openAIUsage } from "../../providers/formats/openai-usage.ts";
+import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
+import { knownTypes, said, toolOutput } from "../../providers/formats/wire.ts";
 import type { FrameReducer, ReducerState } from "../streams/reducer.ts";
-import { knownTypes, said, toolOutput } from "../wire.ts";
 import { type CliCall, callEvents, resultEvents } from "./reading.ts";
 
 const Entry = z.lazy(() => {

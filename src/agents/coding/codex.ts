@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Usage } from "../../model/turn.ts";
-import { splitCached } from "../../providers/openai-wire.ts";
+import { splitCached } from "../../providers/formats/openai-usage.ts";
 import { fromCodexThreadEvents } from "../streams/codex.ts";
 import { driveFrameStream } from "../streams/drive.ts";
 import { byName, type Cli, type Send } from "./cli.ts";

@@ -2,10 +2,10 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import type { Usage } from "../../model/turn.ts";
-import { splitCached } from "../../providers/openai-wire.ts";
-import { LISTS_EVERYTHING } from "../converters/result.ts";
+import { splitCached } from "../../providers/formats/openai-usage.ts";
+import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
+import { knownTypes } from "../../providers/formats/wire.ts";
 import type { FrameReducer, ReducerState } from "../streams/reducer.ts";
-import { knownTypes } from "../wire.ts";
 import { type CliCall, callEvents, resultEvents, toolName } from "./reading.ts";
 
 const count = z.number().nonnegative();

@@ -2,9 +2,9 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import { addUsage } from "../../model/usage.ts";
-import { LISTS_EVERYTHING } from "../converters/result.ts";
+import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
+import { knownTypes, said, thought } from "../../providers/formats/wire.ts";
 import type { FrameReducer, ReducerState } from "../streams/reducer.ts";
-import { knownTypes, said, thought } from "../wire.ts";
 import { callEvents, resultEvents, toolName } from "./reading.ts";
 
 const count = z.number().nonnegative().default(0);

@@ -3,7 +3,7 @@ import type { ActionStatus, AgentEvent } from "../../model/events.ts";
 import type { EvidenceCoverage, Turn, Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
 import { priced } from "../../providers/cost.ts";
-import { builtInCall } from "../canonical-tools.ts";
+import { builtInCall } from "../../providers/formats/canonical-tools.ts";
 import type { Send } from "./cli.ts";
 import { followJsonl } from "./jsonl.ts";
 

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { safeParse } from "../../model/parse.ts";
 import type { Usage } from "../../model/turn.ts";
-import { splitCached } from "../../providers/openai-wire.ts";
+import { splitCached } from "../../providers/formats/openai-usage.ts";
 
 /** Version 4 writes NaN for a count that it was not told. */
 const count = z.lazy(() => z.number().nonnegative().optional().catch(undefined));

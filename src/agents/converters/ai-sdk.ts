@@ -3,9 +3,9 @@ import { messageOf } from "../../model/errors.ts";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn, Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
-import { joinSaid, knownTypes, said, thought } from "../wire.ts";
+import { approvalRequest, cutOff, parseResult, stoppedTurn } from "../../providers/formats/result.ts";
+import { joinSaid, knownTypes, said, thought } from "../../providers/formats/wire.ts";
 import { aiSdkUsage } from "./ai-sdk-usage.ts";
-import { approvalRequest, cutOff, parseResult, stoppedTurn } from "./result.ts";
 
 const Result = z.lazy(() => {
   const anything = z.unknown().optional();

@@ -3,10 +3,10 @@ import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import type { Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
-import { builtInCall, canonicalTool } from "../canonical-tools.ts";
-import { type AnthropicBlock, AnthropicContent, AnthropicUsage } from "../converters/anthropic.ts";
-import { LISTS_EVERYTHING } from "../converters/result.ts";
-import { counted, knownTypes, said, thought, toolOutput } from "../wire.ts";
+import { type AnthropicBlock, AnthropicContent, AnthropicUsage } from "../../providers/formats/anthropic.ts";
+import { builtInCall, canonicalTool } from "../../providers/formats/canonical-tools.ts";
+import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
+import { counted, knownTypes, said, thought, toolOutput } from "../../providers/formats/wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
 export interface ClaudeSdkReducer extends SdkReducer {

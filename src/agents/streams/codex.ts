@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { ActionStatus, AgentEvent, CanonicalTool } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
-import { splitCached } from "../../providers/openai-wire.ts";
-import { builtInCall } from "../canonical-tools.ts";
-import { LISTS_EVERYTHING } from "../converters/result.ts";
-import { knownTypes, said, thought, toolOutput } from "../wire.ts";
+import { builtInCall } from "../../providers/formats/canonical-tools.ts";
+import { splitCached } from "../../providers/formats/openai-usage.ts";
+import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
+import { knownTypes, said, thought, toolOutput } from "../../providers/formats/wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
 export interface CodexReducer extends SdkReducer {

@@ -2,9 +2,9 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import { addUsage } from "../../model/usage.ts";
-import { builtInCall } from "../canonical-tools.ts";
-import { cutOff, LISTS_EVERYTHING, unfinishedAnswer } from "../converters/result.ts";
-import { counted, knownTypes, said, thought, toolOutput } from "../wire.ts";
+import { builtInCall } from "../../providers/formats/canonical-tools.ts";
+import { cutOff, LISTS_EVERYTHING, unfinishedAnswer } from "../../providers/formats/result.ts";
+import { counted, knownTypes, said, thought, toolOutput } from "../../providers/formats/wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
 const Frame = z.lazy(() =>

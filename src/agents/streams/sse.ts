@@ -1,7 +1,7 @@
 import { createParser } from "eventsource-parser";
 import { UserError } from "../../model/errors.ts";
+import { MAX_BYTES, tooLarge } from "../../providers/limit.ts";
 import { clip } from "../../secrets/mask.ts";
-import { MAX_BYTES, tooLarge } from "../limit.ts";
 
 /** A place in a stream of frames. It can be held between turns, and read on from there. */
 export interface FrameCursor<Frame = unknown> {

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { safeParse } from "../../model/parse.ts";
 import type { Usage } from "../../model/turn.ts";
-import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../providers/openai-wire.ts";
+import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../providers/formats/openai-usage.ts";
 import { clip } from "../../secrets/mask.ts";
 import { formatDuration } from "../../text/format.ts";
 import { objectIn } from "./answer.ts";

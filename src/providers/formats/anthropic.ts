@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn, Usage } from "../../model/turn.ts";
-import { builtInCall } from "../canonical-tools.ts";
-import { counted, joinSaid, knownTypes, said, thought, toolOutput, typeOf } from "../wire.ts";
+import { builtInCall } from "./canonical-tools.ts";
 import { cutOff, parseResult, stoppedTurn } from "./result.ts";
+import { counted, joinSaid, knownTypes, said, thought, toolOutput, typeOf } from "./wire.ts";
 
 /** A message's content. The result of each server tool has a type of its own, and all of them read as `tool_result`. */
 export const AnthropicContent = z.lazy(() =>

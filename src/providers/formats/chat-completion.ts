@@ -1,9 +1,9 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn } from "../../model/turn.ts";
-import { openAIUsage } from "../../providers/openai-wire.ts";
-import { knownTypes, said, thought, toolInput } from "../wire.ts";
+import { openAIUsage } from "./openai-usage.ts";
 import { cutOff, parseResult, stoppedTurn } from "./result.ts";
+import { knownTypes, said, thought, toolInput } from "./wire.ts";
 
 const Completion = z.lazy(() => {
   const text = z.string().nullish();

@@ -1,8 +1,8 @@
 // Pieces that the readers of other people's formats share.
 import * as z from "zod";
-import type { AgentEvent } from "../model/events.ts";
-import type { Usage } from "../model/turn.ts";
-import { totalTokens } from "../model/usage.ts";
+import type { AgentEvent } from "../../model/events.ts";
+import type { Usage } from "../../model/turn.ts";
+import { totalTokens } from "../../model/usage.ts";
 
 type Tagged = z.ZodObject<{ type: z.ZodLiteral<string> }>;
 

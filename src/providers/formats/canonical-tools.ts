@@ -1,4 +1,4 @@
-import type { AgentEvent, CanonicalTool } from "../model/events.ts";
+import type { AgentEvent, CanonicalTool } from "../../model/events.ts";
 
 /** Coding agents' and providers' own names for each tool, in lower case and without punctuation. */
 const NAMES: Record<Exclude<CanonicalTool, "unknown">, string[]> = {

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn } from "../../model/turn.ts";
-import { openAIUsage } from "../../providers/openai-wire.ts";
-import { builtInCall } from "../canonical-tools.ts";
-import { said, thought, toolInput } from "../wire.ts";
+import { builtInCall } from "./canonical-tools.ts";
+import { openAIUsage } from "./openai-usage.ts";
 import { approvalRequest, parseResult, stoppedTurn } from "./result.ts";
+import { said, thought, toolInput } from "./wire.ts";
 
 const Response = z.lazy(() => {
   const text = z.string().nullish();

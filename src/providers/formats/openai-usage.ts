@@ -1,7 +1,7 @@
 // What agents and the judge both need to know of OpenAI-compatible servers.
 import * as z from "zod";
-import { safeParse } from "../model/parse.ts";
-import type { Usage } from "../model/turn.ts";
+import { safeParse } from "../../model/parse.ts";
+import type { Usage } from "../../model/turn.ts";
 
 /** How long a response asks its client to wait. `Retry-After` holds seconds or a date. */
 export function retryAfterMs(headers: Pick<Headers, "get">, now: number = Date.now()): number | undefined {
