@@ -2,6 +2,7 @@
 import type { JudgeCall, TurnRecord } from "../model/attempt.ts";
 import type { Catalog, Fault, Selection } from "../model/catalog.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
+import type { TurnChanges } from "../model/workspace.ts";
 import type { AttemptEvent } from "./attempt-events.ts";
 import type { BudgetCalls } from "./calls/budget.ts";
 import type { ReporterCalls } from "./calls/reporters.ts";
@@ -54,6 +55,8 @@ export interface Replay {
   turns: TurnRecord[];
   /** An answer is reused for a request with the same hash. Any other request goes to the judge. */
   judge: JudgeCall[];
+  /** What each of those turns did to the sandbox. */
+  changes?: TurnChanges[];
   agentTimedOut?: boolean;
   /** Only the judge was missing from that attempt, so this one finishes it and is a result like any other. */
   completes?: true;
