@@ -1,15 +1,22 @@
 // What an attempt keeps of its sandbox, besides the diff.
 import * as z from "zod";
 
-/** A file's bytes: `text` where they are UTF-8, so that secrets in them are masked, and otherwise `base64`. */
-const bytes = { text: z.string().optional(), base64: z.string().optional() };
+/** A file's bytes: `text` where they are UTF-8, and otherwise `dataBase64`. */
+const bytes = { text: z.string().optional(), dataBase64: z.string().optional() };
 
 /** What one send did to the workspace, in a form that `--replay` can apply again. */
 export const TurnChanges = z.object({
   /** The send's place among the attempt's sends. */
   turn: z.number(),
-  /** A file with no `mode` was deleted. A link has the mode 120000, and its target as its bytes. */
-  files: z.array(z.object({ path: z.string(), mode: z.enum(["100644", "100755", "120000"]).optional(), ...bytes })),
+  /** A path with no `type` was deleted. A link's bytes are its target. */
+  files: z.array(
+    z.object({
+      path: z.string(),
+      type: z.enum(["file", "directory", "symlink"]).optional(),
+      mode: z.number().optional(),
+      ...bytes,
+    }),
+  ),
   /** Why `files` is not all that changed. Such a send cannot be replayed. */
   incomplete: z.string().optional(),
 });
@@ -32,10 +39,8 @@ export const Artifact = z.object({
 });
 export type Artifact = z.infer<typeof Artifact>;
 
-/** One test of a JUnit or CTRF report. */
-export const TestResult = z.object({
-  name: z.string(),
-  status: z.enum(["passed", "failed", "skipped"]),
-  message: z.string().optional(),
-});
-export type TestResult = z.infer<typeof TestResult>;
+export type WorkspaceEvent =
+  | { type: "changes"; changes: TurnChanges }
+  /** All that the sends have left so far, so the latest of these events replaces those before it. */
+  | { type: "leftovers"; leftovers: Leftover[] }
+  | { type: "artifact"; artifact: Artifact };
