@@ -1,164 +1,90 @@
-// Turns `exp`'s words and the environment into options.
-import { resolve } from "node:path";
+// Turns the table of `exp`'s flags into a command line, and a command line into options.
+import { type Command, Option } from "commander";
 import { shellWord } from "../analysis/shell-word.ts";
-import { parseDuration } from "../model/duration.ts";
 import { UserError } from "../model/errors.ts";
+import { commaList, count, EXP_FLAGS, type ExpFlags, type Flag } from "../model/exp-flags.ts";
 import type { ExpOptions } from "../runner/options.ts";
 
-export interface ExpFlags {
-  all?: boolean;
-  tag?: string[];
-  sample?: string;
-  seed?: string;
-  attempts?: string;
-  maxConcurrency?: string;
-  timeout?: string;
-  budget?: string;
-  minPassRate?: string;
-  strict?: boolean;
-  earlyExit?: boolean;
-  bail?: boolean;
-  json?: boolean;
-  junit?: string;
-  dry?: boolean;
-  rerun?: boolean;
-  rerunAll?: boolean;
-  resume?: boolean;
-  replay?: boolean;
-  replayRun?: string;
-  watch?: boolean;
-  validate?: boolean;
-  keepSandbox?: boolean;
-  shard?: string;
-  queue?: string;
+/** For each flag that was typed, its texts in order. A switch has the empty text. */
+export type Typed = Partial<Record<keyof ExpFlags, string[]>>;
+
+const FLAGS = Object.entries(EXP_FLAGS) as [keyof ExpFlags, Flag][];
+const spelled = (name: string): string => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
+
+export function numberFrom(_kind: "count", source: string, text: string): number {
+  return count(text, source);
 }
 
-const KINDS = {
-  count: ["a whole number from 1", (n: number) => Number.isSafeInteger(n) && n >= 1],
-  amount: ["a number above 0", (n: number) => Number.isFinite(n) && n > 0],
-  share: ["a share from 0 to 1, such as 0.8", (n: number) => n >= 0 && n <= 1],
-} as const;
-
-export function numberFrom(kind: keyof typeof KINDS, source: string, text: string | undefined): number | undefined {
-  if (text === undefined) return undefined;
-  const [wanted, fits] = KINDS[kind];
-  if (text.trim() !== "" && fits(Number(text))) return Number(text);
-  throw new UserError(`${source} takes ${wanted}, not "${text}".`);
-}
-
-const fromEnv = (kind: keyof typeof KINDS, name: string): number | undefined =>
-  numberFrom(kind, name, process.env[name] || undefined);
-
-function shardFrom(text: string): ExpOptions["shard"] {
-  const [index = 0, count = 0] = /^(\d+)\/(\d+)$/.exec(text)?.slice(1).map(Number) ?? [];
-  if (index >= 1 && index <= count) return { index, count };
-  throw new UserError(`--shard takes I/N with I from 1 to N, such as 2/4, not "${text}".`);
-}
-
-function refuseClashes(flags: ExpFlags): void {
-  const given = {
-    "--rerun": flags.rerun || flags.rerunAll,
-    "--resume": flags.resume,
-    "--replay": flags.replay || flags.replayRun !== undefined,
-    "--validate": flags.validate,
-    "--watch": flags.watch,
-    "--dry": flags.dry,
-    "--queue": flags.queue !== undefined,
-    "--shard": flags.shard !== undefined,
-  };
-  const exclusive: (keyof typeof given)[][] = [
-    ["--rerun", "--resume", "--replay", "--validate"],
-    ["--watch", "--dry", "--validate"],
-    ["--watch", "--resume"],
-    ["--watch", "--shard"],
-    ["--queue", "--watch", "--validate"],
-    ["--queue", "--replay"],
-  ];
-  for (const group of exclusive) {
-    const [a, b] = group.filter((flag) => given[flag]);
-    if (b) throw new UserError(`${a} and ${b} cannot be used together.`);
+/** Adds the flags to the command. The object that it gives is filled in as the command line is parsed. */
+export function declareFlags(command: Command): Typed {
+  const typed: Typed = {};
+  for (const [name, { group, help, takes, alsoBare }] of FLAGS) {
+    const flag = spelled(name);
+    const options = [new Option(takes && !alsoBare ? `${flag} <${takes}>` : flag, help).helpGroup(group)];
+    if (alsoBare) options.push(new Option(`${flag}-with <${takes}>`).hideHelp());
+    for (const option of options) {
+      command.addOption(option).on(`option:${option.name()}`, (text: string | undefined) => {
+        typed[name] = [...(typed[name] ?? []), text ?? ""];
+      });
+    }
   }
-  if (flags.seed !== undefined && flags.sample === undefined)
-    throw new UserError("--seed picks the sample, so it needs --sample N.");
+
+  // commander would let an optional value swallow a selector, so a flag with its value becomes a hidden one.
+  const optional = FLAGS.filter(([, { alsoBare }]) => alsoBare).map(([name]) => spelled(name));
+  const withValue = new RegExp(`^(${optional.join("|")})=`);
+  const parseOptions = command.parseOptions.bind(command);
+  command.parseOptions = (words) =>
+    parseOptions(
+      words.map((word, index) =>
+        word === "all" && words[index - 1] === "--rerun" ? "--rerun-with=all" : word.replace(withValue, "$1-with="),
+      ),
+    );
+  return typed;
 }
 
 /** The words that select the same slots with the same fingerprints, and hold them to the same limits. */
-export function commandOf(words: string[], flags: ExpFlags): string {
-  const {
-    all,
-    tag = [],
-    sample,
-    seed,
-    attempts,
-    shard,
-    strict,
-    earlyExit,
-    budget,
-    timeout,
-    maxConcurrency,
-    minPassRate,
-  } = flags;
-  const valued = {
-    sample,
-    seed,
-    attempts,
-    shard,
-    budget,
-    timeout,
-    "max-concurrency": maxConcurrency,
-    "min-pass-rate": minPassRate,
-  };
-  return [
-    "exp",
-    ...words,
-    ...Object.entries({ all, strict, "early-exit": earlyExit }).flatMap(([name, on]) => (on ? [`--${name}`] : [])),
-    ...tag.flatMap((name) => ["--tag", name]),
-    ...Object.entries(valued).flatMap(([name, value]) => (value === undefined ? [] : [`--${name}`, value])),
-  ]
-    .map(shellWord)
-    .join(" ");
+export function commandOf(words: string[], typed: Typed): string {
+  const flags = FLAGS.flatMap(([name, { repeated, takes }]) =>
+    (repeated ? (typed[name] ?? []) : []).flatMap((text) => (takes ? [spelled(name), text] : spelled(name))),
+  );
+  return ["exp", ...words, ...flags].map(shellWord).join(" ");
 }
 
-export function expOptions(words: string[], flags: ExpFlags): ExpOptions {
-  refuseClashes(flags);
+function readFlags(typed: Typed): ExpFlags {
+  const flags: Record<string, unknown> = {};
+  for (const [name, { read, variable, clashes = [], needs }] of FLAGS) {
+    const texts = typed[name];
+    if (!texts) {
+      const text = variable && process.env[variable.name];
+      if (text) flags[name] = variable.read(text, variable.name);
+      continue;
+    }
+    const other = clashes.find((other) => other in typed);
+    if (other) throw new UserError(`${spelled(name)} and ${spelled(other)} cannot be used together.`);
+    if (needs && !(needs in typed)) throw new UserError(`${spelled(name)} needs ${spelled(needs)}.`);
+    flags[name] = read(texts, spelled(name));
+  }
+  return flags;
+}
+
+export function expOptions(words: string[], typed: Typed): ExpOptions {
+  const flags = readFlags(typed);
   const [named = "", ...evals] = flags.all ? ["", ...words] : words;
-  const size = numberFrom("count", "--sample", flags.sample);
-  const timeoutMs =
-    flags.timeout === undefined ? fromEnv("amount", "NICEEVAL_TIMEOUT_MS") : parseDuration(flags.timeout, "--timeout");
-  if (timeoutMs !== undefined && !(timeoutMs > 0 && timeoutMs < 2 ** 31 - 10_000))
-    throw new UserError("A timeout must be above 0 and at most 24 days.");
-  const list = (text: string): string[] =>
-    text
-      .split(",")
-      .map((word) => word.trim())
-      .filter(Boolean);
-  const experiments = list(named);
+  const experiments = commaList([named]);
   return {
+    ...flags,
     selection: {
       experiments,
       evals,
-      tags: flags.tag?.flatMap(list) ?? [],
+      tags: flags.tag ?? [],
+      excludedTags: flags.excludeTag,
       single: !flags.all && experiments.length === 0,
     },
-    mode: flags.validate ? "validate" : flags.replay || flags.replayRun !== undefined ? "replay" : "run",
-    reuse: flags.rerunAll ? "none" : flags.rerun ? "passed" : flags.resume ? "resume" : "default",
+    mode: flags.validate ? "validate" : flags.replay === undefined ? "run" : "replay",
+    reuse: flags.rerun ?? (flags.resume ? "resume" : "default"),
     strict: flags.strict === true,
     keepSandbox: flags.keepSandbox === true,
-    sample: size === undefined ? undefined : { size, seed: flags.seed ?? "0" },
-    shard: flags.shard === undefined ? undefined : shardFrom(flags.shard),
-    attempts: numberFrom("count", "--attempts", flags.attempts) ?? fromEnv("count", "NICEEVAL_ATTEMPTS"),
-    maxConcurrency:
-      numberFrom("count", "--max-concurrency", flags.maxConcurrency) ?? fromEnv("count", "NICEEVAL_MAX_CONCURRENCY"),
-    budget: numberFrom("amount", "--budget", flags.budget) ?? fromEnv("amount", "NICEEVAL_BUDGET"),
-    minPassRate: numberFrom("share", "--min-pass-rate", flags.minPassRate),
-    timeoutMs,
-    earlyExit: flags.earlyExit,
-    bail: flags.bail,
-    replayRun: flags.replayRun,
-    watch: flags.watch,
-    queue: flags.queue,
-    json: flags.json,
-    junit: flags.junit && resolve(flags.junit),
-    command: commandOf(words, flags),
+    timeoutMs: flags.timeout,
+    command: commandOf(words, typed),
   };
 }

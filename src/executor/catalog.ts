@@ -55,7 +55,7 @@ export async function catalogOf(project: Project, { pair, options, selection }: 
   return catalog;
 }
 
-function describeEval({ id, from, definition, row }: ProjectEval, source: string): CatalogEval {
+function describeEval({ id, from, definition, broken, row }: ProjectEval, source: string): CatalogEval {
   return {
     id,
     file: from.file,
@@ -63,9 +63,14 @@ function describeEval({ id, from, definition, row }: ProjectEval, source: string
     tags: definition?.tags as string[] | undefined,
     environment: definition?.environment,
     scored: (definition && isScoreEval(definition)) || undefined,
+    attemptCount: definition?.attempts,
+    expectFail: definition?.expectFail,
+    metadata: definition?.metadata,
+    unloaded: broken && true,
     timeoutMs: definition?.timeoutMs,
+    agentTimeoutMs: definition?.agentTimeoutMs,
     solutions: definition?.solutions && Object.keys(definition.solutions),
-    broken: from.broken,
+    broken,
     source,
     row: row === undefined ? undefined : rowHash(from.rows?.[row]),
   };
@@ -92,6 +97,8 @@ function describeExperiment({ id, file, definition }: ProjectExperiment, inputs:
       budget,
     },
     timeoutMs: definition.timeoutMs,
+    agentTimeoutMs: definition.agentTimeoutMs,
+    spread: definition.spread,
     maxConcurrency: definition.sandboxReuse ? 1 : definition.maxConcurrency,
     hasHooks: Boolean(definition.setup ?? definition.teardown),
     inputs: [...inputs, ...(definition.inputs ?? [])],

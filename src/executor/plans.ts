@@ -73,7 +73,8 @@ function standIn({ solutions }: Eval, name: string | undefined): Agent {
     evidenceCoverage: completeEvidenceCoverage,
     async send(_, { sandbox }) {
       const once = solve;
-      solve = undefined;
+      // A task of several steps has a solution for each.
+      if (!(once && "everySend" in once)) solve = undefined;
       await once?.(sandbox);
       return { status: "completed", events: [], usage: { inputTokens: 0, outputTokens: 0, costUSD: 0 } };
     },

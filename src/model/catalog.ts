@@ -23,6 +23,10 @@ export interface Selection {
   evals: string[];
   /** An eval needs any one of these. */
   tags: string[];
+  /** An eval with any of these is left out. */
+  excludedTags?: string[];
+  /** An exact experiment id. Only its file is imported, and only it is paired. */
+  only?: string;
   /** Every eval, whichever experiments take it. */
   listing?: boolean;
   /** Refuse to go on when this takes more than one experiment. */
@@ -31,6 +35,7 @@ export interface Selection {
 
 export interface CatalogEval extends EvalEntry {
   timeoutMs?: number;
+  agentTimeoutMs?: number;
   /** The names of its solutions. */
   solutions?: string[];
   /** Its file did not load. Its one attempt is this error. */
@@ -58,9 +63,12 @@ export interface CatalogExperiment {
   /** What the definition sets; the runner applies flags and defaults. */
   config: Partial<RunConfig>;
   timeoutMs?: number;
+  agentTimeoutMs?: number;
   maxConcurrency?: number;
   /** It has a `setup` or a `teardown`. */
   hasHooks: boolean;
+  /** Its hooks may run in several executors at once. */
+  spread?: boolean;
   inputs: string[];
   /** A hash of its file and all that this imports. A listing has none. */
   code?: string;

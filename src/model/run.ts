@@ -16,6 +16,13 @@ export const EvalEntry = z.object({
   environment: z.string().optional(),
   /** Made by `defineScoreEval`. */
   scored: z.boolean().optional(),
+  /** Set where the eval's own number beats the run's. Read it with `attemptsOf`. */
+  attemptCount: z.number().optional(),
+  /** Why it is expected to miss. */
+  expectFail: z.string().optional(),
+  metadata: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()])).optional(),
+  /** It did not load. Where it stands for a whole file, that file's evals are those whose ids lie below its own. */
+  unloaded: z.boolean().optional(),
 });
 export type EvalEntry = z.infer<typeof EvalEntry>;
 
@@ -38,7 +45,7 @@ export const RunConfig = z.object({
 });
 export type RunConfig = z.infer<typeof RunConfig>;
 
-/** What is known of a run when it starts. Its expected slots are its evals × `config.attempts`. */
+/** What is known of a run when it starts.  */
 export const RunHeader = z.object({
   id: z.string(),
   invocationId: z.string(),
@@ -52,6 +59,18 @@ export const RunHeader = z.object({
   full: z.boolean(),
   /** The number of evals. */
   evals: z.number(),
+  /** The number of slots, where some evals have `attempts` of their own. Read it with `slotCount`. */
+  slots: z.number().optional(),
+  /** The words after `niceeval` that repeat its invocation, quoted for a shell. With ` --resume` they finish it. */
+  command: z.string().optional(),
+  /** The experiment that `--model`, `--flag` or `--reasoning-effort` made it from. */
+  variantOf: z.string().optional(),
+  /** Under `--against`: the baseline's run id. With `confirms`, its attempts try again evals that broke. */
+  against: z.object({ baseline: z.string(), margin: z.number(), confirms: z.literal(true).optional() }).optional(),
+  /** Names the list of the files that its pin covered, which is kept beside the store. */
+  pin: z.string().optional(),
+  /** What changed under its pin while it ran. Its results are then not carried. */
+  pinMoved: z.string().optional(),
   config: RunConfig,
   /** Shards of one plan have the same `planHash`. `index` counts from 1. */
   shard: z.object({ index: z.number(), count: z.number(), planHash: z.string() }).optional(),
@@ -59,6 +78,14 @@ export const RunHeader = z.object({
   version: z.string(),
 });
 export type RunHeader = z.infer<typeof RunHeader>;
+
+export function attemptsOf(entry: Pick<EvalEntry, "attemptCount">, config: Pick<RunConfig, "attempts">): number {
+  return entry.attemptCount ?? config.attempts;
+}
+
+export function slotCount({ slots, evals, config }: Pick<RunHeader, "slots" | "evals" | "config">): number {
+  return slots ?? evals * config.attempts;
+}
 
 export const GitState = z.object({ commit: z.string(), dirty: z.boolean() });
 export type GitState = z.infer<typeof GitState>;

@@ -39,6 +39,15 @@ export function select(
   return ids.filter((id) => chosen.has(id));
 }
 
+/** Whether an eval with these tags is one that `--tag` and `--exclude-tag` take. */
+export function isTagged(
+  own: readonly string[] = [],
+  { tags, excludedTags = [] }: { tags: string[]; excludedTags?: string[] },
+): boolean {
+  const hasAny = (wanted: string[]): boolean => own.some((tag) => wanted.includes(tag));
+  return (tags.length === 0 || hasAny(tags)) && !hasAny(excludedTags);
+}
+
 export function noMatch(selector: string, kind: "eval" | "experiment", known: readonly string[]): UserError {
   const hint = known.length > 0 ? ` Nearest: ${nearest(selector, known, 3).join(", ")}.` : "";
   return new UserError(`No ${kind} matches "${selector}".${hint}`, { fix: "List them all with: niceeval list" });

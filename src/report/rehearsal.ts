@@ -52,18 +52,20 @@ export interface ValidationRow {
   expected: Verdict;
   verdict: Verdict;
   ok: boolean;
+  /** What is wrong, where the verdict does not say. */
+  problem?: string;
   outcome: Evidence["outcome"];
 }
 
 export function validationLines(rows: ValidationRow[], strict: boolean, width: number): string[] {
   const several = new Set(rows.map(({ experimentId }) => experimentId)).size > 1;
-  const lines = rows.flatMap(({ experimentId, evalId, solution, verdict, expected, ok, outcome }) => {
+  const lines = rows.flatMap(({ experimentId, evalId, solution, verdict, expected, ok, problem, outcome }) => {
     const how = solution === null ? "when the agent does nothing" : `with the solution "${solution}"`;
     const line = oneLine(
-      `${several ? `${experimentId} › ` : ""}${evalId} ${verdict} ${how}${ok ? "" : `, and should have ${expected}`}`,
+      `${several ? `${experimentId} › ` : ""}${evalId} ${verdict} ${how}${ok ? "" : problem ? `, but ${problem}` : `, and should have ${expected}`}`,
       400,
     );
-    const why = ok ? [] : missLines(outcome, () => undefined, { width: width - 2, strict });
+    const why = ok || problem ? [] : missLines(outcome, () => undefined, { width: width - 2, strict });
     return [`${mark(ok ? "passed" : "failed")} ${line}`, ...why.map((miss) => `  ${miss}`)];
   });
   const solved = new Set(rows.filter(({ solution }) => solution !== null).map(({ evalId }) => evalId));

@@ -1,31 +1,17 @@
 import type { Catalog, CatalogEval, CatalogExperiment, Selection } from "../model/catalog.ts";
+import { type ExpFlags, LONGEST_TIMEOUT_MS } from "../model/exp-flags.ts";
 import type { RunConfig } from "../model/run.ts";
 import type { AttemptOptions } from "../protocol/messages.ts";
 
 /** Which earlier results may be carried. */
 export type Reuse = "default" | "passed" | "none" | "resume";
 
-/** What one `exp` command asks for, with the environment's settings already applied. */
-export interface ExpOptions extends AttemptOptions {
+/** What one `exp` command asks for: its flags, and what follows from them and its words. It is plain data. */
+export interface ExpOptions extends Omit<ExpFlags, keyof AttemptOptions>, AttemptOptions {
   selection: Selection;
   reuse: Reuse;
-  sample?: { size: number; seed: string };
-  /** `index` counts from 1. */
-  shard?: { index: number; count: number };
-  attempts?: number;
-  maxConcurrency?: number;
+  /** `--timeout`. */
   timeoutMs?: number;
-  budget?: number;
-  minPassRate?: number;
-  earlyExit?: boolean;
-  bail?: boolean;
-  /** Under `--replay=RUN`. */
-  replayRun?: string;
-  watch?: boolean;
-  queue?: string;
-  json?: boolean;
-  /** Absolute. */
-  junit?: string;
   /** The words that repeat this selection, for the commands that are suggested: `exp local billing`. */
   command: string;
 }
@@ -54,7 +40,10 @@ export function timeoutOf(
   { config }: Catalog,
   options: Pick<ExpOptions, "timeoutMs">,
 ): number {
-  return options.timeoutMs ?? entry.timeoutMs ?? experiment.timeoutMs ?? config.timeoutMs ?? DEFAULT_TIMEOUT_MS;
+  const given = options.timeoutMs ?? entry.timeoutMs ?? experiment.timeoutMs ?? config.timeoutMs;
+  // An agent that uses all of its own time leaves as much as usual for the rest.
+  const agentMs = entry.agentTimeoutMs ?? experiment.agentTimeoutMs ?? 0;
+  return given ?? Math.min(agentMs + DEFAULT_TIMEOUT_MS, LONGEST_TIMEOUT_MS);
 }
 
 export interface Limits {

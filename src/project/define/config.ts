@@ -1,25 +1,38 @@
 import * as z from "zod";
-import { countField, parse, strict, timeoutField } from "../../model/parse.ts";
+import { parse, strict } from "../../model/parse.ts";
 import type { Price } from "../../model/usage.ts";
-import { type JudgeSettings, judgeSettingsSchema } from "../../scoring/judge/settings.ts";
-import { inputsField } from "./fields.ts";
+import { count, field, globs, grace, judge, schemaOf, text, timeout, type Written } from "./fields.ts";
 import { type Reporter, reporterSchema } from "./reporters.ts";
 
-export interface Config {
-  name?: string;
-  judge?: JudgeSettings;
-  reporters?: readonly Reporter[];
+const amount = z.number().nonnegative();
+const price = strict({
+  inputPerMTok: amount,
+  outputPerMTok: amount,
+  cacheReadPerMTok: amount.optional(),
+  cacheWritePerMTok: amount.optional(),
+});
+
+const FIELDS = {
+  name: text,
+  judge,
+  reporters: field<readonly Reporter[]>(z.array(reporterSchema)),
   /** Attempts at once, across experiments. Default 16, or 4 for sandboxed ones. */
-  maxConcurrency?: number;
+  maxConcurrency: count,
   /** For one attempt. Default 10 minutes. */
-  timeoutMs?: number;
+  timeoutMs: timeout,
+  /** How long work that a test left pending is awaited. Default 10 s. */
+  graceMs: grace,
   /** Starts the OTLP receiver for every agent. By default it takes a free loopback port, and waits 6 s for late spans. */
-  telemetry?: { host?: string; port?: number; flushMs?: number };
+  telemetry: field(
+    strict({ host: z.string().optional(), port: z.int().min(0).max(65535).optional(), flushMs: amount.optional() }),
+  ),
   /** Prices by model. They beat the bundled table. */
-  pricing?: Record<string, Price>;
-  /** Globs of the application's source, added to every experiment's `inputs`. */
-  inputs?: readonly string[];
-}
+  pricing: field<Record<string, Price>>(z.record(z.string(), price)),
+  /** Added to every experiment's `inputs`. */
+  inputs: globs,
+};
+
+export interface Config extends Written<typeof FIELDS> {}
 
 /**
  * Settings for the whole project. Default-export it from `niceeval.config.ts`.
@@ -28,27 +41,6 @@ export interface Config {
  * export default defineConfig({ maxConcurrency: 8, judge: { model: "gpt-5-mini" } });
  */
 export function defineConfig(config: Config): Config {
-  const amount = z.number().nonnegative();
-  const price = strict({
-    inputPerMTok: amount,
-    outputPerMTok: amount,
-    cacheReadPerMTok: amount.optional(),
-    cacheWritePerMTok: amount.optional(),
-  });
-  const schema = strict({
-    name: z.string().optional(),
-    judge: judgeSettingsSchema.optional(),
-    reporters: z.array(reporterSchema).optional(),
-    maxConcurrency: countField,
-    timeoutMs: timeoutField,
-    telemetry: strict({
-      host: z.string().optional(),
-      port: z.int().min(0).max(65535).optional(),
-      flushMs: amount.optional(),
-    }).optional(),
-    pricing: z.record(z.string(), price).optional(),
-    inputs: inputsField,
-  });
-  parse(schema, config, "defineConfig");
+  parse(schemaOf(FIELDS), config, "defineConfig");
   return config;
 }

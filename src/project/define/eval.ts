@@ -1,38 +1,71 @@
 import * as z from "zod";
-import type { Agent } from "../../agents/agent.ts";
 import { UserError } from "../../model/errors.ts";
 import type { AttemptContext } from "../../model/hooks.ts";
-import { callable, parse, strict, timeoutField } from "../../model/parse.ts";
+import { callable, parse, strict } from "../../model/parse.ts";
 import { expectAttempts } from "../../platform/tuning.ts";
-import type { SandboxProvider } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { type JudgeSettings, judgeSettingsSchema } from "../../scoring/judge/settings.ts";
-import { agentField, sandboxField } from "./fields.ts";
+import {
+  agent,
+  count,
+  field,
+  functionOf,
+  globs,
+  grace,
+  labels,
+  sandbox,
+  schemaOf,
+  text,
+  timeout,
+  type Written,
+} from "./fields.ts";
 
-export interface EvalFields<Context> {
-  description?: string;
-  /** For `--tag` and `show --by tag`. */
-  tags?: readonly string[];
+const strings = z.array(z.string());
+const hook = field(functionOf<(sandbox: Sandbox, ctx: AttemptContext) => unknown>());
+
+const FIELDS = {
+  description: text,
+  /** For `--tag`, `--exclude-tag` and `show --by tag`. */
+  tags: field<readonly string[]>(strings),
+  /** For `show --by metadata:KEY`. */
+  metadata: labels,
+  /** Why it is known to miss. Its miss still counts in the pass rate, but fails no run. */
+  expectFail: field(z.string("expected the reason, as text").min(1, "expected the reason, as text")),
   /** A profile that the experiment's sandbox maps to an image. */
-  environment?: string;
+  environment: text,
+  /** Tries. It beats the experiment's. */
+  attempts: count,
   /** For one attempt. It beats the experiment's. */
-  timeoutMs?: number;
+  timeoutMs: timeout,
+  /** Ends a send that takes longer. What the agent had done by then is graded. */
+  agentTimeoutMs: timeout,
+  /** How long work that the test left pending is awaited. Default 10 s. */
+  graceMs: grace,
   /** `true`, or settings of its own, has the judge's settings checked before any agent is paid for. */
-  judge?: boolean | JudgeSettings;
+  judge: field<boolean | JudgeSettings>(
+    z.preprocess((value) => (typeof value === "boolean" ? {} : value), judgeSettingsSchema),
+  ),
   /** The agent for an experiment that names none. */
-  agent?: Agent;
-  /** It beats the experiment's. */
-  sandbox?: SandboxProvider;
+  agent,
+  /** What the task needs. It is merged with the experiment's, which says where it runs. */
+  sandbox,
   /** Runs once per attempt, before the test. `sandbox` is a new object each time, so it can key a `WeakMap`. */
-  setup?(sandbox: Sandbox, ctx: AttemptContext): unknown;
+  setup: hook,
   /** Runs whenever `setup` was entered. It has 30 s, and cannot change the verdict. */
-  teardown?(sandbox: Sandbox, ctx: AttemptContext): unknown;
+  teardown: hook,
   /** Slow groundwork, such as a checkout or an install. It runs once, and every attempt starts from its snapshot. */
-  prepare?(sandbox: Sandbox, ctx: AttemptContext): unknown;
+  prepare: hook,
   /** Known-good answers, which `exp --validate` expects to pass. */
-  solutions?: Record<string, (sandbox: Sandbox) => unknown>;
+  solutions: field(z.record(z.string(), functionOf<(sandbox: Sandbox) => unknown>())),
   /** Globs to leave out of the diff, or to put back into it. */
-  diff?: { ignore?: readonly string[]; include?: readonly string[] };
+  diff: field<{ ignore?: readonly string[]; include?: readonly string[] }>(
+    strict({ ignore: strings.optional(), include: strings.optional() }),
+  ),
+  /** Globs of files in the sandbox to store with the attempt. */
+  artifacts: globs,
+};
+
+export interface EvalFields<Context> extends Written<typeof FIELDS> {
   test(t: Context): unknown;
 }
 
@@ -42,26 +75,11 @@ export type Eval = EvalFields<unknown>;
 const KIND = Symbol("niceeval.eval");
 type Marked = Eval & { [KIND]?: "eval" | "score" };
 
-const strings = z.array(z.string()).optional();
-const schema = strict({
-  description: z.string().optional(),
-  tags: strings,
-  environment: z.string().optional(),
-  timeoutMs: timeoutField,
-  judge: z.preprocess((value) => (typeof value === "boolean" ? {} : value), judgeSettingsSchema).optional(),
-  agent: agentField,
-  sandbox: sandboxField,
-  setup: callable.optional(),
-  teardown: callable.optional(),
-  prepare: callable.optional(),
-  solutions: z.record(z.string(), callable).optional(),
-  diff: strict({ ignore: strings, include: strings }).optional(),
-  test: callable,
-});
+const schema = schemaOf(FIELDS, { test: callable });
 
 const fields = new Map<string, z.ZodType>(Object.entries(schema.shape));
 
-/** Looks only at the fields that are there. A dataset has thousands of definitions, and most set two of thirteen. */
+/** Looks only at the fields that are there. A dataset has thousands of definitions, and most set two. */
 function isSound(definition: object): boolean {
   if (!Object.hasOwn(Object(definition), "test")) return false;
   for (const key in definition) if (!fields.get(key)?.validate(definition[key as never])) return false;
@@ -82,6 +100,8 @@ export class EvalSet {
   readonly rows: readonly unknown[];
   /** @internal In the order of `rows`. */
   readonly evals = new Map<string, Eval>();
+  /** @internal Ids that have no definition, and why. Each errors alone. */
+  readonly broken = new Map<string, UserError>();
 
   /** @internal */
   constructor(rows: readonly unknown[]) {

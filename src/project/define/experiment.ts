@@ -1,11 +1,23 @@
 import * as z from "zod";
-import type { Agent } from "../../agents/agent.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Flags, HookContext } from "../../model/hooks.ts";
-import { callable, countField, parse, strict, timeoutField } from "../../model/parse.ts";
-import type { SandboxProvider } from "../../sandbox/provider.ts";
-import { type JudgeSettings, judgeSettingsSchema } from "../../scoring/judge/settings.ts";
-import { agentField, inputsField, sandboxField } from "./fields.ts";
+import { parse } from "../../model/parse.ts";
+import {
+  agent,
+  count,
+  field,
+  functionOf,
+  globs,
+  grace,
+  judge,
+  labels,
+  sandbox,
+  schemaOf,
+  text,
+  timeout,
+  toggle,
+  type Written,
+} from "./fields.ts";
 
 /** What an experiment's `evals` predicate is given. */
 export interface EvalInfo {
@@ -15,77 +27,65 @@ export interface EvalInfo {
   description: string | undefined;
 }
 
-export interface Experiment {
-  /** Whom to evaluate. Without it, each eval must name its own. */
-  agent?: Agent;
-  description?: string;
-  /** For `show --by label:KEY`. */
-  labels?: Record<string, string | number | boolean>;
-  /** Passed to `ctx.model` and `t.model`, and used to find a price. */
-  model?: string;
-  /** Passed to `ctx.reasoningEffort` and `t.reasoningEffort`. */
-  reasoningEffort?: string;
-  /** Passed to `ctx.flags` and `t.flags`. */
-  flags?: Flags;
-  /** `"*"` (the default), a list of id prefixes, or a predicate. */
-  evals?: "*" | readonly string[] | ((info: EvalInfo) => boolean);
-  /** Tries per eval. Default 1. */
-  attempts?: number;
-  /** Another name for `attempts`. */
-  runs?: number;
-  /** The share of an eval's attempts that must pass for it to be met. Default 1. */
-  passRate?: number;
-  /** One pass meets the eval, and its remaining attempts are not started. */
-  earlyExit?: boolean;
-  /** The share of evals that must be met. Default 1. */
-  minPassRate?: number;
-  /** The share of attempts that may error. Default 0. */
-  maxErrorRate?: number;
-  /** For one attempt. Default 10 minutes. */
-  timeoutMs?: number;
-  /** Attempts at once, for this experiment alone. */
-  maxConcurrency?: number;
-  /** USD for this experiment's run, agent and judge together. */
-  budget?: number;
-  /** Globs of the application's source. With them, results are carried into later runs until one of those files changes. */
-  inputs?: readonly string[];
-  sandbox?: SandboxProvider;
-  /** Attempts share a sandbox in turn, with its workspace reset in between. */
-  sandboxReuse?: boolean;
-  judge?: JudgeSettings;
-  /** Runs once before the experiment's attempts, and only if any will run. */
-  setup?(ctx: HookContext): unknown;
-  /** Runs once after them, whenever `setup` was entered. */
-  teardown?(ctx: HookContext): unknown;
-}
+const share = field(z.number().min(0).max(1, "expected a share from 0 to 1, such as 0.8"));
+const hook = field(functionOf<(ctx: HookContext) => unknown>());
+const predicate = functionOf<(info: EvalInfo) => boolean>();
 
-const share = z.number().min(0).max(1, "expected a share from 0 to 1, such as 0.8").optional();
-const schema = strict({
-  agent: agentField,
-  description: z.string().optional(),
-  labels: z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], "expected text")).optional(),
-  model: z.string().optional(),
-  reasoningEffort: z.string().optional(),
-  flags: z.record(z.string(), z.unknown()).optional(),
-  evals: z
-    .union([z.literal("*"), z.array(z.string()), callable], 'expected "*", a list of id prefixes or a function')
-    .optional(),
-  attempts: countField,
-  runs: countField,
+const FIELDS = {
+  /** Whom to evaluate. Without it, each eval must name its own. */
+  agent,
+  description: text,
+  /** For `show --by label:KEY`. */
+  labels,
+  /** Passed to `ctx.model` and `t.model`, and used to find a price. */
+  model: text,
+  /** Passed to `ctx.reasoningEffort` and `t.reasoningEffort`. */
+  reasoningEffort: text,
+  /** Passed to `ctx.flags` and `t.flags`. */
+  flags: field<Flags>(z.record(z.string(), z.unknown())),
+  /** `"*"` (the default), a list of id prefixes, or a predicate. */
+  evals: field<"*" | readonly string[] | ((info: EvalInfo) => boolean)>(
+    z.union([z.literal("*"), z.array(z.string()), predicate], 'expected "*", a list of id prefixes or a function'),
+  ),
+  /** Tries per eval. Default 1. */
+  attempts: count,
+  /** Another name for `attempts`. */
+  runs: count,
+  /** The share of an eval's attempts that must pass for it to be met. Default 1. */
   passRate: share,
-  earlyExit: z.boolean().optional(),
+  /** One pass meets the eval, and its remaining attempts are not started. */
+  earlyExit: toggle,
+  /** The share of evals that must be met. Default 1. */
   minPassRate: share,
+  /** The share of attempts that may error. Default 0. */
   maxErrorRate: share,
-  timeoutMs: timeoutField,
-  maxConcurrency: countField,
-  budget: z.number().positive().optional(),
-  inputs: inputsField,
-  sandbox: sandboxField,
-  sandboxReuse: z.boolean().optional(),
-  judge: judgeSettingsSchema.optional(),
-  setup: callable.optional(),
-  teardown: callable.optional(),
-});
+  /** For one attempt. Default 10 minutes. */
+  timeoutMs: timeout,
+  /** Ends a send that takes longer. What the agent had done by then is graded. */
+  agentTimeoutMs: timeout,
+  /** How long work that a test left pending is awaited. Default 10 s. */
+  graceMs: grace,
+  /** Attempts at once, for this experiment alone. */
+  maxConcurrency: count,
+  /** USD for this experiment's run, agent and judge together. */
+  budget: field(z.number().positive()),
+  /** Pins the agent, so that results are carried until a file of the project changes. Globs add files, and `!` globs leave some out. */
+  inputs: globs,
+  sandbox,
+  /** Attempts share a sandbox in turn, with its workspace reset in between. */
+  sandboxReuse: toggle,
+  judge,
+  /** Runs once before the experiment's attempts, and only if any will run. */
+  setup: hook,
+  /** Runs once after them, whenever `setup` was entered. */
+  teardown: hook,
+  /** Lets busy attempts spread over several processes, each of which runs `setup` and `teardown` for itself. */
+  spread: toggle,
+};
+
+export interface Experiment extends Written<typeof FIELDS> {}
+
+const schema = schemaOf(FIELDS);
 
 const defined = new WeakSet<object>();
 

@@ -58,7 +58,9 @@ export async function loadExperiments({ id, file }: Discovered, load: Import): P
 
 export interface LoadedEval {
   id: string;
-  definition: Eval;
+  /** It has one or the other. */
+  definition?: Eval;
+  broken?: Fault;
   /** Its place in its file's `rows`. */
   row?: number;
 }
@@ -74,7 +76,7 @@ export interface EvalFile extends Discovered {
 export async function loadEvals({ id, file }: Discovered, load: Import): Promise<EvalFile> {
   try {
     const exported = await load(file);
-    const evals = evalsIn(id, exported);
+    const evals = evalsIn({ id, file }, exported);
     if (evals.length > 0) return { id, file, evals, rows: exported instanceof EvalSet ? exported.rows : undefined };
     throw new UserError("It exports no evals: its list is empty.", { fix: "Check that its dataset has rows." });
   } catch (error) {
@@ -82,10 +84,14 @@ export async function loadEvals({ id, file }: Discovered, load: Import): Promise
   }
 }
 
-function evalsIn(id: string, exported: unknown): LoadedEval[] {
+function evalsIn({ id, file }: Discovered, exported: unknown): LoadedEval[] {
   if (isEval(exported)) return [{ id, definition: exported }];
-  if (exported instanceof EvalSet)
-    return Array.from(exported.evals, ([key, definition], row) => ({ id: `${id}/${key}`, definition, row }));
+  if (exported instanceof EvalSet) {
+    return [
+      ...Array.from(exported.evals, ([key, definition], row) => ({ id: `${id}/${key}`, definition, row })),
+      ...Array.from(exported.broken, ([key, error]) => ({ id: `${id}/${key}`, broken: faultIn(file, error) })),
+    ];
+  }
   if (Array.isArray(exported) && exported.every(isEval)) {
     return exported.map((definition, index) => ({ id: `${id}/${String(index).padStart(4, "0")}`, definition }));
   }

@@ -1,5 +1,6 @@
 import type { Fault, Selection } from "../../model/catalog.ts";
 import { UserError } from "../../model/errors.ts";
+import { isWithin } from "../../model/selector.ts";
 import { projectRoot } from "../call-site.ts";
 import type { Config } from "../define/config.ts";
 import { candidates, type Discovered, discoverEvals, discoverExperiments, misnamedEval } from "./discovery.ts";
@@ -36,7 +37,11 @@ export async function loadProject(selection: Selection, loader: Loader): Promise
   const config = await loadConfig(loader.import);
   const evalFiles = discoverEvals(projectRoot);
   const experimentFiles = discoverExperiments(projectRoot);
-  const wanted = candidates(experimentFiles, selection.experiments, "experiments");
+  const { only } = selection;
+  const wanted =
+    only === undefined
+      ? candidates(experimentFiles, selection.experiments, "experiments")
+      : experimentFiles.filter(({ id }) => isWithin(only, id));
   const loaded = (await each(wanted, (file) => loadExperiments(file, loader.import))).flat();
   const experiments = chooseExperiments(loaded, selection, experimentFiles, evalFiles);
 
@@ -62,8 +67,8 @@ export async function loadProject(selection: Selection, loader: Loader): Promise
 
   const all = files.flatMap((from): ProjectEval[] =>
     from.broken
-      ? [{ id: from.id, from }]
-      : from.evals.map(({ id, definition, row }) => ({ id, from, definition, row })),
+      ? [{ id: from.id, from, broken: from.broken }]
+      : from.evals.map(({ id, definition, broken, row }) => ({ id, from, definition, broken, row })),
   );
   // One file's ids are distinct already.
   if (files.length > 1)
@@ -72,7 +77,7 @@ export async function loadProject(selection: Selection, loader: Loader): Promise
       "eval",
     );
   const known = selection.evals.length > 0 ? [...evalFiles, ...all].map(({ id }) => id) : [];
-  const evals = withTags(selectEvals(all, selection.evals, known, selected.length > files.length), selection.tags);
+  const evals = withTags(selectEvals(all, selection, known, selected.length > files.length), selection);
   return {
     config,
     evals,

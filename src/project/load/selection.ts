@@ -1,8 +1,8 @@
 // Which experiments and evals a command takes, and what to say when it takes none.
 
-import type { Selection } from "../../model/catalog.ts";
+import type { Fault, Selection } from "../../model/catalog.ts";
 import { UserError } from "../../model/errors.ts";
-import { isWithin, matchSelector, noMatch, select } from "../../model/selector.ts";
+import { isTagged, isWithin, matchSelector, noMatch, select } from "../../model/selector.ts";
 import { errorFrom } from "../../protocol/caller.ts";
 import { nearest } from "../../text/nearest.ts";
 import type { Eval } from "../define/eval.ts";
@@ -15,6 +15,7 @@ export interface ProjectEval {
   id: string;
   from: EvalFile;
   definition?: Eval;
+  broken?: Fault;
   row?: number;
 }
 
@@ -30,12 +31,16 @@ export function requireDistinct(entries: Discovered[], noun: string): void {
 
 export function chooseExperiments(
   loaded: LoadedExperiment[],
-  { experiments: selectors, listing, single }: Selection,
+  { experiments: selectors, listing, single, only }: Selection,
   files: Discovered[],
   evalFiles: Discovered[],
 ): LoadedExperiment[] {
   requireDistinct(loaded, "experiment");
   const ids = loaded.map(({ id }) => id);
+  if (only !== undefined) {
+    if (!ids.includes(only)) throw noMatch(only, "experiment", ids);
+    return loaded.filter(({ id }) => id === only);
+  }
   if (!listing && (files.length === 0 || (selectors.length === 0 && ids.length === 0))) {
     throw new UserError("This project has no experiment, which is what says whom to evaluate.", {
       fix: "Write experiments/local.ts with: export default defineExperiment({ agent }). For a working start: niceeval init",
@@ -71,7 +76,7 @@ function matching(evals: ProjectEval[], selector: string): ProjectEval[] {
 
 export function selectEvals(
   all: ProjectEval[],
-  selectors: string[],
+  { evals: selectors, only }: Selection,
   known: string[],
   narrowed: boolean,
 ): ProjectEval[] {
@@ -79,7 +84,8 @@ export function selectEvals(
   const chosen = new Set(
     selectors.flatMap((selector) => {
       const found = matching(all, selector);
-      if (found.length > 0) return found;
+      // With `only`, it may be meant for another experiment of the same command.
+      if (found.length > 0 || only !== undefined) return found;
       if (narrowed && matchSelector(known, selector, "eval").length > 0) {
         throw new UserError(`"${selector}" is not among the experiment's \`evals\`.`, {
           fix: "See what each one takes with: niceeval list",
@@ -92,17 +98,18 @@ export function selectEvals(
 }
 
 /** A broken file's tags are unknown, so it stays. */
-export function withTags(evals: ProjectEval[], tags: string[]): ProjectEval[] {
-  if (tags.length === 0) return evals;
+export function withTags(evals: ProjectEval[], { tags, excludedTags = [], only }: Selection): ProjectEval[] {
+  if (tags.length + excludedTags.length === 0) return evals;
   const present = new Set(evals.flatMap(({ definition }) => definition?.tags ?? []));
-  const unknown = evals.every(({ definition }) => definition) && tags.find((tag) => !present.has(tag));
+  const allKnown = only === undefined && evals.every(({ definition }) => definition);
+  const unknown = allKnown && tags.find((tag) => !present.has(tag));
   if (unknown) {
     const hint = present.size > 0 ? ` Nearest: ${nearest(unknown, present, 3).join(", ")}.` : "";
     throw new UserError(`No selected eval has the tag "${unknown}".${hint}`, {
       fix: "List evals and their tags with: niceeval list",
     });
   }
-  return evals.filter(({ definition }) => !definition || definition.tags?.some((tag) => tags.includes(tag)));
+  return evals.filter(({ definition }) => !definition || isTagged(definition.tags, { tags, excludedTags }));
 }
 
 export function evalsOf(

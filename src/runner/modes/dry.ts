@@ -2,6 +2,7 @@ import { type DryRow, dryLines } from "../../report/rehearsal.ts";
 import { readStore } from "../../store/db/store.ts";
 import { type Invocation, load, planFor } from "../invocation.ts";
 import { limitsOf } from "../options.ts";
+import { expectedSlots } from "../plan/header.ts";
 import type { PlannedRun, PlannedSlot } from "../plan/plan.ts";
 import { receiptOf } from "../record/receipt.ts";
 import { concurrencyOf, startOrder, workOf } from "../schedule/work.ts";
@@ -46,7 +47,7 @@ export async function dryRun(invocation: Invocation): Promise<number> {
   const rows = plan.flatMap((run) => rowsOf(run, options.mode === "replay"));
   const limits = limitsOf(loaded.catalog, options);
   const counts = {
-    total: plan.reduce((sum, { evals, config }) => sum + evals.length * config.attempts, 0),
+    total: plan.reduce((sum, run) => sum + expectedSlots(run), 0),
     configs: plan.length,
     concurrency: concurrencyOf(
       plan.map((run) => workOf(run, startOrder(run, options, ""), 0, limits)),

@@ -2,10 +2,11 @@ import type { Catalog, CatalogEval, CatalogExperiment, Pairing } from "../../mod
 import { UserError } from "../../model/errors.ts";
 import { type Fingerprint, joinFingerprint } from "../../model/fingerprint.ts";
 import { contentHash } from "../../model/hash.ts";
-import type { RunConfig } from "../../model/run.ts";
+import { attemptsOf, type RunConfig, type RunHeader } from "../../model/run.ts";
 import type { Earlier, History } from "../../store/read/history.ts";
 import { formatCount } from "../../text/format.ts";
 import { type ExpOptions, runConfig, timeoutOf } from "../options.ts";
+import { expectedSlots } from "./header.ts";
 import { type Decision, decide, type Present } from "./reuse.ts";
 
 export interface PlannedEval {
@@ -33,6 +34,7 @@ export interface PlannedRun {
   full: boolean;
   /** Under `--shard`: what all the shards cover together. */
   whole?: { evals: PlannedEval[]; hash: string };
+  against?: RunHeader["against"];
 }
 
 /** What is known of one experiment's past, and of the files today. */
@@ -53,7 +55,7 @@ export function plan(
   past: Past,
   wanted?: (experimentId: string, planned: PlannedEval) => boolean,
 ): PlannedRun[] {
-  const { selection, sample, shard } = options;
+  const { selection, sample, seed = "0", shard } = options;
   const experiments = catalog.experiments.filter(({ evals }) => evals.length > 0);
   if (experiments.length === 0) {
     throw new UserError("No eval is both selected and among the experiment's `evals`.", {
@@ -65,13 +67,13 @@ export function plan(
   return experiments.map((experiment) => {
     const config = runConfig(experiment, options);
     const all = plannedEvals(catalog, experiment, options);
-    const selected = (sample ? sampled(all, sample) : all).filter(
+    const selected = (sample ? sampled(all, sample, seed) : all).filter(
       (planned) => wanted?.(experiment.id, planned) ?? true,
     );
     const evals = shard
       ? selected.filter(({ entry }) => shuffleKey("shard", entry.id) % shard.count === shard.index - 1)
       : selected;
-    total += evals.length * config.attempts;
+    total += expectedSlots({ evals, config });
     if (total > MOST_ATTEMPTS) {
       throw new UserError(`That is more than the ${formatCount(MOST_ATTEMPTS)} attempts that one command can take.`, {
         fix: "Lower --attempts, or take a part with selectors, --sample N or --shard I/N.",
@@ -89,7 +91,10 @@ export function plan(
       config,
       evals,
       slots: evals.flatMap((planned) => slotsOf(planned, config, options, history, present)),
-      full: selection.evals.length + selection.tags.length === 0 && selected.length === all.length,
+      full:
+        selection.evals.length + selection.tags.length === 0 &&
+        !selection.excludedTags?.length &&
+        selected.length === all.length,
       whole: shard && { evals: selected, hash: contentHash(JSON.stringify(identity())) },
     };
   });
@@ -98,10 +103,12 @@ export function plan(
 export function plannedEvals(
   catalog: Catalog,
   experiment: CatalogExperiment,
-  options: Pick<ExpOptions, "timeoutMs">,
+  options: Pick<ExpOptions, "timeoutMs" | "attempts">,
 ): PlannedEval[] {
   return experiment.evals.map((index, position) => {
-    const entry = catalog.evals[index] as CatalogEval;
+    const listed = catalog.evals[index] as CatalogEval;
+    // The flag beats an eval's own number.
+    const entry = listed.attemptCount && options.attempts ? { ...listed, attemptCount: undefined } : listed;
     const pairing = experiment.pairings[experiment.paired[position] ?? -1];
     const fingerprint = joinFingerprint({ setup: pairing?.setup ?? "", source: entry.source, row: entry.row ?? "" });
     return { entry, pairing, fingerprint, timeoutMs: timeoutOf(entry, experiment, catalog, options) };
@@ -109,7 +116,7 @@ export function plannedEvals(
 }
 
 /** A file that does not load is never sampled away. */
-function sampled(evals: PlannedEval[], { size, seed }: NonNullable<ExpOptions["sample"]>): PlannedEval[] {
+function sampled(evals: PlannedEval[], size: number, seed: string): PlannedEval[] {
   const order = evals
     .filter(({ pairing }) => pairing)
     .map((planned) => ({ planned, key: shuffleKey(seed, planned.entry.id) }));
@@ -134,7 +141,7 @@ function slotsOf(
 ): PlannedSlot[] {
   if (!of.pairing) return [{ of, attempt: 0, earlier: undefined, decision: BROKEN }];
   const slots: PlannedSlot[] = [];
-  for (let attempt = 0; attempt < config.attempts; attempt++) {
+  for (let attempt = 0; attempt < attemptsOf(of.entry, config); attempt++) {
     const earlier = history(of.entry.id, attempt);
     // An early exit left nothing there to replay.
     if (mode === "replay" && config.earlyExit && attempt > 0 && !earlier) break;

@@ -20,7 +20,7 @@ export function pastOf(
   root: string,
   store: Store,
   catalog: Catalog,
-  { reuse, replayRun }: Pick<ExpOptions, "reuse" | "replayRun">,
+  { reuse, replay }: Pick<ExpOptions, "reuse" | "replay">,
   warn: (message: string) => void,
 ): Past {
   const hashOfFile = remembering((path) => hashPath(resolve(root, path)));
@@ -36,7 +36,7 @@ export function pastOf(
     const resumeFrom = reuse === "resume" ? unfinishedRun(store, experimentId) : undefined;
     if (reuse === "resume" && resumeFrom === undefined)
       warn(`${experimentId} has no unfinished run to resume, so it runs as usual.`);
-    const runKey = replayRun === undefined ? undefined : requireRun(store, replayRun, [experimentId]).key;
+    const runKey = replay ? requireRun(store, replay, [experimentId]).key : undefined;
     return { history: historyOf(store, experimentId, runKey), present: { reuse, resumeFrom, ingredients, hashOfFile } };
   };
 }
