@@ -22,6 +22,8 @@ export interface PlannedSlot {
   attempt: number;
   earlier: Earlier | undefined;
   decision: Decision;
+  /** Where the slot holds a retry, carried or yet to be made: the miss that rates and comparisons keep. */
+  first?: Pick<Earlier, "locator" | "result">;
 }
 
 export interface PlannedRun {
