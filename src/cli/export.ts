@@ -6,7 +6,8 @@ import { resultsRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
 import { allRuns, locatorsIn } from "../store/db/reach.ts";
 import { explained, readStore, type Store, storePath } from "../store/db/store.ts";
-import { attemptLine, evalsJsonOf, exportRuns } from "../store/portable/export.ts";
+import { attemptLine } from "../store/portable/attempt-lines.ts";
+import { evalsJsonOf, exportRuns } from "../store/portable/export.ts";
 import { requireRuns, runAt, type StoredRun } from "../store/read/runs.ts";
 import { plural } from "../text/format.ts";
 import type { TracedAttempt } from "../tracing/export.ts";
@@ -73,7 +74,8 @@ function chosenRuns(store: Store, names: string[] | undefined): StoredRun[] {
 function* tracedAttempts(store: Store, runs: readonly StoredRun[]): Generator<TracedAttempt> {
   const keys = runs.map(({ key }) => key);
   for (const locator of locatorsIn(store, keys)) {
-    const { result, ...line } = attemptLine(store, locator);
+    const line = attemptLine(store, locator);
+    const result = "result" in line && line.result;
     const config = runAt(store, line.runId)?.header.config;
     if (result) yield { ...line, result, agent: config?.agent, model: config?.model, spans: line.evidence.spans ?? [] };
   }

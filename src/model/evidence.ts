@@ -1,24 +1,13 @@
-import type { EvidenceKind } from "./attempt.ts";
-
-/** The pieces of an attempt's evidence, in the order that they travel and are stored. */
-export const EVIDENCE_KINDS = [
-  "outcome",
-  "turns",
-  "steps",
-  "logs",
-  "judge",
-  "diff",
-] as const satisfies readonly EvidenceKind[];
-
-/**
- * Evidence as JSON text, in the order of `EVIDENCE_KINDS`; a piece that was not collected is empty or missing. It stays
- * text from the executor to the store, so that the supervisor never pays to parse it.
- */
-export type EvidenceText = readonly string[];
-
-/** The pieces that come with an attempt's result. Its turns and judge answers are events in its journal. */
-export const FINAL_KINDS = ["outcome", "steps", "logs", "diff"] as const satisfies readonly EvidenceKind[];
+/** The pieces of evidence that come with an attempt's result. The rest of it is in its journal. */
+export const FINAL_KINDS = ["outcome", "steps", "logs", "diff"] as const;
 export type FinalKind = (typeof FINAL_KINDS)[number];
 
-/** Those pieces as JSON text. One that was not collected is empty or missing. */
+/**
+ * Those pieces as JSON text. One that was not collected is empty or missing. They stay text from the executor to the
+ * store, so that the supervisor never pays to parse them.
+ */
 export type FinalEvidenceText = Partial<Record<FinalKind, string>>;
+
+/** The outcome, turns, steps, logs, judge calls and diff as JSON text, in that order. */
+export type EvidenceText = readonly string[];
+export const EVIDENCE_KINDS = ["outcome", "turns", "steps", "logs", "judge", "diff"] as const;

@@ -61,7 +61,7 @@ const edited = (edit) =>
 test("export, then import elsewhere, gives the same show output", async () => {
   expect(JSON.parse(exported.split("\n")[0])).toEqual({
     format: "niceeval.results",
-    schemaVersion: 1,
+    schemaVersion: 2,
     producer: { name: "niceeval", version: expect.any(String) },
   });
   const { attempts } = (await origin.json(["show"])).data;
@@ -120,11 +120,11 @@ test("what a person accepted is still accepted after an import", async () => {
   expect(Object.values(await there.attempts()).map(({ origin }) => origin)).toEqual(["accepted", "executed"]);
 });
 
-test("damage that only the whole schema notices does not spoil the file", async () => {
+test("a changed word is noticed as damage, and does not spoil the file", async () => {
   const here = suite("a");
   await here.exp();
   using store = new Database(storePath(here.root));
-  store.run(`UPDATE attempts SET turns = replace(turns, '"completed"', '"complexed"')`);
+  store.run(`UPDATE journal SET event = replace(event, '"ok"', '"no"')`);
   await here.run(["export", "--out", "x.jsonl"]);
   const there = await imported(here.read("x.jsonl"));
   expect((await there.attempt("q/a")).evidence).toMatchObject({ turns: "invalid", outcome: "recorded" });
@@ -133,7 +133,7 @@ test("damage that only the whole schema notices does not spoil the file", async 
 test("damaged evidence travels as damaged, and the rest arrives", async () => {
   const here = await imported(exported);
   using store = new Database(storePath(here.root));
-  store.run("UPDATE attempts SET turns = '#gone' WHERE eval_id = 'odd'");
+  store.run("UPDATE journal SET event = x'00' WHERE locator IN (SELECT locator FROM attempts WHERE eval_id = 'odd')");
   store.run("UPDATE attempts SET result = '{' WHERE eval_id = 'q/a'");
   await here.run(["export", "--out", "damaged.jsonl"]);
   const there = await imported(here.read("damaged.jsonl"));
@@ -156,7 +156,7 @@ test.each([
   ["with one endless line", () => "x".repeat(2 ** 24), "is not a niceeval export"],
   [
     "from a newer version",
-    () => exported.replace(/"schemaVersion":1.*/, '"schemaVersion":2,"producer":{"version":"9.1.0"}}'),
+    () => exported.replace(/"schemaVersion":2.*/, '"schemaVersion":3,"producer":{"version":"9.1.0"}}'),
     "written by niceeval 9.1.0",
   ],
 ])("a file %s is refused with the cause, and so is all beside it", async (_, content, cause) => {
@@ -239,6 +239,8 @@ test("a long list of evals travels in short lines, and its run is left out once 
   ).toBeLessThan(70_000);
   await expectSameOutput(here, await imported(here.read("x.jsonl")), [["--run", "latest", "--json"]]);
   using store = new Database(storePath(here.root));
-  store.run("UPDATE blobs SET data = ? WHERE '#' || hash IN (SELECT evals FROM runs)", [Bun.zstdCompressSync("[{")]);
+  store.run("UPDATE blobs SET data = ? WHERE hash IN (SELECT substr(evals, 10) FROM runs)", [
+    Bun.zstdCompressSync("[{"),
+  ]);
   expect((await here.run(["export", "--out", "x.jsonl"])).stderr).toContain("is left out");
 });

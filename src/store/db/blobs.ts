@@ -1,3 +1,4 @@
+import { FINAL_KINDS } from "../../model/evidence.ts";
 import { contentHash } from "../../model/hash.ts";
 import type { Store } from "./connection.ts";
 import { checksumOf, intact } from "./intact.ts";
@@ -44,7 +45,10 @@ export function unpackPiece(store: Store, piece: string): string {
   return intact(json, Number.parseInt(piece.slice(0, CHECKSUM_DIGITS), 16));
 }
 
-/** A query for the names of the blobs that a column of pieces refers to. */
-export function blobsBehind(table: string, column: string): string {
-  return `SELECT substr(${column}, ${CHECKSUM_DIGITS + 2}) FROM ${table} WHERE substr(${column}, ${CHECKSUM_DIGITS + 1}, 1) = '#'`;
-}
+const PIECE_COLUMNS = [["runs", "evals"], ["spans", "spans"], ...FINAL_KINDS.map((kind) => ["attempts", kind])];
+
+/** A query for the names of all the blobs that pieces refer to. */
+export const BLOBS_OF_PIECES = PIECE_COLUMNS.map(
+  ([table, column]) =>
+    `SELECT substr(${column}, ${CHECKSUM_DIGITS + 2}) FROM ${table} WHERE substr(${column}, ${CHECKSUM_DIGITS + 1}, 1) = '#'`,
+).join(" UNION ");

@@ -1,9 +1,8 @@
 import { SQLiteError } from "bun:sqlite";
 import { UserError } from "../../model/errors.ts";
-import { FINAL_KINDS } from "../../model/evidence.ts";
-import { blobsBehind } from "./blobs.ts";
+import { BLOBS_OF_PIECES } from "./blobs.ts";
+import { explained, type Store } from "./connection.ts";
 import { allRuns, LOCATORS_IN_RUNS, type RunRecord, textsBehind } from "./reach.ts";
-import { explained, type Store } from "./store.ts";
 import { commit } from "./write.ts";
 
 export interface Retention {
@@ -76,15 +75,11 @@ export function deleteRuns(store: Store, doomed: readonly RunRecord[]): void {
       store.query("DELETE FROM slots WHERE run = ?").run(key);
       store.query("DELETE FROM runs WHERE key = ?").run(key);
     }
-    for (const table of ["attempts", "journal", "spans", "acceptances"]) {
-      store.run(`DELETE FROM ${table} WHERE locator NOT IN (SELECT locator FROM slots)`);
+    store.run(`DELETE FROM attempts WHERE locator NOT IN (${LOCATORS_IN_RUNS})`, [JSON.stringify(remaining)]);
+    for (const table of ["journal", "spans", "acceptances"]) {
+      store.run(`DELETE FROM ${table} WHERE locator NOT IN (SELECT locator FROM attempts)`);
     }
-    const pieces = [
-      blobsBehind("runs", "evals"),
-      blobsBehind("spans", "spans"),
-      ...FINAL_KINDS.map((kind) => blobsBehind("attempts", kind)),
-    ];
-    store.run(`DELETE FROM blobs WHERE hash NOT IN (SELECT value FROM json_each(?) UNION ${pieces.join(" UNION ")})`, [
+    store.run(`DELETE FROM blobs WHERE hash NOT IN (SELECT value FROM json_each(?) UNION ${BLOBS_OF_PIECES})`, [
       JSON.stringify([...textsBehind(store, remaining)]),
     ]);
   });

@@ -3,6 +3,8 @@ import { messageOf, UserError } from "../../model/errors.ts";
 
 export type Store = Database;
 
+export const SALVAGE = "Rescue what it still holds with: niceeval salvage";
+
 const BUSY_TIMEOUT_MS = 60_000;
 
 export function connect(path: string, options: { readonly?: true; readwrite?: true; create?: true }): Store {
@@ -19,6 +21,15 @@ export function formatOf(store: Store): number {
 /** Format 0 with tables is not blank: an SQL dump and restore keeps the rows but loses the format. */
 export function isBlank(store: Store): boolean {
   return formatOf(store) === 0 && !store.query("SELECT 1 FROM sqlite_schema").get();
+}
+
+export function hasTable(store: Store, name: string): boolean {
+  return store.query("SELECT 1 FROM sqlite_schema WHERE name = ?").get(name) !== null;
+}
+
+/** The file or its folder is read-only, or the disk is full. */
+export function isUnwritable(error: unknown): boolean {
+  return /^(SQLITE_(READONLY|CANTOPEN|FULL)|EACCES|EROFS|EPERM|ENOSPC)/.test(String((error as SQLiteError).code));
 }
 
 /** Switching a new file's journal does not wait for a lock as other statements do. */
@@ -43,7 +54,7 @@ export function explained<T>(path: string, work: () => T): T {
     if (/CORRUPT|NOTADB/.test(code)) {
       throw new UserError(`The store ${path} is damaged: ${messageOf(error)}.`, {
         code: "core-invalid",
-        fix: "Move that file away to start a new store, then bring back any exports with: niceeval import FILE",
+        fix: SALVAGE,
       });
     }
     const remedy = code.includes("BUSY")

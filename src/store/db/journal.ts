@@ -98,3 +98,9 @@ export function finishAttempt(
 export function appendDamagedEvent(store: Store, locator: number, type: string): void {
   store.query("INSERT INTO journal VALUES (NULL, ?, ?, -1, '')").run(locator, type);
 }
+
+/** Deletes an unfinished attempt, to make room for a later record of it. */
+export function forgetAttempt(store: Store, locator: number): void {
+  for (const table of ["attempts", "journal", "spans"])
+    store.query(`DELETE FROM ${table} WHERE locator = ?`).run(locator);
+}

@@ -2,7 +2,7 @@
 import { splitFingerprint } from "../../model/fingerprint.ts";
 import { runAt, type StoredRun } from "../read/runs.ts";
 import { getBlob } from "./blobs.ts";
-import type { Store } from "./store.ts";
+import type { Store } from "./connection.ts";
 
 export interface RunRecord {
   key: number;
@@ -20,12 +20,19 @@ export function allRuns(store: Store): RunRecord[] {
     .map((row) => ({ ...row, run: runAt(store, row.key) }));
 }
 
-/** A query for the locators in the runs whose keys are given as a JSON array. */
-export const LOCATORS_IN_RUNS = "SELECT locator FROM slots WHERE run IN (SELECT value FROM json_each(?))";
+/**
+ * A query for the locators behind the runs whose keys are given as a JSON array: those in their slots, the first results
+ * of retries, and the attempts that they paid for but that fill no slot.
+ */
+export const LOCATORS_IN_RUNS = `
+  WITH chosen AS (SELECT value FROM json_each(?))
+  SELECT locator FROM slots WHERE run IN chosen
+  UNION SELECT first FROM slots WHERE run IN chosen AND first NOT NULL
+  UNION SELECT locator FROM attempts WHERE result IS NULL AND run_id IN (SELECT id FROM runs WHERE key IN chosen)`;
 
 /** The attempts in these runs, each once. */
 export function* locatorsIn(store: Store, runKeys: readonly number[]): Generator<number> {
-  using query = store.prepare<{ locator: number }, [string]>(`${LOCATORS_IN_RUNS} GROUP BY locator`);
+  using query = store.prepare<{ locator: number }, [string]>(`${LOCATORS_IN_RUNS} ORDER BY 1`);
   for (const { locator } of query.iterate(JSON.stringify(runKeys))) yield locator;
 }
 

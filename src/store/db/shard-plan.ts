@@ -1,6 +1,6 @@
 import type { EvalEntry } from "../../model/run.ts";
 import { putBlob } from "./blobs.ts";
-import type { Store } from "./store.ts";
+import type { Store } from "./connection.ts";
 
 /** What the shards of one plan cover between them. Each keeps it, so that a join knows what a missing one held. */
 export interface ShardPlan {

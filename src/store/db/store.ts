@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { UserError } from "../../model/errors.ts";
 import { VERSION } from "../../model/version.ts";
-import { connect, explained, formatOf, isBlank, type Store, useWriteAheadLog } from "./connection.ts";
+import { connect, explained, formatOf, isBlank, isUnwritable, type Store, useWriteAheadLog } from "./connection.ts";
 import { FORMAT_VERSION, SCHEMA } from "./schema.ts";
 
 export { explained, type Store };
@@ -21,12 +21,24 @@ export function readStore(root: string): Store {
   const path = storePath(root);
   if (!existsSync(path)) return createStore(":memory:");
   return explained(path, () => {
-    const store = connect(path, { readonly: true });
-    if (!isBlank(store)) return checked(store);
-    // Its creation was cut short, or is still under way.
+    try {
+      return readAt(path);
+    } catch (error) {
+      if (!isUnwritable(error) && !(error instanceof UserError && error.code === "store")) throw error;
+      const { privateCopy } = require("./private-copy.ts") as typeof import("./private-copy.ts");
+      return readAt(privateCopy(path));
+    }
+  });
+}
+
+function readAt(path: string): Store {
+  const store = connect(path, { readonly: true });
+  // Its creation was cut short, or is still under way.
+  if (isBlank(store)) {
     store.close();
     return createStore(":memory:");
-  });
+  }
+  return upToDate(store);
 }
 
 /** Opens a project's store for writing, and makes it if there is none. */
@@ -56,7 +68,7 @@ export function createStore(path: string): Store {
       .immediate();
   }
   store.run(`PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = ${LOG_BYTES / PAGE_BYTES}`);
-  return checked(store);
+  return upToDate(store);
 }
 
 const inodes = new WeakMap<Store, bigint | undefined>();
@@ -70,14 +82,17 @@ export function isRemoved(store: Store): boolean {
   return inodes.has(store) && inodes.get(store) !== inodeAt(store.filename);
 }
 
-function checked(store: Store): Store {
+/** Migrates an older store where it is, and refuses a newer one. */
+function upToDate(store: Store): Store {
   const format = formatOf(store);
   if (format === FORMAT_VERSION) return store;
   if (format < FORMAT_VERSION) {
-    throw new UserError(`The store ${store.filename} has the older format ${format} (migration-required).`, {
-      code: "migration-required",
-      fix: "Bring it up to date, keeping a backup, with: niceeval migrate",
-    });
+    // Loaded only now, since it brings every schema with it.
+    const { migrateStore } = require("./migrate.ts") as typeof import("./migrate.ts");
+    const done = migrateStore(store.filename);
+    if (done)
+      console.error(`The store was brought up to format ${FORMAT_VERSION}. The old one is kept as ${done.backup}`);
+    return store;
   }
   const producer = store.query<{ value: string }, []>("SELECT value FROM meta WHERE key = 'producer'").get()?.value;
   throw new UserError(

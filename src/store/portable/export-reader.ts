@@ -14,7 +14,9 @@ import {
 } from "./export-format.ts";
 import { fileLines } from "./file-lines.ts";
 
-export type ReadLine = { [Type in keyof Counts]: { type: Type; number: number; fields: Line<Type> } }[keyof Counts];
+export type ReadLine =
+  | { [Type in keyof Counts]: { type: Type; number: number; fields: Line<Type> } }[keyof Counts]
+  | { type: "first"; number: number; fields: { schemaVersion: number } };
 
 /** Short, so that a huge file of another kind is refused at once. */
 const MAX_FIRST_LINE_BYTES = 2 ** 16;
@@ -37,7 +39,7 @@ function objectIn(bytes: Buffer | undefined): Record<string, unknown> | null | u
   }
 }
 
-function checkFirstLine(path: string, first: Record<string, unknown> | undefined): void {
+function versionIn(path: string, first: Record<string, unknown> | undefined): number {
   if (first?.format !== EXPORT_FORMAT) {
     const found = typeof first?.format === "string" ? `has the format "${first.format}"` : "is something else";
     throw new UserError(
@@ -46,10 +48,10 @@ function checkFirstLine(path: string, first: Record<string, unknown> | undefined
     );
   }
   const { schemaVersion, producer } = parse(FirstLine, first, `${path} is damaged at line 1`, { fix: AGAIN });
-  if (schemaVersion === EXPORT_VERSION) return;
+  if (schemaVersion <= EXPORT_VERSION) return schemaVersion;
   const writer = producer ? `niceeval ${producer.version}` : "a newer niceeval";
   throw new UserError(
-    `${path} has schema version ${schemaVersion}, written by ${writer}; this is ${VERSION}, which reads version ${EXPORT_VERSION} (unsupported).`,
+    `${path} has schema version ${schemaVersion}, written by ${writer}; this is ${VERSION}, which reads up to version ${EXPORT_VERSION} (unsupported).`,
     { code: "unsupported", fix: `Use ${writer} or later.` },
   );
 }
@@ -70,7 +72,7 @@ function* checkedLines(path: string): Generator<ReadLine> {
     const raw = objectIn(bytes);
     if (raw === null) continue;
     if (stage === "first") {
-      checkFirstLine(path, raw);
+      yield { type: "first", number, fields: { schemaVersion: versionIn(path, raw) } };
       stage = "body";
       continue;
     }

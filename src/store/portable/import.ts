@@ -2,12 +2,14 @@ import type { SQLQueryBindings } from "bun:sqlite";
 import { UserError } from "../../model/errors.ts";
 import { formatLocator } from "../../model/locator.ts";
 import { Completion } from "../../model/run.ts";
+import { forgetAttempt } from "../db/journal.ts";
 import { allRuns } from "../db/reach.ts";
 import type { Store } from "../db/store.ts";
 import { beginRun, commit, publishRun } from "../db/write.ts";
+import { journalOf } from "../read/journal.ts";
 import { evalsPiece, runAt, type StoredRun } from "../read/runs.ts";
 import { collectNowAndThen } from "./export-format.ts";
-import { putEvalsPiece } from "./open-exports.ts";
+import { progressAt, putEvalsPiece } from "./open-exports.ts";
 
 type Row = Record<string, SQLQueryBindings>;
 
@@ -36,12 +38,23 @@ export function importRuns(store: Store, opened: Store, summarize: (run: StoredR
     return copied;
   }
 
-  function isNew({ locator, fingerprint }: Row): boolean {
-    const known = store.query<Row, [number]>("SELECT fingerprint FROM attempts WHERE locator = ?").get(Number(locator));
-    if (!known || known.fingerprint === fingerprint) return !known;
-    throw new UserError(`The store already has another attempt with the locator ${formatLocator(Number(locator))}.`, {
-      fix: "Nothing was imported. Import into another folder, or read the file where it is: niceeval view FILE",
-    });
+  /** The attempts that the store lacks. An unfinished record of one gives way, unless its run is going on here. */
+  const fresh = new Set<unknown>();
+  function isNew({ locator: key, run_id, fingerprint, result }: Row): boolean {
+    const locator = Number(key);
+    const known = progressAt(store, locator);
+    if (known && known.fingerprint !== fingerprint) {
+      throw new UserError(`The store already has another attempt with the locator ${formatLocator(locator)}.`, {
+        fix: "Nothing was imported. Import into another folder, or read the file where it is: niceeval view FILE",
+      });
+    }
+    if (known) {
+      const further = result !== null || journalOf(opened, locator).length > journalOf(store, locator).length;
+      if (known.finished || !further || runAt(store, String(run_id))?.state === "running") return false;
+      forgetAttempt(store, locator);
+    }
+    fresh.add(locator);
+    return true;
   }
 
   function addRun({ key, header }: StoredRun): number {
@@ -65,12 +78,10 @@ export function importRuns(store: Store, opened: Store, summarize: (run: StoredR
 
   return commit(store, () => {
     copy("blobs", "*");
-    const isUnknown = ({ locator }: Row): boolean =>
-      !store.query("SELECT 1 FROM attempts WHERE locator = ?").get(Number(locator));
-    copy("journal", "NULL AS position, locator, type, checksum, event", "", isUnknown);
     copy("attempts", "*", "", isNew);
+    copy("journal", "NULL AS position, locator, type, checksum, event", "", ({ locator }) => fresh.has(locator));
+    copy("spans", "*", "", ({ locator }) => fresh.has(locator));
     copy("acceptances", "*");
-    copy("spans", "*", "", ({ locator }) => !store.query("SELECT 1 FROM spans WHERE locator = ?").get(Number(locator)));
     return runs.map(({ run, summary }) => ({ run, added: copyRun(run, summary) }));
   });
 }

@@ -1,12 +1,13 @@
 import { constants, Database } from "bun:sqlite";
 import { UserError } from "../../model/errors.ts";
-import { EVIDENCE_KINDS } from "../../model/evidence.ts";
-import { parseLocator } from "../../model/locator.ts";
+import { formatLocator, parseLocator } from "../../model/locator.ts";
 import { packPiece, putBlob } from "../db/blobs.ts";
+import { reclassify } from "../db/reclassify.ts";
 import { SCHEMA } from "../db/schema.ts";
 import type { Store } from "../db/store.ts";
-import { addAcceptance, addAttempt, addSpans, beginRun, commit, fillSlot, publishRun } from "../db/write.ts";
+import { beginRun, commit, fillSlot, publishRun } from "../db/write.ts";
 import { runAt } from "../read/runs.ts";
+import { faultIn, putAcceptances, putAttemptLine, putEventLine } from "./attempt-lines.ts";
 import { collectNowAndThen, type Line } from "./export-format.ts";
 import { damagedAt, readExport } from "./export-reader.ts";
 
@@ -22,9 +23,6 @@ export interface OpenExports {
   files: ExportFile[];
   unreadable: { path: string; reason: string; remedy: string }[];
 }
-
-/** Not JSON, so that what was damaged where it came from reads as damaged here too. */
-const DAMAGED = "damaged";
 
 /** A nameless SQLite file, which keeps memory bounded and cannot be left behind. Bun takes `""` for `:memory:`. */
 function temporaryStore(): Store {
@@ -56,6 +54,9 @@ export function keepSummary(opened: Store, runKey: number, summary: unknown): vo
 function load(store: Store, path: string): string[] {
   const runIds: string[] = [];
   let run: RunLoader | undefined;
+  /** The attempt that events belong to. Null for one that an earlier file has given already. */
+  let attempt: number | null | undefined;
+  let version = 0;
   let last = 0;
   function check(fault: string | undefined): void {
     if (fault) throw damagedAt(path, last, fault);
@@ -63,9 +64,19 @@ function load(store: Store, path: string): string[] {
   for (const { type, number, fields } of readExport(path)) {
     last = number;
     collectNowAndThen(number);
-    if (type === "text") putBlob(store, fields.hash, fields.text);
-    else if (type === "attempt") check(loadAttempt(store, fields));
-    else if (type === "run") {
+    if (type === "first") version = fields.schemaVersion;
+    else if (type === "text") putBlob(store, fields.hash, fields.text);
+    else if (type === "attempt" || type === "unfinished") {
+      const locator = parseLocator(fields.locator) ?? 0;
+      const known = progressAt(store, locator);
+      if (known && known.fingerprint !== fields.fingerprint) check(`another attempt is also ${fields.locator}`);
+      attempt = !known || (!known.finished && type === "attempt") ? locator : null;
+      if (attempt !== null) putAttemptLine(store, locator, fields, known !== undefined);
+      putAcceptances(store, locator, fields);
+    } else if (type === "event") {
+      check(attempt === undefined ? "it comes before any attempt" : fields.invalid ? undefined : faultIn(fields.event));
+      if (typeof attempt === "number") putEventLine(store, attempt, fields);
+    } else if (type === "run") {
       check(run?.finish());
       runIds.push(fields.header.id);
       run = loadRun(store, fields);
@@ -74,30 +85,19 @@ function load(store: Store, path: string): string[] {
     else check(run.place(fields));
   }
   check(run?.finish());
+  if (version === 1) reclassify(store, runIds);
   return runIds;
 }
 
-function fingerprintAt(store: Store, locator: number): string | undefined {
-  return store
-    .query<{ fingerprint: string }, [number]>("SELECT fingerprint FROM attempts WHERE locator = ?")
-    .get(locator)?.fingerprint;
-}
-
-/** Returns what is wrong with the line, if anything. */
-function loadAttempt(store: Store, line: Line<"attempt">): string | undefined {
-  const locator = parseLocator(line.locator) ?? 0;
-  for (const { fingerprint, files, by, at } of line.acceptances ?? []) {
-    addAcceptance(store, locator, fingerprint, files, by, at);
-  }
-  const known = fingerprintAt(store, locator);
-  if (known !== undefined) return known === line.fingerprint ? undefined : `another attempt is also ${line.locator}`;
-  const textOf = (kind: keyof typeof line.evidence): string =>
-    line.invalid?.includes(kind) ? DAMAGED : (JSON.stringify(line.evidence[kind]) ?? "");
-  const result = line.result ? JSON.stringify(line.result) : DAMAGED;
-  addAttempt(store, { ...line, locator, result, evidence: EVIDENCE_KINDS.map(textOf) });
-  const spans = textOf("spans");
-  if (spans) addSpans(store, locator, spans);
-  return undefined;
+/** How far the store's record of an attempt goes. Undefined when it has none. */
+export function progressAt(store: Store, locator: number): { fingerprint: string; finished: number } | undefined {
+  return (
+    store
+      .query<{ fingerprint: string; finished: number }, [number]>(
+        "SELECT fingerprint, result NOT NULL AS finished FROM attempts WHERE locator = ?",
+      )
+      .get(locator) ?? undefined
+  );
 }
 
 /** Takes the lines that follow a run's own. What it returns is what is wrong with them, if anything. */
@@ -120,13 +120,14 @@ function loadRun(store: Store, { header, evals, completion, completedAt, git }: 
       for (const entry of line.evals) evalIds.add(entry.id);
       if (line.evals.length > 0) listed.push(JSON.stringify(line.evals).slice(1, -1));
     },
-    place({ evalId, attempt, origin, reason, locator: name }) {
-      const locator = parseLocator(name) ?? 0;
+    place({ evalId, attempt, origin, reason, ...named }) {
+      const [locator = 0, first] = [named.locator, named.first].map((name) => parseLocator(name ?? ""));
       if (!evalIds.has(evalId) || attempt >= config.attempts) return `its run has no slot ${evalId} #${attempt}`;
-      if (fingerprintAt(store, locator) === undefined) return `the attempt ${name} is missing`;
+      const missing = [locator, first].find((key) => key !== undefined && !progressAt(store, key)?.finished);
+      if (missing !== undefined) return `the attempt ${formatLocator(missing)} is missing`;
       if (store.query("SELECT 1 FROM slots WHERE run = ? AND eval_id = ? AND attempt = ?").get(key, evalId, attempt))
         return;
-      fillSlot(store, key, { experimentId, evalId, attempt, locator, origin, reason: reason ?? undefined });
+      fillSlot(store, key, { experimentId, evalId, attempt, locator, origin, reason: reason ?? undefined, first });
       return undefined;
     },
     finish() {

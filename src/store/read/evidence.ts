@@ -1,4 +1,4 @@
-import type { Evidence, EvidenceKind, Span } from "../../model/attempt.ts";
+import type { Evidence, Span } from "../../model/attempt.ts";
 import { FINAL_KINDS, type FinalKind } from "../../model/evidence.ts";
 import { type Fingerprint, splitFingerprint } from "../../model/fingerprint.ts";
 import { getBlob, unpackPiece } from "../db/blobs.ts";
@@ -54,7 +54,7 @@ export function evidenceOf(store: Store, locator: number): ReadEvidence {
   return ((kind) => (known[kind] ??= read(kind))) as ReadEvidence;
 }
 
-export function readEvidence<Kind extends EvidenceKind>(
+export function readEvidence<Kind extends keyof EveryPiece>(
   store: Store,
   locator: number,
   kind: Kind,

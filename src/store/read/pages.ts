@@ -1,6 +1,6 @@
 // Reads that only the viewer makes.
 
-import type { Store } from "../db/store.ts";
+import type { Store } from "../db/connection.ts";
 import { runAt } from "./runs.ts";
 
 /** The first evals, by id, that have a result in a run. */

@@ -2,8 +2,8 @@ import { UserError } from "../../model/errors.ts";
 import type { Completion, EvalEntry, GitState, RunHeader } from "../../model/run.ts";
 import { isAlive } from "../../platform/owner.ts";
 import { unpackPiece } from "../db/blobs.ts";
+import { SALVAGE, type Store } from "../db/connection.ts";
 import { parseIfSound } from "../db/intact.ts";
-import type { Store } from "../db/store.ts";
 
 export interface StoredRun {
   key: number;
@@ -30,7 +30,7 @@ const RUN_COLUMNS = "key, id, experiment_id, header, owner, completion, complete
 export function damagedRun(id: string): UserError {
   return new UserError(`The record of run ${id} is damaged (core-invalid).`, {
     code: "core-invalid",
-    fix: "Its attempts can still be read by their locators, and other runs with: niceeval show --run ID",
+    fix: `Its attempts can still be read by their locators, and other runs with: niceeval show --run ID\n${SALVAGE}`,
   });
 }
 

@@ -1,0 +1,31 @@
+// Stores an attempt that arrives all at once, from an export or from an older store.
+import type { AttemptResult, Evidence } from "../../model/attempt.ts";
+import { FINAL_KINDS } from "../../model/evidence.ts";
+import type { Store } from "./connection.ts";
+import { type AttemptIdentity, appendDamagedEvent, appendEvent, finishAttempt } from "./journal.ts";
+
+/** Stands for what was damaged where it came from. It is not JSON, so it reads as damaged here too. */
+export const DAMAGED = "damaged";
+
+type OrDamaged<T> = { [Kind in keyof T]?: T[Kind] | typeof DAMAGED };
+export type WholeEvidence = OrDamaged<Evidence>;
+
+export function textOf(value: unknown): string | undefined {
+  return value === DAMAGED ? DAMAGED : JSON.stringify(value);
+}
+
+export function addWholeAttempt(
+  store: Store,
+  identity: AttemptIdentity,
+  result: AttemptResult | typeof DAMAGED,
+  evidence: WholeEvidence,
+): void {
+  const { locator } = identity;
+  const { turns = [], judge = [] } = evidence;
+  if (turns === DAMAGED) appendDamagedEvent(store, locator, "turn");
+  else for (const [index, turn] of turns.entries()) appendEvent(store, locator, { type: "turn", index, turn });
+  if (judge === DAMAGED) appendDamagedEvent(store, locator, "judge-answer");
+  else for (const [index, call] of judge.entries()) appendEvent(store, locator, { type: "judge-answer", index, call });
+  const pieces = Object.fromEntries(FINAL_KINDS.map((kind) => [kind, textOf(evidence[kind])]));
+  finishAttempt(store, identity, textOf(result) ?? DAMAGED, pieces);
+}
