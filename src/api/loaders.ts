@@ -1,1 +1,1 @@
-export { loadCsv, loadJson, loadJsonl, loadText, loadYaml } from "../project/loaders/load.ts";
+export { loadCsv, loadJson, loadJsonl, loadParquet, loadText, loadXlsx, loadYaml } from "../project/loaders/load.ts";

@@ -1,5 +1,13 @@
-import { type CsvRow, isFilled, rowsOf } from "./csv-rows.ts";
+import { type CsvRow, rowsOf } from "./csv-rows.ts";
 import { type DataFile, faultAt, quoted } from "./data-file.ts";
+import { isFilled, MAX_TITLES, titlesIn } from "./table.ts";
+
+export interface CsvOptions {
+  /** The names of the columns, for a file that has no header. */
+  columns?: readonly string[];
+  /** Whether quotes enclose cells. With `false` they are text like any other. */
+  quotes?: boolean;
+}
 
 export interface CsvLayout {
   delimiter: string;
@@ -9,18 +17,23 @@ export interface CsvLayout {
 
 const DELIMITERS = [",", ";", "\t", "|"];
 const SAMPLE_LENGTH = 256 * 1024;
-export const MAX_TITLES = 3;
 
 /** Finds the delimiter and the header from the start of the file, and throws where two readings are equally good. */
-export function layoutOf(file: DataFile): CsvLayout {
+export function layoutOf(file: DataFile, { columns, quotes }: CsvOptions): CsvLayout {
   const sample = file.text.slice(0, SAMPLE_LENGTH);
   // Excel's own way to name the delimiter.
   const declared = /^"?sep=([,;\t|])"?$/m.exec(sample.slice(0, 8))?.[1];
+  if (declared && columns) return { delimiter: declared, titles: 1 };
   const [best, second] = (declared ? [declared] : DELIMITERS)
-    .flatMap((delimiter) => reading(rowsOf(sample, delimiter), delimiter) ?? [])
+    .flatMap((delimiter) => {
+      const rows = rowsOf(sample, delimiter, quotes);
+      const bareQuotes = delimiter === "\t" && quotes === undefined && rows.at(-1)?.badQuote !== undefined;
+      const literal = bareQuotes ? reading(rowsOf(sample, delimiter, false), delimiter, columns) : undefined;
+      return (literal?.fit === 1 ? literal : reading(rows, delimiter, columns)) ?? [];
+    })
     .sort(bestFirst);
   if (!best) {
-    if (/^\n*(# |```|\S+ .+\n\n.+\n.)/.test(sample)) {
+    if (!columns && /^\n*(# |```|\S+ .+\n\n.+\n.)/.test(sample)) {
       const cause = "this could be a title or the header, since the table has only one column.";
       throw faultAt(file, sample.search(/./), cause, "Start the file with the header, and the rows straight below it.");
     }
@@ -54,15 +67,13 @@ function bestFirst(a: Reading, b: Reading): number {
 }
 
 /** How the rows read as a table of several columns, if they do. */
-function reading(rows: CsvRow[], delimiter: string): Reading | undefined {
-  const wide = rows.findIndex(({ cells }) => cells.filter(isFilled).length > 1);
-  // A title does not start to the right of its table. A header does, above an unnamed column of row numbers.
-  const start = (row: CsvRow | undefined): number => row?.cells.findIndex(isFilled) ?? 0;
-  const titles = wide > 0 && start(rows[wide - 1]) > start(rows[wide]) ? wide - 1 : wide;
+function reading(rows: CsvRow[], delimiter: string, columns: CsvOptions["columns"]): Reading | undefined {
+  const titles = columns ? 0 : titlesIn(rows);
   const header = rows[titles];
-  if (!header || titles > MAX_TITLES) return undefined;
+  if (!header || titles > MAX_TITLES || (columns && Math.min(columns.length, header.cells.length) < 2))
+    return undefined;
 
-  const width = header.cells.length;
+  const width = (columns ?? header.cells).length;
   const table = rows.slice(titles);
   const fit = table.filter(({ cells }) => cells.length >= width && !cells.slice(width).some(isFilled)).length;
   if (titles > 0 && (fit < 2 || fit * 2 <= table.length)) return undefined;

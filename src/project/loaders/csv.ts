@@ -1,80 +1,40 @@
-import { clip } from "../../secrets/mask.ts";
-import { layoutOf, MAX_TITLES } from "./csv-layout.ts";
-import { type CsvRow, isFilled, rowsOf } from "./csv-rows.ts";
-import { type DataFile, faultAt, type Parsed, quoted } from "./data-file.ts";
+import { type CsvOptions, layoutOf } from "./csv-layout.ts";
+import { type CsvRow, rowsOf } from "./csv-rows.ts";
+import { type DataFile, faultAt, type Parsed } from "./data-file.ts";
+import { QUOTING, readTable } from "./table.ts";
 
-const QUOTING =
-  'Put double quotes around a cell that holds a delimiter, a quote or a line break, and write " in it as "".';
-
-export function readCsv(file: DataFile): Parsed<Record<string, string>[]> {
-  const { delimiter, titles } = layoutOf(file);
-  const all = rowsOf(file.text, delimiter);
-  const badQuote = all.at(-1)?.badQuote;
+export function readCsv(file: DataFile, options: CsvOptions): Parsed<Record<string, string>[]> {
+  const { delimiter, titles } = layoutOf(file, options);
+  const rows =
+    delimiter === "\t" && options.quotes === undefined
+      ? tabbedRows(file, titles)
+      : rowsOf(file.text, delimiter, options.quotes);
+  const badQuote = rows.at(-1)?.badQuote;
   if (badQuote !== undefined) {
-    throw faultAt(file, badQuote, "a quoted cell starts here, and does not end with its closing quote.", QUOTING);
+    const fix = `${QUOTING}\nIf quotes in this file are only text, load it with: { quotes: false }`;
+    throw faultAt(file, badQuote, "a quoted cell starts here, and does not end with its closing quote.", fix);
   }
-  const header = all[titles];
-  if (!header) throw faultAt(file, 0, "there is no header row.");
-  const rows = all.slice(titles + 1);
-  const names = namesOf(file, header);
-  const padded = names.length > 1 && header.cells.slice(1).every((cell) => cell.startsWith(" "));
-
-  // Blank cells past the header are harmless when every row has them. In one row alone, they may be its cells shifted.
-  const even = rows.every(({ cells }) => cells.length === rows[0]?.cells.length);
-  const least = names.findLastIndex(isFilled) + 1;
-
-  const value = rows.map(({ cells, offset }) => {
-    if (cells.length < least || (cells.length > names.length && (!even || cells.slice(names.length).some(isFilled)))) {
-      const cause = `this row has ${cells.length} ${cells.length === 1 ? "cell" : "cells"}, and the header has ${names.length}.`;
-      throw faultAt(file, offset, cause, cells.length < least ? `Give every row all its cells. ${QUOTING}` : QUOTING);
-    }
-    if (names.length > 1 && names.every((name, column) => name === cells[column]?.trim())) {
-      throw faultAt(file, offset, "the header is repeated here.", "Remove this row.");
-    }
-    const row: Record<string, string> = {};
-    for (let column = 0; column < names.length; column++) {
-      const name = names[column] ?? "";
-      const cell = cells[column] ?? "";
-      if (padded && /^ +"/.test(cell)) {
-        throw faultAt(file, offset, "there is a space before an opening quote.", "Remove the space.");
-      }
-      // Data frames are saved with their row numbers in an unnamed first column.
-      if (name || (column === 0 && isFilled(cell))) row[name] = padded ? cell.trim() : cell;
-      else if (isFilled(cell)) {
-        throw faultAt(
-          file,
-          offset,
-          `column ${column + 1} holds ${quoted(cell)} but has no header.`,
-          "Name that column.",
-        );
-      }
-    }
-    return row;
-  });
-  return {
-    value,
-    offsetOf: ([row]) => rows[row as number]?.offset ?? 0,
-    adviceOn: (field) => (typeof field === "string" ? missingColumn(field, names, rows) : undefined),
-  };
+  return readTable(file, rows.slice(titles), options.columns);
 }
 
-/** Nothing in a file of one column tells a title from the header. Only the schema does, by asking for a later row. */
-function missingColumn(field: string, names: string[], rows: CsvRow[]): string | undefined {
-  if (names.includes(field)) return undefined;
-  const below = rows.slice(0, MAX_TITLES).some(({ cells }) => cells[0]?.trim() === field);
-  if (names.length === 1 && below)
-    return `${quoted(names[0] ?? "")} was read as the header. If it is a title, remove it.`;
-  return `There is no such column. The header has: ${clip(names.map(quoted).join(", "), 400)}`;
-}
+/** Spreadsheets put quotes around awkward cells of a tab-separated file. Most other programs write each cell as it is. */
+function tabbedRows(file: DataFile, titles: number): CsvRow[] {
+  const unquoted = rowsOf(file.text, "\t");
+  if (!file.text.includes('"')) return unquoted;
+  const literal = rowsOf(file.text, "\t", false);
+  const width = literal[titles]?.cells.length ?? 0;
+  if (width < 2 || literal.slice(titles).some(({ cells }) => cells.length !== width)) return unquoted;
 
-function namesOf(file: DataFile, { cells, offset }: CsvRow): string[] {
-  const names = cells.map((cell) => cell.trim());
-  // On a plain object this key sets the prototype, so its column would vanish.
-  if (names.includes("__proto__")) throw faultAt(file, offset, "a column cannot be named __proto__.", "Rename it.");
-  const seen = new Set<string>();
-  for (const name of names.filter(isFilled)) {
-    if (seen.has(name)) throw faultAt(file, offset, `two columns are named ${quoted(name)}.`, "Rename one of them.");
-    seen.add(name);
+  if (unquoted.at(-1)?.badQuote !== undefined) {
+    // A doubled quote inside a quoted cell shows that the file is quoted after all, and broken.
+    return literal.some(({ cells }) => cells.some((cell) => /^".*"".*"$/.test(cell))) ? unquoted : literal;
   }
-  return names;
+  const swallowed = literal.findIndex(({ offset }, index) => offset !== unquoted[index]?.offset);
+  if (swallowed < 0) return unquoted;
+  throw faultAt(
+    file,
+    literal[swallowed - 1]?.offset ?? 0,
+    "a quote opens here and closes on a later line, yet each of those lines is a whole row.",
+    "If the quotes are only text, load it with { quotes: false }. If this is one cell of several lines, with { quotes: true }.",
+  );
 }

@@ -1,12 +1,15 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { UserError } from "../../model/errors.ts";
-import { contentHash } from "../../model/hash.ts";
 import { projectFile } from "../files.ts";
-import { type DataFile, decode, faultAt, type Parsed, readBytes } from "./data-file.ts";
-import { readJson, readJsonl } from "./json.ts";
-import { validate, validateRows } from "./validate.ts";
+import type { CsvOptions } from "./csv-layout.ts";
+import { FORMATS, type Format } from "./formats.ts";
+import { optionsOf, readFile } from "./read-file.ts";
+import type { SheetOptions } from "./xlsx.ts";
 
 type Schema<Output> = StandardSchemaV1<unknown, Output>;
+
+/** A loader's second argument: a schema, or options of which a schema is one. */
+type Settings<Output, Options = unknown> = Schema<Output> | ({ schema?: Schema<Output> } & Options);
 
 /**
  * Reads a JSON file. A path that starts with `./` or `../` is relative to the eval file, and any other to the project
@@ -15,8 +18,8 @@ type Schema<Output> = StandardSchemaV1<unknown, Output>;
  * @example
  * const cases = await loadJson("./cases.json", z.array(z.object({ id: z.string(), question: z.string() })));
  */
-export function loadJson<Value = unknown>(path: string | URL, schema?: Schema<Value>): Promise<Value> {
-  return load("loadJson", path, schema, (file) => readJson(filled(file)), validate);
+export function loadJson<Value = unknown>(path: string | URL, settings?: Settings<Value>): Promise<Value> {
+  return load(FORMATS.json, path, settings);
 }
 
 /**
@@ -25,8 +28,8 @@ export function loadJson<Value = unknown>(path: string | URL, schema?: Schema<Va
  * @example
  * const cases = await loadJsonl("data/cases.jsonl", z.object({ id: z.string(), question: z.string() }));
  */
-export function loadJsonl<Row = unknown>(path: string | URL, schema?: Schema<Row>): Promise<Row[]> {
-  return load("loadJsonl", path, schema, (file) => readJsonl(filled(file)), validateRows);
+export function loadJsonl<Row = unknown>(path: string | URL, settings?: Settings<Row>): Promise<Row[]> {
+  return load(FORMATS.jsonl, path, settings);
 }
 
 /**
@@ -35,8 +38,8 @@ export function loadJsonl<Row = unknown>(path: string | URL, schema?: Schema<Row
  * @example
  * const { cases } = await loadYaml("./cases.yaml", z.object({ cases: z.array(z.string()) }));
  */
-export function loadYaml<Value = unknown>(path: string | URL, schema?: Schema<Value>): Promise<Value> {
-  return load("loadYaml", path, schema, async (file) => (await import("./yaml.ts")).readYaml(filled(file)), validate);
+export function loadYaml<Value = unknown>(path: string | URL, settings?: Settings<Value>): Promise<Value> {
+  return load(FORMATS.yaml, path, settings);
 }
 
 /**
@@ -45,9 +48,39 @@ export function loadYaml<Value = unknown>(path: string | URL, schema?: Schema<Va
  *
  * @example
  * const cases = await loadCsv("./cases.csv", z.object({ question: z.string(), total: z.coerce.number() }));
+ * const headerless = await loadCsv("./mgsm.tsv", { columns: ["question", "answer"] });
  */
-export function loadCsv<Row = Record<string, string>>(path: string | URL, schema?: Schema<Row>): Promise<Row[]> {
-  return load("loadCsv", path, schema, async (file) => (await import("./csv.ts")).readCsv(filled(file)), validateRows);
+export function loadCsv<Row = Record<string, string>>(
+  path: string | URL,
+  settings?: Settings<Row, CsvOptions>,
+): Promise<Row[]> {
+  return load(FORMATS.csv, path, settings);
+}
+
+/**
+ * Reads a sheet of an Excel workbook as `loadCsv` would read it saved as CSV. `schema` describes one row.
+ *
+ * @example
+ * const cases = await loadXlsx("./cases.xlsx", { sheet: "Refunds" });
+ */
+export function loadXlsx<Row = Record<string, string>>(
+  path: string | URL,
+  settings?: Settings<Row, SheetOptions>,
+): Promise<Row[]> {
+  return load(FORMATS.xlsx, path, settings);
+}
+
+/**
+ * Reads a Parquet file as one object a row. `schema` describes one row.
+ *
+ * @example
+ * const cases = await loadParquet("data/test.parquet", z.object({ question: z.string(), answer: z.number() }));
+ */
+export function loadParquet<Row = Record<string, unknown>>(
+  path: string | URL,
+  settings?: Settings<Row>,
+): Promise<Row[]> {
+  return load(FORMATS.parquet, path, settings);
 }
 
 /**
@@ -56,35 +89,21 @@ export function loadCsv<Row = Record<string, string>>(path: string | URL, schema
  * @example
  * const policy = await loadText("./policy.md");
  */
-export function loadText<Value = string>(path: string | URL, schema?: Schema<Value>): Promise<Value> {
-  return load("loadText", path, schema, async ({ text }) => ({ value: text, offsetOf: () => 0 }), validate);
+export function loadText<Value = string>(path: string | URL, settings?: Settings<Value>): Promise<Value> {
+  return load(FORMATS.text, path, settings);
 }
 
-async function load<Raw, Result>(
-  loader: string,
-  path: string | URL,
-  schema: StandardSchemaV1 | undefined,
-  read: (file: DataFile) => Promise<Parsed<Raw>>,
-  check: (file: DataFile, parsed: Parsed<Raw>, schema: StandardSchemaV1) => Promise<unknown>,
-): Promise<Result> {
+async function load<Result>(format: Format, path: string | URL, settings: unknown): Promise<Result> {
   if (!(typeof path === "string" || (path instanceof URL && path.protocol === "file:"))) {
-    throw new UserError(`${loader} takes a path or a file URL.`);
+    throw new UserError(`${format.loader} takes a path or a file URL.`);
   }
-  if (schema !== undefined && !schema?.["~standard"]) {
-    throw new UserError(`The second argument of ${loader} is not a schema.`, {
-      fix: "Pass a Standard Schema, such as one made with zod, or leave it out.",
-    });
-  }
+  const options = optionsOf(
+    format,
+    settings,
+    `The second argument of ${format.loader} is not a schema, nor its options`,
+  );
   const source = projectFile(path);
-  const bytes = await readBytes(source.path);
-  const file = decode(source.path, bytes);
-  const parsed = await read(file);
-  const value = schema ? await check(file, parsed, schema) : parsed.value;
-  source.used(contentHash(bytes), value);
+  const { hash, value } = await readFile(format, source.path, options);
+  source.used(hash, value);
   return value as Result;
-}
-
-function filled(file: DataFile): DataFile {
-  if (!/\S/.test(file.text)) throw faultAt(file, 0, "the file is empty.");
-  return file;
 }

@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import * as z from "zod";
-import { type DataFile, faultAt, type Parsed } from "./data-file.ts";
+import { type DataSource, faultAt, type Parsed } from "./data-file.ts";
 
 type Issue = StandardSchemaV1.Issue;
 
@@ -8,7 +8,7 @@ const pathOf = (issue: Issue | undefined): PropertyKey[] =>
   issue?.path?.map((step) => (typeof step === "object" ? step.key : step)) ?? [];
 
 /** Checks the whole value. */
-export async function validate(file: DataFile, parsed: Parsed, schema: StandardSchemaV1): Promise<unknown> {
+export async function validate(file: DataSource, parsed: Parsed, schema: StandardSchemaV1): Promise<unknown> {
   const result = await schema["~standard"].validate(parsed.value);
   if (!result.issues) return result.value;
   const path = pathOf(result.issues[0]);
@@ -17,7 +17,7 @@ export async function validate(file: DataFile, parsed: Parsed, schema: StandardS
 
 /** Checks each row. A schema of the whole list is understood too, by its refusing a row outright and taking the list. */
 export async function validateRows(
-  file: DataFile,
+  file: DataSource,
   parsed: Parsed<unknown[]>,
   schema: StandardSchemaV1,
 ): Promise<unknown> {
@@ -43,7 +43,13 @@ export async function validateRows(
   return rows;
 }
 
-function misfit(file: DataFile, offset: number, path: PropertyKey[], [issue]: readonly Issue[], parsed: Parsed): Error {
+function misfit(
+  file: DataSource,
+  offset: number,
+  path: PropertyKey[],
+  [issue]: readonly Issue[],
+  parsed: Parsed,
+): Error {
   const field = path.length > 0 ? `${z.core.toDotPath(path)}: ` : "";
   const cause = `${field}${issue?.message.replace(/^Invalid input: /, "")}`;
   return faultAt(
