@@ -1,6 +1,7 @@
 // Nothing checks a project's types before it runs, and a slip in an argument would make most of these pass on anything.
 import { UserError } from "../model/errors.ts";
 import { AgentEvent } from "../model/events.ts";
+import { requireExpectation } from "../scoring/expectation.ts";
 import { callName, type Finding, written } from "../scoring/finding.ts";
 import type { Scope } from "../scoring/scope.ts";
 import type { ToolFilter } from "../scoring/tool-checks.ts";
@@ -10,7 +11,7 @@ import type { Attempt } from "./attempt.ts";
 /** Gives the assertion's name, if its argument fits. */
 export function argument(method: string, value: unknown, fits: boolean, wanted: string): string {
   if (fits) return callName(method, value);
-  throw new UserError(`${method}() needs ${wanted}, and was given ${written(value)}.`);
+  throw new UserError(`${method}() needs ${wanted}, and was given ${written(value)}.`, { code: "no-expectation" });
 }
 
 const isName = (name: unknown): boolean => typeof name === "string" && name !== "";
@@ -22,12 +23,20 @@ export const listed = (method: string, names: readonly string[]): string =>
 
 function requireKnown(method: string, noun: string, word: string, known: readonly string[]): void {
   if (known.includes(word)) return;
-  throw new UserError(`${method}: unknown ${noun} ${written(word)}. Did you mean "${nearest(String(word), known)}"?`);
+  throw new UserError(`${method}: unknown ${noun} ${written(word)}. Did you mean "${nearest(String(word), known)}"?`, {
+    code: "bad-argument",
+  });
 }
 
-export function requireFilter(method: string, filter: object, keys: readonly string[]): void {
+export function requireKeys(method: string, filter: object, keys: readonly string[]): void {
   argument(method, filter, filter?.constructor === Object, `an object with ${keys.join(", ")}`);
   for (const key of Object.keys(filter)) requireKnown(`${method}()`, "key", key, keys);
+}
+
+/** A term that is missing would be left out, and the filter would then fit more than was meant. */
+export function requireFilter(method: string, filter: object, keys: readonly string[]): void {
+  requireKeys(method, filter, keys);
+  for (const [key, term] of Object.entries(filter)) requireExpectation(`${method}()`, term, key);
   const { status, count } = filter as ToolFilter;
   if (status !== undefined)
     requireKnown(`${method}()`, "status", status, ["completed", "failed", "rejected", "pending"]);

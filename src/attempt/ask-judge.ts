@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { JudgeCall } from "../model/attempt.ts";
 import { UserError } from "../model/errors.ts";
+import { contentHash } from "../model/hash.ts";
+import type { Usage } from "../model/turn.ts";
 import { priced } from "../providers/cost.ts";
 import { backoffMs, Throttle } from "../providers/throttle.ts";
 import type { Finding } from "../scoring/finding.ts";
@@ -27,39 +29,101 @@ export async function grade(
   const { expected } = question;
   const prompt = promptOf(question, subject);
   try {
-    const { answer } = await askJudge(attempt, name, prompt, settings);
-    return { expected, ...question.score(answer, prompt) };
+    return {
+      expected,
+      ...(await askJudge(attempt, name, prompt, (answer) => question.score(answer, prompt), settings)),
+    };
   } catch (error) {
     attempt.signal.throwIfAborted();
     if (!(error instanceof UserError)) throw error;
-    return { score: null, expected, reason: error.message, code: error.code, fix: error.fix };
+    return { score: null, expected, reason: error.message, code: error.code, fix: error.fix, outside: error.outside };
   }
 }
 
-/** Gives the judge's answer and the record of the call, and accounts for its cost. Throws a `UserError` without an answer. */
-export async function askJudge(
+/**
+ * Gives what `read` makes of the judge's answer, and records the call and its cost. It throws a `UserError` when there
+ * is no answer, as `read` must for one that it cannot use.
+ */
+export async function askJudge<T>(
   attempt: Attempt,
   name: string,
   prompt: string,
+  read: (answer: string, call: JudgeCall) => T,
   settings?: JudgeSettings,
-): Promise<{ answer: string; call: JudgeCall }> {
-  const { clock, signal, judgeCalls, plan } = attempt;
-  const endpoint = resolveJudge([settings, ...plan.judge]);
-  const call: JudgeCall = { name, model: endpoint.model, startMs: 0, durationMs: 0 };
+): Promise<T> {
+  try {
+    const endpoint = resolveJudge([settings, ...attempt.plan.judge]);
+    const { model, url, temperature } = endpoint;
+    const request = contentHash(JSON.stringify([url.origin, url.pathname, model, temperature, prompt]));
+    const call: JudgeCall = { name, model, request, startMs: attempt.clock.now(), durationMs: 0 };
+    const answer = recordedAnswer(attempt, call) ?? (await paidAnswer(attempt, endpoint, prompt, call));
+    try {
+      if (typeof answer !== "string") throw answer;
+      const value = read(answer, call);
+      call.answer = answer;
+      return value;
+    } finally {
+      record(attempt, call);
+    }
+  } catch (error) {
+    if (!(error instanceof UserError) || attempt.signal.aborted) throw error;
+    const { message, code, fix } = error;
+    throw new UserError(message, { code, fix, outside: code === "budget-exhausted" ? "stopped" : "judge" });
+  }
+}
 
-  const { answer, usage } = await withRetries(attempt, endpoint, async () => {
-    // Recorded first, so that a request that is cut off counts as an unknown cost and not as none.
-    call.startMs = clock.now();
-    judgeCalls.push(call);
-    const result = await complete(endpoint, prompt, signal);
-    call.durationMs = clock.since(call.startMs);
-    if ("error" in result) judgeCalls.splice(judgeCalls.indexOf(call), 1);
-    return result;
-  });
-  call.usage = usage && (await priced(usage, endpoint.model, plan.config.pricing));
-  if (usage || typeof answer === "string") attempt.spent(call.usage);
-  if (typeof answer !== "string") throw answer;
-  return { answer, call };
+export function record(attempt: Attempt, call: JudgeCall): void {
+  attempt.emit({ type: "judge-answer", index: attempt.judgeCalls.push(call) - 1, call });
+}
+
+export const FREE: Usage = { inputTokens: 0, outputTokens: 0, costUSD: 0 };
+
+const served = new WeakSet<JudgeCall>();
+
+/** Each recorded answer is served once, so a question that is asked three times keeps three opinions. */
+function recordedAnswer({ job }: Attempt, call: JudgeCall): string | undefined {
+  const recorded = job.replay?.judge.find(
+    (earlier) => earlier.request === call.request && earlier.answer !== undefined && !served.has(earlier),
+  );
+  if (!recorded) return undefined;
+  served.add(recorded);
+  Object.assign(call, { usage: FREE, reused: true });
+  return recorded.answer;
+}
+
+/** It throws when the judge did no work. */
+async function paidAnswer(
+  attempt: Attempt,
+  endpoint: JudgeEndpoint,
+  prompt: string,
+  call: JudgeCall,
+): Promise<Completion["answer"]> {
+  const { clock, signal, openJudgeCalls } = attempt;
+  if (attempt.job.budgeted) await attempt.admit("judge");
+  let inFlight = false;
+  /** A request that is cut off counts as an unknown cost, and not as none. */
+  const end = (): void => {
+    if (!openJudgeCalls.delete(end)) return;
+    if (inFlight) record(attempt, Object.assign(call, { durationMs: clock.since(call.startMs) }));
+    attempt.spent("judge", undefined, inFlight ? "failed" : "refused");
+  };
+  openJudgeCalls.add(end);
+  try {
+    const { answer, usage } = await withRetries(attempt, endpoint, async () => {
+      call.startMs = clock.now();
+      inFlight = true;
+      const result = await complete(endpoint, prompt, signal);
+      inFlight = !("error" in result);
+      call.durationMs = clock.since(call.startMs);
+      return result;
+    });
+    call.usage = usage && (await priced(usage, endpoint.model, attempt.plan.config.pricing));
+    if (openJudgeCalls.delete(end))
+      attempt.spent("judge", call.usage, typeof answer === "string" ? "answered" : "failed");
+    return answer;
+  } finally {
+    end();
+  }
 }
 
 /** Waiting does not count toward the attempt's timeout. */

@@ -1,12 +1,14 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { AssertionRecord } from "../model/attempt.ts";
 import type { SourceLocation } from "../model/errors.ts";
+import { checkIn } from "../platform/event-loop.ts";
 import { callSite } from "../project/call-site.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { thrownMiss } from "../scoring/assertion-error.ts";
 import type { Finding } from "../scoring/finding.ts";
-import { GATE, Graded, type Grading } from "../scoring/grading.ts";
+import { GATE, Graded, type Grading, JUDGED } from "../scoring/grading.ts";
 import { type Attempt, Stopped } from "./attempt.ts";
+import { Measures } from "./measures.ts";
 
 export type Evaluate = () => Finding | Promise<Finding>;
 
@@ -20,6 +22,10 @@ export class AssertionHandle extends Graded<AssertionHandle> {
   finding: Finding | undefined;
   /** @internal */
   readonly at: SourceLocation | undefined;
+  /** @internal */
+  kind: Finding["kind"];
+  /** @internal For one that was put off: finds a miss that no later turn could make good. */
+  missSoFar: (() => Finding | undefined) | undefined;
   readonly #group = currentGroup.getStore();
   readonly #attempt: Attempt;
   readonly #name: string;
@@ -54,6 +60,14 @@ export class AssertionHandle extends Graded<AssertionHandle> {
   }
 
   /** @internal */
+  protected async result(): Promise<JudgeResult> {
+    await this.start();
+    this.#attempt.answerRead = true;
+    if (!this.finding) throw new Stopped(`${this.#name} could not be evaluated, which ends the test.`);
+    return { score: this.finding.score, reason: this.finding.reason };
+  }
+
+  /** @internal */
   stopOnMiss(): void {
     const outcome = this.record()?.outcome;
     if (outcome === "passed" || (outcome === "unavailable" && this.grading.optional)) return;
@@ -71,6 +85,7 @@ export class AssertionHandle extends Graded<AssertionHandle> {
       if (found instanceof Promise) {
         this.#evaluating = found.then(
           (finding) => {
+            checkIn(this.#attempt);
             this.finding = finding;
           },
           (error) => this.#threw(error),
@@ -79,6 +94,8 @@ export class AssertionHandle extends Graded<AssertionHandle> {
     } catch (error) {
       this.#threw(error);
       if (!this.finding) throw error;
+    } finally {
+      checkIn(this.#attempt);
     }
     return this.finding ? undefined : this.#evaluating;
   }
@@ -96,7 +113,7 @@ export class AssertionHandle extends Graded<AssertionHandle> {
   /** @internal Undefined if it was never evaluated. */
   record(): AssertionRecord | undefined {
     if (!this.finding) return undefined;
-    const { score, expected, received, reason, tests } = this.finding;
+    const { score, expected, received, reason, tests, kind = this.kind } = this.finding;
     const { severity, threshold, marked, label, optional, points } = this.grading;
     const outcome = score === null ? "unavailable" : score < (threshold ?? 0) ? "failed" : "passed";
     return {
@@ -112,15 +129,35 @@ export class AssertionHandle extends Graded<AssertionHandle> {
       received,
       reason,
       tests,
+      kind,
       file: this.at?.file,
       line: this.at?.line,
     };
   }
 }
 
+/** What an awaited judge call gives. */
+export interface JudgeResult {
+  /** From 0 to 1. Null when the judge gave no answer. */
+  score: number | null;
+  reason: string | undefined;
+}
+
+/** A question to the judge. Await it to use its score in the test. */
+export class JudgeHandle extends AssertionHandle implements PromiseLike<JudgeResult> {
+  // biome-ignore lint/suspicious/noThenProperty: it is meant to be awaited, and to take modifiers first.
+  then<Fulfilled = JudgeResult, Rejected = never>(
+    onFulfilled?: ((result: JudgeResult) => Fulfilled | PromiseLike<Fulfilled>) | null,
+    onRejected?: ((error: unknown) => Rejected | PromiseLike<Rejected>) | null,
+  ): Promise<Fulfilled | Rejected> {
+    return this.result().then(onFulfilled, onRejected);
+  }
+}
+
 /** The assertions of one attempt, in the order they were written. */
 export class Assertions {
   handles: AssertionHandle[] = [];
+  readonly measures = new Measures();
 
   constructor(readonly attempt: Attempt) {}
 
@@ -139,6 +176,14 @@ export class Assertions {
     return handle;
   }
 
+  /** Makes an assertion that the judge decides. It waits as `later` does, until it is started. */
+  judged(name: string, evaluate: Evaluate): JudgeHandle {
+    this.attempt.requireUngraded(name);
+    const handle = new JudgeHandle(this.attempt, name, evaluate, JUDGED, callSite());
+    this.handles.push(handle);
+    return handle;
+  }
+
   /** Evaluates what was put off, unless the attempt has errored, and waits for what is under way. */
   async settle(): Promise<void> {
     // An evaluation may itself assert, so the list can grow.
@@ -147,6 +192,11 @@ export class Assertions {
       done = this.handles.length;
       await Promise.all(due.map((handle) => handle.start()));
     }
+  }
+
+  /** For a test that was cut short: what the agent has already done wrong stays a miss. */
+  keepMissesSoFar(): void {
+    for (const handle of this.handles) if (handle.waiting) handle.finding = handle.missSoFar?.();
   }
 
   dropWaiting(): void {

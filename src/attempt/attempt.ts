@@ -1,16 +1,17 @@
 import type { Agent } from "../agents/agent.ts";
 import type { AttemptError, Diagnostic, FileChange, JudgeCall, LogLine, Step, TurnRecord } from "../model/attempt.ts";
-import type { Fault } from "../model/catalog.ts";
 import { messageOf, type SourceLocation, UserError } from "../model/errors.ts";
 import type { AttemptContext, DiagnosticInput, Flags } from "../model/hooks.ts";
+import type { OutsideCause } from "../model/outside.ts";
 import type { Usage } from "../model/turn.ts";
+import { checkIn } from "../platform/event-loop.ts";
 import { projectPath, type Site } from "../project/call-site.ts";
 import type { Config } from "../project/define/config.ts";
 import type { Eval } from "../project/define/eval.ts";
 import type { Experiment } from "../project/define/experiment.ts";
 import { faultOf } from "../project/fault.ts";
 import type { AttemptScope } from "../project/scope.ts";
-import type { AttemptEvent } from "../protocol/attempt-events.ts";
+import type { AttemptEvent, Payee } from "../protocol/attempt-events.ts";
 import type { Ask } from "../protocol/caller.ts";
 import type { AttemptOptions, FromExecutor, Job, SupervisorCalls } from "../protocol/messages.ts";
 import type { SandboxProvider } from "../sandbox/provider.ts";
@@ -19,8 +20,11 @@ import type { JudgeLayers } from "../scoring/judge/settings.ts";
 import type { SeenTurn } from "../scoring/scope.ts";
 import { clip } from "../secrets/mask.ts";
 import { formatDuration } from "../text/format.ts";
+import type { AgentCall } from "./call-agent.ts";
 import { Clock } from "./clock.ts";
+import type { AttemptGateway } from "./gateway-seam.ts";
 import { checkedDiagnostic, NO_FLAGS, tearDownWithin, teardownSignal } from "./hooks.ts";
+import { type AttemptState, nextState, RUNNING, type Transition } from "./state.ts";
 
 /** An eval and an experiment, and what they come to together. */
 export interface AttemptPlan {
@@ -35,6 +39,8 @@ export interface AttemptPlan {
   /** The eval's, the experiment's and the config's settings. */
   judge: JudgeLayers;
   options: AttemptOptions;
+  /** For a pinned agent: what its pin comes to as an attempt ends. It never rejects. */
+  seen?(job: Job): Promise<Record<string, string> | undefined>;
 }
 
 /** An attempt's line to the supervisor. */
@@ -53,7 +59,7 @@ const MAX_LOG = 1024 * 1024;
 
 /** The state of one running attempt. Everything that it does is recorded here. */
 export class Attempt implements AttemptScope {
-  readonly clock = new Clock();
+  readonly clock: Clock = new Clock(this);
   /** In the order they were sent. A send that is still running has the status `unfinished`. */
   readonly turnRecords: TurnRecord[] = [];
   /** In the order they finished. */
@@ -64,18 +70,23 @@ export class Attempt implements AttemptScope {
   readonly judgeCalls: JudgeCall[] = [];
   /** Work that the test must await before it ends. */
   readonly running = new Set<{ what: string; at: Site }>();
+  /** Sends whose turn has not been reported. */
+  readonly openCalls = new Set<AgentCall>();
+  /** For each request to the judge that is under way, what reports it as cut off. */
+  readonly openJudgeCalls = new Set<() => void>();
   /** Cheaper than listeners on `signal`, which matters to what runs for every send. */
   readonly onAbort: (() => void)[] = [];
   diff: FileChange[] | undefined;
   files: Record<string, string> | undefined;
   error: AttemptError | undefined;
   skipReason: string | undefined;
+  timedOut = false;
   agentTimedOut = false;
   cancelled = false;
-  /** Only its teardowns are left, and they cannot change its verdict. */
-  graded = false;
-  /** Its result has been sent, so nothing more can be recorded. */
-  closed = false;
+  leftWorkPending = false;
+  /** The test has read something that the agent gave, so what it does from then on may be the agent's doing. */
+  answerRead = false;
+  gateway: AttemptGateway | undefined;
   phaseName = "eval.run";
 
   private readonly controller = new AbortController();
@@ -84,8 +95,7 @@ export class Attempt implements AttemptScope {
   /** `signal`, except during a teardown, which has one of its own. */
   phaseSignal: AbortSignal = this.signal;
   private logged = 0;
-  private lateFault: Fault | undefined;
-  private passed = false;
+  private state: AttemptState = RUNNING;
 
   constructor(
     readonly job: Job,
@@ -101,6 +111,22 @@ export class Attempt implements AttemptScope {
     return this.plan.experiment.flags ?? NO_FLAGS;
   }
 
+  /** Nothing that it does from now on is part of its verdict. */
+  get graded(): boolean {
+    return this.state.name !== "running";
+  }
+
+  private get closed(): boolean {
+    return this.graded && this.state.name !== "tearingDown";
+  }
+
+  move(transition: Transition): void {
+    const before = this.state;
+    this.state = nextState(before, transition);
+    if (this.state !== before && this.state.name === "overturned")
+      this.supervisor.tell({ type: "overturned", locator: this.job.locator, fault: this.state.fault });
+  }
+
   /** The `ctx` for a hook that starts now. */
   context(): AttemptContext {
     const { experimentId, evalId, attempt } = this.job;
@@ -111,6 +137,7 @@ export class Attempt implements AttemptScope {
       experimentId,
       evalId,
       attempt,
+      gateway: this.gateway?.access,
       log: (text) => this.log(text),
       progress: ({ message }) => this.progress(message),
       diagnostic: (diagnostic) => this.diagnostic(diagnostic),
@@ -133,6 +160,7 @@ export class Attempt implements AttemptScope {
       this.fail(error);
       throw error;
     } finally {
+      checkIn(this);
       step.durationMs = this.clock.since(step.startMs);
       if (this.error?.phase === name) step.failed = true;
       this.phaseName = outerName;
@@ -159,6 +187,7 @@ export class Attempt implements AttemptScope {
         message: `${name} failed: ${clip(messageOf(error), 2000)}`,
       });
     }
+    checkIn(this);
     this.phaseSignal = this.signal;
     step.durationMs = this.clock.since(step.startMs);
   }
@@ -166,10 +195,15 @@ export class Attempt implements AttemptScope {
   /** Makes the verdict `errored` even if the test catches the error, which is returned for throwing. The first one counts. */
   fail<Thrown>(error: Thrown, at?: SourceLocation): Thrown {
     if (this.error || this.graded || error instanceof Stopped) return error;
+    this.error = this.errorOf(error, at);
+    return error;
+  }
+
+  /** What was thrown, as it is stored. */
+  errorOf(error: unknown, at?: SourceLocation): AttemptError {
     const fault = faultOf(error);
     const outside = error instanceof UserError ? error.outside : undefined;
-    this.error = { phase: this.phaseName, ...fault, outside, ...(fault.file ? undefined : at) };
-    return error;
+    return { phase: this.phaseName, ...fault, outside, ...(fault.file ? undefined : at) };
   }
 
   /** Notes `work` as something that the test must await. `what` names it in the error if the test does not. */
@@ -183,6 +217,7 @@ export class Attempt implements AttemptScope {
 
   abort(reason: unknown = OVER): void {
     if (this.signal.aborted) return;
+    for (const call of this.openCalls) call.cutOff();
     this.controller.abort(reason);
     for (const callback of this.onAbort) callback();
   }
@@ -190,11 +225,19 @@ export class Attempt implements AttemptScope {
   timeOut(): void {
     if (this.signal.aborted || this.graded) return;
     const sending = this.turnRecords.some(({ status }) => status === "unfinished");
-    this.agentTimedOut = sending && !this.error;
+    this.timedOut = !this.error;
+    this.agentTimedOut = sending && this.timedOut;
     const message = `Timed out after ${formatDuration(this.job.timeoutMs)}${sending ? " while the agent was working" : ""}.`;
     const fix = "If it needs longer, raise `timeoutMs` on the eval or the experiment, or pass --timeout.";
     const [waitingFor] = this.running;
-    this.abort(this.fail(new UserError(message, { code: "timeout", fix, at: waitingFor?.at() })));
+    const outside = sending ? undefined : this.slowOutsider();
+    this.abort(this.fail(new UserError(message, { code: "timeout", fix, outside, at: waitingFor?.at() })));
+  }
+
+  /** Who is to blame for a timeout between sends, if it cannot be the agent. */
+  private slowOutsider(): OutsideCause | undefined {
+    if (this.openJudgeCalls.size > 0) return "judge";
+    return this.turnRecords.length === 0 && this.phaseName === "eval.run" ? "eval" : undefined;
   }
 
   cancel(): void {
@@ -204,7 +247,7 @@ export class Attempt implements AttemptScope {
 
   fault(error: unknown): boolean {
     if (!this.graded) this.abort(this.fail(error));
-    else if (!teardownSignal.getStore()) this.overturn(error);
+    else if (!teardownSignal.getStore()) this.move({ on: "fault", fault: faultOf(error) });
     else if (this.closed) return false;
     else this.diagnostic({ code: "teardown-failed", level: "warning", message: clip(messageOf(error), 2000) });
     return true;
@@ -224,30 +267,28 @@ export class Attempt implements AttemptScope {
 
   /** From now on, a fault in what the test left running has to be sent after the result. */
   reportedAsPassed(): void {
-    this.passed = true;
-    if (this.lateFault) this.supervisor.tell({ type: "overturned", locator: this.job.locator, fault: this.lateFault });
-  }
-
-  /** Any verdict but a pass stands, and a test that was stopped often leaves work behind. */
-  private overturn(error: unknown): void {
-    if (this.lateFault) return;
-    this.lateFault = faultOf(error);
-    if (this.passed) this.reportedAsPassed();
+    this.move({ on: "reportedAsPassed" });
   }
 
   emit(event: AttemptEvent): void {
     this.supervisor.tell({ type: "attempt", locator: this.job.locator, event });
   }
 
-  /** Tells the supervisor at once that something was paid for. Its cost may be unknown. */
-  spent(usage: Usage | undefined): void {
-    const usd = usage?.costUSD ?? null;
-    this.supervisor.tell({
-      type: "spent",
-      locator: this.job.locator,
-      usd,
-      model: usd === null ? usage?.model : undefined,
-    });
+  /** Waits for leave to make a paid call under a budget. One `spent` must follow. */
+  async admit(payee: Payee): Promise<void> {
+    await this.clock.paused(this.supervisor.ask("admit", { locator: this.job.locator, payee }));
+    if (!this.signal.aborted) return;
+    this.spent(payee, undefined, "refused");
+    throw this.signal.reason;
+  }
+
+  /** Says what one call cost. A call that was refused is free, and any other with no usage has an unknown cost. */
+  spent(payee: Payee, usage: Usage | undefined, ending: "answered" | "failed" | "refused"): void {
+    if (usage) {
+      const usd = usage.costUSD ?? null;
+      this.emit({ type: "spend", payee, usd, model: usd === null ? usage.model : undefined });
+    } else if (ending === "failed") this.emit({ type: "spend", payee, usd: null, failed: true });
+    else if (this.job.budgeted) this.emit({ type: "spend", payee, usd: ending === "refused" ? 0 : null });
   }
 
   usedFile(path: string, hash: string): void {
@@ -269,7 +310,7 @@ export class Attempt implements AttemptScope {
   }
 
   progress(message: string): void {
-    this.supervisor.tell({ type: "progress", locator: this.job.locator, message: clip(String(message), 500) });
+    this.emit({ type: "progress", message: clip(String(message), 500) });
   }
 
   diagnostic(diagnostic: DiagnosticInput): void {

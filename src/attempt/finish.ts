@@ -1,83 +1,107 @@
 import type { AssertionRecord, AttemptResult, Evidence } from "../model/attempt.ts";
-import type { EvidenceText } from "../model/evidence.ts";
-import { countingOf } from "../model/outside.ts";
+import { countingOf, lacksAnswer } from "../model/outside.ts";
 import { addCosts } from "../model/usage.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { setupFiles } from "../project/files.ts";
-import { cachedFiles } from "../project/fingerprint/cached-loads.ts";
 import { usageOf } from "../scoring/scope.ts";
 import { type Judgement, verdictOf } from "../scoring/verdict.ts";
 import { clip, mask } from "../secrets/mask.ts";
-import { stringify } from "../text/json.ts";
 import type { Assertions } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";
+import { mean } from "./measures.ts";
 
 export interface FinishedAttempt {
   result: AttemptResult;
-  evidence: EvidenceText;
+  evidence: Partial<Evidence>;
 }
 
-export function judgement(attempt: Attempt, { handles }: Assertions): Judgement & { outcome: Evidence["outcome"] } {
+/** A test that never looked at an answer cannot have been led to these by its agent. */
+const SLIPS: ReadonlySet<string | undefined> = new Set(["no-assertions", "no-expectation"]);
+
+export function judgement(
+  attempt: Attempt,
+  made: Assertions,
+  strict = attempt.plan.options.strict,
+): Judgement & { outcome: Evidence["outcome"] } {
   const { error, skipReason, diagnostics } = attempt;
-  const assertions = handles.map((handle) => handle.record()).filter((record) => record !== undefined);
-  const outcome = { assertions, error, skipReason, diagnostics: diagnostics.length > 0 ? diagnostics : undefined };
-  const judged = verdictOf(outcome, attempt.plan.options.strict);
-  if (judged.error?.code === "unavailable") {
-    const cause = handles.find(({ finding, grading }) => finding?.score === null && !grading.optional)?.finding;
-    Object.assign(judged.error, { code: cause?.code ?? "unavailable", fix: cause?.fix });
+  const assertions = made.handles.map((handle) => handle.record()).filter((record) => record !== undefined);
+  const outcome: Evidence["outcome"] = {
+    assertions,
+    error,
+    skipReason,
+    diagnostics: diagnostics.length > 0 ? diagnostics : undefined,
+    measured: made.measures.hasMetrics || undefined,
+  };
+  const judged = verdictOf(outcome, strict);
+  if (judged.error && judged.blocker) {
+    const { code = "unavailable", fix, outside } = made.evaluated[assertions.indexOf(judged.blocker)]?.finding ?? {};
+    Object.assign(judged.error, { code, fix, outside });
   }
+  if (judged.error && SLIPS.has(judged.error.code) && !attempt.answerRead) judged.error.outside = "eval";
   outcome.error = judged.error;
   return Object.assign(judged, { outcome });
 }
 
-/** An ended attempt as the data that is stored. */
-export function finish(attempt: Attempt, assertions: Assertions): FinishedAttempt {
-  const { verdict, error, miss, outcome } = judgement(attempt, assertions);
-  const { turnRecords, judgeCalls, logs, diff, clock } = attempt;
-  let agentMs = 0;
-  for (const turn of turnRecords) {
-    if (turn.status === "unfinished") turn.durationMs ||= clock.since(turn.startMs);
-    agentMs += turn.durationMs;
-  }
-  const fromSetup = setupFiles.get(attempt.job.experimentId);
-  const cached = cachedFiles(attempt, [attempt.plan.evalFile, attempt.plan.experimentFile]);
-  const usage = usageOf(turnRecords);
+type Conclusion = Pick<AttemptResult, "verdict" | "cause" | "unknown" | "ungated" | "softMisses" | "agentTimedOut">;
+
+function conclude(attempt: Attempt, assertions: Assertions, strict: boolean): [Conclusion, Evidence["outcome"]] {
+  const { verdict, error, miss, outcome } = judgement(attempt, assertions, strict);
   const cause =
     error?.message ??
     (miss && causeOf(miss, outcome.assertions, assertions)) ??
     (verdict === "skipped" ? outcome.skipReason : undefined);
-  const { strict } = attempt.plan.options;
-  const scoreEval = isScoreEval(attempt.plan.definition);
   // A timeout cannot be graded again, and must stay a miss, or a replay would raise the pass rate.
   const agentTimedOut = attempt.agentTimedOut || (attempt.error && attempt.job.replay?.agentTimedOut) || undefined;
+  const ending = { outcome, turns: attempt.turnRecords, agentTimedOut, strict };
+  const counting = countingOf(ending, verdict, isScoreEval(attempt.plan.definition));
+  return [{ verdict, cause: cause && clip(headline(cause), 300), agentTimedOut, ...counting }, outcome];
+}
+
+/** Kept with the result, so that turning `--strict` on or off runs nothing again. */
+function otherwiseOf(attempt: Attempt, assertions: Assertions, actual: Conclusion): AttemptResult["otherwise"] {
+  const strict = !attempt.plan.options.strict;
+  const [{ verdict, cause, unknown, ungated }] = conclude(attempt, assertions, strict);
+  const same =
+    verdict === actual.verdict && cause === actual.cause && unknown === actual.unknown && ungated === actual.ungated;
+  return same ? undefined : { strict, verdict, cause, unknown, ungated };
+}
+
+/** An ended attempt as the data that is stored. */
+export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptResult["seen"]): FinishedAttempt {
+  const { turnRecords, judgeCalls, logs, diff, clock, job, plan, gateway } = attempt;
+  const [conclusion, outcome] = conclude(attempt, assertions, plan.options.strict);
+  const fromSetup = setupFiles.get(job.experimentId);
+  const usage = usageOf(turnRecords);
+  const partlyCounted = turnRecords.some(({ coverage }) => coverage?.usage === "partial");
+  const hasSoftThreshold = outcome.assertions.some(({ severity, threshold }) => severity === "soft" && threshold);
+  const reused = gateway?.reused();
   const result: AttemptResult = {
-    verdict,
-    ...countingOf({ outcome, turns: turnRecords, agentTimedOut, strict }, verdict, scoreEval),
+    ...conclusion,
     startedAt: clock.startedAt,
     durationMs: clock.now(),
-    agentMs,
-    costUSD: turnRecords.length === 0 ? 0 : usage?.costUSD,
+    agentMs: turnRecords.reduce((sum, { durationMs }) => sum + durationMs, 0),
+    costUSD: turnRecords.length === 0 ? 0 : partlyCounted ? undefined : usage?.costUSD,
+    paidUSD: job.replay?.completes ? 0 : reused && gateway?.paidUSD(),
     judgeCostUSD:
       judgeCalls.length === 0 ? undefined : judgeCalls.map(({ usage }) => usage?.costUSD ?? null).reduce(addCosts),
     usage,
     scores: scoresOf(outcome.assertions, assertions),
-    points: scoreEval && verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
-    cause: cause && clip(headline(cause), 300),
-    agentTimedOut,
-    files: fromSetup || cached ? { ...fromSetup, ...cached, ...attempt.files } : attempt.files,
-    replayOf: attempt.job.replay?.locator,
+    metrics: assertions.measures.metrics(),
+    classes: assertions.measures.classes(),
+    points: isScoreEval(plan.definition) && conclusion.verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
+    timedOutAfterMs: attempt.timedOut ? job.timeoutMs : undefined,
+    otherwise: hasSoftThreshold ? otherwiseOf(attempt, assertions, conclusion) : undefined,
+    seen,
+    files: fromSetup ? { ...fromSetup, ...attempt.files } : attempt.files,
+    pendingWork: attempt.leftWorkPending || undefined,
+    reused,
+    replayOf: job.replay?.completes ? undefined : job.replay?.locator,
   };
-  const piece = (list: unknown[]): string => (list.length > 0 ? stringify(list) : "");
+  const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
+  const { steps } = attempt;
   return {
     result,
-    evidence: [
-      stringify(outcome),
-      stringify(turnRecords),
-      stringify(attempt.steps),
-      piece(logs),
-      piece(judgeCalls),
-      diff ? stringify(diff) : "",
-    ],
+    evidence: { outcome, turns: turnRecords, steps, logs: unlessEmpty(logs), judge: unlessEmpty(judgeCalls), diff },
   };
 }
 
@@ -96,23 +120,22 @@ function causeOf(miss: AssertionRecord, records: AssertionRecord[], { evaluated 
 
 /** The mean score of each soft, judged or labelled assertion. A plain gate says no more than the verdict does. */
 function scoresOf(records: AssertionRecord[], { evaluated }: Assertions): Record<string, number> | undefined {
-  const scored = records.filter(({ score, severity }, index) => {
-    const grading = evaluated[index]?.grading;
-    return score !== null && (severity === "soft" || grading?.label !== undefined || (grading?.threshold ?? 1) < 1);
-  });
-  if (scored.length === 0) return undefined;
-  return Object.fromEntries(
-    [...Map.groupBy(scored, ({ name }) => name)].map(([name, same]) => [
-      name,
-      same.reduce((sum, { score }) => sum + (score ?? 0), 0) / same.length,
-    ]),
-  );
+  const scores = new Map<string, number[]>();
+  for (const [index, record] of records.entries()) {
+    const { label, threshold = null } = evaluated[index]?.grading ?? {};
+    const score = lacksAnswer(record) && !record.optional ? 0 : record.score;
+    if (score === null || (record.severity === "gate" && label === undefined && (threshold ?? 1) === 1)) continue;
+    scores.getOrInsert(label ?? record.name, []).push(score);
+  }
+  return scores.size === 0 ? undefined : Object.fromEntries([...scores].map(([name, same]) => [name, mean(same)]));
 }
 
-/** An assertion that was unavailable is left out of both sums, since it is not a 0. */
+/** An assertion that was unavailable is left out of both sums, unless the agent gave it nothing to grade. */
 function pointsOf(records: AssertionRecord[]): { earned: number; outOf: number } {
   const total = { earned: 0, outOf: 0 };
-  for (const { points, score } of records) {
+  for (const record of records) {
+    const { points } = record;
+    const score = lacksAnswer(record) ? 0 : record.score;
     if (points === undefined || score === null) continue;
     total.earned += points * score;
     total.outOf += points;

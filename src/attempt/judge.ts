@@ -3,13 +3,12 @@ import { UserError } from "../model/errors.ts";
 import { NO_MESSAGE } from "../model/outside.ts";
 import { parse, strict } from "../model/parse.ts";
 import { callName, type Finding, shown, unavailable, written } from "../scoring/finding.ts";
-import { JUDGED } from "../scoring/grading.ts";
 import { asText, conversationSubject, type Subject, turnSubject, valueSubject } from "../scoring/judge/material.ts";
 import { type JudgeSettings, judgeFields } from "../scoring/judge/settings.ts";
 import { requireAwaited } from "../scoring/matcher.ts";
 import type { Scope } from "../scoring/scope.ts";
 import { transcriptless } from "./arguments.ts";
-import type { AssertionHandle, Assertions } from "./assertions.ts";
+import type { Assertions, JudgeHandle } from "./assertions.ts";
 import { SandboxFile } from "./sandbox.ts";
 
 export interface JudgeOptions extends JudgeSettings {
@@ -25,32 +24,32 @@ export interface Judge {
      *
      * @example turn.judge.autoevals.closedQA("Is the reply polite?").gate();
      */
-    closedQA(question: string, options?: JudgeOptions): AssertionHandle;
+    closedQA(question: string, options?: JudgeOptions): JudgeHandle;
     /**
      * Scores 1 for the facts of `reference`, 0.6 for a consistent superset, 0.4 for a subset and 0 for a contradiction.
      *
      * @example turn.judge.autoevals.factuality("Returns are accepted for 30 days.").atLeast(0.6);
      */
-    factuality(reference: unknown, options?: JudgeOptions): AssertionHandle;
+    factuality(reference: unknown, options?: JudgeOptions): JudgeHandle;
     /**
      * Scores 1 for a summary of `source` that has its main points and invents nothing, else 0.
      *
      * @example turn.judge.autoevals.summarizes(article).gate();
      */
-    summarizes(source: unknown, options?: JudgeOptions): AssertionHandle;
+    summarizes(source: unknown, options?: JudgeOptions): JudgeHandle;
   };
   /**
    * Scores the share of the answer's claims that `context` supports.
    *
    * @example turn.judge.faithfulness(retrievedPassages).gate(0.9);
    */
-  faithfulness(context: unknown, options?: JudgeOptions): AssertionHandle;
+  faithfulness(context: unknown, options?: JudgeOptions): JudgeHandle;
   /**
    * Scores on your own scale: the judge picks one of `choices`, each worth from 0 to 1.
    *
    * @example t.judge.rubric("How is the tone?", { choices: { warm: 1, curt: 0.5, rude: 0 } });
    */
-  rubric(text: string, options: JudgeOptions & { choices: Record<string, number> }): AssertionHandle;
+  rubric(text: string, options: JudgeOptions & { choices: Record<string, number> }): JudgeHandle;
 }
 
 type Method = Exclude<keyof Judge, "autoevals"> | keyof Judge["autoevals"];
@@ -72,22 +71,25 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
 
   const method =
     (kind: Method) =>
-    (argument: unknown, options: JudgeOptions = {}): AssertionHandle => {
+    (argument: unknown, options: JudgeOptions = {}): JudgeHandle => {
       const text = textOf(`${kind}()`, argument);
       const isQuestion = kind === "closedQA" || kind === "rubric";
       if (!text.trim() || argument === null || (isQuestion && typeof argument !== "string")) {
-        throw new UserError(`${kind}() needs some text, and was given ${written(argument)}.`);
+        throw new UserError(`${kind}() needs some text, and was given ${written(argument)}.`, {
+          code: "no-expectation",
+        });
       }
       const checked: JudgeOptions & { choices?: Record<string, number> } = parse(
         kind === "rubric" ? RubricOptions : Options,
         options,
         `${kind}()`,
+        { code: "bad-argument" },
       );
       const { on, choices = {}, ...settings } = checked;
       const name = callName(kind, argument);
 
       async function ask(subject: Subject): Promise<Finding> {
-        if (subject.received === undefined) return unavailable(NO_MESSAGE);
+        if (!subject.received?.trim()) return unavailable(NO_MESSAGE);
         const [{ grade }, questions] = await Promise.all([
           import("./ask-judge.ts"),
           import("../scoring/judge/questions.ts"),
@@ -101,14 +103,19 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
           const content = await on.read();
           return content === undefined ? on.missing() : ask(valueSubject(content));
         };
-        return assertions.later(name, read, JUDGED);
-      }
-      if ("on" in options) {
-        return assertions.now(name, () => ask(valueSubject(textOf(`${kind}(): \`on\``, on))), JUDGED);
+        return assertions.judged(name, read);
       }
       const scope = scopeNow();
-      const subject = (): Subject => (isTurn && scope[0] ? turnSubject(scope[0]) : conversationSubject(scope));
-      return assertions.now(name, () => transcriptless(attempt, name, scope) ?? ask(subject()), JUDGED);
+      const handle = assertions.judged(name, () => {
+        if ("on" in options) return ask(valueSubject(textOf(`${kind}(): \`on\``, on)));
+        return (
+          transcriptless(attempt, name, scope) ??
+          ask(isTurn && scope[0] ? turnSubject(scope[0]) : conversationSubject(scope))
+        );
+      });
+      if (!("on" in options)) handle.kind = "activity";
+      handle.start();
+      return handle;
     };
 
   return {

@@ -1,15 +1,19 @@
 import { UserError } from "../model/errors.ts";
+import { unknownCause } from "../model/outside.ts";
 import { projectFrames } from "../project/call-site.ts";
 import { isScoreEval } from "../project/define/eval.ts";
-import { faultOf } from "../project/fault.ts";
 import { attemptScope } from "../project/scope.ts";
 import { thrownMiss } from "../scoring/assertion-error.ts";
 import { GATE } from "../scoring/grading.ts";
 import { failureOf } from "../scoring/scope.ts";
 import { Assertions } from "./assertions.ts";
 import { type Attempt, Stopped } from "./attempt.ts";
+import { checkCompletion } from "./completion.ts";
 import { type FinishedAttempt, finish, judgement } from "./finish.ts";
+import { awaitPendingWork } from "./grace.ts";
+import { PendingWork, testWork } from "./pending-work.ts";
 import { type AttemptSandbox, noSandbox, openSandbox } from "./sandbox.ts";
+import { isReplayed } from "./send.ts";
 import { TestContext } from "./test-context.ts";
 
 /**
@@ -20,12 +24,12 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
   return attemptScope.run(attempt, async () => {
     const { definition, agent, options } = attempt.plan;
     const assertions = new Assertions(attempt);
-    const withAgent = options.mode === "run";
+    const withAgent = options.mode === "run" && !isReplayed(attempt);
     let sandbox: AttemptSandbox | undefined;
     let agentEntered = false;
 
     try {
-      if (options.mode === "replay" && attempt.plan.sandbox) {
+      if (isReplayed(attempt) && attempt.plan.sandbox) {
         throw new UserError("A sandboxed attempt cannot be replayed, since its workspace is gone.", {
           code: "replay-mismatch",
           fix: "Run it without --replay.",
@@ -39,10 +43,13 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
       if (withAgent && agent.setup)
         await attempt.phase("agent.setup", () => agent.setup?.(opened.forHooks, attempt.context()));
       await attempt.phase("eval.run", () => runTest(attempt, assertions, opened));
+      if (attempt.gateway) await attempt.gateway.settle();
       if (!assertions.settled) await attempt.phase("assertions.evaluate", () => assertions.settle());
       checkThoroughness(attempt, assertions);
     } catch (error) {
       attempt.fail(error);
+      // A judge's answer that is on its way is paid for, and may show that a gate had missed.
+      if (!assertions.settled) await attempt.phase("assertions.evaluate", () => assertions.settle()).catch(() => {});
     }
     // Synchronous work can outlast the deadline without a chance to be told so.
     if (attempt.clock.used() > attempt.job.timeoutMs) attempt.timeOut();
@@ -54,8 +61,17 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
       onIdle();
     }
     await turn;
-    attempt.graded = true;
-    if (attempt.running.size > 0) attempt.abort();
+    if (attempt.job.replay?.completes) checkCompletion(attempt, assertions);
+    attempt.move({ on: "graded" });
+    if (attempt.running.size + attempt.openCalls.size + attempt.openJudgeCalls.size > 0) attempt.abort();
+    if (attempt.gateway) await attempt.gateway.settle();
+    for (const call of attempt.openCalls) await call.endUnanswered(attempt.error);
+    for (const cutOff of attempt.openJudgeCalls) cutOff();
+    if (
+      attempt.error &&
+      unknownCause({ outcome: { assertions: [], error: attempt.error }, turns: attempt.turnRecords })
+    )
+      assertions.keepMissesSoFar();
 
     if (sandbox) {
       const { forHooks } = sandbox;
@@ -65,8 +81,9 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
       if (attempt.plan.sandbox) await sandbox.close(judgement(attempt, assertions).verdict);
     }
     attempt.abort();
-    attempt.closed = true;
-    return finish(attempt, assertions);
+    const seen = attempt.plan.seen && !attempt.cancelled ? await attempt.plan.seen(attempt.job) : undefined;
+    attempt.move({ on: "closed" });
+    return finish(attempt, assertions, seen);
   });
 }
 
@@ -87,8 +104,10 @@ function sharedTurn(): Promise<void> {
 }
 
 async function runTest(attempt: Attempt, assertions: Assertions, sandbox: AttemptSandbox): Promise<void> {
+  const pending = new PendingWork();
+  const t = new TestContext({ attempt, assertions, sandbox, sessions: 0 });
   try {
-    await attempt.plan.definition.test(new TestContext({ attempt, assertions, sandbox, sessions: 0 }));
+    await testWork.run(pending, () => attempt.plan.definition.test(t));
   } catch (error) {
     const miss = thrownMiss(error);
     if (miss) {
@@ -101,6 +120,13 @@ async function runTest(attempt: Attempt, assertions: Assertions, sandbox: Attemp
     if (attempt.turns.length === 0) assertions.dropWaiting();
     return;
   }
+  requireNothingRunning(attempt);
+  if (attempt.error || pending.list().length === 0) return;
+  await attempt.clock.paused(awaitPendingWork(attempt, pending));
+  requireNothingRunning(attempt);
+}
+
+function requireNothingRunning(attempt: Attempt): void {
   const [forgotten] = attempt.running;
   if (forgotten) {
     throw new UserError(`The test ended while ${forgotten.what} was still running.`, {
@@ -118,7 +144,7 @@ function suspectMissingAwait(attempt: Attempt, error: unknown): void {
   // A `TypeError` that has errored the attempt already came from the adapter.
   const symptom = attempt.error ? attempt.error.code === "no-value" : error instanceof TypeError;
   const fix = `${pending.what} was still running. If there is no \`await\` before it, put one there.`;
-  if (symptom) attempt.error = { phase: attempt.phaseName, ...(attempt.error ?? faultOf(error)), fix };
+  if (symptom) attempt.error = { ...(attempt.error ?? attempt.errorOf(error)), fix };
 }
 
 function checkThoroughness(attempt: Attempt, assertions: Assertions): void {
@@ -133,6 +159,7 @@ function checkThoroughness(attempt: Attempt, assertions: Assertions): void {
   const scored = assertions.handles.find(({ grading }) => grading.points !== undefined);
   if (scored && !isScoreEval(attempt.plan.definition)) {
     throw new UserError("Points were given in an eval that is not graded by points.", {
+      code: "bad-argument",
       fix: "Define it with defineScoreEval.",
       at: scored.at,
     });

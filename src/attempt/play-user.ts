@@ -4,10 +4,11 @@ import { contentHash } from "../model/hash.ts";
 import { parse, strict } from "../model/parse.ts";
 import { type Move, readMove, userPrompt } from "../scoring/judge/simulated-user.ts";
 import { unmask } from "../secrets/mask.ts";
-import { askJudge } from "./ask-judge.ts";
+import { askJudge, FREE, record } from "./ask-judge.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Conversation } from "./conversation.ts";
 import { cannotReplay } from "./replay.ts";
+import { isReplayed } from "./send.ts";
 import type { Session } from "./session.ts";
 import type { SimulatedConversation, SimulatedUser } from "./simulate-user.ts";
 import type { TurnResult } from "./turn-result.ts";
@@ -23,19 +24,22 @@ export async function playUser(
   conversation: Conversation,
   user: SimulatedUser,
 ): Promise<SimulatedConversation> {
-  const { goal, persona, maxTurns } = parse(User, user, "simulateUser()");
+  const { goal, persona, maxTurns } = parse(User, user, "simulateUser()", { code: "no-expectation" });
   const { mode } = attempt.plan.options;
   // A solution stands in for the agent, and there is nobody to talk to.
   if (mode === "validate") return { outcome: "achieved", turns: [await session.send(goal)] };
   const role = contentHash(JSON.stringify([goal, persona]));
 
   async function nextMove(): Promise<Move> {
-    if (mode === "replay") return recordedMove(attempt, conversation.index, role);
+    const recorded = isReplayed(attempt) && recordedMove(attempt, conversation.index, role);
+    if (recorded) return recorded;
+    if (mode === "replay") throw cannotReplay("the simulated user's next line was not recorded.", attempt.job);
     const prompt = userPrompt(goal, persona, conversation.turns);
-    const { answer, call } = await askJudge(attempt, "simulateUser", prompt);
-    const line: Line = { ...readMove(answer, prompt, conversation.turns), role };
-    call.line = { session: conversation.index, answer: JSON.stringify(line) };
-    return line;
+    return askJudge(attempt, "simulateUser", prompt, (answer, call) => {
+      const line: Line = { ...readMove(answer, prompt, conversation.turns), role };
+      call.line = { session: conversation.index, answer: JSON.stringify(line) };
+      return line;
+    });
   }
 
   const turns: TurnResult[] = [];
@@ -50,15 +54,15 @@ export async function playUser(
   }
 }
 
-function recordedMove({ job, judgeCalls, clock }: Attempt, session: number, role: string): Move {
+function recordedMove(attempt: Attempt, session: number, role: string): Move | undefined {
+  const { job, judgeCalls, clock } = attempt;
   const isOwn = ({ line }: JudgeCall): boolean => line?.session === session;
   const recorded = job.replay?.judge.filter(isOwn)[judgeCalls.filter(isOwn).length];
-  if (!recorded?.line) throw cannotReplay("the simulated user's next line was not recorded.", job);
+  if (!recorded?.line) return undefined;
   const line = unmask<Line>(JSON.parse(recorded.line.answer), (name) => {
     throw cannotReplay(`the simulated user said the secret ${name}, which is not known now.`, job);
   });
   if (line.role !== role) throw cannotReplay("the simulated user's goal or persona has changed.", job);
-  const usage = { inputTokens: 0, outputTokens: 0, costUSD: 0 };
-  judgeCalls.push({ ...recorded, usage, startMs: clock.now(), durationMs: 0 });
+  record(attempt, { ...recorded, usage: FREE, reused: true, startMs: clock.now(), durationMs: 0 });
   return line;
 }

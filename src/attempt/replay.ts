@@ -1,5 +1,6 @@
 import type { TurnRecord } from "../model/attempt.ts";
 import { UserError } from "../model/errors.ts";
+import { unknownCause } from "../model/outside.ts";
 import type { Job } from "../protocol/messages.ts";
 import { firstDifference } from "../scoring/difference.ts";
 import { maskJson, unmask } from "../secrets/mask.ts";
@@ -12,8 +13,12 @@ export function cannotReplay(why: string, { experimentId, evalId }: Job): UserEr
   });
 }
 
-/** The recorded answer to a session's send number `position`, with its secrets restored. */
-export function recordedTurn(job: Job, sent: Pick<TurnRecord, "session" | "input">, position: number): TurnRecord {
+/** The recorded answer to a session's send number `position`, with its secrets restored, and its place among all sends. */
+export function recordedTurn(
+  job: Job,
+  sent: Pick<TurnRecord, "session" | "input">,
+  position: number,
+): { turn: TurnRecord; place: number } {
   if (!job.replay) throw cannotReplay("no attempt of this eval was recorded.", job);
   const which = `send ${position + 1}${sent.session > 0 ? ` of session ${sent.session + 1}` : ""}`;
   const recorded = job.replay.turns.filter(({ session }) => session === sent.session)[position];
@@ -25,9 +30,16 @@ export function recordedTurn(job: Job, sent: Pick<TurnRecord, "session" | "input
       `${which} differs from the recorded one. ${difference.replace(": expected", ": recorded")}`,
       job,
     );
-  if (recorded.status === "unfinished") throw cannotReplay(`the agent never answered ${which}.`, job);
   const answer = unmask({ ...recorded, input: undefined }, (name) => {
     throw cannotReplay(`the answer to ${which} held the secret ${name}, which is not known now.`, job);
   });
-  return { ...answer, input: sent.input };
+  return { turn: { ...answer, input: sent.input }, place: job.replay.turns.indexOf(recorded) };
+}
+
+/** A send that the agent never answered is counted as it was then, or a replay would turn a miss into unknown. */
+export function errorOfUnanswered(turn: TurnRecord, job: Job): UserError {
+  const { error } = turn;
+  const { message, fix } = cannotReplay(`the agent never answered.${error ? ` ${error.message}` : ""}`, job);
+  const outside = error && unknownCause({ outcome: { assertions: [], error }, turns: [turn] });
+  return new UserError(message, { code: "replay-unanswered", fix, outside });
 }

@@ -3,7 +3,7 @@ import type { AgentEvent, EventType } from "../model/events.ts";
 import { callSite, projectRoot } from "../project/call-site.ts";
 import { hashPath } from "../project/fingerprint/hash-path.ts";
 import { CONFIG_FILE } from "../project/root.ts";
-import { callName, type Finding } from "../scoring/finding.ts";
+import { callName, type Finding, written } from "../scoring/finding.ts";
 import { GATE } from "../scoring/grading.ts";
 import type { Scope } from "../scoring/scope.ts";
 import { requireNeedle } from "../scoring/text-matchers.ts";
@@ -45,7 +45,25 @@ export abstract class ScopedAssertions {
       const scope = this.scope();
       return transcriptless(attempt, name, scope) ?? check(scope);
     };
-    return this.#assertions[atTheCall ? "now" : "later"](name, evaluate, GATE, callSite(this.assert, 2));
+    const handle = this.#assertions[atTheCall ? "now" : "later"](name, evaluate, GATE, callSite(this.assert, 2));
+    handle.kind = "activity";
+    return handle;
+  }
+
+  /** @internal Marks an assertion that no later turn can save, once `check` has missed. */
+  protected irreversible(handle: AssertionHandle, check: (scope: Scope) => Finding): AssertionHandle {
+    handle.missSoFar = () => {
+      const scope = this.scope();
+      const finding = scope.length > 0 ? check(scope) : undefined;
+      return finding?.score === 0 ? finding : undefined;
+    };
+    return handle;
+  }
+
+  /** @internal Hands the test something that the agent gave. */
+  protected read<T>(evidence: T): T {
+    this.#assertions.attempt.answerRead = true;
+    return frozen(evidence);
   }
 
   /** A model's opinion of this turn or conversation. A bare call only records a score: add `.gate()` to make it count. */
@@ -55,7 +73,8 @@ export abstract class ScopedAssertions {
 
   /** No turn failed, and none is left waiting. */
   succeeded(): AssertionHandle {
-    return this.assert("succeeded()", (scope) => turns.notFailed(scope, false));
+    const handle = this.assert("succeeded()", (scope) => turns.notFailed(scope, false));
+    return this.irreversible(handle, (scope) => turns.notFailed(scope, true));
   }
 
   /** The agent is waiting for a person, at the time of the call. */
@@ -82,7 +101,8 @@ export abstract class ScopedAssertions {
   /** The tool was not called, or never with that input. */
   notCalledTool(name: string, filter: Omit<tools.ToolFilter, "count"> = {}): AssertionHandle {
     requireFilter("notCalledTool", filter, ["input", "output", "status"]);
-    return this.assert(named("notCalledTool", name), (scope) => tools.notCalledTool(scope, name, filter));
+    const check = (scope: Scope): Finding => tools.notCalledTool(scope, name, filter);
+    return this.irreversible(this.assert(named("notCalledTool", name), check), check);
   }
 
   /** These tools were called in this order, whatever came in between. */
@@ -90,17 +110,31 @@ export abstract class ScopedAssertions {
     return this.assert(listed("toolOrder", names), (scope) => tools.toolOrder(scope, names));
   }
 
+  /**
+   * Both tools were called, and in each conversation no call of `then` came before the first call of `first`.
+   *
+   * @example t.calledBefore("verify", "refund");
+   */
+  calledBefore(first: string, then: string): AssertionHandle {
+    for (const name of [first, then]) named("calledBefore", name);
+    const name = `calledBefore(${written(first)}, ${written(then)})`;
+    const handle = this.assert(name, (scope) => tools.calledBefore(scope, first, then));
+    return this.irreversible(handle, (scope) => tools.calledTooSoon(scope, first, then) ?? { score: 1 });
+  }
+
   usedNoTools(): AssertionHandle {
-    return this.assert("usedNoTools()", (scope) => tools.maxToolCalls(scope, 0));
+    const check = (scope: Scope): Finding => tools.maxToolCalls(scope, 0);
+    return this.irreversible(this.assert("usedNoTools()", check), check);
   }
 
   maxToolCalls(limit: number): AssertionHandle {
-    return this.assert(limited("maxToolCalls", limit), (scope) => tools.maxToolCalls(scope, limit));
+    const check = (scope: Scope): Finding => tools.maxToolCalls(scope, limit);
+    return this.irreversible(this.assert(limited("maxToolCalls", limit), check), check);
   }
 
   /** No tool call or subagent failed. One that a person rejected is fine. */
   noFailedActions(): AssertionHandle {
-    return this.assert("noFailedActions()", tools.noFailedActions);
+    return this.irreversible(this.assert("noFailedActions()", tools.noFailedActions), tools.noFailedActions);
   }
 
   calledSubagent(name: string): AssertionHandle {
@@ -124,7 +158,8 @@ export abstract class ScopedAssertions {
 
   notEvent(type: EventType): AssertionHandle {
     requireEventType(type);
-    return this.assert(callName("notEvent", type), (scope) => turns.event(scope, type, 0));
+    const check = (scope: Scope): Finding => turns.event(scope, type, 0);
+    return this.irreversible(this.assert(callName("notEvent", type), check), check);
   }
 
   /** Events of these types occurred in this order, whatever came in between. */
@@ -143,7 +178,8 @@ export abstract class ScopedAssertions {
 
   /** Input, output and cached tokens together. */
   maxTokens(limit: number): AssertionHandle {
-    return this.assert(limited("maxTokens", limit), (scope) => turns.maxTokens(scope, limit));
+    const check = (scope: Scope): Finding => turns.maxTokens(scope, limit);
+    return this.irreversible(this.assert(limited("maxTokens", limit), check), check);
   }
 
   /** The agent's cost, without the judge's. */
@@ -152,11 +188,13 @@ export abstract class ScopedAssertions {
     const config = join(projectRoot, CONFIG_FILE);
     configHash ??= hashPath(config);
     this.#assertions.attempt.usedFile(config, configHash);
-    return this.assert(limited("maxCost", usd), (scope) => turns.maxCost(scope, usd));
+    const check = (scope: Scope): Finding => turns.maxCost(scope, usd);
+    return this.irreversible(this.assert(limited("maxCost", usd), check), check);
   }
 
   /** The time that the agent took, summed over the turns. */
   maxDuration(ms: number): AssertionHandle {
-    return this.assert(limited("maxDuration", ms), (scope) => turns.maxDuration(scope, ms));
+    const check = (scope: Scope): Finding => turns.maxDuration(scope, ms);
+    return this.irreversible(this.assert(limited("maxDuration", ms), check), check);
   }
 }

@@ -4,12 +4,13 @@ import { UserError } from "../model/errors.ts";
 import type { AgentEvent, InputRequest } from "../model/events.ts";
 import { contentHash } from "../model/hash.ts";
 import type { Flags } from "../model/hooks.ts";
+import { parse, timeoutField } from "../model/parse.ts";
 import type { TurnInput, Usage } from "../model/turn.ts";
 import { callSiteOnDemand, projectPath } from "../project/call-site.ts";
 import { projectFile } from "../project/files.ts";
 import { callName, written } from "../scoring/finding.ts";
-import { eventsOf, lastMessage, type Scope, usageOf } from "../scoring/scope.ts";
-import { requireFilter } from "./arguments.ts";
+import { eventsOf, replyOf, type Scope, usageOf } from "../scoring/scope.ts";
+import { requireFilter, requireKeys } from "./arguments.ts";
 import { Conversation } from "./conversation.ts";
 import {
   type Answer,
@@ -23,7 +24,6 @@ import type { TestSandbox } from "./sandbox.ts";
 import { ScopedAssertions } from "./scoped.ts";
 import { type Stage, sendTurn } from "./send.ts";
 import { type SimulatedConversation, type SimulatedUser, simulateUser } from "./simulate-user.ts";
-import { frozen } from "./snapshot.ts";
 import { TurnResult } from "./turn-result.ts";
 
 /** One conversation with the agent. */
@@ -49,18 +49,20 @@ export class Session extends ScopedAssertions {
   }
 
   /**
-   * Sends a message, and gives the agent's turn.
+   * Sends a message, and gives the agent's turn. `timeoutMs` replaces `agentTimeoutMs` for this send.
    *
    * @example const turn = await t.send("Please refund order 1042.");
    */
-  send(input: string | { text: string; data?: unknown }): Promise<TurnResult> {
+  send(input: string | { text: string; data?: unknown; timeoutMs?: number }): Promise<TurnResult> {
     if (typeof input === "string") return this.#send({ text: input });
     if (typeof input?.text === "string") {
-      requireFilter("send", { ...input }, ["text", "data"]);
-      return this.#send({ text: input.text, data: input.data });
+      requireKeys("send", { ...input }, ["text", "data", "timeoutMs"]);
+      const timeoutMs = parse(timeoutField, input.timeoutMs, "send(): timeoutMs", { code: "bad-argument" });
+      return this.#send({ text: input.text, data: input.data }, timeoutMs);
     }
     throw new UserError(`send() needs text or { text, data }, and was given ${written(input)}.`, {
       fix: "If it comes from a loader or a dataset, await the loader and check the column's name.",
+      code: "no-expectation",
     });
   }
 
@@ -113,7 +115,7 @@ export class Session extends ScopedAssertions {
     this.assert(name, () => finding, true)
       .gate()
       .stopOnMiss();
-    return frozen(fitting[0]) as InputRequest;
+    return this.read(fitting[0]) as InputRequest;
   }
 
   /** Answers pending requests, as the next send. */
@@ -139,7 +141,7 @@ export class Session extends ScopedAssertions {
   /** The last assistant message of this conversation's latest turn. */
   get reply(): string {
     const last = this.#conversation.turns.at(-1);
-    if (last && !this.#conversation.sending) return lastMessage(last) ?? "";
+    if (last && !this.#conversation.sending) return this.read(replyOf(last));
     throw this.#stage.attempt.fail(
       new UserError(`\`reply\` was read before ${last ? "the latest" : "any"} turn had finished.`, {
         code: "missing-await",
@@ -150,17 +152,17 @@ export class Session extends ScopedAssertions {
 
   /** The events so far: on `t`, those of every session. */
   get events(): readonly AgentEvent[] {
-    return frozen(eventsOf(this.scope()));
+    return this.read(eventsOf(this.scope()));
   }
 
   /** The usage so far: on `t`, that of every session. Undefined unless every turn reported it. */
   get usage(): Readonly<Usage> | undefined {
-    return frozen(usageOf(this.scope().map(({ record }) => record)));
+    return this.read(usageOf(this.scope().map(({ record }) => record)));
   }
 
   /** The application's own id for this conversation, if the adapter captured one. */
   get sessionId(): string | undefined {
-    return this.#conversation.id;
+    return this.read(this.#conversation.id);
   }
 
   /** The experiment's `model`. */
@@ -185,13 +187,17 @@ export class Session extends ScopedAssertions {
 
   /** The attempt's workspace, where the eval or the experiment declares a sandbox. */
   get sandbox(): TestSandbox {
-    return this.#stage.sandbox.forTest;
+    const { attempt, sandbox } = this.#stage;
+    attempt.answerRead ||= attempt.turns.length > 0;
+    return sandbox.forTest;
   }
 
-  #send(input: TurnInput): Promise<TurnResult> {
+  #send(input: TurnInput, timeoutMs?: number): Promise<TurnResult> {
     const at = callSiteOnDemand();
     const { attempt, assertions } = this.#stage;
-    const turn = sendTurn(this.#stage, this.#conversation, input, at).then((seen) => new TurnResult(assertions, seen));
+    const turn = sendTurn(this.#stage, this.#conversation, input, at, timeoutMs).then(
+      (seen) => new TurnResult(assertions, seen),
+    );
     return attempt.track("send()", at, turn);
   }
 }

@@ -31,7 +31,9 @@ export async function simulateUser(
   const at = callSite();
   try {
     const { playUser } = await import("./play-user.ts");
-    return await playUser(attempt, session, conversation, user);
+    const played = await playUser(attempt, session, conversation, user);
+    attempt.answerRead = true;
+    return played;
   } catch (error) {
     throw attempt.signal.aborted ? attempt.signal.reason : attempt.fail(error, at);
   }

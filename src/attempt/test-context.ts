@@ -6,9 +6,10 @@ import { RECORDED } from "../scoring/grading.ts";
 import { type Assertion, andThen, requireAwaited, requireMatcher } from "../scoring/matcher.ts";
 import type { Scope } from "../scoring/scope.ts";
 import { clip } from "../secrets/mask.ts";
-import { requireFilter } from "./arguments.ts";
+import { named, requireKeys } from "./arguments.ts";
 import { type AssertionHandle, currentGroup } from "./assertions.ts";
 import { Stopped } from "./attempt.ts";
+import type { MetricOptions } from "./measures.ts";
 import { SandboxFile } from "./sandbox.ts";
 import type { Stage } from "./send.ts";
 import { Session } from "./session.ts";
@@ -77,7 +78,7 @@ export class TestContext extends Session {
 
   /** In a `defineScoreEval`: adds `points`, out of `outOf`, which defaults to the same. */
   score(points: number, options: { outOf?: number } = {}): AssertionHandle {
-    requireFilter("t.score", options, ["outOf"]);
+    requireKeys("t.score", options, ["outOf"]);
     const { outOf = points } = options;
     if (!(Number.isFinite(points) && Number.isFinite(outOf) && points >= 0 && points <= outOf)) {
       throw new UserError(
@@ -86,6 +87,30 @@ export class TestContext extends Session {
     }
     const finding = { score: outOf === 0 ? 0 : points / outOf };
     return this.#stage.assertions.now("score", () => finding, { ...RECORDED, points: outOf });
+  }
+
+  /**
+   * Records any number, which reports average over the run. It never changes the verdict.
+   *
+   * @example t.metric("words", t.reply.split(" ").length, { better: "lower" });
+   */
+  metric(name: string, value: number, options: MetricOptions): void {
+    const { attempt, assertions } = this.#stage;
+    attempt.requireUngraded(named("t.metric", name));
+    assertions.measures.addMetric(name, value, options);
+  }
+
+  /**
+   * Records the class that the agent chose beside the right one, for precision, recall and F1 over the run. It only
+   * records a score of 1 or 0: add `.gate()` to make it count.
+   *
+   * @example t.classify("intent", t.reply.trim(), row.intent);
+   */
+  classify(name: string, got: unknown, want: string | number | boolean): AssertionHandle {
+    const { attempt, assertions } = this.#stage;
+    attempt.requireUngraded(named("t.classify", name));
+    const finding = assertions.measures.addClass(name, got, want);
+    return assertions.now(name, () => finding, { ...RECORDED, label: name });
   }
 
   /** Ends the test as `skipped`, unless a gate has missed already. */

@@ -3,13 +3,12 @@ import type { ToolCall } from "../model/tool-calls.ts";
 import type { TurnStatus, Usage } from "../model/turn.ts";
 import { shown } from "../scoring/finding.ts";
 import { type Assertion, andThen } from "../scoring/matcher.ts";
-import { callsOf, lastMessage, presence, type Scope, type SeenTurn } from "../scoring/scope.ts";
+import { callsOf, lastMessage, presence, replyOf, type Scope, type SeenTurn } from "../scoring/scope.ts";
 import { notFailed } from "../scoring/turn-checks.ts";
 import { equals, matches, type Schema } from "../scoring/value-matchers.ts";
 import { argument } from "./arguments.ts";
 import type { AssertionHandle, Assertions } from "./assertions.ts";
 import { ScopedAssertions } from "./scoped.ts";
-import { frozen } from "./snapshot.ts";
 
 /** What the agent did for one `send`. It never changes. */
 export class TurnResult extends ScopedAssertions {
@@ -28,33 +27,33 @@ export class TurnResult extends ScopedAssertions {
 
   /** The turn's last assistant message, or `""` if it has none. */
   get message(): string {
-    return lastMessage(this.#turn) ?? "";
+    return this.read(replyOf(this.#turn));
   }
 
   /** The structured output. */
   get data(): unknown {
-    return frozen(this.#turn.record.data);
+    return this.read(this.#turn.record.data);
   }
 
   /** Reading it counts as having dealt with a failed turn. */
   get status(): TurnStatus {
     this.#turn.statusChecked = true;
-    return this.#turn.record.status as TurnStatus;
+    return this.read(this.#turn.record.status as TurnStatus);
   }
 
   /** The user's message, then all that the agent did. */
   get events(): readonly AgentEvent[] {
-    return frozen(this.#turn.events);
+    return this.read(this.#turn.events);
   }
 
   /** The calls that were made in this turn, or that ended in it after an approval. */
   get toolCalls(): readonly ToolCall[] {
     const { made, resumed } = callsOf(this.scope());
-    return frozen([...resumed, ...made]);
+    return this.read([...resumed, ...made]);
   }
 
   get usage(): Readonly<Usage> | undefined {
-    return frozen(this.#turn.record.usage);
+    return this.read(this.#turn.record.usage);
   }
 
   /** Stops the test if the turn failed. */
@@ -84,9 +83,9 @@ export class TurnResult extends ScopedAssertions {
     );
   }
 
-  /** So that a matcher or a judge that is given the whole turn reads what it holds. */
+  /** So that a judge that is given the whole turn reads what it holds. */
   toJSON(): unknown {
     const { status, data, usage } = this.#turn.record;
-    return { message: this.message, data, status, events: this.events, usage };
+    return { message: lastMessage(this.#turn) ?? "", data, status, events: this.events, usage };
   }
 }

@@ -38,6 +38,8 @@ export const AssertionRecord = z.object({
   received: z.string().optional(),
   reason: z.string().optional(),
   tests: z.array(TestLine).optional(),
+  /** It ran the task's tests, or looked at what the agent did. `--validate` tells the two apart. */
+  kind: z.enum(["tests", "activity"]).optional(),
   ...place,
 });
 export type AssertionRecord = z.infer<typeof AssertionRecord>;
@@ -88,6 +90,12 @@ export const TurnRecord = z.object({
   coverage: EvidenceCoverage.optional(),
   traceId: z.string().optional(),
   retries: z.number().optional(),
+  /** The agent was stopped at its `agentTimeoutMs`. The turn is `failed`, and holds what it had done by then. */
+  timedOut: z.literal(true).optional(),
+  /** How much of `durationMs` may have been another attempt's, which held the process. */
+  doubtMs: z.number().optional(),
+  /** How many of its model calls the gateway answered from a recording. With any, its duration says nothing. */
+  reusedCalls: z.number().optional(),
   /** Why an unfinished send has no answer, so that a replay ends as the attempt did. */
   error: AttemptError.optional(),
   ...span,
@@ -170,6 +178,8 @@ export const Evidence = z.object({
     error: AttemptError.optional(),
     diagnostics: z.array(Diagnostic).optional(),
     skipReason: z.string().optional(),
+    /** The test recorded a metric, so it needs no assertion. */
+    measured: z.literal(true).optional(),
   }),
   turns: z.array(TurnRecord),
   steps: z.array(Step),
@@ -210,6 +220,8 @@ export const AttemptResult = z.object({
   agentMs: z.number(),
   /** The agent's cost. Absent unless every turn's is known. */
   costUSD: z.number().optional(),
+  /** What this attempt itself paid for its agent, where recordings made that less than `costUSD`. Null is not known. */
+  paidUSD: z.number().nullable().optional(),
   /** Absent without judge calls; null when one of them has no known cost. */
   judgeCostUSD: z.number().nullable().optional(),
   usage: Usage.optional(),
@@ -224,8 +236,24 @@ export const AttemptResult = z.object({
   cause: z.string().optional(),
   /** It timed out while its agent was working, which counts as not passed. */
   agentTimedOut: z.boolean().optional(),
+  /** The attempt's own timeout, where that ended it. */
+  timedOutAfterMs: z.number().optional(),
+  /** What differs with `--strict` the other way, where anything does. `strict` is that other way. */
+  otherwise: z
+    .object({
+      strict: z.boolean(),
+      verdict: Verdict,
+      cause: z.string().optional(),
+      unknown: outsideCause.optional(),
+      ungated: z.literal(true).optional(),
+    })
+    .optional(),
+  /** Of a pinned agent: its version as the attempt ended, and the variables that were read. */
+  seen: z.record(z.string(), z.string()).optional(),
   /** Files that it sent, uploaded or loaded, with their hashes. */
   files: z.record(z.string(), z.string()).optional(),
+  /** How many of its model calls the gateway answered from a recording. Its costs are those of the original calls. */
+  reused: z.enum(["some", "all"]).optional(),
   /** The locator of the attempt whose turns it graded again. */
   replayOf: z.string().optional(),
 });

@@ -1,3 +1,5 @@
+import type { GatewayAccess } from "./gateway.ts";
+
 /** A note that is stored with the attempt and never changes its verdict. */
 export interface DiagnosticInput {
   code: string;
@@ -17,6 +19,8 @@ export interface HookContext {
   /** The experiment's `flags`. */
   readonly flags: Flags;
   readonly experimentId: string;
+  /** Present when the agent declares `gateway`. */
+  readonly gateway?: GatewayAccess | undefined;
   /** Stores a line with the attempt. */
   log(text: string): void;
   /** Shows a message in the live view. It is not stored. */

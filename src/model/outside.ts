@@ -12,6 +12,7 @@ export const OUTSIDE = {
   sandbox: "the sandbox could not be made",
   setup: "something that the run needs is not set up",
   eval: "the eval has a slip",
+  load: "the eval file did not load",
   stopped: "niceeval stopped or refused it",
   adapter: "the adapter marked its error as outside",
   skip: "the test skipped after a send",
@@ -34,6 +35,7 @@ const BY_CODE = new Map<string | undefined, OutsideCause>([
   ["bad-argument", "eval"],
   ["budget-exhausted", "stopped"],
   ["unknown-cost", "stopped"],
+  ["unsupported-task", "stopped"],
   ["replay-mismatch", "stopped"],
   ["refused", "stopped"],
   ["changed", "stopped"],
@@ -72,7 +74,7 @@ export function unknownCause({ outcome, turns, agentTimedOut, strict = false }: 
   const missed = assertions.some((made) => failsAttempt(made, strict) || (lacksAnswer(made) && !made.optional));
   if (missed || agentTimedOut) return undefined;
   if (!error) return skipReason !== undefined && turns.length > 0 ? "skip" : undefined;
-  return error.outside ?? fromPhase(error) ?? fromGrading(error, assertions) ?? fromTest(error, turns);
+  return error.outside ?? fromPhase(error) ?? fromGrading(error, assertions, turns) ?? fromTest(error, turns);
 }
 
 /** The fields of a result that say how it is counted. */
@@ -95,20 +97,27 @@ export function countingOf(
 
 /** Before `agent.setup`, and outside the attempt's own phases, the agent has had no part. */
 function fromPhase({ phase, code }: AttemptError): OutsideCause | undefined {
-  if (phase.startsWith("sandbox.")) return "sandbox";
+  if (phase.startsWith("sandbox.") || phase === "verify.create") return "sandbox";
+  if (phase === "eval.load") return "load";
   if (phase.startsWith("experiment.")) return "setup";
   if (["plan", "schedule", "run", "queue"].includes(phase)) return "stopped";
-  if (!["eval.load", "eval.prepare", "eval.setup"].includes(phase)) return undefined;
+  if (phase !== "eval.prepare" && phase !== "eval.setup") return undefined;
   return BY_CODE.get(code) ?? (code === "unreachable" ? "connection" : "eval");
 }
 
 /** The error that an unavailable assertion makes. */
-function fromGrading({ message }: AttemptError, assertions: readonly AssertionRecord[]): OutsideCause | undefined {
+function fromGrading(
+  { message }: AttemptError,
+  assertions: readonly AssertionRecord[],
+  turns: Ending["turns"],
+): OutsideCause | undefined {
   const blocker = assertions.find(
     ({ name, outcome }) => outcome === "unavailable" && message.startsWith(`${name} is unavailable`),
   );
   if (!blocker || lacksAnswer(blocker)) return undefined;
-  return /^(The|No) judge\b/.test(blocker.reason ?? "") ? "judge" : "eval";
+  if (/^(The|No) judge\b/.test(blocker.reason ?? "")) return "judge";
+  // A turn that fails or runs out of time takes its evidence with it.
+  return turns.some(({ status }) => status === "failed") ? undefined : "eval";
 }
 
 function fromTest({ phase, code }: AttemptError, turns: Ending["turns"]): OutsideCause | undefined {

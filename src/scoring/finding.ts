@@ -1,4 +1,5 @@
-import type { TestLine } from "../model/attempt.ts";
+import type { AssertionRecord } from "../model/attempt.ts";
+import type { OutsideCause } from "../model/outside.ts";
 import { clip } from "../secrets/mask.ts";
 import { toJson } from "../text/json.ts";
 
@@ -10,12 +11,14 @@ export interface Finding {
   received?: string;
   reason?: string;
   /** Each test of a verifier's report. */
-  tests?: TestLine[];
+  tests?: AssertionRecord["tests"];
+  kind?: AssertionRecord["kind"];
   /** How it missed, in a few words that are the same for attempts that missed alike. Reports group by it. */
   gist?: string;
   /** Of an unavailable one: the kind of fault, such as `auth`, and what to do about it. */
   code?: string;
   fix?: string;
+  outside?: OutsideCause;
 }
 
 export function unavailable(reason: string): Finding {
@@ -36,6 +39,20 @@ export function written(value: unknown): string {
   if (typeof value === "bigint") return `${value}n`;
   if (typeof value === "number" || value instanceof RegExp) return String(value);
   return toJson(value);
+}
+
+/** JSON in which each string stands as itself, so that a quote or a line break in one can be searched for. */
+export function unescaped(json: string): string {
+  return json.replace(/\\(?:u[\da-f]{4}|.)/g, (sequence) => JSON.parse(`"${sequence}"`));
+}
+
+/** A long conversation may be asserted on after every turn, and each assertion would otherwise hold all of it. */
+const MAX_LISTED = 50;
+
+/** The last of a list, as a received value. */
+export function shownList<T>(items: readonly T[], describe: (item: T) => string, separator: string): string {
+  const earlier = items.length > MAX_LISTED ? [`(${items.length - MAX_LISTED} earlier)`] : [];
+  return clip([...earlier, ...items.slice(-MAX_LISTED).map(describe)].join(separator), MAX_SHOWN);
 }
 
 /** The name of an assertion with one argument: `includes("refunded")`. */

@@ -54,12 +54,16 @@ export abstract class Graded<Self> {
 
   /** In a `defineScoreEval`: earns `points` × its score, out of `points`. */
   score(points: number): Self {
-    if (!Number.isFinite(points) || points <= 0) throw new UserError(`.score() takes a number above 0, not ${points}.`);
+    if (!Number.isFinite(points) || points <= 0)
+      throw new UserError(`.score() takes a number above 0, not ${points}.`, { code: "no-expectation" });
     return this.regrade({ points });
   }
 }
 
 function share(method: string, threshold: number): number {
   if (typeof threshold === "number" && threshold >= 0 && threshold <= 1) return threshold;
-  throw new UserError(`.${method}() takes a threshold from 0 to 1, not ${threshold}.`, { fix: "Write 80% as 0.8." });
+  throw new UserError(`.${method}() takes a threshold from 0 to 1, not ${threshold}.`, {
+    code: "bad-argument",
+    fix: "Write 80% as 0.8.",
+  });
 }

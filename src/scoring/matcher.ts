@@ -34,7 +34,32 @@ export function requireMatcher<T>(matcher: Assertion<T>, caller: string): Assert
   if (matcher instanceof Assertion) return matcher;
   throw new UserError(`${caller} needs a matcher, and was given ${written(matcher)}.`, {
     fix: 'Import one from "niceeval/expect" and call it, as in t.check(t.reply, includes("refund")).',
+    code: "no-expectation",
   });
+}
+
+const optionSchemas = new Map<string, z.ZodType>();
+
+/** A matcher is made for every row of a dataset, so the schema of its options is built once. */
+export function requireOptions<Options extends object>(
+  caller: string,
+  options: Options,
+  shape: () => z.ZodRawShape,
+): Options {
+  const schema = optionSchemas.getOrInsertComputed(caller, () => strict(shape()));
+  return parse(schema, options, caller, { code: "bad-argument" }) as Options;
+}
+
+/** What a predicate's answer means. An empty list and a failed `safeParse` are truthy, and neither is ever meant as yes. */
+export function isYes(answer: unknown): boolean {
+  if (answer instanceof Graded || typeof answer === "function") {
+    throw new UserError(`A predicate returned ${answer instanceof Graded ? "an assertion" : "a function"}.`, {
+      code: "bad-argument",
+      fix: "Return true or false.",
+    });
+  }
+  if (Array.isArray(answer)) return answer.length > 0;
+  return Boolean(answer) && (answer as { success?: unknown }).success !== false;
 }
 
 /** Query builders and other libraries' promises are no `Promise`, and would pass for a truthy value. */
@@ -78,7 +103,7 @@ export function makeAssertion<T = unknown>(definition: AssertionDefinition<T>): 
     severity: z.enum(["gate", "soft"]).optional(),
     score: callable,
   });
-  parse(definitionSchema, definition, "makeAssertion");
+  parse(definitionSchema, definition, "makeAssertion", { code: "bad-argument" });
   const { name, severity } = definition;
   const toFinding = (result: Score): Finding => {
     const { score, reason } = typeof result === "object" && result ? result : { score: result, reason: undefined };

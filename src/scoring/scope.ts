@@ -1,5 +1,5 @@
 import type { TurnRecord } from "../model/attempt.ts";
-import type { SourceLocation } from "../model/errors.ts";
+import { type SourceLocation, UserError } from "../model/errors.ts";
 import type { AgentEvent } from "../model/events.ts";
 import { type ToolCall, toolCallsOfTurns } from "../model/tool-calls.ts";
 import type { Coverage, EvidenceCoverage, Usage } from "../model/turn.ts";
@@ -26,6 +26,11 @@ export function eventsOf(scope: Scope): AgentEvent[] {
   return scope.flatMap((turn) => turn.events);
 }
 
+/** Without the user's message that opens each turn, which would meet any claim that a message came. */
+export function agentEventsOf(scope: Scope): AgentEvent[] {
+  return scope.flatMap((turn) => turn.record.events);
+}
+
 export function assistantMessages(events: readonly AgentEvent[]): string[] {
   return events.flatMap((event) => (event.type === "message" && event.role === "assistant" ? [event.text] : []));
 }
@@ -33,6 +38,16 @@ export function assistantMessages(events: readonly AgentEvent[]): string[] {
 export function lastMessage({ events }: SeenTurn): string | undefined {
   const last = events.findLast((event) => event.type === "message" && event.role === "assistant");
   return last?.type === "message" ? last.text : undefined;
+}
+
+/** The reply as a test reads it. Where messages are never reported, an empty one would pass every `excludes`. */
+export function replyOf(turn: SeenTurn): string {
+  const reply = lastMessage(turn);
+  if (reply !== undefined || coverageOf(turn, "messages") !== "unavailable") return reply ?? "";
+  throw new UserError("The reply was read, but the adapter does not report messages.", {
+    code: "no-value",
+    fix: "Check the turn's `data` or its tool calls, or have the adapter report messages.",
+  });
 }
 
 /** What a failed turn says went wrong. */
@@ -57,7 +72,20 @@ export interface ScopeCalls {
   resumed: ToolCall[];
 }
 
+/** The latest answer for the scopes that start with a turn. When a test ends, many assertions read the same scope. */
+const latestCalls = new WeakMap<SeenTurn, { length: number; last: SeenTurn | undefined; calls: ScopeCalls }>();
+
 export function callsOf(scope: Scope): ScopeCalls {
+  const [first, last, length] = [scope[0], scope.at(-1), scope.length];
+  if (!first || length === 1) return pairCalls(scope);
+  const known = latestCalls.get(first);
+  if (known?.length === length && known.last === last) return known.calls;
+  const calls = pairCalls(scope);
+  latestCalls.set(first, { length, last, calls });
+  return calls;
+}
+
+function pairCalls(scope: Scope): ScopeCalls {
   const pair = (turns: Scope): ToolCall[] => toolCallsOfTurns(turns.map(({ record }) => record));
   const ended = (calls: ToolCall[]): number => calls.filter(({ status }) => status !== "pending").length;
   const made = pair(scope);

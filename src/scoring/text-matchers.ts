@@ -2,37 +2,61 @@ import { distance } from "fastest-levenshtein";
 import { UserError } from "../model/errors.ts";
 import { toJson } from "../text/json.ts";
 import { contains } from "./difference.ts";
-import { callName, type Finding, shown, written } from "./finding.ts";
+import { requireExpectation } from "./expectation.ts";
+import { callName, type Finding, shown, unescaped, written } from "./finding.ts";
 import type { Grading } from "./grading.ts";
+import { hiddenNearMatch } from "./look-alikes.ts";
 import { Assertion } from "./matcher.ts";
 
-/** A matcher over text. It reads an object's JSON, and refuses nothingness, on which `excludes` would pass. */
+/** The event that opens every turn. What the user said is no evidence of what the agent said. */
+const USER_MESSAGE = /\{"type":"message","role":"user","text":"(?:[^"\\]|\\.)*"\}/g;
+
+/** A value as the text matcher `name` reads it. It refuses nothingness, on which `excludes` would pass. */
+export function textOf(name: string, value: unknown): string {
+  if (typeof value === "string") return value;
+  if (value instanceof Uint8Array || value instanceof ArrayBuffer) return new TextDecoder().decode(value);
+  const refusal = (what: string, fix: string, code = "bad-argument"): UserError =>
+    new UserError(`${name} was given ${what}.`, { code, fix });
+  if (value === undefined || value === null || typeof value === "function") {
+    const fix = "Check that the value exists, and that its name is spelled right.";
+    throw refusal(`${written(value)}, so there is no text to check`, fix, "no-value");
+  }
+  if (typeof value === "object" && "calledTool" in value && typeof value.calledTool === "function")
+    throw refusal(
+      "a whole turn or session",
+      "Pass the part that you mean, such as turn.message, turn.data or t.reply.",
+    );
+  const json = toJson(value);
+  // A Response, a Blob, a stream or an iterator has this JSON whatever it holds.
+  if (json === "{}" && value.constructor && value.constructor !== Object && !(value instanceof Map)) {
+    const fix = "Pass its text, as in: await response.text()";
+    throw refusal(`a ${value.constructor.name} that has not been read`, fix, "no-value");
+  }
+  return unescaped(json.replace(USER_MESSAGE, "{}"));
+}
+
 export function textMatcher(name: string, evaluate: (text: string) => Finding, grading?: Grading): Assertion {
-  const read = (value: unknown): Finding => {
-    if (typeof value === "string") return evaluate(value);
-    if (value instanceof Uint8Array || value instanceof ArrayBuffer) return evaluate(new TextDecoder().decode(value));
-    // The JSON of each of these is `{}`, whatever it holds.
-    if (value instanceof Response || value instanceof Blob || value instanceof ReadableStream) {
-      throw new UserError(`${name} was given a ${value.constructor.name} that has not been read.`, {
-        code: "no-value",
-        fix: "Pass its text, as in: await response.text()",
-      });
-    }
-    if (value !== undefined && value !== null && typeof value !== "function") return evaluate(toJson(value));
-    throw new UserError(`${name} was given ${written(value)}, so there is no text to check.`, {
-      code: "no-value",
-      fix: "Check that the value exists, and that its name is spelled right.",
-    });
-  };
-  return new Assertion(name, read, grading);
+  return new Assertion(name, (value) => evaluate(textOf(name, value)), grading);
+}
+
+/** Why `needle` was not found in a text that seems to hold it. */
+export function nearMatch(text: string, needle: string | RegExp): string | undefined {
+  const hidden = typeof needle === "string" ? hiddenNearMatch(text.normalize(), needle.normalize()) : undefined;
+  return hidden && `it only looks the same: ${hidden}`;
 }
 
 export const notFoundIn = (text: string): string => (text ? "not in the text" : "the text is empty");
 
 /** Refuses what would match everything, such as a dataset's empty or misspelt column. */
 export function requireNeedle(caller: string, needle: string | RegExp): void {
-  if (needle instanceof RegExp || (typeof needle === "string" && needle !== "")) return;
-  throw new UserError(`${caller} needs text or a RegExp, and was given ${written(needle)}.`, {
+  if (needle instanceof RegExp) requireExpectation(caller, needle, "its pattern");
+  else requireText(caller, needle, "text or a RegExp");
+}
+
+export function requireText(caller: string, text: unknown, wanted = "text"): void {
+  if (typeof text === "string" && text !== "") return;
+  throw new UserError(`${caller} needs ${wanted}, and was given ${written(text)}.`, {
+    code: "no-expectation",
     fix: "If it comes from a dataset, check the column's name and that the cell is not empty.",
   });
 }
@@ -44,11 +68,11 @@ export function requireNeedle(caller: string, needle: string | RegExp): void {
  */
 export function includes(needle: string | RegExp): Assertion {
   requireNeedle("includes()", needle);
-  return textMatcher(callName("includes", needle), (text) => ({
-    score: contains(text, needle) ? 1 : 0,
-    expected: `text that includes ${shown(written(needle))}`,
-    gist: notFoundIn(text),
-  }));
+  return textMatcher(callName("includes", needle), (text) => {
+    const expected = `text that includes ${shown(written(needle))}`;
+    if (contains(text, needle)) return { score: 1, expected };
+    return { score: 0, expected, reason: nearMatch(text, needle), gist: notFoundIn(text) };
+  });
 }
 
 /** The text does not hold `needle`. */
@@ -63,8 +87,7 @@ export function excludes(needle: string | RegExp): Assertion {
 
 /** Scores 1 minus the edit distance, over characters in any script. It is soft, with a threshold of 0.6. */
 export function similarity(reference: string): Assertion {
-  if (typeof reference !== "string")
-    throw new UserError(`similarity() needs text, and was given ${written(reference)}.`);
+  requireText("similarity()", reference);
   const evaluate = (text: string): Finding => {
     const [a = "", b = ""] = oneUnitPerCharacter([reference, text]);
     return { score: 1 - distance(a, b) / Math.max(a.length, b.length, 1), expected: shown(reference) };
@@ -80,6 +103,10 @@ function oneUnitPerCharacter(texts: string[]): string[] {
 }
 
 function atLeastCount(name: string, min: number, noun: string, count: (text: string) => number): Assertion {
+  if (!Number.isInteger(min) || min < 1)
+    throw new UserError(`${name}() needs a whole number from 1, and was given ${written(min)}.`, {
+      code: "no-expectation",
+    });
   return textMatcher(callName(name, min), (text) => {
     const found = count(text);
     return { score: found >= min ? 1 : 0, expected: `at least ${min} ${noun}`, reason: `found ${found}` };

@@ -2,8 +2,8 @@ import type { ActionStatus } from "../model/events.ts";
 import type { ToolCall } from "../model/tool-calls.ts";
 import { clip } from "../secrets/mask.ts";
 import { plural } from "../text/format.ts";
-import { mismatches, type Pattern, placeOf } from "./difference.ts";
-import { type Finding, shown, written } from "./finding.ts";
+import { type Mismatch, mismatches, type Pattern, placeOf } from "./difference.ts";
+import { type Finding, shown, shownList, written } from "./finding.ts";
 import { absence, callsOf, eventsOf, presence, type Scope } from "./scope.ts";
 
 export interface ToolFilter {
@@ -22,13 +22,13 @@ const isNamed = (call: ToolCall, name: string): boolean => call.name === name ||
 function listed(calls: readonly ToolCall[]): string {
   const line = ({ name, input, status }: ToolCall): string =>
     `${name}(${input === undefined ? "" : clip(written(input), 300)})${status === "completed" ? "" : ` ${status}`}`;
-  return calls.length === 0 ? "no tool calls" : shown(calls.map(line).join("\n"));
+  return calls.length === 0 ? "no tool calls" : shownList(calls, line, "\n");
 }
 
 /** Every call that the scope had a part in. */
 function seenCalls(scope: Scope): ToolCall[] {
   const { made, resumed } = callsOf(scope);
-  return [...resumed, ...made];
+  return resumed.length === 0 ? made : [...resumed, ...made];
 }
 
 /** The calls that count against a limit. A refusal of an earlier call is none of this scope's doing. */
@@ -37,7 +37,7 @@ function countedCalls(scope: Scope): ToolCall[] {
   return [...resumed.filter(({ status }) => status !== "rejected"), ...made];
 }
 
-function differences(call: ToolCall, filter: ToolFilter): string[] {
+function differences(call: ToolCall, filter: ToolFilter): Mismatch[] {
   return (["input", "output", "status"] as const).flatMap((field) =>
     filter[field] === undefined ? [] : mismatches(filter[field], call[field], field),
   );
@@ -65,23 +65,34 @@ export function counted(
 
 export function calledTool(scope: Scope, name: string, filter: ToolFilter): Finding {
   const calls = seenCalls(scope);
-  const candidates = calls
-    .filter((call) => isNamed(call, name))
-    .map((call) => ({ call, differs: differences(call, filter) }))
-    .sort((a, b) => a.differs.length - b.differs.length);
-  const found = candidates.filter(({ differs }) => differs.length === 0).length;
-  const near = found === 0 ? candidates[0] : undefined;
-  return counted(scope, "actions", found, filter.count, {
-    expected: `${filter.count === undefined ? "a call" : plural(filter.count, "call")} of ${wanted(name, filter)}`,
-    received: near
-      ? `${listed([near.call])}${near.call.output === undefined ? "" : ` → ${clip(written(near.call.output), 1000)}`}`
-      : listed(calls),
-    reason: near
-      ? `the nearest call differs in ${near.differs.join("; ")}`
-      : found > 0
-        ? `${found} matched`
-        : undefined,
-    gist: near ? `differs in ${placeOf(near.differs[0] ?? "")}` : found > 0 ? `${found} matched` : "never called",
+  const expected = `${filter.count === undefined ? "a call" : plural(filter.count, "call")} of ${wanted(name, filter)}`;
+  const fitting: ToolCall[] = [];
+  let nearest: { call: ToolCall; differs: Mismatch[] } | undefined;
+  for (const call of calls) {
+    if (!isNamed(call, name)) continue;
+    const differs = differences(call, filter);
+    if (differs.length === 0) fitting.push(call);
+    else if (!nearest || differs.length < nearest.differs.length) nearest = { call, differs };
+    if (fitting.length > 0 && filter.count === undefined) break;
+  }
+  const found = fitting.length;
+  if (found > 0 || !nearest) {
+    const matched = found > 0 && filter.count !== undefined ? `${found} matched` : undefined;
+    const received = listed(found > 0 ? fitting : calls);
+    return counted(scope, "actions", found, filter.count, {
+      expected,
+      received,
+      reason: matched,
+      gist: matched ?? "never called",
+    });
+  }
+  const { call } = nearest;
+  const differs = nearest.differs.map((describe) => describe());
+  return counted(scope, "actions", 0, filter.count, {
+    expected,
+    received: `${listed([call])}${call.output === undefined ? "" : ` → ${clip(written(call.output), 1000)}`}`,
+    reason: `the nearest call differs in ${differs.join("; ")}`,
+    gist: `differs in ${placeOf(differs[0] ?? "")}`,
   });
 }
 
@@ -124,7 +135,7 @@ export function noFailedActions(scope: Scope): Finding {
   return absence(scope, "actions", {
     score: failures.length === 0 ? 1 : 0,
     expected: "no failed tool call",
-    received: shown(failures.join("\n")),
+    received: shown(shownList(failures, String, "\n")),
     gist: `${failed[0]?.name ?? "a subagent"} failed`,
   });
 }
@@ -145,6 +156,33 @@ export function toolOrder(scope: Scope, names: readonly string[]): Finding {
   return presence(scope, "actions", {
     score: inOrder(calls, names, isNamed) ? 1 : 0,
     expected: names.join(" → "),
-    received: shown(calls.map(({ name }) => name).join(" → ") || "no tool calls"),
+    received: namesOf(calls),
   });
+}
+
+const namesOf = (calls: readonly ToolCall[]): string => shownList(calls, ({ name }) => name, " → ") || "no tool calls";
+
+/** The miss of a conversation in which `then` came first. A call in another conversation prepares nothing in this one. */
+export function calledTooSoon(scope: Scope, first: string, then: string): Finding | undefined {
+  for (const session of Map.groupBy(scope, ({ record }) => record.session).values()) {
+    const calls = seenCalls(session);
+    const at = calls.findIndex((call) => isNamed(call, first) || isNamed(call, then));
+    if (!calls[at] || !isNamed(calls[at], then)) continue;
+    return presence(scope, "actions", {
+      score: 0,
+      expected: `${first} before any ${then}`,
+      received: namesOf(calls),
+      reason: `call ${at + 1} is ${then}, with no ${first} before it`,
+      gist: `${then} came first`,
+    });
+  }
+  return undefined;
+}
+
+export function calledBefore(scope: Scope, first: string, then: string): Finding {
+  const calls = seenCalls(scope);
+  const finding = { expected: `${first} before any ${then}`, received: namesOf(calls) };
+  if (!calls.some((call) => isNamed(call, then)))
+    return presence(scope, "actions", { ...finding, score: 0, gist: `${then} was never called` });
+  return calledTooSoon(scope, first, then) ?? absence(scope, "actions", { ...finding, score: 1 });
 }

@@ -2,9 +2,19 @@ import type { AgentEvent, EventType } from "../model/events.ts";
 import { totalTokens } from "../model/usage.ts";
 import { formatCount, formatDuration, plural } from "../text/format.ts";
 import { contains } from "./difference.ts";
-import { type Finding, shown, unavailable, written } from "./finding.ts";
-import { andThen } from "./matcher.ts";
-import { absence, assistantMessages, eventsOf, failureOf, presence, type Scope, type SeenTurn } from "./scope.ts";
+import { type Finding, shown, shownList, unavailable, written } from "./finding.ts";
+import { andThen, isYes } from "./matcher.ts";
+import {
+  absence,
+  agentEventsOf,
+  assistantMessages,
+  eventsOf,
+  failureOf,
+  presence,
+  type Scope,
+  type SeenTurn,
+} from "./scope.ts";
+import { nearMatch } from "./text-matchers.ts";
 import { counted, inOrder } from "./tool-checks.ts";
 
 function noteStatusChecked(scope: Scope): void {
@@ -52,10 +62,12 @@ export function parked(scope: Scope): Finding {
 export function messageIncludes(scope: Scope, needle: string | RegExp): Finding {
   const messages = assistantMessages(eventsOf(scope));
   const found = messages.some((text) => contains(text, needle));
+  const received = found ? undefined : shownList(messages, String, "\n") || "no assistant message";
   return presence(scope, "messages", {
     score: found ? 1 : 0,
     expected: `a message that includes ${shown(written(needle))}`,
-    received: found ? undefined : shown(messages.join("\n") || "no assistant message"),
+    received,
+    reason: received && nearMatch(received, needle),
     gist: messages.length > 0 ? "in no message" : "no assistant message",
   });
 }
@@ -71,15 +83,15 @@ export function occurred(
   return presence(scope, "events", {
     score: names.includes(name) ? 1 : 0,
     expected: `the ${noun} ${name}`,
-    received: shown(names.join(", ") || `no ${noun}`),
+    received: shownList(names, String, ", ") || `no ${noun}`,
   });
 }
 
-const typesIn = (events: readonly AgentEvent[]): string => shown(events.map(({ type }) => type).join(" → "));
+const typesIn = (events: readonly AgentEvent[]): string => shownList(events, ({ type }) => type, " → ") || "no events";
 
 export function event(scope: Scope, type: EventType, count: number | undefined): Finding {
   if (type === "error") noteStatusChecked(scope.filter((turn) => turn.events.some((event) => event.type === type)));
-  const events = eventsOf(scope);
+  const events = agentEventsOf(scope);
   const kind = type === "message" ? "messages" : type.startsWith("action.") ? "actions" : "events";
   return counted(scope, kind, events.filter((event) => event.type === type).length, count, {
     expected: count === undefined ? `an event of type ${type}` : `${plural(count, "event")} of type ${type}`,
@@ -88,7 +100,7 @@ export function event(scope: Scope, type: EventType, count: number | undefined):
 }
 
 export function eventOrder(scope: Scope, types: readonly EventType[]): Finding {
-  const events = eventsOf(scope);
+  const events = agentEventsOf(scope);
   const score = inOrder(events, types, (event, type) => event.type === type) ? 1 : 0;
   return presence(scope, "events", { score, expected: types.join(" → "), received: typesIn(events) });
 }
@@ -98,11 +110,21 @@ export function eventsSatisfy(
   label: string,
   test: (events: AgentEvent[]) => unknown,
 ): Finding | Promise<Finding> {
-  // The predicate may claim an absence, so without events neither of its answers means anything.
+  // The predicate may claim an absence. Without events neither of its answers means anything, and with some, only a no.
   const missing = presence(scope, "events", { score: 0, expected: label });
   if (missing.score === null) return missing;
   const events = eventsOf(scope);
-  return andThen(test(events), (answer) => ({ score: answer ? 1 : 0, expected: label, received: typesIn(events) }));
+  return andThen(test(events), (answer) => {
+    const finding = absence(scope, "events", {
+      score: isYes(answer) ? 1 : 0,
+      expected: label,
+      received: typesIn(events),
+    });
+    const declaredPartial = (["actions", "messages"] as const).find((kind) =>
+      scope.some(({ record }) => (record.coverage?.[kind] ?? "complete") !== "complete"),
+    );
+    return declaredPartial ? absence(scope, declaredPartial, finding) : finding;
+  });
 }
 
 function within(amount: number, limit: number, format: (amount: number) => string): Finding {
@@ -144,9 +166,15 @@ export function maxCost(scope: Scope, limit: number): Finding {
 }
 
 export function maxDuration(scope: Scope, limit: number): Finding {
-  return within(
-    sum(scope, ({ durationMs }) => durationMs),
-    limit,
-    formatDuration,
-  );
+  const [measured, doubt] = [sum(scope, ({ durationMs }) => durationMs), sum(scope, ({ doubtMs }) => doubtMs)];
+  const finding = within(measured, limit, formatDuration);
+  if (finding.score === 1 && scope.some(({ record }) => record.reusedCalls))
+    return unavailable("The gateway reused recorded answers, which take no time. Measure it with --rerun all.");
+  if (finding.score === 1 || measured - doubt > limit) return finding;
+  return {
+    ...unavailable(
+      `Synchronous code, perhaps another attempt's, held the process for ${formatDuration(doubt)} of the agent's ${finding.received}.`,
+    ),
+    fix: "Make that code asynchronous, or run with --max-concurrency 1.",
+  };
 }

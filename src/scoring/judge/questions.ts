@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { UserError } from "../../model/errors.ts";
 import { NO_CLAIMS } from "../../model/outside.ts";
 import { clip } from "../../secrets/mask.ts";
 import { type Finding, written } from "../finding.ts";
@@ -101,7 +102,7 @@ function choosing(scores: Record<string, number>): Pick<Question, "format" | "sc
       const { reason, choice } = readAnswer(answer, Choice, prompt);
       const label = labelFor(choice);
       if (label === undefined)
-        return { score: null, reason: `The judge chose ${written(clip(choice, 80))}, which is not one of ${listed}.` };
+        throw new UserError(`The judge chose ${written(clip(choice, 80))}, which is not one of ${listed}.`);
       return {
         score: scores[label] ?? null,
         reason: reason ? `${label}: ${reason}` : label,

@@ -1,0 +1,34 @@
+import { formatDuration } from "../text/format.ts";
+import type { Attempt } from "./attempt.ts";
+import type { PendingWork, Work } from "./pending-work.ts";
+
+const DEFAULT_GRACE_MS = 10_000;
+const POLL_MS = 5;
+
+const described = ({ what, at }: Work): string => `${what} at ${at.file}:${at.line}`;
+const warned = new Set<string>();
+
+/** Lets the work that a test left behind finish, so that its assertions count. What outlasts the grace is named. */
+export async function awaitPendingWork(attempt: Attempt, pending: PendingWork): Promise<void> {
+  const { definition, experiment, config } = attempt.plan;
+  const graceMs = definition.graceMs ?? experiment.graceMs ?? config.graceMs ?? DEFAULT_GRACE_MS;
+  const deadline = performance.now() + graceMs;
+  const canEnd = ({ dueAt }: Work): boolean => dueAt <= deadline;
+  const first = pending.list().find(canEnd);
+  if (first) attempt.progress(`the test has returned; waiting for ${described(first)}`);
+
+  while (performance.now() < deadline && (attempt.running.size > 0 || pending.list().some(canEnd))) {
+    await Bun.sleep(POLL_MS);
+    attempt.signal.throwIfAborted();
+  }
+
+  const left = [...new Set(pending.list().map(described))].join(", ");
+  if (!left) return;
+  attempt.leftWorkPending = true;
+  const message =
+    `The test left work that outlasts its grace of ${formatDuration(graceMs)}: ${left}. ` +
+    "What that would check is missing, and the result is never carried. Await it, clear or unref its timer, or raise `graceMs`.";
+  attempt.diagnostic({ code: "pending-work", level: "warning", message });
+  if (!warned.has(message)) attempt.supervisor.tell({ type: "warning", message });
+  warned.add(message);
+}
