@@ -4,6 +4,7 @@ import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Finding } from "../scoring/finding.ts";
 import type { AssertionHandle, Assertions } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";
+import type { Verification, VerifyOptions } from "./sandbox/verification.ts";
 
 /** What the agent changed while a `send` was running. Paths are relative to the workspace. */
 export interface SandboxDiff {
@@ -20,7 +21,7 @@ export interface SandboxDiff {
  * @example
  * await t.send("Fix the bug in sum.js.");
  * t.sandbox.fileChanged("sum.js");
- * t.check(await t.sandbox.runCommand("node", ["--test"]), commandSucceeded());
+ * await t.sandbox.verify({ files: { "./tests": "tests" }, command: "node --test tests/" });
  */
 export interface TestSandbox extends Sandbox {
   readonly diff: SandboxDiff;
@@ -33,6 +34,14 @@ export interface TestSandbox extends Sandbox {
   notInDiff(pattern: string | RegExp): AssertionHandle;
   /** None of the agent's shell tool calls failed. */
   noFailedShellCommands(): AssertionHandle;
+  /**
+   * Asserts that hidden tests pass. They run in a fresh sandbox that holds the prepared workspace, the agent's changes to
+   * it and then `files`, so nothing else that the agent did can reach them.
+   *
+   * @example
+   * await t.sandbox.verify({ files: { "./tests": "tests" }, command: "pytest --junitxml=report.xml", report: "report.xml" });
+   */
+  verify(options: VerifyOptions): Promise<AssertionHandle & Verification>;
 }
 
 /** What `t.sandbox.file(path)` gives. */
@@ -69,12 +78,22 @@ export class SandboxFile {
 }
 
 /** @internal */
+export interface Send {
+  /** Its place among the attempt's sends. */
+  index: number;
+  /** Aborted when it runs out of its own time, and with its attempt. */
+  signal: AbortSignal;
+}
+
+/** @internal */
 export interface AttemptSandbox {
   readonly forTest: TestSandbox;
   readonly forHooks: Sandbox;
   readonly forAgent: Sandbox;
   /** Wraps the agent's work. When `send` settles, the turn is complete in `attempt.turnRecords`. */
-  duringSend(send: () => Promise<void>): Promise<void>;
+  duringSend(work: () => Promise<void>, send?: Send): Promise<void>;
+  /** In place of the agent's work: changes the workspace as the recorded send at `place` did. */
+  replaySend(place: number): Promise<void>;
   /** Never rejects. */
   close(verdict: Verdict): Promise<void>;
 }
@@ -84,7 +103,7 @@ class NoSandbox {}
 
 const MEMBERS =
   "workdir sandboxId runCommand runShell readFile fileExists writeFiles uploadFile uploadDirectory downloadFile " +
-  "checkout diff file fileChanged fileDeleted notInDiff noFailedShellCommands";
+  "checkout diff file fileChanged fileDeleted notInDiff noFailedShellCommands verify";
 
 for (const name of MEMBERS.split(" ")) {
   const refuse = (): never => {
@@ -98,12 +117,19 @@ for (const name of MEMBERS.split(" ")) {
 }
 
 const justSend: AttemptSandbox["duringSend"] = (send) => send();
-const closeNothing = async (): Promise<void> => {};
+const doNothing = async (): Promise<void> => {};
 
 /** @internal */
 export function noSandbox(): AttemptSandbox {
   const sandbox = new NoSandbox() as TestSandbox;
-  return { forTest: sandbox, forHooks: sandbox, forAgent: sandbox, duringSend: justSend, close: closeNothing };
+  return {
+    forTest: sandbox,
+    forHooks: sandbox,
+    forAgent: sandbox,
+    duringSend: justSend,
+    replaySend: doNothing,
+    close: doNothing,
+  };
 }
 
 let live: Promise<typeof import("./sandbox/open.ts")> | undefined;

@@ -4,13 +4,14 @@ import { settleSupply } from "../../sandbox/supply.ts";
 import { type Surface, surfaceOf } from "../../sandbox/surface.ts";
 import type { Assertions } from "../assertions.ts";
 import type { Attempt } from "../attempt.ts";
-import type { AttemptSandbox } from "../sandbox.ts";
+import type { AttemptSandbox, Send } from "../sandbox.ts";
 import { Lease } from "./lease.ts";
 import { prepare } from "./prepare.ts";
 import { Sends } from "./sends.ts";
 import { endShared, queueForSeat, type Seat } from "./shared.ts";
 import { type MakeFile, testMembers } from "./test-members.ts";
 import { attemptAsUser } from "./user.ts";
+import { Workplace } from "./workplace.ts";
 
 export async function open(attempt: Attempt, assertions: Assertions, makeFile: MakeFile): Promise<AttemptSandbox> {
   const { definition, experiment, options } = attempt.plan;
@@ -20,10 +21,12 @@ export async function open(attempt: Attempt, assertions: Assertions, makeFile: M
   let lease: Lease | undefined;
   let sends: Sends | undefined;
   let surface: Surface | undefined;
+  let workplace: Workplace | undefined;
 
   async function close(verdict: Verdict): Promise<void> {
     const keep = options.keepSandbox && options.mode === "run" && !attempt.cancelled && /failed|errored/.test(verdict);
     if (keep || attempt.signal.aborted) await sends?.ready().catch(() => {});
+    await workplace?.close();
     // What an aborted attempt had under way could still land in the next one's workspace.
     const reusable = lease?.saved && !keep && !attempt.signal.aborted;
     const handOn = reusable && (await succeeds(surface?.killProcesses()));
@@ -40,14 +43,17 @@ export async function open(attempt: Attempt, assertions: Assertions, makeFile: M
     const user = attemptAsUser(() => attempt, activity);
     sends = activity;
     surface = surfaceOf(lease.instance, user);
-    const sandbox = Object.assign(surface.sandbox, testMembers(surface.sandbox, activity.diff, assertions, makeFile));
+    workplace = new Workplace(assertions, lease, activity, surface.sandbox);
+    const sandbox = Object.assign(surface.sandbox, testMembers(workplace, makeFile));
     if (!lease.used) await (seat ? lease.setUpToShare() : lease.setUp(surface));
     if (definition.prepare) await prepare(attempt, lease);
+    const latest = (): Send => ({ index: attempt.turnRecords.length - 1, signal: attempt.signal });
     return {
       forTest: sandbox,
       forHooks: sandbox,
       forAgent: sandbox,
-      duringSend: (send) => activity.during(send),
+      duringSend: (work, send = latest()) => activity.during(work, send),
+      replaySend: (place) => activity.replay(place, latest()),
       close,
     };
   } catch (error) {

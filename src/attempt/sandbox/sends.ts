@@ -1,15 +1,21 @@
 import { toolCallsOfTurns } from "../../model/tool-calls.ts";
 import { AgentDiff } from "../../sandbox/diff/agent-diff.ts";
 import { RESULTS_FOLDER } from "../../sandbox/diff/ignore.ts";
+import { LeftoverWatch } from "../../sandbox/diff/leftovers.ts";
+import { applyChanges, storedChanges } from "../../sandbox/diff/stored-changes.ts";
+import { hasWorkspace, type Transition } from "../../sandbox/diff/versions.ts";
 import type { Machine } from "../../sandbox/driver.ts";
 import { enterFolder } from "../../sandbox/listing.ts";
 import { expectSuccess, quote, runAsRoot, toRaw } from "../../sandbox/script.ts";
 import { usageOf } from "../../scoring/scope.ts";
+import { unmask } from "../../secrets/mask.ts";
 import { stringify } from "../../text/json.ts";
 import type { Attempt } from "../attempt.ts";
+import { cannotReplay } from "../replay.ts";
+import type { Send } from "../sandbox.ts";
 import { commandOf, isShellCall } from "./shell-calls.ts";
 import { untimed } from "./untimed.ts";
-import type { Activity } from "./user.ts";
+import { type Activity, sendSignal } from "./user.ts";
 
 const DIFF_LIMIT_MS = 10 * 60_000;
 /** How long an aborted attempt waits to learn what its agent had changed. */
@@ -17,63 +23,108 @@ const LAST_LOOK_MS = 10_000;
 /** A second look this soon after the first could tell nothing that is not a race either way. */
 const FRESH_MS = 20;
 
-/** Marks off the agent's work from everyone else's, and sums it up inside the sandbox. */
+/** Marks off the agent's work from everyone else's, records it, and sums it up inside the sandbox. */
 export class Sends implements Activity {
   readonly diff: AgentDiff;
+  readonly leftovers: LeftoverWatch;
+  /** Off for a task whose tests expect nothing of niceeval's in the workspace. */
+  writesSummary = true;
   readonly #attempt: Attempt;
   readonly #machine: Machine;
-  #running = 0;
-  #baseline: Promise<void> | undefined;
-  /** Until then, the workspace is as the diff knows it, unless a call is made. An empty one is known from the start. */
+  /** The sends that are running, by their place among the attempt's. */
+  readonly #running = new Set<number>();
+  /** The sandbox calls that the agent has under way. */
+  readonly #agentCalls = new Set<Promise<unknown>>();
+  #baseline: Promise<unknown> | undefined;
+  /** Until then, the sandbox is as it was last seen, unless a call is made. An empty one is known from the start. */
   #knownUntil: number;
   #calls = 0;
   #summaryDue = false;
+  #reportedLeftovers = "[]";
   #busy: Promise<unknown> = Promise.resolve();
 
   constructor(attempt: Attempt, machine: Machine) {
     this.diff = new AgentDiff(machine, attempt.plan.definition.diff);
+    this.leftovers = new LeftoverWatch(machine);
     this.#attempt = attempt;
     this.#machine = machine;
     const empty = machine.startsEmpty && !attempt.plan.definition.prepare && !attempt.plan.experiment.sandboxReuse;
     this.#knownUntil = empty ? Number.POSITIVE_INFINITY : 0;
     // An agent that timed out may never return, and what it had done by then is evidence.
     attempt.onAbort.push(() => {
-      if (this.sending && this.#baseline) this.#busy = Promise.race([this.#record().catch(() => {}), shortly()]);
+      const [turn] = this.#running;
+      if (turn !== undefined) this.#busy = Promise.race([this.#record(turn).catch(() => {}), shortly()]);
     });
   }
 
   get sending(): boolean {
-    return this.#running > 0;
+    return this.#running.size > 0;
   }
 
-  async during(send: () => Promise<void>): Promise<void> {
+  async during(send: () => Promise<void>, { index, signal }: Send): Promise<void> {
     const attempt = this.#attempt;
-    const look = (update: Promise<void>): Promise<void> => untimed(attempt, "Finding the diff", DIFF_LIMIT_MS, update);
+    const look = <T>(update: Promise<T>): Promise<T> => untimed(attempt, "Finding the diff", DIFF_LIMIT_MS, update);
     const known = performance.now() < this.#knownUntil;
-    if (this.#running++ === 0) this.#baseline = known ? Promise.resolve() : look(this.diff.update("others"));
+    if (!this.sending) this.#baseline = known ? Promise.resolve() : look(this.#update("others"));
+    this.#running.add(index);
     this.#knownUntil = 0;
+    const record = async (): Promise<void> => {
+      // The commands of an agent that ran out of time are still being killed.
+      if (signal.aborted) await Promise.race([Promise.allSettled(this.#agentCalls), shortly()]);
+      await this.#record(index);
+    };
     try {
       await this.#baseline;
       attempt.signal.throwIfAborted();
       try {
-        await send();
+        await sendSignal.run(signal, send);
       } catch (error) {
-        if (!attempt.signal.aborted) await look(this.#record()).catch(() => {});
+        if (!attempt.signal.aborted) await look(record()).catch(() => {});
         throw error;
       }
-      if (!attempt.signal.aborted) await look(this.#record());
+      if (!attempt.signal.aborted) await look(record());
     } finally {
-      this.#running--;
+      this.#running.delete(index);
     }
   }
 
-  async #record(): Promise<void> {
+  /** In place of a send: makes the changes of the recorded send at `place` again. */
+  replay(place: number, send: Send): Promise<void> {
+    const { job } = this.#attempt;
+    const recorded = job.replay?.changes?.findLast(({ turn }) => turn === place);
+    if (!recorded || recorded.incomplete) {
+      const why = recorded?.incomplete ? `, since ${recorded.incomplete}` : "";
+      throw cannotReplay(`what send ${place + 1} did in the sandbox was not stored${why}.`, job);
+    }
+    const changes = unmask(recorded, (name) => {
+      throw cannotReplay(`send ${place + 1} wrote the secret ${name} to a file, and it is not known now.`, job);
+    });
+    return this.during(() => this.#attempt.clock.paused(applyChanges(this.#machine, changes)), send);
+  }
+
+  async #update(by: "agent" | "others"): Promise<Transition[]> {
+    const [transitions] = await Promise.all([this.diff.update(by), this.leftovers.update(by)]);
+    return transitions;
+  }
+
+  async #record(turn: number): Promise<void> {
     await this.#baseline;
+    const attempt = this.#attempt;
     const calls = this.#calls;
-    await this.diff.update("agent");
-    this.#attempt.diff = this.diff.changes();
+    const transitions = await this.#update("agent");
+    if (hasWorkspace(this.#machine)) attempt.diff = this.diff.changes();
+    attempt.emit({ type: "changes", changes: storedChanges(this.#machine, turn, transitions) });
+    const leftovers = this.leftovers.all();
+    if (stringify(leftovers) !== this.#reportedLeftovers) attempt.emit({ type: "leftovers", leftovers } as never);
+    this.#reportedLeftovers = stringify(leftovers);
     if (calls === this.#calls) this.#knownUntil = performance.now() + FRESH_MS;
-    this.#summaryDue = true;
+    this.#summaryDue = this.writesSummary && hasWorkspace(this.#machine);
+  }
+
+  watch(call: Promise<unknown>): void {
+    const over = (): boolean => this.#agentCalls.delete(call);
+    this.#agentCalls.add(call);
+    call.then(over, over);
   }
 
   /** The summary is written only once something could read it. */
@@ -82,12 +133,12 @@ export class Sends implements Activity {
     this.#knownUntil = 0;
     if (!this.#summaryDue || this.#attempt.signal.aborted) return this.#busy;
     this.#summaryDue = false;
-    const written = this.#busy.then(() => this.#writeSummary());
+    const written = this.#busy.then(() => this.writeSummary(this.#machine));
     this.#busy = written.catch(() => {});
     return written;
   }
 
-  async #writeSummary(): Promise<void> {
+  async writeSummary(machine: Machine): Promise<void> {
     const { turnRecords, diff = [] } = this.#attempt;
     const calls = toolCallsOfTurns(turnRecords);
     const summary = {
@@ -98,12 +149,12 @@ export class Sends implements Activity {
       usage: usageOf(turnRecords) ?? null,
     };
     // Whatever the agent has put in its place goes first. In a local sandbox, even root obeys a read-only mode.
-    const script = `${enterFolder(this.#machine.workdir)}; folder=${RESULTS_FOLDER}
+    const script = `${enterFolder(machine.workdir)}; folder=${RESULTS_FOLDER}
 [ -w . ] || { chmod u+w . && trap 'chmod u-w .' EXIT; }
 [ -L $folder ] || chmod u+w $folder 2>/dev/null
 rm -rf $folder && mkdir -m 777 $folder && echo '*' >$folder/.gitignore &&
 printf '%s\\n' ${quote(toRaw(stringify(summary)))} >$folder/results.json`;
-    expectSuccess(await runAsRoot(this.#machine, script), `write ${RESULTS_FOLDER}/results.json`);
+    expectSuccess(await runAsRoot(machine, script), `write ${RESULTS_FOLDER}/results.json`);
   }
 }
 

@@ -1,14 +1,16 @@
 import { posix } from "node:path";
 import { UserError } from "../../model/errors.ts";
-import type { AgentDiff } from "../../sandbox/diff/agent-diff.ts";
+import { callSite } from "../../project/call-site.ts";
 import type { ChangedFile } from "../../sandbox/diff/patch.ts";
+import { hasWorkspace } from "../../sandbox/diff/versions.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { callName, type Finding, shown, unavailable, written } from "../../scoring/finding.ts";
 import { absence, callsOf } from "../../scoring/scope.ts";
 import { clip } from "../../secrets/mask.ts";
-import type { AssertionHandle, Assertions } from "../assertions.ts";
+import type { AssertionHandle } from "../assertions.ts";
 import type { SandboxFile, TestSandbox } from "../sandbox.ts";
 import { commandOf, hasFailed, isShellCall } from "./shell-calls.ts";
+import type { Workplace } from "./workplace.ts";
 
 export type MakeFile = (sandbox: Sandbox, path: string) => SandboxFile;
 
@@ -18,36 +20,41 @@ function forLines({ source, flags }: RegExp): RegExp {
 }
 
 /** What `t.sandbox` has beyond any sandbox. */
-export function testMembers(
-  sandbox: Sandbox,
-  diff: AgentDiff,
-  assertions: Assertions,
-  makeFile: MakeFile,
-): Omit<TestSandbox, keyof Sandbox> {
-  const { attempt } = assertions;
-  const refuse = (message: string, fix: string): never => {
-    throw attempt.fail(new UserError(message, { fix }));
+export function testMembers(workplace: Workplace, makeFile: MakeFile): Omit<TestSandbox, keyof Sandbox> {
+  const { attempt, assertions, sandbox } = workplace;
+  const { diff } = workplace.sends;
+  const isUntouchedTry = attempt.plan.options.mode === "validate" && attempt.job.solution === undefined;
+  let verifying: Promise<unknown> = Promise.resolve();
+  const refuse = (message: string, fix: string, code?: string): never => {
+    throw attempt.fail(new UserError(message, { fix, code }));
   };
+
+  const slip = (message: string, fix: string): never => refuse(message, fix, "bad-argument");
+
+  function changedFiles(): Map<string, ChangedFile> {
+    if (!hasWorkspace(workplace.machine)) slip("A sandbox whose workdir is / has no diff.", "Give it a `workdir`.");
+    return diff.files;
+  }
 
   function watched(given: string): string {
     const path = posix.relative(sandbox.workdir, posix.resolve(sandbox.workdir, String(given)));
     if (typeof given !== "string" || /^(\.\.(\/|$)|$)/.test(path)) {
-      refuse(`${written(given)} is not a file in the workspace, so it is never in the diff.`, "Name a file inside it.");
+      slip(`${written(given)} is not a file in the workspace, so it is never in the diff.`, "Name a file inside it.");
     }
     if (diff.rules.ignores(path)) {
-      refuse(`${path} is left out of the diff.`, `To watch it, add to the eval: diff: { include: [${written(path)}] }`);
+      slip(`${path} is left out of the diff.`, `To watch it, add to the eval: diff: { include: [${written(path)}] }`);
     }
     return path;
   }
 
   function searchFor(pattern: string | RegExp): () => { hit?: string; unread?: ChangedFile } {
     if (!(pattern instanceof RegExp) && (typeof pattern !== "string" || pattern === "")) {
-      refuse(`The diff cannot be searched for ${written(pattern)}.`, "Give some text or a RegExp.");
+      slip(`The diff cannot be searched for ${written(pattern)}.`, "Give some text or a RegExp.");
     }
     const byLine = typeof pattern === "string" ? new RegExp(RegExp.escape(pattern)) : forLines(pattern);
     const indexIn = (text: string): number => text.search(byLine);
     return () => {
-      for (const file of diff.files.values()) {
+      for (const file of changedFiles().values()) {
         if (indexIn(file.path) >= 0) return { hit: file.path };
         const added = file.added();
         const at = indexIn(added);
@@ -64,8 +71,10 @@ export function testMembers(
 
   function later(name: string, evaluate: () => Finding): AssertionHandle {
     return assertions.later(name, () => {
-      if (attempt.turns.length === 0) refuse(`${name} has no turn to look at.`, "Await t.send() first.");
-      return evaluate();
+      if (attempt.turns.length === 0) refuse(`${name} has no turn to look at.`, "Await t.send() first.", "no-turn");
+      // `orStop()` must not keep `--validate` from seeing whether the tests fail when nothing is done.
+      const isWaived = isUntouchedTry && attempt.phaseName === "eval.run";
+      return { ...(isWaived ? { score: 1 } : evaluate()), kind: "activity" };
     });
   }
 
@@ -77,7 +86,7 @@ export function testMembers(
   ): AssertionHandle {
     const path = watched(given);
     return later(callName(name, given), () => {
-      const found = diff.files.get(path);
+      const found = changedFiles().get(path);
       const listed = (found ? [found] : [...diff.files.values()]).map((file) => `${file.change} ${file.path}`);
       const score = found && kinds.includes(found.change) ? 1 : 0;
       return { score, expected: `${path} ${expected}`, received: clip(listed.join("\n"), 2000) || "no changes" };
@@ -88,16 +97,26 @@ export function testMembers(
     file: (path) => makeFile(sandbox, path),
     diff: {
       get(path) {
-        const file = diff.files.get(watched(path));
+        const file = changedFiles().get(watched(path));
         if (file && !file.readable) refuse(unread(file), "Use readFile.");
         return file?.text();
       },
-      isEmpty: () => diff.files.size === 0,
+      isEmpty: () => changedFiles().size === 0,
       matches(pattern) {
         const found = searchFor(pattern)();
         if (found.unread) refuse(unread(found.unread), IGNORE_IT);
         return found.hit !== undefined;
       },
+    },
+    verify(options) {
+      const at = callSite();
+      attempt.requireUngraded("sandbox.verify()");
+      // One at a time, since each runs phases of the attempt.
+      const work = verifying.then(async () => (await import("./verify.ts")).verify(workplace, options, at));
+      verifying = work.catch(() => {});
+      // An error that the test catches must not leave the attempt to pass unverified.
+      const checked = work.catch((error) => Promise.reject(attempt.signal.aborted ? error : attempt.fail(error, at)));
+      return attempt.track("sandbox.verify()", () => at, checked);
     },
     fileChanged: (path) => expectChange("fileChanged", path, "added or modified", ["added", "modified"]),
     fileDeleted: (path) => expectChange("fileDeleted", path, "deleted", ["deleted"]),

@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import { basename } from "node:path";
 import type { Step } from "../../model/attempt.ts";
 import { UserError } from "../../model/errors.ts";
@@ -13,18 +14,23 @@ import { untimed } from "./untimed.ts";
 const MAX_COMMAND_STEPS = 1000;
 const INSTALL_LIMIT_MS = 30 * 60_000;
 
+/** Tells the agent's calls from the test's, so that they end with their send when that runs out of time. */
+export const sendSignal = new AsyncLocalStorage<AbortSignal>();
+
 export interface Activity {
   /** Whether the agent is at work, so that calls are its own. */
   readonly sending: boolean;
   /** Waits until the sandbox is fit for the next call. */
   ready(): Promise<unknown>;
+  /** Told of each call that the agent makes. */
+  watch(call: Promise<unknown>): void;
 }
 
 /** Ties a sandbox's calls to an attempt: its signal, its timings, its files and its rule about `await`. */
 export function attemptAsUser(current: () => Attempt, activity?: Activity): SandboxUser {
   const inTest = (): boolean => !teardownSignal.getStore() && /^(eval\.run|assertions\.)/.test(current().phaseName);
   return {
-    signal: () => teardownSignal.getStore() ?? current().signal,
+    signal: () => teardownSignal.getStore() ?? sendSignal.getStore() ?? current().signal,
     checks: () => !inTest(),
     resolve: (path) => projectFile(path).path,
     uploaded: (path) => current().usedFile(path, hashPath(path)),
@@ -33,10 +39,12 @@ export function attemptAsUser(current: () => Attempt, activity?: Activity): Sand
     around(name, call) {
       const at = callSite();
       const work = activity ? activity.ready().then(call) : call();
-      if (inTest() && !activity?.sending) current().track(`sandbox.${name}()`, () => at, work);
+      if (sendSignal.getStore()) activity?.watch(work);
+      else if (inTest() && !activity?.sending) current().track(`sandbox.${name}()`, () => at, work);
       // A promise of its own, so that a failure which nothing awaits is still an unhandled rejection.
       return work.catch((error) => {
-        const isOurs = error instanceof UserError && !error.at && error !== current().signal.reason;
+        const isOurs =
+          error instanceof UserError && !error.at && error !== (sendSignal.getStore() ?? current().signal).reason;
         throw isOurs ? Object.assign(error, { at }) : error;
       });
     },

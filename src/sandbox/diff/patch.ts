@@ -1,5 +1,6 @@
 import { structuredPatch } from "diff";
 import type { FileChange } from "../../model/attempt.ts";
+import type { Content } from "./contents.ts";
 import type { Transition } from "./versions.ts";
 
 const PATCH_LIMIT = 2 ** 20;
@@ -23,6 +24,9 @@ interface Edit {
   hunks?: string;
 }
 
+const gitMode = ({ type, mode }: Content): string =>
+  type === "symlink" ? "120000" : mode & 0o100 ? "100755" : "100644";
+
 /** One file's change. It has several transitions only when the test itself changed the file between sends. */
 export function changedFile(path: string, transitions: readonly Transition[]): ChangedFile {
   const before = transitions[0]?.before;
@@ -30,7 +34,7 @@ export function changedFile(path: string, transitions: readonly Transition[]): C
   const change = !after ? "deleted" : before ? "modified" : "added";
 
   function header(): string {
-    const [from, to] = [before?.content?.mode, after?.content?.mode];
+    const [from, to] = [before, after].map((version) => version?.content && gitMode(version.content));
     const modes = from && to && from !== to ? `old mode ${from}\nnew mode ${to}\n` : "";
     const name = (side: string): string => (/[\p{Cc}"\\]/u.test(path) ? JSON.stringify(side + path) : side + path);
     return `${modes}--- ${before ? name("a/") : "/dev/null"}\n+++ ${after ? name("b/") : "/dev/null"}\n`;

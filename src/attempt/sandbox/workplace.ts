@@ -1,0 +1,80 @@
+import type { Machine } from "../../sandbox/driver.ts";
+import type { SandboxProvider } from "../../sandbox/provider.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { type Surface, surfaceOf } from "../../sandbox/surface.ts";
+import type { Assertions } from "../assertions.ts";
+import type { Attempt } from "../attempt.ts";
+import { Artifacts } from "./artifacts.ts";
+import { Lease } from "./lease.ts";
+import { prepare } from "./prepare.ts";
+import type { Sends } from "./sends.ts";
+import { attemptAsUser } from "./user.ts";
+
+/** A sandbox that the agent has never been in. */
+export interface FreshSandbox extends Surface {
+  machine: Machine;
+}
+
+/** The sandboxes of one attempt: the agent's own, and those that are started to grade its work. */
+export class Workplace {
+  readonly attempt: Attempt;
+  readonly artifacts: Artifacts;
+  readonly #fresh: Lease[] = [];
+
+  constructor(
+    readonly assertions: Assertions,
+    readonly lease: Lease,
+    readonly sends: Sends,
+    readonly sandbox: Sandbox,
+  ) {
+    this.attempt = assertions.attempt;
+    this.artifacts = new Artifacts(this.attempt);
+    workplaces.set(sandbox, this);
+  }
+
+  get machine(): Machine {
+    return this.lease.instance.machine;
+  }
+
+  /** Starts a sandbox and runs its provider's hooks. It ends with the attempt. */
+  async start(provider: SandboxProvider): Promise<FreshSandbox & { lease: Lease }> {
+    const lease = await Lease.create(this.attempt, provider);
+    this.#fresh.push(lease);
+    const surface = surfaceOf(
+      lease.instance,
+      attemptAsUser(() => this.attempt),
+    );
+    await lease.setUp(surface);
+    return { ...surface, machine: lease.instance.machine, lease };
+  }
+
+  /** Starts one like the agent's, as the eval's `prepare` leaves it. */
+  async startPrepared(): Promise<FreshSandbox> {
+    const fresh = await this.start(this.lease.provider);
+    // The same hooks ran there, so the same snapshot serves it.
+    fresh.lease.setup = this.lease.setup;
+    if (this.attempt.plan.definition.prepare) await prepare(this.attempt, fresh.lease);
+    return fresh;
+  }
+
+  /** Stores the eval's artifacts, and ends all sandboxes but the agent's. It never rejects. */
+  async close(): Promise<void> {
+    const { artifacts } = this.attempt.plan.definition;
+    if (artifacts?.length && !this.attempt.cancelled) {
+      await this.attempt.teardown("sandbox.artifacts", async () => {
+        for (const { instance } of [this.lease, ...this.#fresh])
+          await this.artifacts.collect(instance.machine, artifacts);
+      });
+    }
+    for (const lease of this.#fresh.splice(0)) await lease.end(false);
+  }
+}
+
+const workplaces = new WeakMap<Sandbox, Workplace>();
+
+/** What lies behind the sandbox that an attempt's hooks and test are given. */
+export function workplaceOf(sandbox: Sandbox): Workplace {
+  const workplace = workplaces.get(sandbox);
+  if (!workplace) throw new TypeError("Expected the sandbox of an attempt.");
+  return workplace;
+}
