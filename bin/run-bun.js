@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { readdirSync, statSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
 import { dirname, join } from "node:path";
@@ -9,11 +9,15 @@ const windows = process.platform === "win32";
 
 /** The `bun` package's install script moves the program out of a platform package, but npm may not have run it. */
 function findBun() {
-  const manifest = require.resolve("bun/package.json");
+  const manifest = require.resolve
+    .paths("bun")
+    .map((folder) => join(folder, "bun/package.json"))
+    .find((path) => existsSync(path));
+  if (!manifest) return undefined;
   const candidates = [join(dirname(manifest), "bin/bun.exe")];
   for (const name of Object.keys(require(manifest).optionalDependencies)) {
     try {
-      const folder = join(dirname(createRequire(manifest).resolve(`${name}/package.json`)), "bin");
+      const folder = join(dirname(createRequire(realpathSync(manifest)).resolve(`${name}/package.json`)), "bin");
       candidates.push(...readdirSync(folder).map((file) => join(folder, file)));
     } catch {
       // It is for another platform.
@@ -28,7 +32,7 @@ export function runBun(args) {
   const bun = findBun();
   if (!bun) {
     console.error(
-      "error: The Bun runtime was not installed with niceeval.\nInstall again, with optional dependencies.",
+      "error: The Bun runtime was not installed with niceeval.\nInstall it, with optional dependencies: npm install --include=optional",
     );
     process.exit(2);
   }

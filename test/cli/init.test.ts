@@ -223,3 +223,16 @@ test("any tsconfig.json gives an edit that holds, or a clear error", () => {
     { seed: 8, numRuns: 300 },
   );
 });
+
+test("in a workspace package, the root's tsc passes as it did", async () => {
+  const { root } = await initialised(
+    {
+      ".git/HEAD": "",
+      "tsconfig.json": '{ "compilerOptions": { "noEmit": true }, "include": ["packages"] }',
+      "packages/app/tsconfig.json": '{ "extends": "../../tsconfig.json", "include": ["src"] }',
+      "packages/app/src/index.ts": "export const answer = 42;",
+    },
+    { cwd: "packages/app" },
+  );
+  for (const config of [".", "packages/app", "packages/app/evals"]) expect(await tsc(root, "-p", config)).toBe("");
+});

@@ -183,3 +183,13 @@ test("no lockfile names a registry", async () => {
     if (path) expect(readFileSync(join(repository, path), "utf8")).not.toMatch(/https?:\/\//);
   }
 });
+
+test("npm pack in a fresh clone says what to install first", async () => {
+  const { root } = project();
+  for (const path of ["package.json", "bin", "scripts/prepare.js"])
+    cpSync(join(repository, path), join(root, path), { recursive: true });
+  const { code, stderr } = await sh(root, ["npm", "pack"], { PATH });
+  expect(code).not.toBe(0);
+  expect(stderr).toContain("npm install --include=optional");
+  expect(stderr).not.toContain("MODULE_NOT_FOUND");
+});

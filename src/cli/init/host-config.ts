@@ -19,12 +19,13 @@ type TsConfig = z.infer<typeof TsConfig>;
 /** A path as a tsconfig.json in `folder` would spell it. */
 export const spelled = (folder: string, path: string): string => relative(folder, path).replaceAll("\\", "/") || ".";
 
-/** The config that governs the working directory, within its repository. */
-export function findHostConfig(): string | undefined {
+/** The configs from the working directory up to its repository's root, nearest first. The first one governs it. */
+export function findHostConfigs(): string[] {
+  const configs: string[] = [];
   for (let folder = process.cwd(); ; folder = dirname(folder)) {
     const found = ["tsconfig.json", "jsconfig.json"].map((name) => join(folder, name)).find(existsSync);
-    if (found) return spelled(".", found);
-    if (existsSync(join(folder, ".git")) || dirname(folder) === folder) return undefined;
+    if (found) configs.push(spelled(".", found));
+    if (existsSync(join(folder, ".git")) || dirname(folder) === folder) return configs;
   }
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, posix } from "node:path";
 import { CONFIG_FILE } from "../../project/root.ts";
-import { effectiveConfig, excluding, findHostConfig, spelled } from "./host-config.ts";
+import { effectiveConfig, excluding, findHostConfigs, spelled } from "./host-config.ts";
 import { type Edits, readToEdit } from "./notes.ts";
 import { TYPES_ENTRY, TYPES_FOLDER } from "./types.ts";
 
@@ -34,7 +34,8 @@ function included(folders: string[]): string[] {
  * extends it for its `paths`, and the application's no longer takes them: its module system and output stay its own.
  */
 export function tsconfigs(folders: string[]): Edits {
-  const host = findHostConfig();
+  const hosts = findHostConfigs();
+  const [host] = hosts;
   if (existsSync(NESTED) || (host && dirname(host) === "." && readToEdit(host).includes(TYPES_FOLDER))) return {};
   if (!host) {
     return { "tsconfig.json": json({ compilerOptions: { ...OPTIONS, strict: true }, include: included(folders) }) };
@@ -56,10 +57,13 @@ export function tsconfigs(folders: string[]): Edits {
   for (const path of folders.slice(1).map((folder) => `${folder}/tsconfig.json`)) {
     if (!existsSync(path)) edits[path] = json({ extends: `../${NESTED}` });
   }
-  for (const name of new Bun.Glob("tsconfig*.json").scanSync(dirname(host))) {
-    const path = posix.join(dirname(host), name);
-    const text = excluding(path, [...folders, CONFIG_FILE]);
-    if (text) edits[path] = text;
+  // A workspace's root may compile its packages' files too.
+  for (const folder of hosts.map(dirname)) {
+    for (const name of new Bun.Glob("tsconfig*.json").scanSync(folder)) {
+      const path = posix.join(folder, name);
+      const text = excluding(path, [...folders, CONFIG_FILE]);
+      if (text) edits[path] = text;
+    }
   }
   return edits;
 }
