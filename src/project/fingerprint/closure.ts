@@ -14,6 +14,8 @@ export interface SourceFile {
   imports: string[];
 }
 
+export const MAX_STORED_SOURCE = 1024 * 1024;
+
 const LOADERS: Record<string, Bun.JavaScriptLoader> = {
   ".ts": "ts",
   ".mts": "ts",

@@ -1,6 +1,9 @@
 // What planning needs of earlier runs. Each look-up goes through an index, so it does not slow down as history grows.
 import type { AttemptResult } from "../../model/attempt.ts";
+import { type Differ, differ } from "../../model/differences.ts";
 import type { Fingerprint } from "../../model/fingerprint.ts";
+import type { Ingredients } from "../../model/hash.ts";
+import { getBlob } from "../db/blobs.ts";
 import { parseIfSound } from "../db/intact.ts";
 import type { Store } from "../db/store.ts";
 
@@ -80,4 +83,17 @@ export function filledAttempts(store: Store, experimentId: string, evalId: strin
     .query("SELECT DISTINCT attempt FROM slots WHERE experiment_id = ? AND eval_id = ? ORDER BY attempt")
     .values(experimentId, evalId)
     .flat() as number[];
+}
+
+/** Undefined when there are none, or they are damaged. */
+export function storedIngredients(store: Store, name: string): Ingredients | undefined {
+  return parseIfSound<Ingredients>(() => getBlob(store, name));
+}
+
+/** Says what kind of change lies between two attempts, which may be in different stores. */
+export function differencesOf(store: Store, afterStore = store): Differ {
+  return differ(
+    (name) => storedIngredients(store, name),
+    (name) => storedIngredients(afterStore, name),
+  );
 }
