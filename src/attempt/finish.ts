@@ -119,15 +119,22 @@ function causeOf(miss: AssertionRecord, records: AssertionRecord[], { evaluated 
 }
 
 /** The mean score of each soft, judged or labelled assertion. A plain gate says no more than the verdict does. */
-function scoresOf(records: AssertionRecord[], { evaluated }: Assertions): Record<string, number> | undefined {
+function scoresOf(records: AssertionRecord[], { evaluated, attempt }: Assertions): Record<string, number> | undefined {
   const scores = new Map<string, number[]>();
   for (const [index, record] of records.entries()) {
     const { label, threshold = null } = evaluated[index]?.grading ?? {};
     const score = lacksAnswer(record) && !record.optional ? 0 : record.score;
     if (score === null || (record.severity === "gate" && label === undefined && (threshold ?? 1) === 1)) continue;
-    scores.getOrInsert(label ?? record.name, []).push(score);
+    scores.getOrInsert(label ?? scoreName(record.name, attempt.plan.definition.test), []).push(score);
   }
   return scores.size === 0 ? undefined : Object.fromEntries([...scores].map(([name, same]) => [name, mean(same)]));
+}
+
+/** Text that is not written in the test comes from data, and would make a score of its own for every row. */
+function scoreName(name: string, test: unknown): string {
+  const [, method, text] = /^(\w+)\("([^"\\…]*)/.exec(name) ?? [];
+  const isWritten = (quote: string): boolean => String(test).includes(`${quote}${text}`);
+  return text === undefined || ['"', "'", "`"].some(isWritten) ? name : `${method}(…)`;
 }
 
 /** An assertion that was unavailable is left out of both sums, unless the agent gave it nothing to grade. */

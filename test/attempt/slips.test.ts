@@ -30,11 +30,48 @@ describe("a slip that would pass on anything", () => {
       "errored",
       "is a schema",
     ],
+    "a pattern that is missing": [`${refund} t.calledTool("refund", { input: undefined });`, "errored", "as input"],
+    "a part of one": [`${refund} t.notCalledTool("refund", { input: { id: undefined } });`, "errored", "as input.id"],
+    "a count that is missing": [`${refund} t.calledTool("refund", { count: undefined });`, "errored", "as count"],
+    "a request's filter": [`${asks} t.requireInputRequest({ action: undefined });`, "errored", "as action"],
+    "a whole turn as text": [`${refund} t.check(turn, m.includes("go"));`, "errored", "turn.message"],
+    "a session as text": [`${refund} t.check(t, m.excludes("done"));`, "errored", "t.reply"],
+    "the user's message among the events": [`${refund} t.check(t.events, m.includes("go"));`, "failed"],
+    "the user's message as an event": [`${send({ events: [] })} t.event("message");`, "failed"],
+    "a predicate over partial events": [`${refund} t.eventsSatisfy("any", () => true);`, "errored", "all events"],
+    "which can still miss": [`${refund} t.eventsSatisfy("none", () => false);`, "failed"],
+    "a reply that is never reported": [
+      `${send({ events: [], evidenceCoverage: { messages: "unavailable" } })} t.check(t.reply, m.excludes("a"));`,
+      "errored",
+      "does not report messages",
+    ],
     "bytes are read as text": ['t.check(Buffer.from("a secret"), m.excludes("secret"));', "failed"],
     "an unread response": ['t.check(new Response("secret"), m.excludes("secret"));', "errored", "has not been read"],
     "a thenable is awaited": ["t.check(1, m.satisfies(() => ({ then: (resolve) => resolve(false) })));", "failed"],
     "no data against no expectation": [`${refund} turn.outputEquals(undefined);`, "errored", "needs a value"],
     "a key that send would drop": ['await t.send({ text: "a", dat: 1 }); t.succeeded();', "errored", 'mean "data"'],
+  });
+});
+
+describe("calledBefore", () => {
+  const calling = (names, actions = "complete") =>
+    JSON.stringify({
+      text: "go",
+      data: {
+        evidenceCoverage: { actions },
+        events: names.map((name) => ({ type: "action.called", callId: name, name })),
+      },
+    });
+  const after = (...sent) => `await t.send(${calling(...sent)}); t.calledBefore("verify", "refund");`;
+  cases(puppet(), {
+    "holds when every refund follows": [after(["look", "verify", "refund", "refund"]), "passed"],
+    "misses on refund, verify, refund": [after(["refund", "verify", "refund"]), "failed", "call 1 is refund"],
+    "misses when nothing was refunded": [after(["verify"]), "failed"],
+    "needs every call to be reported": [after(["verify", "refund"], "partial"), "errored", "evidenceCoverage"],
+    "holds for each conversation": [
+      `${after(["verify"])} await t.newSession().send(${calling(["refund"])});`,
+      "failed",
+    ],
   });
 });
 

@@ -50,6 +50,40 @@ describe("matchers", () => {
       ],
       [m.not(m.includes("a")), "abc", 0],
       [m.makeAssertion({ name: "half", score: async () => ({ score: 0.5, reason: "so-so" }) }), "x", 0.5],
+      [m.excludes("Café"), "Cafe\u0301", 0],
+      [m.excludes(/Cafe\u0301|Café/), "Cafe\u0301", 0],
+      [m.includes("Cafe"), "Cafe\u0301", 0],
+      [m.equals({ name: ["Café"] }), { name: ["Cafe\u0301"] }, 1],
+      [m.excludes('say "hi"\nC:\\tmp'), { text: 'say "hi"\nC:\\tmp' }, 0],
+      [m.includes("\\n"), { text: "a\nb" }, 0],
+      [m.includes("Oslo"), [{ type: "message", role: "user", text: 'Is it "Oslo"?' }], 0],
+      [m.satisfies((list) => list.filter((n) => n > 1)), [1], 0],
+      [m.satisfies((value) => z.string().safeParse(value)), 1, 0],
+      [m.not(m.isDefined()), undefined, 1],
+      ...["5", "It is 5.", "2 + 3 = **5**", "$5.00", "答案是５。", "3-5", 5].map((text) => [m.number(5), text, 1]),
+      ...["25", "-5", "−$5", "5.5", "0.5", ".5", "5,000", "5,5", "1/5", "10:05", "v5", "5e3", "5 + 20 = 25", ""].map(
+        (text) => [m.number(5), text, 0],
+      ),
+      [m.number(1250.5), "It costs $1,250.50.", 1],
+      [m.number(-3), "It is −3 °C", 1],
+      [m.number(1, { tolerance: 0.1 }), "1.1", 1],
+      [m.number(1, { tolerance: 0.1 }), "1.11", 0],
+      [m.number(0.3), 0.1 + 0.2, 1],
+      [m.number(5, { pick: "first" }), "5 apples in 2 bags", 1],
+      [m.number(5, { pick: "any" }), "Order 7 has 5 items, in 2 bags", 1],
+      ...['{"a":1}', '```json\n{"a":1}\n```', 'Here:\r\n```\r\n{"a":1}\r\n```\r\nDone.', '```json {"a":1} ```'].map(
+        (text) => [m.json(m.equals({ a: 1 })), text, 1],
+      ),
+      ...["", "{a:1}", 'It is {"a":1}', '```\n{"a":1}\n```\n```\n{"a":2}\n```'].map((text) => [m.json(), text, 0]),
+      [m.json(m.not(m.equals(1))), "no JSON", 0],
+      [m.json(m.equals("```")), '"```"', 1],
+      [m.recall(["a", "b", "c", "d"]), ["x", "a", "a", "b"], 0.5],
+      [m.recall(["a", "b"], { k: 2 }), ["x", "a", "b"], 0.5],
+      [m.precision(["a", 1]), ["a", "a", "1", "x"], 0.5],
+      [m.precision(["a"], { k: 4 }), ["a"], 0.25],
+      [m.precision(["a"]), [], 0],
+      [m.reciprocalRank(["a", "b"]), ["x", "y", "b", "a"], 1 / 3],
+      [m.reciprocalRank(["a"], { k: 1 }), ["x", "a"], 0],
     ].map(([matcher, value, expected]) => [matcher.name, value, expected, matcher]),
   )("%s on %p scores %p", async (_, value, expected, matcher) => {
     expect(await score(matcher, value)).toBeCloseTo(expected, 9);
@@ -72,12 +106,43 @@ describe("matchers", () => {
     [() => m.excludes("a").evaluate(undefined), "no text to check"],
     [() => m.not(m.includes("a")).evaluate(null), "no text to check"],
     [() => m.includes("a").gate(80), "from 0 to 1"],
+    [() => m.equals(undefined), "undefined as value"],
+    [() => m.equals({ a: [{ b: undefined }] }), "undefined as value.a[0].b"],
+    [() => m.equals(Number(undefined)), "NaN as value"],
+    [() => m.includes(new RegExp(undefined)), "an empty RegExp"],
+    [() => m.matches(new RegExp(undefined)), "an empty RegExp"],
+    [() => m.similarity(""), "needs text"],
+    [() => m.includesUrl(0), "from 1"],
+    [() => m.not(m.equals(1)).evaluate(undefined), "was given undefined"],
+    [() => m.excludes("a").evaluate(["a"].values()), "has not been read"],
+    [() => m.satisfies(() => m.includes("a")).evaluate("b"), "returned an assertion"],
+    [() => m.number("5"), "needs a number"],
+    [() => m.number(5, { tolerence: 1 }), "tolerance"],
+    [() => m.json(undefined), "needs a matcher"],
+    [() => m.recall([]), "relevant ids"],
+    [() => m.recall(["a"]).evaluate([{ id: "a" }]), "a list of ids"],
     [() => m.and(), "at least one"],
     [() => m.makeAssertion({ name: "x", score: () => Number.NaN }).evaluate(1), "scored NaN"],
     [() => m.makeAssertion({ name: "x", score: () => 2 }).evaluate(1), "scored 2"],
     [() => m.makeAssertion({ name: "x", scoer: () => 1 }), 'Did you mean "score"'],
   ])("a slip is an error, never a pass: %#", (slip, message) => {
     expect(slip).toThrow(message);
+  });
+
+  test.each([
+    [m.equals("done"), "done\n", 'got "done\\n"'],
+    [m.equals("10 AM"), "10\u202fAM", 'got "10<U+202F>AM"'],
+    [m.equals({ at: "10 AM" }), { at: "10\u00a0AM" }, 'value.at: expected "10 AM", got "10<U+00A0>AM"'],
+    [m.includes("it's 10 AM"), "😀 Well,  it’s 10\u200b AM now", 'got "it<U+2019>s 10<U+200B> AM"'],
+  ])("a difference that cannot be seen is shown: %#", (matcher, value, reason) => {
+    expect(matcher.evaluate(value)).toMatchObject({ score: 0, reason: expect.stringContaining(reason) });
+  });
+
+  test("any number is found in a sentence, and its neighbours are not", () => {
+    const found = (n, text) => m.number(n).evaluate(`Of 3 totals, the last is ${text}.`).score === 1;
+    const amount = fc.integer().map((cents) => cents / 100);
+    const holds = (n) => found(n, n) && found(n, n.toLocaleString("en-US")) && !found(n + 1, n) && !found(n, `9${n}9`);
+    fc.assert(fc.property(amount, holds), { seed: 1 });
   });
 
   test("equals names where two values part, even with a cycle", () => {
