@@ -133,8 +133,11 @@ function scoresOf(records: AssertionRecord[], { evaluated, attempt }: Assertions
 /** Text that is not written in the test comes from data, and would make a score of its own for every row. */
 function scoreName(name: string, test: unknown): string {
   const [, method, text] = /^(\w+)\("([^"\\…]*)/.exec(name) ?? [];
-  const isWritten = (quote: string): boolean => String(test).includes(`${quote}${text}`);
-  return text === undefined || ['"', "'", "`"].some(isWritten) ? name : `${method}(…)`;
+  if (text === undefined) return name;
+  const source = String(test).replace(/\\u([\dA-F]{4})|\\x([\dA-F]{2})/g, (_, long, short) =>
+    String.fromCharCode(Number.parseInt(long ?? short, 16)),
+  );
+  return ['"', "'", "`"].some((quote) => source.includes(`${quote}${text}`)) ? name : `${method}(…)`;
 }
 
 /** An assertion that was unavailable is left out of both sums, unless the agent gave it nothing to grade. */

@@ -29,12 +29,6 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
     let agentEntered = false;
 
     try {
-      if (isReplayed(attempt) && attempt.plan.sandbox) {
-        throw new UserError("A sandboxed attempt cannot be replayed, since its workspace is gone.", {
-          code: "replay-mismatch",
-          fix: "Run it without --replay.",
-        });
-      }
       const opened = attempt.plan.sandbox ? await openSandbox(attempt, assertions) : noSandbox();
       sandbox = opened;
       if (definition.setup)

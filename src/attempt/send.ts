@@ -58,7 +58,7 @@ export async function sendTurn(
     else {
       const call = new AgentCall(attempt, conversation, record, index, timeoutMs);
       const send = (): Promise<void> => call.run(input, sandbox.forAgent);
-      await testWork.run(undefined, () => sandbox.duringSend(send));
+      await testWork.run(undefined, () => sandbox.duringSend(send, { index, signal: call.signal }));
     }
     attempt.signal.throwIfAborted();
   } catch (error) {
@@ -92,14 +92,15 @@ export function isReplayed({ job, plan }: Attempt): boolean {
 }
 
 async function replay(
-  { attempt }: Stage,
+  { attempt, sandbox }: Stage,
   conversation: Conversation,
   record: TurnRecord,
   index: number,
 ): Promise<void> {
-  const { turn } = recordedTurn(attempt.job, record, conversation.turns.length);
+  const { turn, place } = recordedTurn(attempt.job, record, conversation.turns.length);
   Object.assign(record, snapshot(turn), { startMs: record.startMs, traceId: undefined });
   conversation.capture(turn.sessionId);
   attempt.emit({ type: "turn", index, turn: record });
   if (turn.status === "unfinished") throw errorOfUnanswered(turn, attempt.job);
+  await sandbox.replaySend(place);
 }
