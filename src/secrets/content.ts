@@ -1,6 +1,7 @@
 // Masking for structured data. It knows which fields name things, and takes every other string for content.
 import { stringify } from "../text/json.ts";
-import { mask, mayHoldSecret } from "./mask.ts";
+import { replaced } from "./found.ts";
+import { findAcross, maskText, mayHoldSecret, noticeNewVariables } from "./mask.ts";
 
 /** What these hold is looked up or compared later, so it must stay as it is even where a secret's value is part of it. */
 const NAMES: ReadonlySet<string> = new Set([
@@ -42,8 +43,43 @@ const FREE_FORM: ReadonlySet<string> = new Set([
 /** Masks the text among bytes. Latin-1 gives every byte back as it was. */
 function maskBase64(base64: string): string {
   const text = Buffer.from(base64, "base64").toString("latin1");
-  const masked = mask(text);
+  const masked = maskText(text);
   return masked === text ? base64 : Buffer.from(masked, "latin1").toString("base64");
+}
+
+/** Where a log line, a message or a streamed chunk keeps its text. */
+const TEXT_FIELDS = ["text", "delta", "content"];
+
+/** A piece of text in a list: the item itself, or a field of it. */
+interface Chunk {
+  holder: Record<string | number, unknown>;
+  key: string | number;
+}
+
+/** The lists of chunks in a list, each of which may be one text that came in parts. Streams and roles are kept apart. */
+function chunksIn(list: unknown[]): Chunk[][] {
+  const bySource = new Map<unknown, Chunk[]>();
+  for (let index = 0; index < list.length; index++) {
+    const item = list[index] as Chunk["holder"] | string | null | undefined;
+    if (typeof item === "string") bySource.getOrInsert("", []).push({ holder: list as never, key: index });
+    else {
+      const key = item && TEXT_FIELDS.find((field) => typeof item[field] === "string");
+      if (key) bySource.getOrInsert(item.stream ?? item.role ?? item.type, []).push({ holder: item, key });
+    }
+  }
+  return [...bySource.values()].filter((chunks) => chunks.length > 1);
+}
+
+const textsOf = (chunks: Chunk[]): string[] => chunks.map(({ holder, key }) => holder[key] as string);
+
+/** As deep as the chunks in a tool's output lie in an event. It also ends the search of a value that holds itself. */
+const CHUNK_DEPTH = 6;
+
+function splitsSecret(value: unknown, depth = 0): boolean {
+  if (typeof value !== "object" || value === null || depth > CHUNK_DEPTH || ArrayBuffer.isView(value)) return false;
+  if (!Array.isArray(value)) return Object.values(value).some((item) => splitsSecret(item, depth + 1));
+  if (value.length > 1 && chunksIn(value).some((chunks) => findAcross(textsOf(chunks)).length > 0)) return true;
+  return value.some((item) => splitsSecret(item, depth + 1));
 }
 
 function maskField(key: string, value: unknown, freeForm: boolean): unknown {
@@ -52,28 +88,37 @@ function maskField(key: string, value: unknown, freeForm: boolean): unknown {
   return NAMES.has(key) ? value : maskValue(value, FREE_FORM.has(key));
 }
 
+/** Takes parsed JSON, which it may change. */
 function maskValue(value: unknown, freeForm: boolean): unknown {
-  if (typeof value === "string") return mask(value);
+  if (typeof value === "string") return maskText(value);
   if (typeof value !== "object" || value === null) return value;
-  if (Array.isArray(value)) return value.map((item) => maskValue(item, freeForm));
-  return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [freeForm ? mask(key) : key, maskField(key, item, freeForm)]),
-  );
+  if (!Array.isArray(value)) {
+    return Object.fromEntries(
+      Object.entries(value).map(([key, item]) => [freeForm ? maskText(key) : key, maskField(key, item, freeForm)]),
+    );
+  }
+  for (const chunks of chunksIn(value)) {
+    const texts = textsOf(chunks);
+    const masked = replaced(texts, findAcross(texts));
+    for (const [index, { holder, key }] of chunks.entries()) holder[key] = masked[index];
+  }
+  return value.map((item) => maskValue(item, freeForm));
 }
 
 /** One search of its JSON clears most values, at a fraction of the cost of masking each string. */
-function isClear(json: string | undefined): boolean {
-  return json === undefined || !(json.includes('"dataBase64":') || mayHoldSecret(json));
+function isClear(value: unknown, json: string | undefined): boolean {
+  noticeNewVariables();
+  return json === undefined || !(json.includes('"dataBase64":') || mayHoldSecret(json) || splitsSecret(value));
 }
 
 /** An event or a message as JSON, with its secrets masked. */
 export function maskedJson(value: unknown): string {
   const json = stringify(value);
-  return isClear(json) ? json : JSON.stringify(maskValue(JSON.parse(json), false));
+  return isClear(value, json) ? json : JSON.stringify(maskValue(JSON.parse(json), false));
 }
 
 /** The same as a value. What is given is never changed. */
 export function maskContent<T>(value: T): T {
   const json = stringify(value);
-  return isClear(json) ? value : (maskValue(JSON.parse(json), false) as T);
+  return isClear(value, json) ? value : (maskValue(JSON.parse(json), false) as T);
 }

@@ -1,84 +1,90 @@
-/** Shorter values turn up in ordinary text, which masking them would ruin. */
-const MIN_LENGTH = 12;
-const SECRET_NAME = /(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)S?(_|\d|$)/i;
-const POINTS_AT_SECRET = /_(PATH|FILE|DIR|ENV|NAME)$/i;
-const URL_PASSWORD = /(:\/\/[^\s/:@"'\\]*:)(?!\[secret:)([^\s/?#"\\]+)@/g;
-const PLACEHOLDER = /\[secret:([\w.-]+)\]/g;
+// Masking for text. `content.ts` has it for events and messages.
+import { type Found, merged, PLACEHOLDER, replaced } from "./found.ts";
+import { findKnown, registerEnvSecrets, secretNamed } from "./known.ts";
+import { findByPlace, PLACE_NAMES } from "./places.ts";
+import { findTokens, TOKEN_PREFIX } from "./tokens.ts";
 
-const valueByName = new Map<string, string>();
-const nameBySpelling = new Map<string, string>();
-let spellings: RegExp | undefined;
-let listener: ((name: string, value: string) => void) | undefined;
+export {
+  onSecret,
+  registerEmbeddedSecrets,
+  registerEnvSecrets,
+  registerHeaderSecrets,
+  registerSecret,
+} from "./known.ts";
 
-const inJson = (text: string): string => JSON.stringify(text).slice(1, -1);
+/** Taken before the executor puts anything in its place to see which variables project code reads. */
+const environment = process.env;
+let valuesSeen: unknown[] = [];
 
-/** Marks a value as secret, so that it is replaced by `[secret:NAME]` in all that is stored or printed. */
-export function registerSecret(name: string, value: string | undefined): void {
-  if (value === undefined || value.length < MIN_LENGTH || nameBySpelling.has(value)) return;
-  const base = name.replace(/[^\w.-]/g, "_");
-  let unique = base;
-  for (let n = 2; valueByName.has(unique); n++) unique = `${base}-${n}`;
-  valueByName.set(unique, value);
-  for (const spelling of [value, inJson(value), inJson(inJson(value)), encodeURIComponent(value.toWellFormed())]) {
-    nameBySpelling.set(spelling, unique);
-  }
-  spellings = undefined;
-  listener?.(unique, value);
-  // Output is masked line by line, and a key that was pasted with its newline is sent without it.
-  for (const line of value.split("\n")) registerSecret(`${base}.part`, line.trim());
+/** Project code can set a variable at any time, as with a token that `setup` got by signing in. */
+export function noticeNewVariables(): void {
+  const values = Object.values(environment);
+  if (values.length === valuesSeen.length && values.every((value, index) => value === valuesSeen[index])) return;
+  valuesSeen = values;
+  registerEnvSecrets(environment);
 }
 
-/** Registers the values of variables named like a key, token, secret or password, and passwords inside URLs. */
-export function registerEnvSecrets(env: Record<string, string | undefined>): void {
-  for (const [name, value] of Object.entries(env)) {
-    if (SECRET_NAME.test(name) && !POINTS_AT_SECRET.test(name)) registerSecret(name, value);
-    for (const [, , password] of value?.matchAll(URL_PASSWORD) ?? []) registerSecret(`${name}.password`, password);
-  }
+/** The secrets in a text that came in pieces. It can join what never belonged together, so places do not count. */
+export function findAcross(pieces: readonly string[]): Found[] {
+  const whole = pieces.join("");
+  return merged(whole, findKnown(whole).concat(findTokens(whole)));
 }
 
-/** Registers the credentials among HTTP headers, without their `Bearer` or `Basic`. */
-export function registerHeaderSecrets(headers: Record<string, string>): void {
-  for (const [name, value] of Object.entries(headers)) {
-    if (/auth|cookie|key|token|secret|password/i.test(name)) {
-      registerSecret(name.toLowerCase(), value.replace(/^(Bearer|Basic|Token)\s+/i, ""));
-    }
-  }
+/** A string field of a streamed frame that holds a piece of the answer. */
+const DELTA = /"(?:content|text|delta|arguments|partial_json)":\s?"([^"\\]*(?:\\.[^"\\]*)*)"/dg;
+
+/** Raw frames of a stream, as a reply or an error may quote them, spell a key a few characters at a time. */
+function maskFrames(text: string): string {
+  const places = [...text.matchAll(DELTA)].map(({ indices }) => indices?.[1] ?? [0, 0]);
+  const deltas = places.map((place) => text.slice(...place));
+  const found = findAcross(deltas);
+  if (found.length === 0) return text;
+  const masked = replaced(deltas, found);
+  const head = places.map(([start], index) => text.slice(places[index - 1]?.[1], start) + masked[index]);
+  return head.join("") + text.slice(places.at(-1)?.[1]);
 }
 
-/** Lets the executor tell the supervisor of each secret that only project code has seen. */
-export function onSecret(callback: (name: string, value: string) => void): void {
-  listener = callback;
+function findIn(text: string): Found[] {
+  return merged(text, findKnown(text).concat(findByPlace(text), findTokens(text)));
 }
 
+/** For a caller that masks many texts at once, and has called `noticeNewVariables` itself. */
+export function maskText(text: string): string {
+  const found = findIn(text);
+  const masked = found.length > 0 ? (replaced([text], found)[0] as string) : text;
+  return masked.includes("delta") ? maskFrames(masked) : masked;
+}
+
+/** False when no string of this JSON needs masking. */
+export function mayHoldSecret(json: string): boolean {
+  return findIn(json).length > 0 || (json.includes("delta") && json.includes('\\":'));
+}
+
+/** Replaces each secret in a text by `[secret:NAME]`. */
 export function mask(text: string): string {
-  if (nameBySpelling.size > 0) {
-    spellings ??= new RegExp(
-      [...nameBySpelling.keys()]
-        .sort((a, b) => b.length - a.length)
-        .map((spelling) => RegExp.escape(spelling))
-        .join("|"),
-      "g",
-    );
-    text = text.replace(spellings, (spelling) => `[secret:${nameBySpelling.get(spelling)}]`);
-  }
-  return text.includes("://") ? text.replace(URL_PASSWORD, "$1[secret:url-password]@") : text;
-}
-
-/** False when nothing in the text needs masking, even if it is JSON and its strings are escaped. */
-export function mayHoldSecret(text: string): boolean {
-  return mask(text) !== text;
+  noticeNewVariables();
+  return maskText(text);
 }
 
 /** Masks the strings in JSON text, one by one, so that a secret made of digits cannot break a number. */
 export function maskJson(json: string): string {
-  return mask(json) === json ? json : JSON.stringify(mapStrings(JSON.parse(json), mask));
+  noticeNewVariables();
+  return mayHoldSecret(json) ? JSON.stringify(mapStrings(JSON.parse(json), maskText)) : json;
 }
 
 /** Puts the real values back. Calls `onUnknown` with the name of a secret that this process does not hold. */
 export function unmask<T>(value: T, onUnknown: (name: string) => string): T {
+  noticeNewVariables();
   const restore = (text: string): string =>
-    text.replace(PLACEHOLDER, (_, name: string) => valueByName.get(name) ?? onUnknown(name));
+    text.replace(PLACEHOLDER, (_, name: string) => secretNamed(name) ?? onUnknown(name));
   return mapStrings(value, restore) as T;
+}
+
+/** Whether a text lost a secret that was known only by its shape or place, which no process can put back. */
+export function isMaskedForGood(text: string): boolean {
+  return [...text.matchAll(PLACEHOLDER)].some(
+    ([, name = ""]) => PLACE_NAMES.has(name) || name.startsWith(TOKEN_PREFIX),
+  );
 }
 
 /** Shortens text to about `max` characters. It masks first, since half a secret would no longer be recognised. */

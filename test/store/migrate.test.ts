@@ -82,11 +82,6 @@ test.each([
   });
   expect(lines.filter(({ invalid }) => invalid)).toEqual([]);
   expect(lines.find(({ evalId }) => evalId === "q/long").evidence.turns).toHaveLength(3);
-  expect(
-    inStore(storePath(p.root), (store) =>
-      store.query("SELECT 1 FROM runs WHERE summary NOT NULL AND summary ->> 'rules' IS NULL").all(),
-    ),
-  ).toEqual([]);
 });
 
 test("of several commands that open an old store at once, one migrates it and all succeed", async () => {

@@ -1,7 +1,7 @@
 import { SQLiteError } from "bun:sqlite";
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
-import { Completion, EvalEntry, type RunHeader } from "../../model/run.ts";
+import { attemptsOf, Completion, EvalEntry, type RunHeader } from "../../model/run.ts";
 import { ulidOf } from "../../platform/ulid.ts";
 import { soundBlob } from "../db/reach.ts";
 import type { ShardPlan } from "../db/shard-plan.ts";
@@ -82,7 +82,10 @@ function join(store: Store, shards: Shard[]): Join | undefined {
   if (runAt(store, id)) return undefined;
 
   const { full, evals } = readPlan(store, last);
-  const key = beginRun(store, { ...last.run.header, id, full, evals: evals.length, shard: undefined }, evals);
+  const { header } = last.run;
+  const slots = evals.reduce((sum, entry) => sum + attemptsOf(entry, header.config), 0);
+  const pinMoved = runs.find((run) => run.header.pinMoved)?.header.pinMoved;
+  const key = beginRun(store, { ...header, id, full, evals: evals.length, slots, pinMoved, shard: undefined }, evals);
   for (const { run, path } of shards) {
     try {
       store.run("UPDATE slots SET run = ? WHERE run = ?", [key, run.key]);

@@ -1,6 +1,7 @@
 import { constants, Database } from "bun:sqlite";
 import { UserError } from "../../model/errors.ts";
 import { formatLocator, parseLocator } from "../../model/locator.ts";
+import { attemptsOf } from "../../model/run.ts";
 import { packPiece, putBlob } from "../db/blobs.ts";
 import { reclassify } from "../db/reclassify.ts";
 import { SCHEMA } from "../db/schema.ts";
@@ -113,16 +114,16 @@ function loadRun(store: Store, { header, evals, completion, completedAt, git }: 
   const key = runAt(store, id)?.key ?? beginRun(store, header, []);
   if (completion && completedAt)
     publishRun(store, key, { completion, completedAt, git: git ?? undefined, summary: null });
-  const evalIds = new Set<string>();
+  const attempts = new Map<string, number>();
   const listed: string[] = [];
   const loader: RunLoader = {
     list(line) {
-      for (const entry of line.evals) evalIds.add(entry.id);
+      for (const entry of line.evals) attempts.set(entry.id, attemptsOf(entry, config));
       if (line.evals.length > 0) listed.push(JSON.stringify(line.evals).slice(1, -1));
     },
     place({ evalId, attempt, origin, reason, ...named }) {
       const [locator = 0, first] = [named.locator, named.first].map((name) => parseLocator(name ?? ""));
-      if (!evalIds.has(evalId) || attempt >= config.attempts) return `its run has no slot ${evalId} #${attempt}`;
+      if (attempt >= (attempts.get(evalId) ?? 0)) return `its run has no slot ${evalId} #${attempt}`;
       const missing = [locator, first].find((key) => key !== undefined && !progressAt(store, key)?.finished);
       if (missing !== undefined) return `the attempt ${formatLocator(missing)} is missing`;
       if (store.query("SELECT 1 FROM slots WHERE run = ? AND eval_id = ? AND attempt = ?").get(key, evalId, attempt))
@@ -131,8 +132,8 @@ function loadRun(store: Store, { header, evals, completion, completedAt, git }: 
       return undefined;
     },
     finish() {
-      if (evalIds.size !== header.evals) return `the run ${id} lists more or fewer evals than it counts`;
-      evalIds.clear();
+      if (attempts.size !== header.evals) return `the run ${id} lists more or fewer evals than it counts`;
+      attempts.clear();
       // Packing a long list copies it a few times, so the room that the ids took is freed first.
       if (listed.length > 10) Bun.gc(true);
       putEvalsPiece(store, key, packPiece(store, `[${listed.splice(0).join()}]`));

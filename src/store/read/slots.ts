@@ -1,8 +1,10 @@
 import type { AttemptResult } from "../../model/attempt.ts";
 import type { Fingerprint } from "../../model/fingerprint.ts";
 import type { Origin } from "../../model/run.ts";
+import { underStrict } from "../../model/strict.ts";
 import type { Store } from "../db/connection.ts";
 import { intact, parseIfSound } from "../db/intact.ts";
+import { runAt } from "./runs.ts";
 import { resultSoFar } from "./unfinished.ts";
 
 /** An attempt without its evidence. */
@@ -105,6 +107,12 @@ function decodedSlot(store: Store, row: SlotRow): StoredSlot {
   slot.first = undefined;
   if (first !== null)
     slot.first = attemptAt(store, first) ?? { ...slot, locator: first, result: DAMAGED, damaged: true };
+  // A run may carry an attempt that was made with `--strict` set the other way.
+  if (slot.result.otherwise || slot.first?.result.otherwise) {
+    const strict = runAt(store, slot.runKey)?.header.config.strict ?? false;
+    for (const attempt of slot.first ? [slot, slot.first] : [slot])
+      attempt.result = underStrict(attempt.result, strict);
+  }
   return slot;
 }
 
