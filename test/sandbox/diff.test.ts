@@ -16,7 +16,7 @@ const passing = evals({
     await sandbox.writeFiles({ "hidden.test": "SECRET", "edit.txt": "overwritten" });
     sandbox.fileChanged("edit.txt"); sandbox.fileChanged("/workspace/new.txt"); sandbox.fileDeleted("./gone.txt");
     sandbox.notInDiff("SECRET"); sandbox.notInDiff(/TODO/g); sandbox.noFailedShellCommands();
-    t.check([diff.get("edit.txt"), diff.get("fixture.txt"), diff.get("gone.txt")], m.equals(["a\\nTODO\\nc\\n", undefined, undefined]));
+    t.check([diff.get("edit.txt"), diff.get("fixture.txt") === undefined, diff.get("gone.txt") === undefined], m.equals(["a\\nTODO\\nc\\n", true, true]));
     t.check([diff.matches(/^more$/m), diff.matches(/back|temp|between|hidden|niceeval/)], m.equals([true, false]));
     t.check(sandbox.file("late.txt"), m.equals("late"));
     await sandbox.writeFiles({ "late.txt": "late" });`),

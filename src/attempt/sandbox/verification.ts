@@ -57,7 +57,7 @@ export function outputOf({ stdout, stderr }: CommandResult): string {
 /** `notes` are sentences that may explain a miss. */
 export function findingOf({ script, result, tests, fault }: TestRun, timeoutMs: number, notes: string[]): Finding {
   const missed = tests.filter(({ status }) => status !== "passed");
-  const common = { kind: "tests", tests: tests.length > 0 ? tests : undefined } as const;
+  const common = { kind: "tests", tests } as const;
   const miss = (score: number, gist: string, summary: string): Finding => ({
     ...common,
     score,

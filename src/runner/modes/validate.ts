@@ -1,4 +1,4 @@
-import type { Evidence, Verdict } from "../../model/attempt.ts";
+import type { AssertionRecord, Evidence, Verdict } from "../../model/attempt.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Job } from "../../protocol/messages.ts";
 import { type ValidationRow, validationLines } from "../../report/rehearsal.ts";
@@ -12,12 +12,29 @@ import { receiptOf } from "../record/receipt.ts";
 import { drive } from "../schedule/drive.ts";
 import { concurrencyOf, workOf } from "../schedule/work.ts";
 
+/**
+ * Why an eval that failed when the agent did nothing may still have no bug to find. Any eval fails then on `fileChanged`
+ * or `calledTool`, so one of its strongest checks must: `verify`, else a command, else any check of the sandbox's state.
+ */
+function problemWhenUntouched(assertions: readonly AssertionRecord[]): string | undefined {
+  const strongest = [
+    assertions.filter(({ tests }) => tests),
+    assertions.filter(({ kind }) => kind === "tests"),
+    assertions.filter(({ kind }) => kind !== "activity"),
+  ].find((checks) => checks.length > 0);
+  if (!strongest || strongest.some(({ outcome }) => outcome === "failed")) return undefined;
+  const names = (records: readonly AssertionRecord[]): string => records.map(({ name }) => name).join(", ");
+  const failed = assertions.filter(({ outcome }) => outcome === "failed");
+  return `its tests pass untouched: only ${names(failed)} failed, and not ${names(strongest)}`;
+}
+
 function rowOf(
   { experimentId, evalId, solution }: Pick<Job, "experimentId" | "evalId" | "solution">,
   verdict: Verdict,
   outcome: Evidence["outcome"],
 ): ValidationRow {
   const expected = solution === undefined ? "failed" : "passed";
+  const problem = expected === "failed" && verdict === "failed" ? problemWhenUntouched(outcome.assertions) : undefined;
   return {
     event: "validation",
     experimentId,
@@ -25,7 +42,8 @@ function rowOf(
     solution: solution ?? null,
     expected,
     verdict,
-    ok: verdict === expected,
+    ok: verdict === expected && !problem,
+    problem,
     outcome,
   };
 }
