@@ -2,12 +2,15 @@ import * as z from "zod";
 import type { Span } from "../model/attempt.ts";
 import { UserError } from "../model/errors.ts";
 import type { MessageEvent } from "../model/events.ts";
+import type { GatewayOptions } from "../model/gateway.ts";
 import type { Ingredients } from "../model/hash.ts";
 import type { AttemptContext } from "../model/hooks.ts";
-import { callable, parse, strict } from "../model/parse.ts";
+import { callable, keyEnvField, parse, strict } from "../model/parse.ts";
 import { EvidenceCoverage, type Turn, type TurnInput } from "../model/turn.ts";
 import type { Price } from "../model/usage.ts";
+import type { Route } from "../protocol/calls/gateway.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { registerEmbeddedSecrets, registerSecret } from "../secrets/mask.ts";
 
 /** What an adapter remembers about one conversation. */
 export interface AgentSession {
@@ -66,6 +69,8 @@ export interface AgentDefinition {
   teardown?(sandbox: Sandbox, ctx: AttemptContext): unknown;
   /** Starts the OTLP receiver, and gives each send `ctx.telemetry`. */
   tracing?: boolean | { protocol?: "http/protobuf" | "http/json" };
+  /** Sends its model calls through the gateway, which records, prices and budgets them. It gives hooks and sends `ctx.gateway`. */
+  gateway?: boolean | GatewayOptions;
   /** Fills in a span's GenAI fields, in place of the built-in rules. Return null to drop the span. */
   spanMapper?(span: Span): Partial<Span> | null | undefined;
 }
@@ -74,6 +79,8 @@ export interface Agent extends AgentDefinition {
   readonly kind: "agent" | "sandbox-agent";
   /** @internal A built-in's options that can change its answers, for the fingerprint. Never a key. */
   ingredients?(): Ingredients | Promise<Ingredients>;
+  /** @internal Where a coding agent's model is served. Undefined when the gateway cannot carry its sign-in. */
+  upstreams?(model: string | undefined): Promise<Route["upstreams"] | undefined>;
 }
 
 /** For an adapter that reports everything its agent does. */
@@ -88,6 +95,31 @@ export const completeEvidenceCoverage: Readonly<Required<EvidenceCoverage>> = Ob
 
 export const versionSchema = z.union([z.string().min(1), callable], "expected a string or a function").optional();
 
+export const urlSchema = z.lazy(() =>
+  z.url({ protocol: /^https?$/, error: "expected a full URL, such as http://127.0.0.1:3000/chat" }),
+);
+
+/** `true` is checked as `{}`, since a union would hide which field is wrong. */
+const gatewaySchema = z
+  .lazy(() =>
+    z.preprocess(
+      (value) => (typeof value === "boolean" ? {} : value),
+      strict({
+        upstream: urlSchema.optional(),
+        apiKeyEnv: keyEnvField,
+        reuse: z.boolean().optional(),
+        port: z.int().min(1).max(65535).optional(),
+        token: z
+          .string()
+          .regex(/^[!-~]{16,}$/, "expected at least 16 characters, with no space")
+          .optional(),
+      })
+        .refine(({ upstream, apiKeyEnv }) => upstream || !apiKeyEnv, "apiKeyEnv needs the upstream that its key is for")
+        .refine(({ port, token }) => !port === !token, "port and token go together"),
+    ),
+  )
+  .optional();
+
 const definitionSchema = strict({
   name: z.string().min(1),
   send: callable,
@@ -97,9 +129,11 @@ const definitionSchema = strict({
   teardown: callable.optional(),
   tracing: z.union([z.boolean(), strict({ protocol: z.enum(["http/protobuf", "http/json"]).optional() })]).optional(),
   spanMapper: callable.optional(),
-  // These two come along when one agent is spread into another.
+  gateway: gatewaySchema,
+  // These come along when one agent is spread into another.
   kind: z.string().optional(),
   ingredients: callable.optional(),
+  upstreams: callable.optional(),
 });
 
 /** An instance of a class may have fields of its own, and its methods need their `this`. */
@@ -110,6 +144,11 @@ function checked(definition: AgentDefinition, caller: string): AgentDefinition {
     fields = Object.fromEntries(members.map(([key, value]) => [key, value?.bind?.(definition) ?? value]));
   }
   parse(definitionSchema, fields, caller);
+  const { gateway } = fields as AgentDefinition;
+  if (typeof gateway === "object") {
+    registerSecret("gateway.token", gateway.token);
+    if (gateway.upstream) registerEmbeddedSecrets("upstream", gateway.upstream);
+  }
   return fields as AgentDefinition;
 }
 

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { AgentEvent } from "./events.ts";
+import { PackedRequest } from "./packed-request.ts";
 import { Usage } from "./turn.ts";
 
 /** The model APIs that the gateway speaks. `embeddings` is any paid call that has no conversation. */
@@ -16,7 +17,7 @@ export const ModelCall = z.object({
   /** Where it went, without a query. */
   url: z.string(),
   /** The request's JSON body, packed against the attempt's earlier requests so that a growing prompt is kept once. */
-  request: z.unknown(),
+  request: PackedRequest,
   /** The same for identical requests to the same URL. */
   requestHash: z.string(),
   /** The answer: what the model said and thought, and the tool calls that it asked for. */

@@ -8,15 +8,19 @@ const HALF_HOUR = 1_800_000;
 
 export const priceTable = (): Promise<typeof import("@pydantic/genai-prices")> => import("@pydantic/genai-prices");
 
+/** With the host that served it, where that is known: hosts ask very different prices for one open model. */
+export type HostedUsage = Usage & { host?: string };
+
 /**
  * Fills in `costUSD`: the adapter's own figure, else the config's price, else the bundled table's. It stays absent when
  * none of them knows. The model that the turn reports comes before `model`, the one that was asked for.
  */
 export async function priced(
-  usage: Usage,
+  hosted: HostedUsage,
   model: string | undefined,
   pricing: Record<string, Price> | undefined,
 ): Promise<Usage> {
+  const { host, ...usage } = hosted;
   const used = usage.model ?? model;
   if (usage.costUSD !== undefined || used === undefined) return usage;
   const configured = (name: string | undefined): number | undefined => {
@@ -27,7 +31,7 @@ export async function priced(
     configured(used) ??
     // Asked for `gpt-4o`, a server answers as `gpt-4o-2024-08-06`.
     configured(used.replace(/-\d{4}-?\d\d-?\d\d$/, "")) ??
-    (await listedCost(usage, used)) ??
+    (await listedCost(usage, used, host)) ??
     configured(model);
   return costUSD === undefined ? usage : { ...usage, costUSD };
 }
@@ -41,9 +45,9 @@ function costAt(price: Price, usage: Usage): number {
   return perMillion / 1e6;
 }
 
-async function listedCost(usage: Usage, model: string): Promise<number | undefined> {
-  const key = `${model} ${Math.floor(Date.now() / HALF_HOUR)}`;
-  const listed = await lookups.getOrInsertComputed(key, () => lookUp(model));
+async function listedCost(usage: Usage, model: string, host: string | undefined): Promise<number | undefined> {
+  const key = `${model} ${host} ${Math.floor(Date.now() / HALF_HOUR)}`;
+  const listed = await lookups.getOrInsertComputed(key, () => lookUp(model, host));
   if (!listed) return undefined;
   // Long-context prices apply to one long request, not to many short ones added up.
   const prompt = usage.requests ? (totalTokens(usage) - usage.outputTokens) / usage.requests : 0;
@@ -62,10 +66,17 @@ async function listedCost(usage: Usage, model: string): Promise<number | undefin
   return costAt(price, usage) + ((rate("requests_kcount") ?? 0) * (usage.requests ?? 1)) / 1000;
 }
 
-async function lookUp(model: string): Promise<ModelPrice | undefined> {
-  const { calcPrice } = await priceTable();
+/** Models that only their makers serve. Any other host is a proxy, which pays the maker's price. */
+const CLOSED_MODEL = /(^|[/.])(gpt-(?!oss)|chatgpt|codex|o\d|text-embedding-|claude|gemini|grok)/i;
+
+async function lookUp(model: string, host: string | undefined): Promise<ModelPrice | undefined> {
+  const { calcPrice, findProvider } = await priceTable();
+  const providerId = host && findProvider({ providerApiUrl: `https://${host}/` })?.id;
+  const candidates: ReturnType<typeof listings> = providerId ? [[model, { providerId }]] : [];
+  // OpenRouter passes on its providers' prices.
+  if (!host || providerId === "openrouter" || CLOSED_MODEL.test(model)) candidates.push(...listings(model));
   return (
-    listings(model)
+    candidates
       .map(([name, options]) => calcPrice({}, name, options)?.model_price)
       // A model that is not priced by the token would come out as free.
       .find((prices) => prices?.input_mtok !== undefined)
@@ -81,5 +92,6 @@ function listings(model: string): [string, PriceOptions?][] {
       [model, { providerId: "openrouter" }],
     ];
   }
+  if (model.startsWith("text-embedding-")) return [[model, { providerId: "openai" }]];
   return /^[a-z-]+\.[a-z]/.test(model) ? [[model, { providerId: "aws" }]] : [[model]];
 }

@@ -13,7 +13,7 @@ describe.each([
   ["httpAgent", (url, more) => httpAgent({ url, ...more })],
   ["openAIChatAgent", (baseUrl, more) => openAIChatAgent({ baseUrl, ...more })],
   ["uiMessageStreamAgent", (url, more) => uiMessageStreamAgent({ url, ...more })],
-])("%s", (_name, agentAt) => {
+])("%s", (name, agentAt) => {
   async function refusal(body, init) {
     using server = serve(() => new Response(body, init));
     return await thrown(() => agentAt(server.url.href).send(hello, context()));
@@ -29,16 +29,21 @@ describe.each([
     expect((await refusal('{"error":{"code":"insufficient_quota"}}', { status: 429 })).code).toBe("quota");
     expect((await refusal("", { status: 401 })).code).toBe("auth");
     expect((await refusal("", { status: 404 })).code).toBe("unreachable");
-    expect(await refusal("Boom.", { status: 500 })).toMatchObject({ name: "UserError", code: undefined });
+    // An application's 500 is its answer. A model provider's is an outage.
+    expect(await refusal("Boom.", { status: 500 })).toMatchObject(
+      name === "openAIChatAgent"
+        ? { name: "RetryableError", cause: { code: "outage" } }
+        : { name: "UserError", code: undefined },
+    );
     expect((await refusal("<html>Sign in</html>", { status: 200 })).name).toBe("UserError");
   });
 
-  test("a refused connection names the URL, and says to start the application", async () => {
+  test("a refused connection names the URL, and says to start the server", async () => {
     const server = serve(() => new Response());
     const url = server.url.href;
     await server.stop(true);
     const error = await thrown(() => agentAt(url).send(hello, context()));
-    expect(error).toMatchObject({ code: "unreachable", fix: expect.stringContaining("Start the application") });
+    expect(error).toMatchObject({ code: "unreachable", fix: expect.stringMatching(/^Start the (application|server)/) });
     expect(error.message).toMatch(new RegExp(`${url}.*the connection was refused`));
   });
 

@@ -2,7 +2,8 @@ import { expect, test } from "bun:test";
 import { calcPrice } from "@pydantic/genai-prices";
 import * as fc from "fast-check";
 import { priced } from "../../src/providers/cost.ts";
-import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../src/providers/formats/openai-usage.ts";
+import { isQuotaExhausted, retryAfterMs } from "../../src/providers/faults.ts";
+import { openAIUsage } from "../../src/providers/formats/openai-usage.ts";
 
 const thousand = { inputTokens: 1000, outputTokens: 1000 };
 const flat = (usd) => ({ inputPerMTok: usd * 1000, outputPerMTok: 0 });
@@ -80,7 +81,7 @@ test.each([
   [{ "retry-after": "soon" }, undefined],
   [{}, undefined],
 ])("the wait that %j asks for", (headers, expected) => {
-  expect(retryAfterMs(new Headers(headers), 0)).toBe(expected);
+  expect(retryAfterMs(new Headers(headers), "", 0)).toBe(expected);
 });
 
 test("a limit for each minute is not an exhausted quota", () => {

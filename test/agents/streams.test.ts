@@ -73,10 +73,12 @@ test("a connection that drops is a failed turn", async () => {
   expect(errorOf(turn)).toContain("The stream broke off.");
 });
 
-test("a frame of 64 MiB is read, and one that never ends is refused", async () => {
+test("a stream of 64 MiB is read, and a longer one is refused, in one frame or in many", async () => {
   const megabyte = Buffer.alloc(2 ** 20, "a");
-  const exactly = streamOf('data: "', ...Array(63).fill(megabyte), megabyte.subarray(2), '"', "\n\n");
-  expect((await framesOf(exactly))[0]).toHaveLength(2 ** 26 - 2);
+  const exactly = streamOf('data: "', ...Array(63).fill(megabyte), megabyte.subarray(10), '"', "\n\n");
+  expect((await framesOf(exactly))[0]).toHaveLength(2 ** 26 - 10);
+  const many = streamOf(...Array(100).fill(['data: "', megabyte, '"\n\n']).flat());
+  expect((await thrown(() => framesOf(many))).message).toContain("limit of 64 MiB");
   const endless = new ReadableStream({
     start: (stream) => stream.enqueue(Buffer.from('data: "')),
     pull: (stream) => stream.enqueue(megabyte),

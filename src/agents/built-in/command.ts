@@ -107,6 +107,7 @@ function start(
   const env = {
     ...process.env,
     ...ctx.telemetry?.env,
+    ...ctx.gateway?.env,
     NICEEVAL_SESSION_ID: ctx.session.id,
     NICEEVAL_MODEL: ctx.model,
     NICEEVAL_REASONING_EFFORT: ctx.reasoningEffort,

@@ -2,9 +2,10 @@ import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { callable, parse, strict } from "../../model/parse.ts";
 import { type Turn, type TurnInput, Usage } from "../../model/turn.ts";
+import { excerpt } from "../../providers/faults.ts";
 import { openAIUsage } from "../../providers/formats/openai-usage.ts";
-import { type Agent, type AgentContext, defineAgent } from "../agent.ts";
-import { endpoint, excerpt, headersSchema, urlSchema } from "./endpoint.ts";
+import { type Agent, type AgentContext, defineAgent, urlSchema } from "../agent.ts";
+import { endpoint, headersSchema } from "./endpoint.ts";
 import { type BuiltInOptions, bodySchema, builtInShape, digest, type PerSend } from "./options.ts";
 import { looksLikeTurn, parsedTurn, replyTurn } from "./reply.ts";
 
@@ -17,7 +18,7 @@ export interface HttpAgentOptions<Json = UntypedJson> extends BuiltInOptions {
   /** A function gives the whole body. An object's fields are added to the default body, `{ text }`. */
   body?: Record<string, unknown> | ((input: TurnInput, ctx: AgentContext) => unknown);
   /** Picks the reply out of the response, or makes a whole turn of it. */
-  parse?(json: Json, ctx: AgentContext): string | Turn | Promise<string | Turn>;
+  parse?(json: Json, ctx: AgentContext, response: { headers: Headers }): string | Turn | Promise<string | Turn>;
 }
 
 const REPLY_FIELDS = ["text", "reply", "answer", "response", "output", "content", "message"];
@@ -45,9 +46,9 @@ export function httpAgent<Json = UntypedJson>(options: HttpAgentOptions<Json>): 
 
   async function send(input: TurnInput, ctx: AgentContext): Promise<Turn> {
     const request = typeof body === "function" ? await body(input, ctx) : { ...body, ...input };
-    const json = await target.postForJson(request, ctx);
+    const { json, headers } = await target.postForJson(request, ctx);
     return parseResponse
-      ? parsedTurn(await parseResponse(json as Json, ctx), json, options)
+      ? parsedTurn(await parseResponse(json as Json, ctx, { headers }), json, options)
       : findReply(json, url, options);
   }
 

@@ -2,11 +2,13 @@ import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { keyEnvField, parse, strict } from "../../model/parse.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
-import { fromChatCompletion } from "../../providers/formats/chat-completion.ts";
+import { priced } from "../../providers/cost.ts";
+import { excerpt, LATER_FIX, repeatable, type Server } from "../../providers/faults.ts";
+import { chatTurn, readChatCompletion } from "../../providers/formats/chat-completion.ts";
 import { dataUrl } from "../../providers/formats/wire.ts";
 import { registerSecret } from "../../secrets/mask.ts";
-import { type Agent, type AgentContext, defineAgent, requireEnv } from "../agent.ts";
-import { endpoint, excerpt, headersSchema, urlSchema } from "./endpoint.ts";
+import { type Agent, type AgentContext, defineAgent, requireEnv, urlSchema } from "../agent.ts";
+import { endpoint, headersSchema } from "./endpoint.ts";
 import { type BuiltInOptions, bodySchema, builtInShape, digest, forThisSend, type PerSend } from "./options.ts";
 
 export interface OpenAIChatAgentOptions extends BuiltInOptions {
@@ -46,22 +48,29 @@ export function openAIChatAgent(options: OpenAIChatAgentOptions): Agent {
   const url = new URL(baseUrl);
   url.pathname = url.pathname.replace(/(\/chat\/completions)?\/?$/, "/chat/completions");
   const keyEnv = apiKeyEnv ?? (url.origin === "https://api.openai.com" ? "OPENAI_API_KEY" : undefined);
-  const authFix = keyEnv ? `Check the key in ${keyEnv}.` : "No key was sent. Name its variable in `apiKeyEnv`.";
-  const target = endpoint(url.href, headers, authFix);
+  const server: Server = {
+    name: url.href,
+    keyFix: keyEnv ? `Check the key in ${keyEnv}.` : "No key was sent. Name its variable in `apiKeyEnv`.",
+    addressFix: "Start the server, or check `baseUrl` and the model's name.",
+    requestFix: "Check the agent's `body` and the model's limits.",
+    laterFix: LATER_FIX,
+  };
+  const target = endpoint(url.href, headers, server);
 
   async function send(input: TurnInput, ctx: AgentContext): Promise<Turn> {
     const earlier = (ctx.session.state.messages as object[]) ?? (system ? [{ role: "system", content: system }] : []);
     const messages = [...earlier, { role: "user", content: userContent(input) }];
     const asked = { model: ctx.model ?? model, reasoning_effort: ctx.reasoningEffort };
     const request = { ...asked, ...(await forThisSend(body, ctx)), messages, stream: false };
-    const json = await target.postForJson(request, ctx, keyEnv ? bearer(keyEnv) : undefined);
-    if (!Object(json).choices) {
+    const { json } = await target.postForJson(request, ctx, keyEnv ? bearer(keyEnv) : undefined);
+    if (!Object(json).choices && !Object(json).error) {
       throw new UserError(`${url} did not answer with a chat completion: ${excerpt(JSON.stringify(json))}`, {
         fix: "Check `baseUrl` and the model's name. For an endpoint with a format of its own, use httpAgent.",
       });
     }
-    const turn = fromChatCompletion(json);
-    if (turn.usage) turn.usage.model ??= asked.model;
+    const turn = turnOf(json, server);
+    if (turn.usage)
+      turn.usage = await priced({ model: asked.model, ...turn.usage, host: url.host }, asked.model, ctx.pricing);
     const content = turn.events.find((event) => event.type === "message")?.text ?? "";
     ctx.session.state.messages = [...messages, { role: "assistant", content }];
     return turn;
@@ -73,6 +82,14 @@ export function openAIChatAgent(options: OpenAIChatAgentOptions): Agent {
     ...defineAgent({ ...shared, name, send, evidenceCoverage }),
     ingredients: () => ({ ...target.ingredients(), model: model ?? "", system: digest(system), body: digest(body) }),
   };
+}
+
+function turnOf(json: unknown, server: Server): Turn {
+  try {
+    return chatTurn(readChatCompletion(json, server));
+  } catch (error) {
+    throw repeatable(error);
+  }
 }
 
 function bearer(keyEnv: string): Record<string, string> {

@@ -13,6 +13,8 @@ export interface BuiltInOptions {
   version?: AgentVersion;
   /** Starts the OTLP receiver, and sends the trace context with each turn. */
   tracing?: AgentDefinition["tracing"];
+  /** Sends the application's model calls through the gateway, which sees its tool calls and its cost. */
+  gateway?: AgentDefinition["gateway"];
   /** Which evidence your agent's answers hold in full, where you know better than the adapter's default. */
   evidenceCoverage?: AgentDefinition["evidenceCoverage"];
 }
@@ -20,11 +22,12 @@ export interface BuiltInOptions {
 /** A value, or a function that works it out for each send. */
 export type PerSend<T> = T | ((ctx: AgentContext) => T | Promise<T>);
 
-/** `defineAgent` checks the last two. */
+/** `defineAgent` checks the last three. */
 export const builtInShape = {
   name: z.string().min(1).optional(),
   version: versionSchema,
   tracing: z.unknown().optional(),
+  gateway: z.unknown().optional(),
   evidenceCoverage: z.unknown().optional(),
 };
 

@@ -4,12 +4,12 @@ import type { AgentEvent } from "../../model/events.ts";
 import { parse, strict } from "../../model/parse.ts";
 import type { Turn, TurnInput, Usage } from "../../model/turn.ts";
 import { approvalRequest, cutOff, LISTS_EVERYTHING, stoppedTurn } from "../../providers/formats/result.ts";
-import { dataUrl, joinSaid, said, thought } from "../../providers/formats/wire.ts";
-import { type Agent, type AgentContext, defineAgent } from "../agent.ts";
+import { answered, dataUrl, joinSaid, thought } from "../../providers/formats/wire.ts";
+import { type Agent, type AgentContext, defineAgent, urlSchema } from "../agent.ts";
 import { aiSdkUsage } from "../converters/ai-sdk-usage.ts";
 import { driveFrameStream } from "../streams/drive.ts";
 import { sseJsonFrames } from "../streams/sse.ts";
-import { endpoint, headersSchema, urlSchema } from "./endpoint.ts";
+import { endpoint, headersSchema } from "./endpoint.ts";
 import { type BuiltInOptions, bodySchema, builtInShape, digest, forThisSend, type PerSend } from "./options.ts";
 import { streamInto, type UiMessage, type UiPart, type UiStream } from "./ui-message.ts";
 
@@ -51,7 +51,7 @@ export function uiMessageStreamAgent(options: UiMessageStreamAgentOptions): Agen
     // The session's history changes only once the server has taken the request, so that a send can be repeated.
     const history = (session.state.messages as UiMessage[] | undefined) ?? [];
     const last = history.at(-1);
-    const resumed = last && input.responses?.length ? answered(last, input.responses, denyReason) : undefined;
+    const resumed = last && input.responses?.length ? withAnswers(last, input.responses, denyReason) : undefined;
     const messages = resumed ? history.with(-1, resumed) : [...history, userMessage(input)];
 
     // Like `useChat`, it goes on only when every approval has its answer.
@@ -85,7 +85,11 @@ function userMessage({ text, data, files = [] }: TurnInput): UiMessage {
 }
 
 /** Anything but `approve` is a denial, and free text is its reason. */
-function answered(message: UiMessage, responses: NonNullable<TurnInput["responses"]>, denyReason?: string): UiMessage {
+function withAnswers(
+  message: UiMessage,
+  responses: NonNullable<TurnInput["responses"]>,
+  denyReason?: string,
+): UiMessage {
   const parts = message.parts.map((part): UiPart => {
     const answer = responses.find(({ requestId }) => requestId === part.approval?.id);
     if (!answer) return part;
@@ -154,7 +158,8 @@ function requestOf(part: UiPart): AgentEvent[] {
 
 function partEvents(part: UiPart, calledEarlier: boolean): AgentEvent[] {
   const { type, text, toolCallId: callId, state, approval } = part;
-  if (callId === undefined) return type === "text" ? said(text) : type === "reasoning" ? thought(text) : [];
+  if (callId === undefined) return type === "text" ? answered(text) : type === "reasoning" ? thought(text) : [];
+  if (state === "input-streaming") return [];
   const events: AgentEvent[] = calledEarlier
     ? []
     : [{ type: "action.called", callId, name: toolNameOf(part), input: part.input }];

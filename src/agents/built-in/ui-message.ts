@@ -3,7 +3,7 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { parse } from "../../model/parse.ts";
-import { knownTypes, typeOf } from "../../providers/formats/wire.ts";
+import { knownTypes, toolInput, typeOf } from "../../providers/formats/wire.ts";
 
 export interface UiPart {
   type: string;
@@ -40,7 +40,12 @@ const Chunk = z.lazy(() => {
   return knownTypes([
     z.looseObject({ type: z.literal(["text-start", "text-end", "reasoning-start", "reasoning-end"]), id }),
     z.looseObject({ type: z.literal(["text-delta", "reasoning-delta"]), id, delta: z.string() }),
-    z.looseObject({ type: z.literal(["tool-input-available", "tool-input-error"]), toolCallId: id, toolName: id }),
+    z.looseObject({
+      type: z.literal(["tool-input-start", "tool-input-available", "tool-input-error"]),
+      toolCallId: id,
+      toolName: id,
+    }),
+    z.object({ type: z.literal("tool-input-delta"), toolCallId: id, inputTextDelta: z.string() }),
     z.looseObject({
       type: z.literal(["tool-output-available", "tool-output-error", "tool-output-denied"]),
       toolCallId: id,
@@ -53,7 +58,10 @@ const Chunk = z.lazy(() => {
   ]);
 });
 type Chunk = NonNullable<z.output<typeof Chunk>>;
-type ToolChunk = Extract<Chunk, { toolCallId: string }>;
+type ToolChunk = Exclude<Extract<Chunk, { toolCallId: string }>, { type: "tool-input-delta" }>;
+
+/** The states of a tool part that are not named as the chunk that leads to them. */
+const STATES: Record<string, string> = { "tool-input-start": "input-streaming", "tool-input-error": "output-error" };
 
 /** Chunks that are a part of the message just as they come. */
 const WHOLE_PART = /^(data-|source-|file$|reasoning-file$|custom$|steering-message$)/;
@@ -61,6 +69,7 @@ const WHOLE_PART = /^(data-|source-|file$|reasoning-file$|custom$|steering-messa
 export function streamInto(message: UiMessage): UiStream {
   /** Parts that later chunks refer to, by kind and id. */
   const known = new Map<string, UiPart>();
+  const streamedInput = new Map<string, string>();
   for (const part of message.parts) if (part.toolCallId) known.set(`tool ${part.toolCallId}`, part);
 
   function append(part: UiPart, key?: string): UiPart {
@@ -80,10 +89,22 @@ export function streamInto(message: UiMessage): UiStream {
   function addToolChunk(chunk: ToolChunk): void {
     const { type, toolCallId, toolName, dynamic, providerMetadata, approvalId, ...fields } = chunk;
     const key = `tool ${toolCallId}`;
-    const state = type === "tool-input-error" ? "output-error" : type.replace("tool-", "");
-    if (type === "tool-input-available" || type === "tool-input-error") {
+    const state = STATES[type] ?? type.replace("tool-", "");
+    // A call may get its output with no `tool-input-available`. Its input is then what has streamed in.
+    const streaming = known.get(key)?.state === "input-streaming" ? known.get(key) : undefined;
+    if (streaming) streaming.input = toolInput(streamedInput.get(toolCallId));
+    if (type === "tool-input-start" || type === "tool-input-available" || type === "tool-input-error") {
       const named = dynamic ? { type: "dynamic-tool", toolName: chunk.toolName } : { type: `tool-${toolName}` };
-      append({ ...fields, ...named, toolCallId, state, callProviderMetadata: providerMetadata }, key);
+      const part = {
+        ...fields,
+        ...named,
+        toolCallId,
+        state,
+        ...(providerMetadata !== undefined && { callProviderMetadata: providerMetadata }),
+      };
+      if (streaming) Object.assign(streaming, part);
+      else append(part, key);
+      streamedInput.delete(toolCallId);
     } else if (type === "tool-approval-request") {
       const { reason: requestReason, approvalDescriptor: descriptor, ...rest } = fields;
       const approval = { ...rest, id: chunk.approvalId, requestReason, descriptor };
@@ -131,6 +152,9 @@ export function streamInto(message: UiMessage): UiStream {
           Object.assign(part, { state: "approval-responded", approval: { ...part.approval, approved, reason } });
         return;
       }
+      case "tool-input-delta":
+        streamedInput.set(chunk.toolCallId, (streamedInput.get(chunk.toolCallId) ?? "") + chunk.inputTextDelta);
+        return;
       case "start-step":
         append({ type: "step-start" });
         return;

@@ -4,7 +4,7 @@ import { parse } from "../../model/parse.ts";
 import { addUsage } from "../../model/usage.ts";
 import { openAIUsage } from "../../providers/formats/openai-usage.ts";
 import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
-import { knownTypes, said, toolOutput } from "../../providers/formats/wire.ts";
+import { knownTypes, said, toolInput, toolOutput } from "../../providers/formats/wire.ts";
 import type { FrameReducer, ReducerState } from "../streams/reducer.ts";
 import { type CliCall, callEvents, resultEvents } from "./reading.ts";
 
@@ -66,7 +66,7 @@ export function fromBubTape(): FrameReducer {
         }
         case "tool_call":
           open = entry.calls.map(({ id: callId, function: { name, arguments: text } }) => {
-            const input = jsonOrText(text);
+            const input = toolInput(text);
             const subagent = name === "subagent" && name;
             // A subagent keeps a tape of its own, and code calls tools that no tape lists.
             if (subagent) reducer.evidenceCoverage = { events: "partial", actions: "partial", usage: "partial" };
@@ -97,12 +97,4 @@ export function fromBubTape(): FrameReducer {
 function isFailure(result: unknown): boolean {
   if (typeof result === "string") return /^(\(no such skill\)$|command timed out after)/.test(result);
   return "kind" in Object(result) && "message" in Object(result);
-}
-
-function jsonOrText(text: unknown): unknown {
-  try {
-    return typeof text === "string" ? JSON.parse(text) : text;
-  } catch {
-    return text;
-  }
 }

@@ -1,5 +1,5 @@
 import { UserError } from "../../model/errors.ts";
-import { isQuotaExhausted } from "../../providers/formats/openai-usage.ts";
+import { isQuotaExhausted } from "../../providers/faults.ts";
 import { clip, mask } from "../../secrets/mask.ts";
 
 const QUOTA = /quota exceeded|exceeded your current quota|exhausted your|usage limit|credit balance/i;

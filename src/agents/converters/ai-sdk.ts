@@ -3,8 +3,8 @@ import { messageOf } from "../../model/errors.ts";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn, Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
-import { approvalRequest, cutOff, parseResult, stoppedTurn } from "../../providers/formats/result.ts";
-import { joinSaid, knownTypes, said, thought } from "../../providers/formats/wire.ts";
+import { approvalRequest, cutOff, parseResult, requireAnswer, stoppedTurn } from "../../providers/formats/result.ts";
+import { answered, joinSaid, knownTypes, thought } from "../../providers/formats/wire.ts";
 import { aiSdkUsage } from "./ai-sdk-usage.ts";
 
 const Result = z.lazy(() => {
@@ -78,6 +78,7 @@ export function fromAiSdk(result: unknown): Turn {
   const [first] = responseMessages ?? response?.messages ?? [];
   const events = [...(first?.role === "tool" ? answeredCalls(first.content) : []), ...steps.flatMap(stepEvents)];
   const reason = steps.at(-1)?.finishReason;
+  requireAnswer(undefined, reason);
   const turn = stoppedTurn(events, totalUsage(steps), cutOff(reason));
   return { ...turn, data: structuredOutput(fields) };
 }
@@ -103,7 +104,7 @@ function stepEvents(step: Step): AgentEvent[] {
     content.flatMap((part): AgentEvent[] => {
       switch (part?.type) {
         case "text":
-          return said(part.text);
+          return answered(part.text);
         case "reasoning":
           return thought(part.text);
         case "tool-call":

@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { UserError } from "../../model/errors.ts";
-import { MAX_BYTES, tooLarge } from "../../providers/limit.ts";
+import { byteLimit } from "../../providers/limit.ts";
 import { clip } from "../../secrets/mask.ts";
 
 /** A place in a stream of frames. It can be held between turns, and read on from there. */
@@ -26,16 +26,12 @@ export function sseJsonFrames<Frame = unknown>(body: ReadableStream<Uint8Array> 
   }
   const reader = body.getReader();
   const decoder = new TextDecoder();
-  /** The data of the frames in the last chunk, with `null` in the place of one that was too large. */
-  let pending: (string | null)[] = [];
+  const count = byteLimit("The stream");
+  /** The data of the frames in the last chunk. */
+  let pending: string[] = [];
   let taken = 0;
   let ended = false;
-  const parser = createParser({
-    // The buffer holds the field's name too.
-    maxBufferSize: MAX_BYTES + "data: ".length,
-    onEvent: ({ data }) => pending.push(Buffer.byteLength(data) > MAX_BYTES ? null : data.trim()),
-    onError: ({ type }) => type === "max-buffer-size-exceeded" && pending.push(null),
-  });
+  const parser = createParser({ onEvent: ({ data }) => pending.push(data.trim()) });
 
   function cancel(): void {
     ended = true;
@@ -43,13 +39,13 @@ export function sseJsonFrames<Frame = unknown>(body: ReadableStream<Uint8Array> 
     reader.cancel().catch(() => {});
   }
 
-  function frameOf(data: string | null): Frame | null {
+  function frameOf(data: string): Frame | null {
     try {
-      if (data !== null) return JSON.parse(data || "null");
+      return JSON.parse(data || "null");
     } catch {}
     const problem = ended ? "The stream ended in the middle of a frame" : "A frame of the stream is not JSON";
     cancel();
-    throw data === null ? tooLarge("A frame of the stream") : new UserError(`${problem}: ${clip(data, 200)}`);
+    throw new UserError(`${problem}: ${clip(data, 200)}`);
   }
 
   async function next(): Promise<Frame | null> {
@@ -63,6 +59,12 @@ export function sseJsonFrames<Frame = unknown>(body: ReadableStream<Uint8Array> 
         if (frame !== null) return frame;
       } else {
         const { done, value } = await reader.read();
+        try {
+          if (value) count(value);
+        } catch (error) {
+          cancel();
+          throw error;
+        }
         pending = [];
         taken = 0;
         ended = done;

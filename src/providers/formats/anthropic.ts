@@ -1,8 +1,9 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn, Usage } from "../../model/turn.ts";
+import { addUsage } from "../../model/usage.ts";
 import { builtInCall } from "./canonical-tools.ts";
-import { cutOff, parseResult, stoppedTurn } from "./result.ts";
+import { cutOff, parseResult, requireAnswer, stoppedTurn } from "./result.ts";
 import { counted, joinSaid, knownTypes, said, thought, toolOutput, typeOf } from "./wire.ts";
 
 /** A message's content. The result of each server tool has a type of its own, and all of them read as `tool_result`. */
@@ -34,20 +35,25 @@ export type AnthropicBlock = NonNullable<z.output<typeof AnthropicContent>[numbe
 /** Anthropic counts cached tokens beside `input_tokens`, not inside it. */
 export const AnthropicUsage = z.lazy(() => {
   const count = z.number().nonnegative();
-  return z
-    .object({
-      input_tokens: count,
-      output_tokens: count,
-      cache_read_input_tokens: count.nullish(),
-      cache_creation_input_tokens: count.nullish(),
-    })
+  const counts = z.object({
+    input_tokens: count,
+    output_tokens: count,
+    cache_read_input_tokens: count.nullish(),
+    cache_creation_input_tokens: count.nullish(),
+  });
+  const usageOf = (usage: z.output<typeof counts>): Usage => ({
+    inputTokens: usage.input_tokens,
+    outputTokens: usage.output_tokens,
+    ...(usage.cache_read_input_tokens ? { cacheReadTokens: usage.cache_read_input_tokens } : {}),
+    ...(usage.cache_creation_input_tokens ? { cacheWriteTokens: usage.cache_creation_input_tokens } : {}),
+  });
+  // Compaction is billed too, and is counted only among the iterations.
+  const iterations = z.array(knownTypes([counts.extend({ type: z.literal("compaction") })])).nullish();
+  return counts
+    .extend({ iterations })
     .transform(
-      (usage): Usage => ({
-        inputTokens: usage.input_tokens,
-        outputTokens: usage.output_tokens,
-        ...(usage.cache_read_input_tokens ? { cacheReadTokens: usage.cache_read_input_tokens } : {}),
-        ...(usage.cache_creation_input_tokens ? { cacheWriteTokens: usage.cache_creation_input_tokens } : {}),
-      }),
+      (usage): Usage =>
+        [usage, ...(usage.iterations ?? [])].flatMap((part) => (part ? usageOf(part) : [])).reduce(addUsage),
     );
 });
 
@@ -67,6 +73,7 @@ const Message = z.lazy(() =>
  * return fromAnthropicMessage(await client.messages.create({ model, max_tokens: 1024, messages }));
  */
 export function fromAnthropicMessage(message: unknown): Turn {
+  requireAnswer(Object(message).error);
   const { content, model, stop_reason, usage } = parseResult(Message, message, "fromAnthropicMessage");
   const events = joinSaid(content.flatMap(blockEvents));
   return stoppedTurn(events, counted(usage && { ...usage, requests: 1, model }), cutOff(stop_reason));

@@ -1,24 +1,6 @@
-// What agents and the judge both need to know of OpenAI-compatible servers.
 import * as z from "zod";
 import { safeParse } from "../../model/parse.ts";
 import type { Usage } from "../../model/turn.ts";
-
-/** How long a response asks its client to wait. `Retry-After` holds seconds or a date. */
-export function retryAfterMs(headers: Pick<Headers, "get">, now: number = Date.now()): number | undefined {
-  const decimal = (text: string | null): number => (text && /^\d+(\.\d+)?$/.test(text) ? Number(text) : Number.NaN);
-  const after = headers.get("retry-after");
-  const date = after?.endsWith("GMT") ? Math.max(0, Date.parse(after) - now) : Number.NaN;
-  return [decimal(headers.get("retry-after-ms")), decimal(after) * 1000, date].find(Number.isFinite);
-}
-
-// Gemini words its per-minute limit as an exceeded quota too, so that phrase alone proves nothing.
-const EXHAUSTED =
-  /insufficient[_ ](quota|balance|credits|funds)|billing_(hard_limit|not_active|error)|credit balance is too low|budget_exceeded|PerDay/i;
-
-/** Whether a refusal means that the money or the day's allowance is gone, so that a retry cannot help. */
-export function isQuotaExhausted(status: number | undefined, body: string): boolean {
-  return status === 402 || EXHAUSTED.test(body);
-}
 
 const WireUsage = z.lazy(() => {
   const count = z.number().nonnegative().nullish();
@@ -35,6 +17,9 @@ const WireUsage = z.lazy(() => {
     prompt_cache_hit_tokens: count,
     /** What OpenRouter charged, in USD. */
     cost: count.catch(undefined),
+    /** With the user's own key, `cost` is only OpenRouter's fee, and the provider bills the rest. */
+    is_byok: z.boolean().nullish().catch(undefined),
+    cost_details: z.object({ upstream_inference_cost: count }).nullish().catch(undefined),
   });
 });
 
@@ -46,12 +31,13 @@ export function openAIUsage(usage: unknown, model?: string | null): Usage | unde
   // Servers that do not count send zeros, and no real request has an empty prompt.
   if (!wire || !input || output === undefined || output === null) return undefined;
   const details = wire.prompt_tokens_details ?? wire.input_tokens_details;
+  const billedApart = wire.is_byok ? wire.cost_details?.upstream_inference_cost : 0;
   return {
     ...splitCached(input, details?.cached_tokens ?? wire.prompt_cache_hit_tokens, details?.cache_write_tokens),
     // Gemini and xAI count reasoning, which is billed as output, in the total alone.
     outputTokens: Math.max(output, (wire.total_tokens ?? 0) - input),
     requests: 1,
-    ...(typeof wire.cost === "number" && { costUSD: wire.cost }),
+    ...(typeof wire.cost === "number" && typeof billedApart === "number" && { costUSD: wire.cost + billedApart }),
     ...(model && { model }),
   };
 }

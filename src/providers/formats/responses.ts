@@ -3,8 +3,8 @@ import type { AgentEvent } from "../../model/events.ts";
 import type { Turn } from "../../model/turn.ts";
 import { builtInCall } from "./canonical-tools.ts";
 import { openAIUsage } from "./openai-usage.ts";
-import { approvalRequest, parseResult, stoppedTurn } from "./result.ts";
-import { said, thought, toolInput } from "./wire.ts";
+import { approvalRequest, parseResult, requireAnswer, stoppedTurn } from "./result.ts";
+import { answered, thought, toolInput } from "./wire.ts";
 
 const Response = z.lazy(() => {
   const text = z.string().nullish();
@@ -39,6 +39,9 @@ type Item = z.output<typeof Response>["output"][number];
  * return fromResponses(await client.responses.create({ model, input: input.text }));
  */
 export function fromResponses(response: unknown): Turn {
+  const reported = Object(response).error;
+  // The other codes, such as `invalid_prompt`, are about what the agent asked.
+  if (/^(server_|rate_limit|insufficient_|[45]\d\d$)/.test(reported?.code)) requireAnswer(reported);
   const result = parseResult(Response, response, "fromResponses");
   const { status, error, incomplete_details: incomplete } = result;
   const reason = error?.message ?? (status && status !== "completed" ? (incomplete?.reason ?? status) : undefined);
@@ -60,7 +63,7 @@ function itemEvents(item: Item): AgentEvent[] {
   const textOf = (parts: Item["content"], between: string): string | undefined =>
     parts?.map((part) => part.text ?? part.refusal ?? "").join(between);
 
-  if (type === "message") return said(textOf(item.content, ""));
+  if (type === "message") return answered(textOf(item.content, ""));
   if (type === "reasoning") return thought(textOf(item.content, "\n\n") || textOf(item.summary, "\n\n"));
   if (type === "compaction") return [{ type: "compaction" }];
   if (type.endsWith("_output")) return [ended];

@@ -3,6 +3,7 @@ import { UserError } from "../../model/errors.ts";
 import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import type { EvidenceCoverage, Turn, Usage } from "../../model/turn.ts";
+import { reportedFault, type Server } from "../faults.ts";
 
 /** For a format that lists all that happened. `usage` is left out, so that it counts only where a turn has one. */
 export const LISTS_EVERYTHING: Readonly<EvidenceCoverage> = Object.freeze({ events: "complete", actions: "complete" });
@@ -19,13 +20,19 @@ export function parseResult<Schema extends z.ZodType>(
   return parse(schema, result, converter, { fix });
 }
 
-/** Each format's words for an answer that did not reach its end. */
-const CUT_OFF =
-  /^(length|max_tokens|model_context_window_exceeded|content[-_]filter|refusal|pause_turn|error|aborted)$/;
+/** Each format's words for an answer that reached its end. The AI SDK says `unknown` where the provider gave no reason. */
+const WHOLE =
+  /^(stop|stop[-_]?sequence|end|end[-_]?turn|eos(_token)?|completed?|finished|tool[-_]?(calls?|use)|function[-_]call|unknown)$/i;
 
-/** The reason why a model stopped, if it means that the answer is not whole. */
+/** The reason why a model stopped, unless it is known to mean that the answer is whole. */
 export function cutOff(reason: string | null | undefined): string | undefined {
-  return reason && CUT_OFF.test(reason) ? reason : undefined;
+  return reason && !WHOLE.test(reason) ? reason : undefined;
+}
+
+/** Throws where an answer that came as a success says that the provider failed, which says nothing of the agent. */
+export function requireAnswer(error: unknown, reason?: unknown, server?: Server): void {
+  if (error) throw reportedFault(error, server);
+  if (reason === "error") throw reportedFault("The answer ended with the finish reason `error`.", server);
 }
 
 export function unfinishedAnswer(reason: string): AgentEvent {

@@ -3,6 +3,7 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Usage } from "../../model/turn.ts";
 import { totalTokens } from "../../model/usage.ts";
+import { parseKeepingDigits } from "../../text/long-integers.ts";
 
 type Tagged = z.ZodObject<{ type: z.ZodLiteral<string> }>;
 
@@ -37,6 +38,16 @@ export function thought(text: string | null | undefined): AgentEvent[] {
   return text ? [{ type: "thinking", text }] : [];
 }
 
+/** Some chat templates open the block themselves, so that the text holds only its end, on a line of its own. */
+const THINKING = /^\s*<think>(.*?)(?:<\/think>|$)|^((?:(?!<think>).)*?)\n<\/think>(?=\n|$)/s;
+
+/** A model's text as events. Open models put their thinking in front of the reply, in a `<think>` block. */
+export function answered(text: string | null | undefined): AgentEvent[] {
+  const block = text?.includes("think>") && THINKING.exec(text);
+  if (!block) return said(text);
+  return [...thought((block[1] ?? block[2])?.trim()), ...said(text?.slice(block[0].length).trimStart())];
+}
+
 /** A tool's content blocks as one string where all of them are text, which is what an assertion wants to match. */
 export function toolOutput(content: unknown): unknown {
   const allText = Array.isArray(content) && content.every((block) => block?.type === "text");
@@ -46,7 +57,7 @@ export function toolOutput(content: unknown): unknown {
 /** A tool's arguments. Models do write broken JSON, and that is kept as text for the eval to see. */
 export function toolInput(json: unknown): unknown {
   try {
-    return typeof json === "string" ? JSON.parse(json || "{}") : json;
+    return typeof json === "string" ? parseKeepingDigits(json || "{}") : json;
   } catch {
     return json;
   }

@@ -1,8 +1,10 @@
-import * as z from "zod";
-import { messageOf, UserError } from "../../model/errors.ts";
-import { safeParse } from "../../model/parse.ts";
-import type { Usage } from "../../model/turn.ts";
-import { isQuotaExhausted, openAIUsage, retryAfterMs } from "../../providers/formats/openai-usage.ts";
+import { UserError } from "../../model/errors.ts";
+import type { HostedUsage } from "../../providers/cost.ts";
+import { connectionFault, ProviderFault, type Server, statusFault, type Transience } from "../../providers/faults.ts";
+import { type ChatAnswer, readChatCompletion } from "../../providers/formats/chat-completion.ts";
+import { requireAnswer } from "../../providers/formats/result.ts";
+import { request } from "../../providers/http.ts";
+import { bodyText } from "../../providers/limit.ts";
 import { clip } from "../../secrets/mask.ts";
 import { formatDuration } from "../../text/format.ts";
 import { objectIn } from "./answer.ts";
@@ -11,126 +13,97 @@ import type { JudgeEndpoint } from "./settings.ts";
 /** The judge did the work, so it is paid for, whether or not there is an answer to read. */
 export interface Completion {
   answer: string | UserError;
-  usage?: Usage;
+  usage?: HostedUsage;
 }
 
 /** The judge did nothing. */
 export interface Rejection {
-  error: UserError;
+  error: ProviderFault;
   /** Set where trying again may help. */
-  transient?: "busy" | "faulty";
+  transient?: Transience;
   retryAfterMs?: number;
+  status?: number;
 }
 
-const Body = z.object({
-  model: z.string().nullish(),
-  usage: z.unknown().optional(),
-  choices: z
-    .array(
-      z.object({
-        finish_reason: z.string().nullish(),
-        message: z.object({
-          refusal: z.string().nullish(),
-          content: z
-            .union([z.string(), z.array(z.object({ type: z.string(), text: z.string().optional() }))])
-            .nullish(),
-        }),
-      }),
-    )
-    .min(1),
-});
-
-/** Gateways such as OpenRouter report a provider's failure inside a 200. */
-const ErrorBody = z.object({ error: z.object({ message: z.string(), code: z.unknown().optional() }) });
-
-/** Makes one request. It throws only when `signal` is aborted. */
+/** Asks for one completion. A string is sent as the user's message, and an object as the whole body. */
 export async function complete(
   endpoint: JudgeEndpoint,
-  prompt: string,
+  prompt: string | object,
   signal: AbortSignal,
 ): Promise<Completion | Rejection> {
-  const { url, model, temperature, timeoutMs } = endpoint;
-  const where = `The judge at ${url.origin}${url.pathname}`;
-  const deadline = AbortSignal.timeout(timeoutMs);
+  const { url, model, temperature } = endpoint;
+  const body =
+    typeof prompt === "string"
+      ? { model, messages: [{ role: "user", content: prompt.toWellFormed() }], temperature }
+      : prompt;
+  return post(endpoint, url, body, signal, (json, server): Completion => {
+    const read = readChatCompletion(json, server);
+    return { answer: answerOf(read), usage: read.usage && { ...read.usage, host: url.host } };
+  });
+}
+
+/**
+ * Makes one request to the judge's server. `read` throws for JSON that is not what it expects. An `answer` that is an
+ * error means that the request may have been billed. It throws only when `signal` is aborted.
+ */
+export async function post<T>(
+  endpoint: JudgeEndpoint,
+  url: URL,
+  body: object,
+  signal: AbortSignal,
+  read: (json: unknown, server: Server) => T,
+): Promise<T | { answer: UserError } | Rejection> {
+  const server = judgeServer(endpoint, url);
+  const deadline = AbortSignal.timeout(endpoint.timeoutMs);
   let response: Response;
   let text: string;
   try {
-    response = await fetch(url, {
+    response = await request(url.href, {
       method: "POST",
       headers: { "content-type": "application/json", ...endpoint.headers },
-      body: JSON.stringify({ model, messages: [{ role: "user", content: prompt.toWellFormed() }], temperature }),
-      // A redirect would take the headers to another server.
-      redirect: "manual",
+      body: JSON.stringify(body),
       signal: AbortSignal.any([signal, deadline]),
     });
-    text = await response.text();
+    text = await bodyText(response, "The judge's answer");
   } catch (error) {
     signal.throwIfAborted();
-    if (!deadline.aborted) return connectionFault(where, error as NodeJS.ErrnoException);
+    if (error instanceof UserError) return { answer: new UserError(error.message, { fix: server.addressFix }) };
+    if (!deadline.aborted) return rejection(connectionFault(server, url.href, error));
     const fix = "If it needs longer, raise the judge's timeoutMs.";
-    return { answer: new UserError(`${where} timed out after ${formatDuration(timeoutMs)}.`, { fix }) };
+    return { answer: new UserError(`${server.name} timed out after ${formatDuration(endpoint.timeoutMs)}.`, { fix }) };
   }
 
-  const json = objectIn(text);
-  const body = response.ok ? safeParse(Body, json).data : undefined;
-  if (body) return { answer: answerOf(body), usage: openAIUsage(body.usage, body.model) };
-
-  const reported = ErrorBody.safeParse(json).data?.error;
-  const status = response.ok && typeof reported?.code === "number" ? reported.code : response.status;
-  const message = `${where} answered ${status}: ${clip((reported?.message ?? text).trim(), 300) || "(nothing)"}`;
-  return rejection(message, status, text, response.headers, endpoint);
+  const { ok, status, headers } = response;
+  const refusal = (): Rejection => ({ ...rejection(statusFault(server, status, text, headers)), status });
+  if (!ok) return refusal();
+  try {
+    const json = objectIn(text);
+    requireAnswer(Object(json).error, undefined, server);
+    return read(json, server);
+  } catch (error) {
+    return error instanceof ProviderFault ? rejection(error) : refusal();
+  }
 }
 
-function answerOf({ choices: [choice] }: z.infer<typeof Body>): Completion["answer"] {
-  const { content, refusal } = choice?.message ?? {};
+function rejection(error: ProviderFault): Rejection {
+  return { error, transient: error.transient, retryAfterMs: error.retryAfterMs };
+}
+
+function judgeServer({ keyEnv }: JudgeEndpoint, url: URL): Server {
+  return {
+    name: `The judge at ${url.origin}${url.pathname}`,
+    keyFix: keyEnv
+      ? `Check the key in ${keyEnv}.`
+      : "No key was sent. Set NICEEVAL_JUDGE_KEY, or the judge's apiKeyEnv.",
+    addressFix:
+      "Start it, or check the judge's model, and that its baseUrl is an OpenAI-compatible API. Most end in /v1.",
+    requestFix: "Check the judge's settings. If the material is too long, choose a part of it with `on`.",
+    laterFix: "Run again once it has recovered. Only the judge is then asked.",
+  };
+}
+
+function answerOf({ text, refusal, cutOffBy }: ChatAnswer): Completion["answer"] {
   const fix = "Use another judge model, or give this one less to read with `on`.";
   if (refusal) return new UserError(`The judge refused: ${clip(refusal, 300)}`, { fix });
-  if (/^(length|max_tokens|model_length|content_filter|error)$/i.test(choice?.finish_reason ?? "")) {
-    return new UserError(`The judge's answer was cut off (finish_reason: ${choice?.finish_reason}).`, { fix });
-  }
-  return Array.isArray(content)
-    ? content.map(({ type, text }) => (type === "text" ? text : "")).join("")
-    : (content ?? "");
-}
-
-function rejection(
-  message: string,
-  status: number,
-  body: string,
-  headers: Headers,
-  { keyEnv }: JudgeEndpoint,
-): Rejection {
-  const error = (fix: string, code?: string): UserError => new UserError(message, { fix, code });
-  if (isQuotaExhausted(status, body))
-    return { error: error("The quota is used up. Add credit, or use another key.", "quota") };
-  if (status === 401 || status === 403) {
-    const fix = keyEnv
-      ? `Check the key in ${keyEnv}.`
-      : "No key was sent. Set NICEEVAL_JUDGE_KEY, or the judge's apiKeyEnv.";
-    return { error: error(fix, "auth") };
-  }
-  if (status === 408 || status === 429 || status >= 500) {
-    return {
-      error: error("Once it has recovered, grade again without the agent: niceeval exp --replay"),
-      transient: status === 429 ? "busy" : "faulty",
-      retryAfterMs: retryAfterMs(headers),
-    };
-  }
-  if (status < 400 || status === 404 || status === 405) {
-    const fix = "Check the judge's model, and that its baseUrl is an OpenAI-compatible API. Most end in /v1.";
-    return { error: error(fix, "unreachable") };
-  }
-  return { error: error("Check the judge's settings. If the material is too long, choose a part of it with `on`.") };
-}
-
-function connectionFault(where: string, cause: NodeJS.ErrnoException): Rejection {
-  const fix = "Start it, or correct the judge's baseUrl.";
-  if (cause.code === "ECONNRESET")
-    return { error: new UserError(`${where} dropped the connection.`, { fix }), transient: "faulty" };
-  return {
-    error: new UserError(`${where} cannot be reached (${cause.code ?? messageOf(cause)}).`, {
-      fix,
-      code: "unreachable",
-    }),
-  };
+  return cutOffBy ? new UserError(`The judge's answer was cut off (finish_reason: ${cutOffBy}).`, { fix }) : text;
 }

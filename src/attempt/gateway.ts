@@ -1,0 +1,122 @@
+// An attempt's dealings with the model gateway, which runs in the supervisor.
+
+import type { Agent } from "../agents/agent.ts";
+import { accessOf, routeOf, watchedAccess } from "../gateway/access.ts";
+import { serverTokens } from "../gateway/experiment-access.ts";
+import { doubtTurn, fillTurn } from "../gateway/fill-turn.ts";
+import type { TurnRecord } from "../model/attempt.ts";
+import { addCosts } from "../model/usage.ts";
+import { type Ask, errorFrom } from "../protocol/caller.ts";
+import type { GatewayCalls, Grant, TurnTraffic } from "../protocol/calls/gateway.ts";
+import { newTraceContext } from "../tracing/turn-telemetry.ts";
+import type { Attempt } from "./attempt.ts";
+import type { AttemptGateway } from "./gateway-seam.ts";
+
+/** Agents that are known to call their model through the gateway. */
+const heardFrom = new WeakSet<Agent>();
+
+/** Undefined for a coding agent whose sign-in the gateway cannot carry. */
+export async function openGateway(attempt: Attempt): Promise<AttemptGateway | undefined> {
+  const { agent, experiment, config } = attempt.plan;
+  const { locator, experimentId } = attempt.job;
+  const ask = attempt.supervisor.ask as unknown as Ask<GatewayCalls>;
+  const route = await routeOf(agent, experiment.model, config.pricing);
+  if (!route) return undefined;
+  const grant = await ask("grantToken", { experimentId, locator, route });
+  const sealed = agent.upstreams !== undefined;
+  const shared = new Set([route.fixed?.token, serverTokens.get(experimentId)].filter((token) => token !== undefined));
+  const closers: (() => Promise<TurnTraffic>)[] = [];
+  const total = { answered: 0, reused: 0 };
+  let paidUSD: number | null = 0;
+  let wentRound = false;
+
+  async function closeTurn(record: TurnRecord, turn: number): Promise<TurnTraffic> {
+    const traffic = await attempt.clock.paused(ask("closeModelTurn", { locator, turn, hurry: attempt.cancelled }));
+    if (traffic.answered > 0) heardFrom.add(agent);
+    else if (!sealed && record.status !== "unfinished" && (record.usage || !heardFrom.has(agent))) {
+      // It answered with no call through the gateway, so it pays for its model some other way.
+      wentRound = true;
+      paidUSD = addCosts(paidUSD, record.usage?.costUSD ?? null);
+      attempt.spent("agent", record.usage, "answered");
+    }
+    fillTurn(record, traffic, sealed);
+    total.answered += traffic.answered;
+    total.reused += traffic.reused;
+    paidUSD = addCosts(paidUSD, traffic.paidUSD);
+    if (traffic.miss && !traffic.refusal)
+      attempt.diagnostic({
+        code: "not-reused",
+        level: "info",
+        message: `A model call was not reused. ${traffic.miss}`,
+      });
+    if (traffic.providerFault && attempt.agentTimedOut && record.status === "unfinished") {
+      // Its time went on retries against a provider that kept failing.
+      attempt.agentTimedOut = false;
+      attempt.error = { phase: "eval.run", ...traffic.providerFault };
+    }
+    return traffic;
+  }
+
+  return {
+    access: watchedAccess(accessOf(grant, route), () => shared.add(grant.token)),
+
+    async duringSend(record, turn, send) {
+      const trace = newTraceContext();
+      const traceId = record.traceId ?? trace.traceId;
+      let closed: Promise<TurnTraffic> | undefined;
+      const close = (): Promise<TurnTraffic> => (closed ??= closeTurn(record, turn));
+      attempt.signal.throwIfAborted();
+      if (wentRound && attempt.job.budgeted) {
+        // Its calls are not admitted one by one, so this only checks that there is money left.
+        await attempt.admit("agent");
+        attempt.spent("agent", undefined, "refused");
+      }
+      closers.push(close);
+      const own = await attempt.clock.paused(
+        new Promise<Grant>((resolve, reject) => {
+          ask("openModelTurn", {
+            locator,
+            turn,
+            experimentId,
+            agent: agent.name,
+            route,
+            traceId,
+            sharedTokens: [...shared],
+          }).then(resolve, reject);
+          attempt.onAbort.push(() => reject(attempt.signal.reason));
+        }),
+      );
+      // An agent may go on trying for minutes after it has been refused.
+      ask("watchModelTurn", { locator, turn }).then(
+        (fault) => fault && attempt.abort(attempt.fail(errorFrom(fault))),
+        () => {},
+      );
+
+      try {
+        await send(accessOf(own, route, `00-${traceId}-${trace.spanId}-01`));
+      } catch (error) {
+        const { refusal, providerFault } = await close();
+        const cause = refusal ?? providerFault;
+        throw cause ? errorFrom(cause) : error;
+      }
+      const { refusal, providerFault } = await close();
+      // An application may word its model's outage as a reply. A coding agent's last call may be a mere aside.
+      const cause = refusal ?? (sealed && record.status === "completed" ? undefined : providerFault);
+      if (!cause) return;
+      record.status = "unfinished";
+      throw errorFrom(cause);
+    },
+
+    async settle() {
+      await Promise.allSettled(closers.map((close) => close()));
+      if (closers.length === 0) return;
+      for (const turn of await ask("lateModelCalls", locator).catch(() => [])) {
+        const record = attempt.turnRecords[turn];
+        if (record) doubtTurn(record);
+      }
+    },
+
+    paidUSD: () => paidUSD,
+    reused: () => (total.reused === 0 ? undefined : total.reused === total.answered ? "all" : "some"),
+  };
+}

@@ -1,0 +1,66 @@
+// What the gateway remembers of one attempt's calls, until the attempt ends.
+import type { Fault } from "../model/catalog.ts";
+import type { RecordedAttempt } from "../model/model-call.ts";
+import { requestPacker } from "../model/packed-request.ts";
+import type { Usage } from "../model/turn.ts";
+import { addCosts, addUsage } from "../model/usage.ts";
+import type { TurnTraffic } from "../protocol/calls/gateway.ts";
+import { Recordings } from "./recordings.ts";
+import { followTools, type ToolStep } from "./tool-trail.ts";
+
+export interface LoggedCall extends ToolStep {
+  /** `cut` may have been billed, and `free` was not. An `unreadable` answer reached the agent all the same. */
+  state: "running" | "answered" | "reused" | "unreadable" | "cut" | "free";
+  usage?: Usage;
+  /** Set where the provider is the cause, and not what the agent asked. */
+  providerFault?: Fault;
+  /** Why no recording answered it. */
+  miss?: string;
+}
+
+export class CallLog {
+  readonly pack = requestPacker();
+  /** Later requests build on the answer to the first miss, so only that one is explained. */
+  missExplained = false;
+  readonly #byTurn = new Map<number, LoggedCall[]>();
+  readonly #askedTools: Parameters<typeof followTools>[1] = [];
+  #recordings: Promise<Recordings> | undefined;
+
+  constructor(private readonly load: () => Promise<RecordedAttempt[]>) {}
+
+  recordings(): Promise<Recordings> {
+    this.#recordings ??= this.load().then((attempts) => new Recordings(attempts));
+    return this.#recordings;
+  }
+
+  /** The turn's calls, in the order in which they came. */
+  callsOf(turn: number): LoggedCall[] {
+    return this.#byTurn.getOrInsertComputed(turn, () => []);
+  }
+
+  /** Sums up a turn that has closed. To be called once. */
+  traffic(turn: number): Omit<TurnTraffic, "strays" | "refusal"> {
+    const calls = this.callsOf(turn);
+    this.#byTurn.delete(turn);
+    const count = (...states: LoggedCall["state"][]): number =>
+      calls.filter(({ state }) => states.includes(state)).length;
+    const toolEvents = followTools(calls, this.#askedTools);
+    const ran = new Set(toolEvents);
+    return {
+      answered: count("answered", "reused", "unreadable"),
+      reused: count("reused"),
+      usage: calls.flatMap(({ usage }) => usage ?? []).reduce<Usage | undefined>(addUsage, undefined),
+      paidUSD: calls
+        .filter(({ state }) => state !== "free" && state !== "reused")
+        .map(({ usage }) => usage?.costUSD ?? null)
+        .reduce(addCosts, 0),
+      usageMissing: calls.some(({ state, usage }) => !usage && state !== "free"),
+      toolEvents,
+      toolsPending:
+        count("running", "unreadable") > 0 ||
+        calls.some(({ answer }) => answer.some((event) => event.type === "action.called" && !ran.has(event))),
+      providerFault: calls.at(-1)?.providerFault,
+      miss: calls.find(({ miss }) => miss)?.miss,
+    };
+  }
+}

@@ -1,0 +1,34 @@
+import { fromResponses } from "../../providers/formats/responses.ts";
+import { requireAnswer } from "../../providers/formats/result.ts";
+import { toolOutput } from "../../providers/formats/wire.ts";
+import { listOf, type WireFormat } from "./format.ts";
+
+export const responses: WireFormat = {
+  name: "responses",
+
+  assemble(frames) {
+    const last = frames.findLast(({ type }) => /^response\.(completed|incomplete|failed)$/.test(type))?.response;
+    const failure = frames.find(({ type }) => type === "error");
+    // Some servers leave the items out of the closing frame, having sent each as it ended.
+    const items = frames.filter(({ type }) => type === "response.output_item.done").map(({ item }) => item);
+    const error = last?.error ?? failure?.error ?? failure;
+    return { result: { ...last, error, output: last?.output?.length ? last.output : items }, finished: Boolean(last) };
+  },
+
+  hasToken: ({ type }) => /\.delta$|^response\.output_item\.done$/.test(type),
+
+  read(result) {
+    // To the gateway, any error in place of an answer is one, whoever caused it.
+    requireAnswer(Object(result).error);
+    return fromResponses(result);
+  },
+
+  toolResults: ({ input }) =>
+    listOf(input)
+      .filter(({ type, call_id }) => call_id && /_output$/.test(type))
+      .map(({ call_id, output, status }) => ({
+        callId: call_id,
+        output: toolOutput(output),
+        failed: status === "failed",
+      })),
+};

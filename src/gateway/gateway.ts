@@ -1,0 +1,194 @@
+// The model gateway: a server on loopback that stands between agents and their models. It runs in the supervisor, so
+// it outlives an executor, and no agent is ever given a real key.
+//
+//   request → endpoints.ts (is it a model call?) → switchboard.ts (whose?) → model-call.ts (reuse, or admit and relay)
+import { messageOf, UserError } from "../model/errors.ts";
+import type { Handlers } from "../protocol/caller.ts";
+import type { GatewayCalls, Route } from "../protocol/calls/gateway.ts";
+import type { TurnKey } from "../protocol/calls/tracing.ts";
+import { priceTable } from "../providers/cost.ts";
+import { clip, mask } from "../secrets/mask.ts";
+import { plural } from "../text/format.ts";
+import { CallLog } from "./call-log.ts";
+import { endpointOf, errorResponse, offeredTokens } from "./endpoints.ts";
+import type { GatewayHost } from "./host.ts";
+import { outgoingOf, readBody } from "./incoming.ts";
+import { serveModelCall } from "./model-call.ts";
+import { DRAIN_MS, relay } from "./relay.ts";
+import { type ModelTurn, Switchboard } from "./switchboard.ts";
+
+export type { GatewayHost } from "./host.ts";
+
+export interface Gateway {
+  calls: Handlers<GatewayCalls>;
+  /** The attempt has finished, or was lost or given back. Its tokens stop working. */
+  attemptEnded(locator: number): void;
+  close(): Promise<void>;
+}
+
+interface InFlight {
+  turn: ModelTurn | undefined;
+  cutOff: AbortController;
+  ended: Promise<unknown>;
+}
+
+const MAX_WARNINGS = 10;
+const MAX_MISS_WARNINGS = 3;
+
+export function startGateway(host: GatewayHost): Gateway {
+  const board = new Switchboard((locator) => new CallLog(() => host.recordings(locator)));
+  const servers = new Map<number, Bun.Server<undefined>>();
+  const inFlight = new Set<InFlight>();
+  const warnings = new Set<string>();
+  /** For each agent that has had a turn, whether any call came from it. */
+  const heardFrom = new Map<string, boolean>();
+  let strays = 0;
+  let misses = 0;
+  void priceTable();
+
+  function warnOnce(message: string): void {
+    if (warnings.has(message) || warnings.size >= MAX_WARNINGS) return;
+    warnings.add(message);
+    host.warn(clip(mask(message), 1000));
+  }
+
+  async function answer(request: Request): Promise<Response> {
+    const url = new URL(request.url);
+    const holder = board.holderOf(offeredTokens(request.headers, url));
+    if (!holder) return errorResponse(401, "This is not a token of the gateway, or its attempt has ended.");
+    const endpoint = endpointOf(request.method, url.pathname, request.headers);
+    if (!endpoint) {
+      const what = `${request.method} ${url.pathname}`;
+      if (request.method === "POST") warnOnce(`The gateway carries only model calls, and turned away ${what}.`);
+      return errorResponse(404, `The gateway carries only model calls, and ${what} is none.`);
+    }
+    const { format } = endpoint;
+    const read = await readBody(request);
+    const cutOff = new AbortController();
+    if (!format) {
+      if (host.offline) return errorResponse(400, "The run is --offline.");
+      return relay(outgoingOf(request, url, endpoint, holder.route, read).outgoing, request.signal, cutOff).response;
+    }
+
+    const place = board.place(holder, request.headers.get("traceparent"));
+    if (place.turn) heardFrom.set(place.turn.agent, true);
+    else strays++;
+    const model = endpoint.model ?? (typeof read.body.model === "string" ? read.body.model : undefined);
+    const incoming = {
+      place,
+      format,
+      model,
+      body: read.body,
+      clientGone: request.signal,
+      cutOff,
+      ...outgoingOf(request, url, endpoint, place.route, read),
+    };
+    return new Promise((respond, fail) => {
+      const ended = serveModelCall(host, incoming, respond)
+        .catch(fail)
+        .finally(() => inFlight.delete(call));
+      const call: InFlight = { turn: place.turn, cutOff, ended };
+      inFlight.add(call);
+    });
+  }
+
+  function listen(port = 0): string {
+    try {
+      const server = servers.getOrInsertComputed(port, () =>
+        Bun.serve({
+          hostname: "127.0.0.1",
+          port,
+          development: false,
+          // A model may think for minutes in silence. The size is limited as the body is read.
+          idleTimeout: 0,
+          maxRequestBodySize: Number.MAX_SAFE_INTEGER,
+          fetch: (request) =>
+            answer(request).catch((error) => errorResponse(error instanceof UserError ? 400 : 500, messageOf(error))),
+        }),
+      );
+      return `http://127.0.0.1:${server.port}`;
+    } catch (cause) {
+      throw new UserError(`The gateway cannot listen on port ${port}: ${messageOf(cause)}`, {
+        code: "missing-prerequisite",
+        fix: "Stop what holds it, such as another niceeval, or change `port` in the agent's `gateway`.",
+        cause,
+      });
+    }
+  }
+
+  function serveFixed(experimentId: string, route: Route): void {
+    if (!route.fixed) return;
+    listen(route.fixed.port);
+    board.issue(experimentId, route, undefined, route.fixed.token);
+  }
+
+  /** Gives calls a while to end by themselves, so that their usage is known, and then cuts them off. */
+  async function drain(calls: InFlight[], hurry: boolean): Promise<void> {
+    if (calls.length === 0) return;
+    const ended = Promise.all(calls.map((call) => call.ended));
+    const within = (ms: number): Promise<unknown> =>
+      new Promise((resolve) => {
+        const timer = setTimeout(resolve, ms);
+        void ended.then(resolve).then(() => clearTimeout(timer));
+      });
+    if (!hurry) await within(DRAIN_MS);
+    for (const { cutOff } of calls) cutOff.abort();
+    // One that still waits for leave to spend ends only with its attempt.
+    await within(200);
+  }
+
+  const turnAt = ({ locator, turn }: TurnKey): ModelTurn | undefined =>
+    board.turnsOf(locator).findLast((each) => each.turn === turn);
+
+  const calls: Handlers<GatewayCalls> = {
+    grantToken({ experimentId, locator, route }) {
+      serveFixed(experimentId, route);
+      return { origin: listen(), token: board.issue(experimentId, route, locator) };
+    },
+
+    async openModelTurn(turn) {
+      serveFixed(turn.experimentId, turn.route);
+      return { origin: listen(), token: await board.open(turn) };
+    },
+
+    watchModelTurn: (key) => turnAt(key)?.refused.promise ?? null,
+
+    async closeModelTurn(key) {
+      const turn = turnAt(key);
+      if (!turn) throw new UserError("The attempt has ended.");
+      const { agent, attempt } = turn;
+      if (turn.state === "open" && heardFrom.getOrInsert(agent, false) && board.holdsOthersUp(turn)) {
+        warnOnce(
+          `The model calls of "${agent}" do not name their turn, so its turns run one at a time. Have the server pass the traceparent header of each request on to its model calls.`,
+        );
+      }
+      board.close(turn);
+      await drain(
+        [...inFlight].filter((call) => call.turn === turn),
+        key.hurry,
+      );
+      const traffic = attempt.log.traffic(turn.turn);
+      if (traffic.miss && !host.offline && misses++ < MAX_MISS_WARNINGS)
+        warnOnce(`A model call was not reused. ${traffic.miss}`);
+      return { ...traffic, strays: turn.strays, refusal: (await turn.refused.promise) ?? undefined };
+    },
+
+    lateModelCalls: (locator) => board.turnsOf(locator).flatMap(({ strays, turn }) => (strays ? turn : [])),
+  };
+
+  return {
+    calls,
+    attemptEnded: (locator) => board.endAttempt(locator),
+    async close() {
+      await drain([...inFlight], false);
+      for (const server of servers.values()) void server.stop(true);
+      for (const [agent, heard] of heardFrom) {
+        if (!heard)
+          host.warn(
+            `No model call of "${agent}" came through the gateway. Start its program with ctx.gateway.env, or give a server that you start the gateway's \`port\` and \`token\`.`,
+          );
+      }
+      if (strays > 0) host.warn(`${plural(strays, "model call")} found no turn, and counted only toward the spend.`);
+    },
+  };
+}
