@@ -2,7 +2,15 @@ import type { Verdict } from "../model/attempt.ts";
 import { readEvidence } from "../store/read/evidence.ts";
 import type { StoredSlot } from "../store/read/slots.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt/summary.ts";
-import { type Breakdown, breakdown, type Category, type Dimension, keysOf } from "./breakdown.ts";
+import {
+  type Breakdown,
+  breakdown,
+  type Category,
+  type Dimension,
+  type Grouping,
+  groupingOf,
+  keysOf,
+} from "./breakdown.ts";
 import type { Overview } from "./overview.ts";
 import type { EvalSlots, Results } from "./results.ts";
 
@@ -44,14 +52,15 @@ export interface FailuresBy extends Breakdown {
 }
 
 /** An attempt belongs to each assertion that it missed, or to none if it ended before it missed any. */
-function categoriesOf({ store }: Results, own: EvalSlots, { locator }: StoredSlot, by: Dimension): (string | null)[] {
-  if (by !== "assertion") return keysOf(own, by);
+function categoriesOf({ store }: Results, own: EvalSlots, { locator }: StoredSlot, by: Grouping): (string | null)[] {
+  if (typeof by === "string") return keysOf(own, by);
   const assertions = readEvidence(store, locator, "outcome").value?.assertions ?? [];
-  const missed = new Set(assertions.flatMap(({ name, outcome }) => (outcome === "passed" ? [] : name)));
+  const missed = new Set(assertions.filter(({ outcome }) => outcome !== "passed").map(by));
   return missed.size > 0 ? [...missed] : [null];
 }
 
 export function failuresBy(all: readonly Results[], by: Dimension): FailuresBy {
+  const grouping = groupingOf(all, by);
   const attempts: AttemptSummary[] = [];
   const missed = new Map<string, Map<string | null, AttemptSummary[]>>();
   for (const results of all) {
@@ -60,7 +69,7 @@ export function failuresBy(all: readonly Results[], by: Dimension): FailuresBy {
       for (const slot of own.slots.filter(({ result }) => result.verdict !== "passed")) {
         const attempt = attemptSummary(slot);
         attempts.push(attempt);
-        for (const key of categoriesOf(results, own, slot, by)) byKey.getOrInsert(key, []).push(attempt);
+        for (const key of categoriesOf(results, own, slot, grouping)) byKey.getOrInsert(key, []).push(attempt);
       }
     }
   }
@@ -70,7 +79,7 @@ export function failuresBy(all: readonly Results[], by: Dimension): FailuresBy {
     missed.get(experimentId)?.delete(key);
     return own;
   };
-  const rated = breakdown(all, by).categories.map((category) => ({
+  const rated = breakdown(all, by, grouping).categories.map((category) => ({
     ...category,
     causes: causesOf(category.experimentIds.flatMap((id) => take(id, category.key))),
   }));

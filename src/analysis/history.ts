@@ -1,6 +1,6 @@
-import { ownPart, splitFingerprint } from "../model/fingerprint.ts";
 import type { Store } from "../store/db/store.ts";
-import { slotsOverTime } from "../store/read/slots.ts";
+import { differencesOf } from "../store/read/history.ts";
+import { type StoredSlot, slotsOverTime } from "../store/read/slots.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt/summary.ts";
 import { type RunInfo, runCache } from "./results.ts";
 
@@ -26,19 +26,19 @@ export interface History {
 
 export function evalHistories(store: Store, experimentId: string, evalIds: readonly string[]): EvalHistory[] {
   const runFor = runCache(store);
+  const differences = differencesOf(store);
   const byEval = slotsOverTime(store, experimentId, evalIds);
   return evalIds.map((evalId) => {
     const runs: HistoryEntry[] = [];
-    let before: string | undefined;
+    let before: StoredSlot | undefined;
     for (const [key, slots] of Map.groupBy(byEval.get(evalId) ?? [], ({ runKey }) => runKey)) {
       const run = runFor(key);
       if (!run) continue;
-      const now = slots[0]?.fingerprint || before;
+      const now = slots.find(({ fingerprint }) => fingerprint) ?? before;
+      const { edited, judge, setup } = (before && now && differences(before, now)) ?? {};
       const changed: HistoryEntry["changed"] = [];
-      if (before && now && before !== now) {
-        if (ownPart(before) !== ownPart(now)) changed.push("eval");
-        if (splitFingerprint(before).setup !== splitFingerprint(now).setup) changed.push("setup");
-      }
+      if (edited) changed.push("eval");
+      if (judge || setup) changed.push("setup");
       before = now;
       const { id, startedAt } = run.header;
       runs.push({ runId: id, startedAt, git: run.git ?? null, changed, attempts: slots.map(attemptSummary) });

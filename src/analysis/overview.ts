@@ -1,8 +1,17 @@
 import type { EvalEntry } from "../model/run.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt/summary.ts";
-import { type EvalSlots, type Results, type RunInfo, runInfo, summaryOf, tallyOf } from "./results.ts";
+import {
+  type EvalSlots,
+  type Results,
+  type RunInfo,
+  runInfo,
+  settingsOf,
+  summaryOf,
+  tallyOf,
+  unfinishedIn,
+} from "./results.ts";
 import type { Summary } from "./summary.ts";
-import { type Standing, standingOf } from "./tally.ts";
+import { rateOf, type Standing, standingBy, withUnrecorded } from "./tally.ts";
 
 /** What `--json` prints. */
 export interface ShowDocument<Data> {
@@ -20,7 +29,7 @@ export interface EvalOverview extends EvalEntry {
   /** The run that its results come from. */
   runId: string;
   standing: Standing;
-  /** Null when no attempt was graded. */
+  /** With its unknown slots as misses. Null when none of its slots could miss. */
   passRate: number | null;
 }
 
@@ -45,16 +54,18 @@ export interface Overview {
   experiments: ExperimentOverview[];
   attempts: AttemptSummary[];
   notRecorded: MissingSlot[];
+  /** Attempts that are running or were cut off. They fill no slot. */
+  unfinished: AttemptSummary[];
 }
 
 export function evalOverview(slots: EvalSlots): EvalOverview {
-  const tally = tallyOf(slots);
-  const { id, config } = slots.run.header;
+  const config = settingsOf(slots);
+  const { all, sample } = withUnrecorded(config, tallyOf(slots));
   return {
     ...slots.entry,
-    runId: id,
-    standing: standingOf(config, tally),
-    passRate: tally.trials > 0 ? tally.wins / tally.trials : null,
+    runId: slots.run.header.id,
+    standing: standingBy(config, all),
+    passRate: rateOf(sample)?.[0] ?? null,
   };
 }
 
@@ -69,8 +80,9 @@ function experimentOverview(results: Results): ExperimentOverview {
   };
 }
 
-export function missingSlots({ entry, run, slots }: EvalSlots): MissingSlot[] {
-  const { experimentId, config } = run.header;
+export function missingSlots(own: EvalSlots): MissingSlot[] {
+  const { entry, run, slots } = own;
+  const [{ experimentId }, config] = [run.header, settingsOf(own)];
   if (slots.length >= config.attempts) return [];
   const filled = new Set(slots.map(({ attempt }) => attempt));
   return [...Array(config.attempts).keys()]
@@ -84,5 +96,6 @@ export function overview(all: readonly Results[]): Overview {
     experiments: all.map(experimentOverview),
     attempts: evals.flatMap(({ slots }) => slots.map(attemptSummary)),
     notRecorded: evals.flatMap(missingSlots),
+    unfinished: all.flatMap(unfinishedIn).map(attemptSummary),
   };
 }

@@ -1,14 +1,16 @@
 import { formatLocator } from "../model/locator.ts";
 import { type StoredSlot, slotsOverTime } from "../store/read/slots.ts";
-import { type EvalSlots, type Results, runCache } from "./results.ts";
-import { clusteredRate, meanOf, passAllK, passAtK, type Rate } from "./statistics/rates.ts";
-import { addToTally, emptyTally, isGraded, isSample, type Tally } from "./tally.ts";
+import { isMeasured, outcomeOf } from "./outcome.ts";
+import { type EvalSlots, type Results, runCache, settingsOf } from "./results.ts";
+import { type Bounds, boundedRate, meanOf, passAllK, passAtK, type Rate } from "./statistics/rates.ts";
+import { addToTally, type Counts, emptyTally, isSample, rateOf, withUnrecorded } from "./tally.ts";
 
 export interface EvalReliability {
   evalId: string;
   passed: number;
-  /** Failed, or timed out in the agent's hands. */
+  /** Failed, or errored in a way that the agent can cause. */
   missed: number;
+  /** The executions that say nothing of the agent. */
   errored: number;
   /** The latest attempt that missed. */
   locator: string | null;
@@ -20,7 +22,7 @@ export interface ExperimentReliability {
   /** Earlier executions that were left out because the eval or the experiment has changed since. */
   outdated: number;
   passRate: Rate | null;
-  /** Each over the evals that have at least `k` graded attempts. Null under `earlyExit`. */
+  /** Each over the evals that have at least `k` attempts, with unknown ones as misses. Null under `earlyExit`. */
   passK: { k: number; evals: number; passAtK: number; passAllK: number }[] | null;
   flaky: string[];
   alwaysFailing: string[];
@@ -38,19 +40,23 @@ const USUAL_K = [1, 2, 3, 5, 10, 20, 50, 100];
 function executionsOf(slots: StoredSlot[]): StoredSlot[] {
   if (slots.length < 2) return slots;
   const originals = new Map<string, string>();
+  const lastInSlot = new Map<number, string>();
   const latest = new Map<string, StoredSlot>();
   for (const slot of slots) {
     const own = formatLocator(slot.locator);
-    const { replayOf } = slot.result;
+    // With every model answer from a recording, it repeats the execution before it in its slot.
+    const replayOf = slot.result.reused === "all" ? lastInSlot.get(slot.attempt) : slot.result.replayOf;
     const original = replayOf === undefined ? own : (originals.get(replayOf) ?? replayOf);
     originals.set(own, original);
+    lastInSlot.set(slot.attempt, own);
     // A replay that could not grade it, as after a timeout, must not erase what the execution showed.
-    if (isGraded(slot.result) || !latest.has(original)) latest.set(original, slot);
+    if (isMeasured(outcomeOf(slot.result)) || !latest.has(original)) latest.set(original, slot);
   }
   return [...latest.values()];
 }
 
-function passK(tallies: readonly Tally[], attempts: number): ExperimentReliability["passK"] {
+function passK(samples: readonly Counts[], attempts: number): ExperimentReliability["passK"] {
+  const tallies = samples.map(({ pass, miss, unknown }) => ({ wins: pass, trials: pass + miss + unknown }));
   return [...new Set([...USUAL_K, attempts])]
     .sort((a, b) => a - b)
     .flatMap((k) => {
@@ -65,29 +71,32 @@ function passK(tallies: readonly Tally[], attempts: number): ExperimentReliabili
 export function reliability({ store, run, evals }: Results, overTime: boolean): ExperimentReliability {
   const { experimentId, config } = run.header;
   const runFor = runCache(store);
-  const tallies: Tally[] = [];
+  const samples: Counts[] = [];
   let [executions, outdated] = [0, 0];
   const evalIds = overTime ? evals.map(({ entry }) => entry.id) : [];
   const earlier = slotsOverTime(store, experimentId, evalIds, run.key);
 
-  function count({ entry, slots, run: own }: EvalSlots): EvalReliability {
+  function count(latest: EvalSlots): EvalReliability {
+    const { entry, slots, run: own } = latest;
     const others = earlier.get(entry.id)?.filter(({ runKey }) => runKey !== own.key);
-    const all = executionsOf(others ? [...others, ...slots] : slots);
-    const current = all.filter(({ fingerprint }) => slots.some((slot) => slot.fingerprint === fingerprint));
+    // A retry was made only because the first result missed, so it is no fair sample.
+    const all = executionsOf([...(others ?? []), ...slots].map((slot) => ({ ...slot, ...slot.first })));
+    const current = all.filter(({ fingerprint }) =>
+      slots.some((slot) => (slot.first ?? slot).fingerprint === fingerprint),
+    );
     executions += current.length;
     outdated += all.length - current.length;
     const tally = emptyTally();
     for (const { result, attempt, runKey } of current) {
       addToTally(tally, result, isSample(runFor(runKey)?.header.config ?? config, attempt));
     }
-    tallies.push(tally);
-    const misses = current.filter(({ result }) => isGraded(result) && result.verdict !== "passed");
-    const last = misses.at(-1);
+    samples.push(withUnrecorded(settingsOf(latest), tally).sample);
+    const last = current.findLast(({ result }) => outcomeOf(result) === "miss");
     return {
       evalId: entry.id,
-      passed: tally.passed,
-      missed: misses.length,
-      errored: tally.errored + tally.failed - misses.length,
+      passed: tally.all.pass + tally.all.unrated,
+      missed: tally.all.miss,
+      errored: tally.all.unknown,
       locator: last ? formatLocator(last.locator) : null,
     };
   }
@@ -99,8 +108,8 @@ export function reliability({ store, run, evals }: Results, overTime: boolean): 
     experimentId,
     executions,
     outdated,
-    passRate: clusteredRate(tallies.flatMap(({ wins, trials }) => (trials > 0 ? wins / trials : []))),
-    passK: evals.some((slots) => slots.run.header.config.earlyExit) ? null : passK(tallies, config.attempts),
+    passRate: boundedRate(samples.map(rateOf).filter((rate): rate is Bounds => rate !== null)),
+    passK: evals.some((slots) => slots.run.header.config.earlyExit) ? null : passK(samples, config.attempts),
     flaky: idsWhere(true),
     alwaysFailing: idsWhere(false),
     evals: counted,

@@ -1,10 +1,10 @@
 // Evals with their slots. The documents are all made from these.
-import type { EvalEntry, GitState, RunHeader } from "../model/run.ts";
+import type { EvalEntry, GitState, RunConfig, RunHeader } from "../model/run.ts";
 import type { Store } from "../store/db/store.ts";
 import { listedEvals, runAt, type StoredRun, storedSummary } from "../store/read/runs.ts";
-import { eachSlot, type StoredSlot, slotsByEval } from "../store/read/slots.ts";
-import { type FilledSlot, type Summary, summarize } from "./summary.ts";
-import { addToTally, emptyTally, isSample, type Tally } from "./tally.ts";
+import { eachSlot, type StoredAttempt, type StoredSlot, slotsByEval, unfinishedAttempts } from "../store/read/slots.ts";
+import { COUNTING_RULES, type Summary, summarize } from "./summary.ts";
+import { addToTally, configOf, emptyTally, isSample, type Tally } from "./tally.ts";
 
 export interface EvalSlots {
   entry: EvalEntry;
@@ -64,17 +64,23 @@ export function narrow(results: Results, evalIds: readonly string[]): Results {
   return { ...results, evals: results.evals.filter(({ entry }) => wanted.has(entry.id)) };
 }
 
-export function summaryOf({ run, evals }: Results): Summary {
-  const slots: FilledSlot[] = [];
-  let expected = 0;
-  for (const own of evals) {
-    const { config } = own.run.header;
-    expected += config.attempts;
-    for (const { evalId, attempt, origin, result, damaged } of own.slots) {
-      slots.push({ evalId, attempt, origin, result, damaged, config });
-    }
-  }
-  return summarize(run.header.config, expected, slots, evals.length);
+/** The settings that apply to an eval in its run. */
+export function settingsOf({ run, entry }: EvalSlots): RunConfig {
+  return configOf(run.header.config, entry);
+}
+
+/** The attempts at these evals that their newest run has not finished. */
+export function unfinishedIn({ store, run, evals }: Results): StoredAttempt[] {
+  const all = unfinishedAttempts(store, run.header.id);
+  const wanted = new Set(all.length > 0 ? evals.map(({ entry }) => entry.id) : []);
+  return all.filter(({ evalId }) => wanted.has(evalId));
+}
+
+export function summaryOf(results: Results): Summary {
+  const { run, evals } = results;
+  const expected = evals.map((own) => (own.run === run ? own.entry : { ...own.entry, config: own.run.header.config }));
+  const slots = evals.flatMap((own) => own.slots);
+  return summarize(run.header.config, expected, slots, unfinishedIn(results));
 }
 
 const BATCH = 200;
@@ -95,19 +101,23 @@ export function* eachEval(store: Store, run: StoredRun, entries = entriesOf(stor
 /** A run's summary, counted from its attempts. */
 export function countSummary(
   store: Store,
-  { key, header: { config, evals } }: StoredRun,
-  slots: Iterable<StoredSlot> = eachSlot(store, key),
+  run: StoredRun,
+  slots: Iterable<StoredSlot> = eachSlot(store, run.key),
 ): Summary {
-  return summarize(config, evals * config.attempts, slots, evals);
+  const { config, id } = run.header;
+  return summarize(config, entriesOf(store, run), slots, unfinishedAttempts(store, id));
 }
 
-/** A run's summary, without reading its attempts once it is published. */
+/** A run's summary. Its attempts are not read if it was published under today's rules. */
 export function summaryOfRun(store: Store, run: StoredRun): Summary {
-  return storedSummary<Summary>(store, run.key) ?? countSummary(store, run);
+  const stored = storedSummary<Summary>(store, run.key);
+  return stored?.rules === COUNTING_RULES ? stored : countSummary(store, run);
 }
 
 export function tallyOf({ run, slots }: EvalSlots): Tally {
   const tally = emptyTally();
-  for (const { result, attempt } of slots) addToTally(tally, result, isSample(run.header.config, attempt));
+  for (const { result, attempt, first } of slots) {
+    addToTally(tally, result, isSample(run.header.config, attempt), first?.result);
+  }
   return tally;
 }

@@ -1,198 +1,306 @@
-import type { AttemptResult } from "../model/attempt.ts";
+import type { AttemptResult, Verdict } from "../model/attempt.ts";
 import type { Origin, RunConfig } from "../model/run.ts";
 import { formatCount, formatPercent, plural } from "../text/format.ts";
-import { clusteredRate, meanOf, percentiles, type Rate } from "./statistics/rates.ts";
-import { addToTally, emptyTally, isGraded, isSample, reaches, type Standing, standingOf, type Tally } from "./tally.ts";
+import { addCases, type CaseCounts, type Confusion, confusions } from "./confusion.ts";
+import { addCosts, addUnfinished, type Costs, costSample, isReused, noCosts, timeSample } from "./costs.ts";
+import { addMeans, addReadings, type Means, type NamedMean, namedMeans } from "./named.ts";
+import { countedOf, isMeasured, outcomeOf } from "./outcome.ts";
+import { type Bounds, boundedRate, meanOf, percentiles, type Rate } from "./statistics/rates.ts";
+import {
+  addToTally,
+  type CountedEval,
+  configOf,
+  emptyTally,
+  isSample,
+  isTolerated,
+  rateOf,
+  reaches,
+  type Standing,
+  standingBy,
+  type Tally,
+  totalOf,
+  withUnrecorded,
+} from "./tally.ts";
+
+/** Raise this with any change to how slots are counted. A stored summary with another number is counted again. */
+export const COUNTING_RULES = 2;
 
 export interface FilledSlot {
   evalId: string;
   /** Counts from 0. */
   attempt: number;
   origin: Origin;
+  /** Why it was executed or carried. */
+  reason?: string | null;
   result: AttemptResult;
-  /** Its own run's settings, where the slots come from several runs. */
-  config?: RunConfig;
-  /** Its record cannot be read, so `result` only stands in for it. */
-  damaged?: boolean;
+  /** Where `result` is a retry. */
+  first?: { result: AttemptResult };
 }
 
-/** A sum of costs, some of which may be unknown. */
-export interface Cost {
-  /** Null when any part is unknown. */
-  usd: number | null;
-  /** The sum of the known parts. */
-  knownUSD: number;
-}
+/** An eval that a summary expects, with its own run's settings where the evals come from several runs. */
+export type ExpectedEval = CountedEval & { config?: RunConfig };
 
 /** An experiment's results in a few numbers. Counts are of attempts, except under `evals`. */
-export interface Summary {
-  passed: number;
-  failed: number;
-  errored: number;
-  skipped: number;
+export interface Summary extends Record<Verdict, number>, Costs {
+  rules: typeof COUNTING_RULES;
   notRecorded: number;
+  /** The slots that say nothing of the agent, recorded or not. */
+  unknown: number;
+  /** Passes in which nothing could have missed. They are no part of the pass rate. */
+  unrated: number;
+  /** Soft assertions that scored below their threshold. */
+  softMisses: number;
   /** Carried or accepted from an earlier run. */
   reused: number;
+  /** Those of the `reused` that were carried although the agent may have changed. */
+  unverified: number;
   replayed: number;
-  /** `open` evals lack attempts that could still decide them. Skipped evals are in none of these. */
+  /** Slots that hold a retry. It decides `held`, and the rates keep the first result. */
+  retried: number;
+  /** Attempts that were cut off. They fill no slot, and what they cost is in `spent`. */
+  unfinished: number;
+  /** Unknown slots could still decide an `open` eval. Skipped evals and expected failures are in none of these. */
   evals: { met: number; unmet: number; open: number };
+  /** The number of `expectFail` evals that missed, and the ids of those that passed. */
+  expectedFailures: number;
+  unexpectedPasses: string[];
   /** Whether `minPassRate` and `maxErrorRate` held. */
   held: boolean;
   /** Why they did not. */
   shortfall: string | null;
-  /** Null when nothing was graded. */
+  /** Null when no slot could miss. */
   passRate: Rate | null;
-  /** The mean over score evals. */
+  /** The mean over score evals. An error or an unknown slot earns nothing. */
   points: { earned: number; outOf: number } | null;
-  /** What the agent and the judge cost in these attempts, whichever run paid. */
-  cost: Cost;
-  judgeCost: Cost;
-  /** The agent's mean cost for one attempt. */
+  measures: NamedMean[];
+  classifications: Confusion[];
+  /** The agent's mean cost for one attempt, over those whose cost is known. */
   meanCostUSD: number | null;
-  /** What this run paid for both: nothing for a reused attempt, and only the judge for a replayed one. */
-  spent: Cost;
   agentMs: { p50: number; p95: number } | null;
 }
 
-function noCost(): Cost {
-  return { usd: 0, knownUSD: 0 };
-}
-
-function addCost(cost: Cost, usd: number | null | undefined): void {
-  cost.knownUSD += usd ?? 0;
-  cost.usd = cost.usd === null || usd === null || usd === undefined ? null : cost.knownUSD;
-}
-
 interface EvalTotals {
+  entry: ExpectedEval;
   config: RunConfig;
   tally: Tally;
-  points?: { earned: number; outOf: number; attempts: number };
+  /** `whole` once an attempt has run to its end, and so was offered all that there is. */
+  points?: { earned: number; outOf: number; whole: boolean };
+  means?: Means;
 }
 
-/** The evals' standings, rates and points, gathered one eval at a time. */
-interface Gathered extends Record<Standing, number> {
-  /** Those of the `ungraded` that errored. */
-  erroredOnly: number;
-  rates: number[];
-  earned: number[];
-  outOf: number[];
-}
-
-function gather(all: Gathered, { config, tally, points }: EvalTotals): void {
-  const standing = standingOf(config, tally);
-  all[standing]++;
-  if (standing === "ungraded" && tally.errored > 0) all.erroredOnly++;
-  if (tally.trials > 0) all.rates.push(tally.wins / tally.trials);
+function addToEval(totals: EvalTotals, slot: FilledSlot, cases: CaseCounts): void {
+  const sample = isSample(totals.config, slot.attempt);
+  const { result } = countedOf<{ result: AttemptResult }>(slot);
+  addToTally(totals.tally, slot.result, sample, result);
+  if (!sample) return;
+  const { points, verdict } = result;
   if (points) {
-    all.earned.push(points.earned / points.attempts);
-    all.outOf.push(points.outOf);
+    totals.points ??= { earned: 0, outOf: 0, whole: false };
+    totals.points.outOf = Math.max(totals.points.outOf, points.outOf);
+    totals.points.whole ||= verdict === "passed";
+    if (verdict === "passed" || verdict === "failed") totals.points.earned += points.earned;
   }
+  if (!(result.scores ?? result.metrics ?? result.classes) || !isMeasured(outcomeOf(result))) return;
+  totals.means ??= new Map();
+  addReadings(totals.means, result);
+  addCases(cases, result);
 }
 
-function addToEval(totals: EvalTotals, { attempt, result }: FilledSlot): void {
-  const sample = isSample(totals.config, attempt);
-  addToTally(totals.tally, result, sample);
-  if (!result.points || !sample || !isGraded(result)) return;
-  totals.points ??= { earned: 0, outOf: 0, attempts: 0 };
-  totals.points.earned += result.agentTimedOut ? 0 : result.points.earned;
-  totals.points.outOf = Math.max(totals.points.outOf, result.points.outOf);
-  totals.points.attempts++;
+/** An eval that never ran to its end may not have been offered its points, so it is out of at least the usual number. */
+function meanPoints(all: NonNullable<EvalTotals["points"]>[]): Summary["points"] {
+  const earned = meanOf(all.map((each) => each.earned));
+  if (earned === null) return null;
+  const usual = meanOf(all.filter(({ whole }) => whole).map(({ outOf }) => outOf)) ?? 0;
+  const offered = all.map(({ outOf, whole, earned }) => (whole || earned > 0 ? outOf : Math.max(outOf, usual)));
+  return { earned, outOf: meanOf(offered) ?? 0 };
 }
 
-export function summarize(
-  config: RunConfig,
-  expectedSlots: number,
-  slots: Iterable<FilledSlot>,
-  expectedEvals?: number,
-): Summary {
-  const summing = startSummary(config, expectedSlots, expectedEvals);
-  for (const slot of slots) summing.add(slot);
-  return summing.end();
+type Standings = Record<Standing, number>;
+
+/** All that is gathered from the evals, one at a time. */
+interface Gathered extends Pick<Summary, "unknown" | "expectedFailures" | "unexpectedPasses"> {
+  standings: Standings;
+  /** With the attempts that are unknown left out, as they are within `maxErrorRate`. */
+  forgiving: Standings;
+  rates: Bounds[];
+  points: NonNullable<EvalTotals["points"]>[];
+  means: Means;
+}
+
+function gather(all: Gathered, { entry, config, tally: recorded, points, means }: EvalTotals): void {
+  const tally = withUnrecorded(config, recorded);
+  const rate = rateOf(tally.sample);
+  all.unknown += tally.all.unknown;
+  if (rate) all.rates.push(rate);
+  if (means) addMeans(all.means, means);
+  if (rate && (points || entry.scored)) {
+    const slots = totalOf(tally.sample) - tally.sample.skipped;
+    all.points.push({ outOf: 0, whole: false, ...points, earned: (points?.earned ?? 0) / slots });
+  }
+
+  const standing = standingBy(config, tally.all);
+  if (entry.expectFail !== undefined && standing === "unmet") {
+    all.expectedFailures++;
+    return;
+  }
+  if (entry.expectFail !== undefined && standing === "met") all.unexpectedPasses.push(entry.id);
+  all.standings[standing]++;
+  const unknown = tally.all.unknown - recorded.all.unknown;
+  all.forgiving[recorded.all.unknown > 0 ? standingBy(config, { ...tally.all, unknown }) : standing]++;
+}
+
+/** The recorded attempts, by what they mean for `maxErrorRate`. */
+interface Faults {
+  recorded: number;
+  measured: number;
+  errored: number;
+  skippedLate: number;
+  unloadedFiles: number;
+}
+
+function holding(config: RunConfig, all: Gathered, faults: Faults): Pick<Summary, "evals" | "held" | "shortfall"> {
+  const { recorded, measured, errored, skippedLate, unloadedFiles } = faults;
+  const tolerated = isTolerated(config, errored + skippedLate, recorded);
+  const { met, unmet, open } = tolerated ? all.forgiving : all.standings;
+  const due = met + unmet + open;
+  const setting = (name: "minPassRate" | "maxErrorRate", usual: number): string =>
+    config[name] === usual ? "" : ` (${name} is ${formatPercent(config[name])})`;
+  const of = (count: number): string => `${formatCount(count)} of ${plural(recorded, "attempt")}`;
+  const faulty = [
+    errored > 0 && `${of(errored)} errored`,
+    skippedLate > 0 && `${of(skippedLate)} skipped after a send`,
+  ];
+  const reasons = [
+    measured === 0
+      ? "nothing was graded"
+      : !reaches(met, due, config.minPassRate) &&
+        `${formatCount(met)} of ${plural(due, "eval")} met${setting("minPassRate", 1)}`,
+    !tolerated && `${faulty.filter(Boolean).join(" and ")}${setting("maxErrorRate", 0)}`,
+    // Such a file fills one slot however many evals it holds, so no share of the slots can forgive it.
+    unloadedFiles > 0 && `${plural(unloadedFiles, "eval file")} did not load`,
+  ].filter(Boolean);
+  return { evals: { met, unmet, open }, held: reasons.length === 0, shortfall: reasons.join("; ") || null };
 }
 
 /** Takes slots one at a time, and keeps none of them. */
 export interface Summing {
   add(slot: FilledSlot): void;
+  addUnfinished(result: AttemptResult): void;
   /** Called once, after the last. */
   end(): Summary;
 }
 
-export function startSummary(
-  config: RunConfig,
-  expectedSlots: number,
-  expectedEvals = Math.ceil(expectedSlots / config.attempts),
-): Summing {
-  const counts = { passed: 0, failed: 0, errored: 0, skipped: 0, notRecorded: expectedSlots, reused: 0, replayed: 0 };
-  const [cost, judgeCost, spent] = [noCost(), noCost(), noCost()];
-  let charged = 0;
+export function startSummary(config: RunConfig, expected: readonly ExpectedEval[] | number): Summing {
+  const evals = typeof expected === "number" ? [] : expected;
+  const waiting = new Map<string, ExpectedEval>(evals.map((entry) => [entry.id, entry]));
+  const begun = new Map<string, EvalTotals>();
+  const totalsOf = (entry: ExpectedEval): EvalTotals => {
+    return { entry, config: configOf(entry.config ?? config, entry), tally: emptyTally() };
+  };
+
+  const counts = { passed: 0, failed: 0, errored: 0, skipped: 0, notRecorded: 0, unrated: 0, softMisses: 0 };
+  const origins = { reused: 0, unverified: 0, replayed: 0, retried: 0, unfinished: 0 };
+  const faults: Faults = { recorded: 0, measured: 0, errored: 0, skippedLate: 0, unloadedFiles: 0 };
+  const costs = noCosts();
+  const priced = { usd: 0, attempts: 0 };
   const times: number[] = [];
-  const all: Gathered = { met: 0, unmet: 0, open: 0, ungraded: 0, erroredOnly: 0, rates: [], earned: [], outOf: [] };
-  const byEval = new Map<string, EvalTotals>();
+  const cases: CaseCounts = new Map();
+  const noStandings = (): Standings => ({ met: 0, unmet: 0, open: 0, ungraded: 0 });
+  const all: Gathered = {
+    unknown: 0,
+    expectedFailures: 0,
+    unexpectedPasses: [],
+    standings: noStandings(),
+    forgiving: noStandings(),
+    rates: [],
+    points: [],
+    means: new Map(),
+  };
+  let seen = 0;
+
+  function close(totals: EvalTotals): void {
+    seen++;
+    counts.notRecorded += Math.max(0, totals.config.attempts - totalOf(totals.tally.all));
+    gather(all, totals);
+  }
 
   function add(slot: FilledSlot): void {
-    const { origin, result } = slot;
-    const reused = origin === "carried" || origin === "accepted";
-    const graded = isGraded(result);
+    const { evalId, origin, result } = slot;
+    const totals = begun.get(evalId) ?? totalsOf(waiting.get(evalId) ?? { id: evalId });
+    const outcome = outcomeOf(result);
+    const counted = countedOf<{ result: AttemptResult }>(slot).result;
+
     counts[result.verdict]++;
-    counts.notRecorded--;
-    if (reused) counts.reused++;
-    if (origin === "replayed") counts.replayed++;
-    if (graded) times.push(result.agentMs);
+    counts.softMisses += result.softMisses ?? 0;
+    if (outcome === "unrated") counts.unrated++;
+    if (isReused(origin)) origins.reused++;
+    if (slot.reason?.startsWith("unverified")) origins.unverified++;
+    if (origin === "replayed") origins.replayed++;
+    if (counted !== result) origins.retried++;
 
-    // An attempt that never reached its agent has no cost to be unknown.
-    if (graded || result.agentMs > 0 || result.usage !== undefined || result.costUSD !== 0 || slot.damaged) {
-      charged++;
-      addCost(cost, result.costUSD);
-      if (origin === "executed") addCost(spent, result.costUSD);
-    }
-    if (result.judgeCostUSD !== undefined) {
-      addCost(judgeCost, result.judgeCostUSD);
-      if (!reused) addCost(spent, result.judgeCostUSD);
+    faults.recorded++;
+    if (isMeasured(outcome)) faults.measured++;
+    if (result.verdict === "errored" && (outcome !== "miss" || totals.entry.expectFail === undefined)) faults.errored++;
+    if (result.verdict === "skipped" && outcome === "unknown") faults.skippedLate++;
+    if (totals.entry.unloaded && slot.attempt === 0) faults.unloadedFiles++;
+
+    addCosts(costs, result, origin);
+    const [usd, ms] = [costSample(counted), timeSample(counted)];
+    if (ms !== undefined) times.push(ms);
+    if (usd !== undefined) {
+      priced.usd += usd;
+      priced.attempts++;
     }
 
-    const own = slot.config ?? config;
-    const alone = own.attempts === 1;
-    const totals = (!alone && byEval.get(slot.evalId)) || { config: own, tally: emptyTally() };
-    addToEval(totals, slot);
-    if (alone) gather(all, totals);
-    else byEval.set(slot.evalId, totals);
+    addToEval(totals, slot, cases);
+    waiting.delete(evalId);
+    if (totalOf(totals.tally.all) < totals.config.attempts) begun.set(evalId, totals);
+    else {
+      begun.delete(evalId);
+      close(totals);
+    }
   }
 
   function end(): Summary {
-    for (const totals of byEval.values()) gather(all, totals);
-
-    const { met, unmet, ungraded, erroredOnly, rates, earned, outOf } = all;
-    const recorded = expectedSlots - counts.notRecorded;
-    const errorsTolerated = reaches(recorded - counts.errored, recorded, 1 - config.maxErrorRate);
-    const open = Math.max(all.open, expectedEvals - met - unmet - ungraded);
-    const evals = { met, unmet: unmet + (errorsTolerated ? 0 : erroredOnly), open };
-
-    const reasons: string[] = [];
-    const due = evals.met + evals.unmet + evals.open;
-    if (counts.passed + counts.failed === 0) reasons.push("nothing was graded");
-    else if (!reaches(evals.met, due, config.minPassRate)) {
-      const needed = config.minPassRate < 1 ? ` (minPassRate is ${formatPercent(config.minPassRate)})` : "";
-      reasons.push(`${formatCount(evals.met)} of ${plural(due, "eval")} met${needed}`);
-    }
-    if (!errorsTolerated) {
-      const allowed = config.maxErrorRate > 0 ? ` (maxErrorRate is ${formatPercent(config.maxErrorRate)})` : "";
-      reasons.push(`${formatCount(counts.errored)} of ${plural(recorded, "attempt")} errored${allowed}`);
-    }
-
+    for (const totals of begun.values()) close(totals);
+    for (const entry of waiting.values()) close(totalsOf(entry));
+    while (typeof expected === "number" && seen < expected / config.attempts) close(totalsOf({ id: "" }));
     return {
+      rules: COUNTING_RULES,
       ...counts,
-      evals,
-      held: reasons.length === 0,
-      shortfall: reasons.join("; ") || null,
-      passRate: clusteredRate(rates),
-      points: earned.length > 0 ? { earned: meanOf(earned) ?? 0, outOf: meanOf(outOf) ?? 0 } : null,
-      cost,
-      judgeCost,
-      meanCostUSD: cost.usd === null || charged === 0 ? null : cost.usd / charged,
-      spent,
+      unknown: all.unknown,
+      ...origins,
+      ...holding(config, all, faults),
+      expectedFailures: all.expectedFailures,
+      unexpectedPasses: all.unexpectedPasses.sort(),
+      passRate: boundedRate(all.rates),
+      points: meanPoints(all.points),
+      measures: namedMeans(all.means),
+      classifications: confusions(cases),
+      ...costs,
+      meanCostUSD: priced.attempts > 0 ? priced.usd / priced.attempts : null,
       agentMs: percentiles(times),
     };
   }
 
-  return { add, end };
+  return {
+    add,
+    addUnfinished(result) {
+      origins.unfinished++;
+      addUnfinished(costs, result);
+    },
+    end,
+  };
+}
+
+export function summarize(
+  config: RunConfig,
+  expected: readonly ExpectedEval[] | number,
+  slots: Iterable<FilledSlot>,
+  unfinished: Iterable<{ result: AttemptResult }> = [],
+): Summary {
+  const summing = startSummary(config, expected);
+  for (const slot of slots) summing.add(slot);
+  for (const { result } of unfinished) summing.addUnfinished(result);
+  return summing.end();
 }

@@ -1,8 +1,9 @@
 // The figures of the result documents as people read them. The viewer shares these, so nothing here depends on Bun.
+import type { Cost } from "../analysis/costs.ts";
+import type { Named, NamedMean } from "../analysis/named.ts";
 import type { Interval, Rate } from "../analysis/statistics/rates.ts";
-import type { Cost } from "../analysis/summary.ts";
 import type { GitState } from "../model/run.ts";
-import { formatCost, formatDuration, formatPercent } from "../text/format.ts";
+import { formatCost, formatCount, formatDuration, formatPercent } from "../text/format.ts";
 
 export const NONE = "–";
 
@@ -17,8 +18,28 @@ export function formatInterval([low, high]: Interval): string {
   return `${bound(low, Math.floor)}–${bound(high, Math.ceil)}%`;
 }
 
+/** `17%`, or `17%, at most 100%` where unknown slots leave it open. */
+export function formatShare({ value, atMost }: Pick<Rate, "value" | "atMost">): string {
+  return `${formatPercent(value)}${atMost > value ? `, at most ${formatPercent(atMost)}` : ""}`;
+}
+
 export function formatRate(rate: Rate | null): string {
-  return rate ? `${formatPercent(rate.value)} (${formatInterval(rate.interval)})` : NONE;
+  return rate ? `${formatShare(rate)} (${formatInterval(rate.interval)})` : NONE;
+}
+
+/** A number of any size, to three digits or else to the nearest whole one. */
+export function formatNumber(value: number): string {
+  return Math.abs(value) < 999.5 ? String(Number(value.toPrecision(3))) : formatCount(Math.round(value));
+}
+
+/** A score's or a metric's value, with its unit. */
+export function formatReading(value: number | null, { kind, unit }: { kind: string } & Pick<Named, "unit">): string {
+  if (value === null) return NONE;
+  return kind === "score" ? formatScore(value) : `${formatNumber(value)}${unit ? ` ${unit}` : ""}`;
+}
+
+export function formatMeanInterval({ kind, interval }: NamedMean): string {
+  return interval ? interval.map((end) => formatReading(end, { kind })).join(" to ") : NONE;
 }
 
 /** A sum with unknown parts is shown as a lower bound. */

@@ -1,3 +1,4 @@
+import { type Ended, outcomeOf } from "../analysis/outcome.ts";
 import type { Verdict } from "../model/attempt.ts";
 import { formatCount, plural } from "../text/format.ts";
 import { color } from "./color.ts";
@@ -15,6 +16,16 @@ const MARKS: Record<Verdict, string> = {
 
 export function mark(verdict: Verdict): string {
   return MARKS[verdict];
+}
+
+/** Stands where a score was recorded and nothing was checked. */
+export const UNRATED = color.dim("○");
+
+/** An attempt's mark. Only a pass that could have missed gets a tick. */
+export function slotMark(result: Ended): string {
+  const outcome = outcomeOf(result);
+  if (outcome === "unrated") return UNRATED;
+  return outcome === "unknown" && result.verdict === "skipped" ? color.yellow("?") : mark(result.verdict);
 }
 
 /** How a page is laid out. A `full` page cuts nothing. */

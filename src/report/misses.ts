@@ -3,7 +3,7 @@ import type { AssertionRecord, AttemptError, Evidence } from "../model/attempt.t
 import { plural } from "../text/format.ts";
 import { color } from "./color.ts";
 import { formatScore } from "./figures.ts";
-import { CUT, hanging, mark } from "./layout.ts";
+import { CUT, hanging, mark, UNRATED } from "./layout.ts";
 
 type SourceLine = (file: string, line: number) => string | undefined;
 type Field = [label: string, text: string | undefined];
@@ -30,9 +30,10 @@ function errorMiss(error: AttemptError, sourceLine: SourceLine): Miss {
   };
 }
 
-/** An assertion's mark: red where it failed its attempt, and `~` where it missed without doing so. */
+/** An assertion's mark: red where it failed its attempt, `~` where it missed without doing so, and no tick where it only records a score. */
 export function assertionMark(assertion: AssertionRecord, strict: boolean): string {
-  if (assertion.outcome === "passed") return mark("passed");
+  const onlyRecords = !assertion.threshold && (assertion.points === undefined || assertion.score !== 1);
+  if (assertion.outcome === "passed") return onlyRecords ? UNRATED : mark("passed");
   if (assertion.outcome === "unavailable") return color.yellow("?");
   return isDecisive(assertion, strict) ? mark("failed") : color.yellow("~");
 }

@@ -1,7 +1,22 @@
+import type { Confusion } from "../analysis/confusion.ts";
 import type { Summary } from "../analysis/summary.ts";
 import { formatCount } from "../text/format.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "./figures.ts";
-import { type Column, hanging, mark, name, tableOf } from "./layout.ts";
+import {
+  type Column,
+  firstOf,
+  hanging,
+  headedTable,
+  limit,
+  mark,
+  name,
+  type Page,
+  paragraphs,
+  tableOf,
+  UNRATED,
+} from "./layout.ts";
+import { confusionRows, confusionTitle, namedRows, summaryNotes } from "./summary-notes.ts";
+import { oneLine } from "./text.ts";
 
 interface Row {
   experimentId: string;
@@ -12,10 +27,14 @@ function count(title: string, field: "failed" | "errored" | "skipped" | "notReco
   return { title, align: "r", cell: (row) => formatCount(row.summary[field]), when: (row) => row.summary[field] };
 }
 
+function heldMark({ held, passRate }: Summary): string {
+  return held && !passRate ? UNRATED : mark(held ? "passed" : "failed");
+}
+
 const COLUMNS: Column<Row>[] = [
   {
     title: "  experiment",
-    cell: ({ experimentId, summary }) => `${mark(summary.held ? "passed" : "failed")} ${name(experimentId)}`,
+    cell: ({ experimentId, summary }) => `${heldMark(summary)} ${name(experimentId)}`,
   },
   { title: "pass rate (95%)", cell: ({ summary }) => formatRate(summary.passRate) },
   { title: "points", cell: ({ summary }) => formatPoints(summary.points), when: ({ summary }) => summary.points },
@@ -34,10 +53,47 @@ const COLUMNS: Column<Row>[] = [
   { title: "p50/p95", align: "r", cell: ({ summary }) => formatPercentiles(summary.agentMs) },
 ];
 
-/** A row for each experiment, then why each one that did not hold did not. */
-export function summaryTable(rows: Row[], width: number): string[] {
-  const shortfalls = rows.flatMap(({ experimentId, summary: { shortfall } }) =>
-    shortfall ? hanging("  ", `${experimentId} did not hold: ${shortfall}.`, width) : [],
+/** The scores and metrics that `exp` lists for one experiment. `show --full` has them all. */
+const MOST_NAMES = 8;
+/** A wider matrix is given as its figures alone. */
+const WIDEST_MATRIX = 12;
+
+function matrixLines(confusion: Confusion, page: Page): string[] {
+  const all = confusionRows(confusion, (label) => oneLine(label, page.full ? 1000 : 16));
+  const narrow = confusion.classes.length > limit(page, WIDEST_MATRIX);
+  const [header = [], ...rows] = narrow ? all.map(([label = "", ...cells]) => [label, ...cells.slice(-3)]) : all;
+  return [
+    ...hanging("", confusionTitle(confusion), page.width),
+    ...firstOf(rows, limit(page, WIDEST_MATRIX), (shown) =>
+      headedTable(header, shown, `l${"r".repeat(header.length)}`, page.width),
+    ),
+  ];
+}
+
+function namedLines({ experimentId, summary }: Row, several: boolean, page: Page): string[] {
+  const [[title = "", ...header] = [], ...rows] = namedRows(summary, (text) => oneLine(text, page.full ? 1000 : 44));
+  const titles = [several ? `${title} in ${name(experimentId)}` : title, ...header];
+  return paragraphs(
+    rows.length > 0
+      ? firstOf(rows, limit(page, MOST_NAMES), (shown) => headedTable(titles, shown, "lrrr", page.width))
+      : [],
+    ...summary.classifications.map((confusion) => matrixLines(confusion, page)),
   );
-  return [...tableOf(rows, COLUMNS, width), ...shortfalls];
+}
+
+/** A row for each experiment, why each one that did not hold did not, and its named scores and metrics. */
+export function summaryTable(rows: Row[], width: number, full = false): string[] {
+  const remarks = rows.flatMap(({ experimentId, summary }) => {
+    const notes = summaryNotes(summary);
+    return [
+      ...(summary.shortfall ? hanging("  ", `${experimentId} did not hold: ${summary.shortfall}.`, width) : []),
+      ...(notes.length > 0 ? hanging("  ", `${experimentId}: ${notes.join("; ")}.`, width) : []),
+    ];
+  });
+  const page = { width, full };
+  const measured = rows.map((row) => namedLines(row, rows.length > 1, page)).filter((lines) => lines.length > 0);
+  return paragraphs(
+    [...tableOf(rows, COLUMNS, width), ...remarks],
+    firstOf(measured, limit(page, 4), (shown) => paragraphs(...shown), "experiment"),
+  );
 }

@@ -15,10 +15,11 @@ describe("two runs", () => {
     const steering = {
       good: {},
       oneBroken: { FAIL: "j" },
-      erring: { ERROR: "abc" },
-      blind: { ERROR: "ab" },
+      erring: { OUTAGE: "abcdef" },
+      blind: { OUTAGE: "a" },
+      throwing: { ERROR: "a" },
       mixed: { FAIL: "abcdef" },
-      dodging: { ERROR: "ghij" },
+      dodging: { OUTAGE: "ghij" },
       bad: { FAIL: "abcdefg" },
     };
     for (const [name, letters] of Object.entries(steering))
@@ -42,13 +43,14 @@ describe("two runs", () => {
     expect(await compared(runs.good, runs.oneBroken)).toMatchObject({ conclusion: "inconclusive", detectable: 0.6 });
   });
 
-  test("errors are left out, and cannot make a candidate better", async () => {
+  test("unknown slots cannot make a candidate better", async () => {
     expect(await compared(runs.mixed, runs.dodging)).toMatchObject({
-      pairs: 6,
-      pValue: 2 / 64,
+      pairs: 10,
+      delta: 0.2,
+      atMost: { delta: 0.6, pValue: 2 / 64 },
       conclusion: "inconclusive",
       undoneByErrors: true,
-      leftOut: { errored: ids("ghij") },
+      unknown: ids("ghij").map((evalId) => ({ evalId, mayBeBroken: true })),
     });
   });
 
@@ -66,7 +68,9 @@ describe("two runs", () => {
     ["erring", ["--fail-on-regression"], 2],
     ["erring", ["--max-drop", "0.5"], 2],
     ["erring", ["--fail-on-broken"], 2],
-    ["blind", ["--fail-on-broken"], 0],
+    ["blind", ["--fail-on-regression", "--max-drop", "0.1"], 0],
+    ["blind", ["--fail-on-broken"], 2],
+    ["throwing", ["--fail-on-broken"], 1],
     ["blind", ["--fail-on-broken=smoke"], 2],
     ["good", ["--fail-on-regression"], 2],
   ])("good against %s with %j exits %d", async (candidate, flags, expected) => {
@@ -111,16 +115,17 @@ describe("two runs", () => {
   });
 });
 
-test("evals that changed or exist on one side are left out, and a timeout is a miss", async () => {
+test("edited evals are paired and marked, those on one side are left out, and a timeout is a miss", async () => {
   const app = suite("abcd");
   await app.exp();
   app.write({ "rows.json": JSON.stringify([{ id: "a" }, { id: "b", edited: true }, { id: "c" }, { id: "e" }]) });
   await app.exp(["--timeout", "3s"], steer({ HANG: "c" }));
   expect((await app.json(["compare", "local"])).data).toMatchObject({
-    pairs: 2,
-    delta: -0.5,
+    pairs: 3,
+    delta: -1 / 3,
+    edited: ["q/b"],
     broken: ["q/c"],
-    leftOut: { changed: ["q/b"], onlyInBaseline: ["q/d"], onlyInCandidate: ["q/e"] },
+    leftOut: { onlyInBaseline: ["q/d"], onlyInCandidate: ["q/e"] },
   });
 });
 

@@ -37,7 +37,7 @@ describe("results over several runs", () => {
       "q/d errored executed",
     ]);
     expect(latest.experiments[0].summary).toMatchObject({
-      passRate: { value: 1 / 3, evals: 3 },
+      passRate: { value: 1 / 4, evals: 4 },
       errored: 1,
       held: false,
     });
@@ -173,7 +173,9 @@ describe("a damaged store", () => {
   }
 
   test.each(["'{broken'", "'[{}]'", "'#gone'"])("turns of %s are invalid, and the rest still shows", async (piece) => {
-    const { app, locator, text } = await damaged(`UPDATE attempts SET turns = ${piece} WHERE locator = ?`);
+    const { app, locator, text } = await damaged(
+      `UPDATE journal SET event = ${piece} WHERE locator = ? AND type = 'turn'`,
+    );
     expect(await text(locator)).toMatch(/\(invalid\): turns[\s\S]*includes\("ok"\)/);
     for (const view of ["--execution", "--timing", "--usage"])
       expect(await text(locator, view)).toContain("(invalid): turns");
@@ -189,7 +191,7 @@ describe("a damaged store", () => {
     using store = new Database(join(app.root, ".niceeval/results.db"));
     const key = parseLocator(locator);
     const page = { width: 80, full: false };
-    for (const column of ["result", "outcome", "turns", "steps"]) {
+    for (const column of ["result", "outcome", "steps"]) {
       const sound = store.query(`SELECT ${column} FROM attempts WHERE locator = ?`).get(key)[column];
       const put = (text) => store.run(`UPDATE attempts SET ${column} = ? WHERE locator = ?`, [text, key]);
       for (const { index } of sound.matchAll(/":/g)) {
@@ -268,7 +270,7 @@ test("--failed --by gives the causes in each category where something did not pa
       causes.flatMap(({ evalIds }) => evalIds),
     ]);
   expect(await by("tag")).toEqual([[null, 0, ["q/c", "q/d"]]]);
-  expect(await by("label:tier")).toEqual([["free", 2 / 3, ["q/c", "q/d"]]]);
+  expect(await by("label:tier")).toEqual([["free", 0.5, ["q/c", "q/d"]]]);
   expect(await by("assertion")).toEqual([
     ['includes("ok")', 2 / 3, ["q/c"]],
     [null, undefined, ["q/d"]],

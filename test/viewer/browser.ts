@@ -57,5 +57,5 @@ export function viewing() {
 /** A document from a served viewer. */
 export async function documentAt(url, name, ...args) {
   const query = new URLSearchParams(args.map((arg) => ["arg", arg]));
-  return (await (await fetch(new URL(`/api/${name}?${query}`, url))).json()).data;
+  return (await (await fetch(new URL(`api/${name}?${query}`, url))).json()).data;
 }

@@ -145,7 +145,7 @@ await t.send("hello"); t.succeeded();`),
     p.write({ "niceeval.config.ts": `throw new Error("half edited");` });
     {
       using store = new Database(join(p.root, ".niceeval/results.db"));
-      store.run("UPDATE attempts SET turns = '{'");
+      store.run("UPDATE journal SET event = '{' WHERE type = 'turn'");
       store.run("UPDATE runs SET header = '{' WHERE id = ?", [damaged]);
     }
     await using view = await open(`${(await serve(p)).url}#/evals`);

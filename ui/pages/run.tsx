@@ -1,8 +1,15 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { RunPage } from "../../src/analysis/pages/runs.ts";
-import { formatCostSum, formatGit, formatInterval, formatPercentiles, formatPoints } from "../../src/report/figures.ts";
-import { formatCost, formatCount, formatDuration, formatPercent, plural } from "../../src/text/format.ts";
+import {
+  formatCostSum,
+  formatGit,
+  formatInterval,
+  formatPercentiles,
+  formatPoints,
+  formatShare,
+} from "../../src/report/figures.ts";
+import { formatCost, formatCount, formatDuration, plural } from "../../src/text/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Facts, Loaded, Notice } from "../parts/layout.tsx";
 import { Counts, Progress, runNotes, Tags, tagsOf } from "../parts/results.tsx";
@@ -14,7 +21,7 @@ import { href, hrefWith, useParam } from "../shell/route.ts";
 
 const nonEmpty = (record: object = {}): string | false => Object.keys(record).length > 0 && asText(record, 0);
 
-function Heading({ run, summary, costEach }: RunPage): VNode {
+function Heading({ run, summary }: RunPage): VNode {
   const { passRate, points, shortfall } = summary;
   const { config, state } = run;
   return (
@@ -42,13 +49,13 @@ function Heading({ run, summary, costEach }: RunPage): VNode {
             facts={{
               "Pass rate": passRate && (
                 <>
-                  {formatPercent(passRate.value)} <span class="muted">{formatInterval(passRate.interval)}</span>
+                  {formatShare(passRate)} <span class="muted">{formatInterval(passRate.interval)}</span>
                 </>
               ),
               Points: points && formatPoints(points),
               Attempts: <Counts summary={summary} />,
               Spent: formatCostSum(summary.spent),
-              "Cost each": formatCostSum(costEach),
+              "Cost each": formatCost(summary.meanCostUSD),
               "Time p50/p95": formatPercentiles(summary.agentMs),
               Carried: summary.reused > 0 && formatCount(summary.reused),
             }}

@@ -6,7 +6,7 @@ import { formatDollars } from "../charts/plot.tsx";
 import { Legend, Trend, type TrendPoint } from "../charts/trend.tsx";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Empty, Loaded } from "../parts/layout.tsx";
-import { countsColumn, leastCost, NoResults, Progress, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
+import { costEach, countsColumn, NoResults, Progress, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
 import { formatDate } from "../parts/text.tsx";
 import { useDocument } from "../shell/documents.ts";
@@ -22,7 +22,6 @@ function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
     .reverse();
   if (invocations.length === 0) return null;
   const series = [...new Set(invocations.flat().map(({ run }) => run.experimentId))].sort();
-  const bounded = invocations.flat().some(({ costEach }) => costEach.usd === null && costEach.knownUSD > 0);
   const times = invocations.map(([first]) => first?.run.startedAt ?? "");
 
   function chart(
@@ -50,8 +49,8 @@ function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
     <div class="stack tight">
       <div class="columns even">
         {chart("Pass rate of full runs", formatPercent, ({ summary }) => summary.passRate)}
-        {chart(`Cost of one attempt${bounded ? ", at least" : ""}`, formatDollars, (listed) => {
-          const value = leastCost(listed);
+        {chart("Cost of one attempt", formatDollars, (listed) => {
+          const value = costEach(listed);
           return value === null ? null : { value };
         })}
       </div>

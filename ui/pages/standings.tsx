@@ -3,12 +3,12 @@ import type { Ranking } from "../../src/analysis/compare/ranking.ts";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
 import type { Summary } from "../../src/analysis/summary.ts";
 import { rankingBasis } from "../../src/report/compare/conclusion.ts";
-import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "../../src/report/figures.ts";
-import { formatDuration, formatPercent, plural } from "../../src/text/format.ts";
+import { formatPercentiles, formatPoints, formatRate } from "../../src/report/figures.ts";
+import { formatCost, formatDuration, formatPercent, plural } from "../../src/text/format.ts";
 import { type Contender, Frontier } from "../charts/frontier.tsx";
 import { formatDollars } from "../charts/plot.tsx";
 import { Card } from "../parts/layout.tsx";
-import { countsColumn, leastCost, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
+import { costEach, countsColumn, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
 import { Clipped, type Column, leastWidth, Table, widthFor } from "../parts/table.tsx";
 import { href } from "../shell/route.ts";
 
@@ -52,7 +52,7 @@ function Headline({ group, entrants, ranking }: Props): VNode | null {
       {entrants.length > 1 && (tied ? " shares the lead: it" : " leads: it")}
       {points && ` earns ${formatPoints(points)} points and`} passes {formatRate(passRate)} of{" "}
       {plural(passRate.evals, "eval")}, at{" "}
-      {leastCost(first) === null ? "an unknown cost" : `${formatCostSum(first.costEach)} an attempt`}.{" "}
+      {costEach(first) === null ? "an unknown cost" : `${formatCost(costEach(first))} an attempt`}.{" "}
       {entrants.length > 1 && (ranking ? sureness : <span class="muted loading">Comparing them eval by eval…</span>)}
     </p>
   );
@@ -60,11 +60,11 @@ function Headline({ group, entrants, ranking }: Props): VNode | null {
 
 /** Quality against cost, or against time where fewer than two have a known cost. */
 function Tradeoff({ group, entrants, ranking }: Props): VNode | null {
-  const byCost = entrants.filter((entrant) => leastCost(entrant) !== null).length > 1;
+  const byCost = entrants.filter((entrant) => costEach(entrant) !== null).length > 1;
   const byPoints = entrants.every(({ summary }) => summary.points);
   const points = entrants.flatMap((entrant, index): Contender[] => {
     const { run, summary } = entrant;
-    const price = byCost ? leastCost(entrant) : summary.agentMs?.p50;
+    const price = byCost ? costEach(entrant) : summary.agentMs?.p50;
     const quality = byPoints ? pointShare(summary) : summary.passRate?.value;
     if (price == null || quality === undefined) return [];
     const interval = byPoints ? undefined : summary.passRate?.interval;
@@ -82,7 +82,7 @@ function Tradeoff({ group, entrants, ranking }: Props): VNode | null {
   if (points.length < 2) return null;
   const title = `${byPoints ? "Points" : "Pass rate"} against ${byCost ? "cost" : "time"}`;
   const notes = [
-    byCost && entrants.some(({ costEach }) => costEach.usd === null) && "known costs only",
+    byCost && entrants.some(({ summary }) => summary.cost.usd === null) && "known costs only",
     points.length < entrants.length && `${entrants.length - points.length} left out`,
     "● frontier",
   ];
@@ -139,8 +139,8 @@ function Leaderboard({ group, entrants, ranking }: Props): VNode {
       label: "Cost each",
       width: 86,
       align: "numeric",
-      cell: ({ costEach }) => formatCostSum(costEach),
-      sortBy: leastCost,
+      cell: (entrant) => formatCost(costEach(entrant)),
+      sortBy: costEach,
     },
     {
       label: "Time p50/p95",

@@ -82,13 +82,10 @@ export function runNotes({ state, mode, full, shard }: RunInfo): string[] {
   ].filter((note) => note !== false);
 }
 
-/** What one attempt costs at least. Null when nothing is known. */
-export function leastCost({ costEach }: ListedRun): number | null {
-  return costEach.usd ?? (costEach.knownUSD || null);
-}
+export const costEach = ({ summary }: ListedRun): number | null => summary.meanCostUSD;
 
 export function Progress({ run, summary }: Pick<ListedRun, "run" | "summary">): VNode {
-  const total = run.evals * run.config.attempts;
+  const total = run.slots ?? run.evals * run.config.attempts;
   return <progress aria-label="Attempts recorded" max={total} value={total - summary.notRecorded} />;
 }
 

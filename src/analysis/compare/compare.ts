@@ -1,11 +1,13 @@
 import { formatLocator } from "../../model/locator.ts";
-import { categorize, type Dimension } from "../breakdown.ts";
-import { type EvalSlots, narrow, type Results, type RunInfo, runInfo, summaryOf } from "../results.ts";
+import { categorize, type Dimension, groupingOf, type Measures, meanMeasures } from "../breakdown.ts";
+import { type EvalSlots, type Results, type RunInfo, runInfo, settingsOf, summaryOf } from "../results.ts";
 import { smallestDetectable } from "../statistics/paired.ts";
 import type { Summary } from "../summary.ts";
-import { isGraded, isMet } from "../tally.ts";
+import { type Standing, standingBy } from "../tally.ts";
+import { countsOf, type Trial } from "../trials.ts";
 import { type Change, changeOf, type Decision, decide } from "./decision.ts";
-import { type Measures, meanMeasures } from "./measures.ts";
+import type { Regrading } from "./grading.ts";
+import { type NamedChange, namedChanges } from "./named-changes.ts";
 import { type LeftOut, type Pair, pairEvals } from "./pairing.ts";
 
 export interface ComparedSide {
@@ -28,8 +30,19 @@ export interface MovedEval {
   evalId: string;
   tags: string[];
   change: "broken" | "fixed";
+  edited: boolean;
   baseline: MovedSide;
   candidate: MovedSide;
+}
+
+/** A paired eval of which the candidate has unknown slots. */
+export interface UnknownEval {
+  evalId: string;
+  tags: string[];
+  slots: number;
+  /** It was met in the baseline, and those slots decide whether it still is. */
+  mayBeBroken: boolean;
+  cause: string;
 }
 
 export interface ComparedCategory {
@@ -41,7 +54,7 @@ export interface ComparedCategory {
 }
 
 /** The data of `compare`. */
-export interface Comparison extends Decision {
+export interface Comparison extends Decision, Regrading {
   broken: string[];
   fixed: string[];
   /** For an inconclusive result, the smallest change that these pairs could have shown. Null when none could. */
@@ -49,45 +62,81 @@ export interface Comparison extends Decision {
   baseline: ComparedSide;
   candidate: ComparedSide;
   moved: MovedEval[];
+  unknown: UnknownEval[];
   leftOut: LeftOut;
+  measures: NamedChange[];
   /** Pairs whose two sides are the same executions, carried or replayed. */
   identical: number;
   /** Under `--by`. */
   breakdown?: { by: Dimension; categories: ComparedCategory[] };
 }
 
-/** Both sides are held to the candidate's `passRate`, so that changing that setting alone breaks nothing. */
-function movedEval({ baseline, candidate }: Pair): MovedEval[] {
-  const [before, after] = [baseline, candidate].map(({ slots }) => {
-    const graded = slots.filter(({ result }) => isGraded(result));
-    const passed = graded.filter(({ result }) => result.verdict === "passed").length;
-    const met = isMet(candidate.run.header.config, passed, graded.length - passed);
-    const shown = graded.find(({ result }) => (result.verdict === "passed") === met);
-    const locator = formatLocator((shown ?? graded[0])?.locator ?? 0);
-    return { met, side: { passed, graded: graded.length, locator, cause: shown?.result.cause ?? null } };
-  });
-  if (!before || !after || before.met === after.met) return [];
-  const tags = [...new Set([baseline, candidate].flatMap(({ entry }) => entry.tags ?? []))];
-  const change = after.met ? "fixed" : "broken";
-  return [{ evalId: candidate.entry.id, tags, change, baseline: before.side, candidate: after.side }];
+const idOf = ({ baseline }: Pair): string => baseline.entry.id;
+
+function tagsOf({ baseline, candidate }: Pair): string[] {
+  return [...new Set([baseline, candidate].flatMap(({ entry }) => entry.tags ?? []))];
 }
 
-function isIdentical({ baseline, candidate }: Pair): boolean {
-  const executions = ({ slots }: EvalSlots): string =>
-    slots.map(({ locator, result }) => result.replayOf ?? formatLocator(locator)).join();
-  return executions(baseline) === executions(candidate);
+/** Both sides are held to the candidate's `passRate`, so that changing that setting alone breaks nothing. */
+function standingIn({ candidate }: Pair, trials: Trial[]): Standing {
+  return standingBy(settingsOf(candidate), countsOf(trials));
+}
+
+function movedSide(trials: Trial[], met: boolean): MovedSide {
+  const { pass, unrated, miss } = countsOf(trials);
+  const shown = trials.find(({ outcome }) => (met ? outcome === "pass" || outcome === "unrated" : outcome === "miss"));
+  const { locator = 0, result } = (shown ?? trials[0])?.attempt ?? {};
+  const passed = pass + unrated;
+  return { passed, graded: passed + miss, locator: formatLocator(locator), cause: result?.cause ?? null };
+}
+
+function movedEval(pair: Pair, edited: boolean): MovedEval[] {
+  const [before, after] = [standingIn(pair, pair.before), standingIn(pair, pair.after)];
+  if (before === after || (after !== "met" && after !== "unmet")) return [];
+  const fixed = after === "met";
+  const sides = { baseline: movedSide(pair.before, !fixed), candidate: movedSide(pair.after, fixed) };
+  return [{ evalId: idOf(pair), tags: tagsOf(pair), change: fixed ? "fixed" : "broken", edited, ...sides }];
+}
+
+function whyUnknown({ attempt }: Trial): string {
+  if (!attempt) return "not recorded";
+  const { verdict, cause } = attempt.result;
+  if (verdict === "passed") return "nothing in it can miss any more";
+  return verdict === "skipped" ? `skipped: ${cause ?? ""}` : (cause ?? verdict);
+}
+
+function unknownEval(pair: Pair): UnknownEval[] {
+  const unknown = pair.after.filter(({ outcome }) => outcome === "unknown");
+  if (!unknown[0]) return [];
+  const mayBeBroken = standingIn(pair, pair.before) === "met" && standingIn(pair, pair.after) === "open";
+  return [
+    { evalId: idOf(pair), tags: tagsOf(pair), slots: unknown.length, mayBeBroken, cause: whyUnknown(unknown[0]) },
+  ];
+}
+
+function isIdentical({ before, after }: Pair): boolean {
+  const executions = (trials: Trial[]): string =>
+    trials.map(({ attempt }) => attempt && (attempt.result.replayOf ?? formatLocator(attempt.locator))).join();
+  return executions(before) === executions(after);
 }
 
 function compareCategories(baseline: Results, candidate: Results, by: Dimension): ComparedCategory[] {
-  const [before, after] = [categorize([baseline], by), categorize([candidate], by)];
+  const grouping = groupingOf([baseline, candidate], by);
+  const [before, after] = [categorize([baseline], grouping), categorize([candidate], grouping)];
   return [...new Set([...before.keys(), ...after.keys()])]
     .map((key) => {
       const [old, now] = [
         before.get(key) ?? new Map<string, Measures>(),
         after.get(key) ?? new Map<string, Measures>(),
       ];
-      const change = (measure: keyof Measures): Change | null =>
-        changeOf([...old].map(([evalId, measures]) => [measures[measure], now.get(evalId)?.[measure]]));
+      const change = (measure: "passRate" | "score"): Change | null =>
+        changeOf(
+          [...old].map(([evalId, { [measure]: from }]) => {
+            const { [measure]: to = null, atMost = null } = now.get(evalId) ?? {};
+            const most = measure === "passRate" ? atMost : to;
+            return from === null || to === null ? null : { before: from, after: [to, most ?? to] };
+          }),
+        );
       return {
         key,
         baseline: meanMeasures([...old.values()]),
@@ -101,12 +150,17 @@ function compareCategories(baseline: Results, candidate: Results, by: Dimension)
 
 export function compare(baseline: Results, candidate: Results, by?: Dimension): Comparison {
   const pairing = pairEvals(baseline, candidate);
-  const { pairs, leftOut } = pairing;
+  const { pairs, leftOut, edited, rejudged } = pairing;
   const { differences, ...decision } = decide(pairing);
-  const underpowered = decision.conclusion === "inconclusive" && !decision.undoneByErrors;
-  const paired = pairs.map((pair) => pair.baseline.entry.id);
-  const [before, after] = [narrow(baseline, paired), narrow(candidate, paired)];
-  const moved = pairs.flatMap(movedEval);
+  const { conclusion, atMost, undoneByErrors, undoneByEdits } = decision;
+  const underpowered = conclusion === "inconclusive" && !atMost && !undoneByErrors && !undoneByEdits;
+  const paired = (results: Results, side: (pair: Pair) => EvalSlots): Results => ({
+    ...results,
+    evals: pairs.map(side),
+  });
+  const [before, after] = [paired(baseline, (pair) => pair.baseline), paired(candidate, (pair) => pair.candidate)];
+  const editedIds = new Set(edited);
+  const moved = pairs.flatMap((pair) => movedEval(pair, editedIds.has(idOf(pair))));
   const idsOf = (wanted: MovedEval["change"]): string[] =>
     moved.filter(({ change }) => change === wanted).map(({ evalId }) => evalId);
   return {
@@ -117,7 +171,11 @@ export function compare(baseline: Results, candidate: Results, by?: Dimension): 
     baseline: { run: runInfo(baseline.run), summary: summaryOf(before), evals: baseline.evals.length },
     candidate: { run: runInfo(candidate.run), summary: summaryOf(after), evals: candidate.evals.length },
     moved,
+    unknown: pairs.flatMap(unknownEval),
+    edited,
+    rejudged,
     leftOut,
+    measures: namedChanges(pairs),
     identical: pairs.filter(isIdentical).length,
     ...(by && { breakdown: { by, categories: compareCategories(before, after, by) } }),
   };

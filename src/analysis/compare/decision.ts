@@ -1,17 +1,17 @@
 // From paired evals to the one conclusion that `compare` and a ranking both give.
 
-import { type EvalSlots, tallyOf } from "../results.ts";
 import { ALPHA, type PairedChange, pairedChange } from "../statistics/paired.ts";
 import { type Interval, meanOf } from "../statistics/rates.ts";
-import { type Measures, measuresOf } from "./measures.ts";
-import type { Pair, Pairing } from "./pairing.ts";
+import { decidingOf, type Pair, type Paired, type Pairing } from "./pairing.ts";
 
 export type Conclusion = "better" | "worse" | "inconclusive";
 
-/** A measure on each side, over the evals that have it on both, and the test of the difference. */
+/** A figure on each side, and the test of the difference. The candidate's unknown slots count as misses. */
 export interface Change extends PairedChange {
   baseline: number;
   candidate: number;
+  /** Where the candidate has unknown slots: the same with those as passes. */
+  atMost?: Pick<Change, "candidate" | "delta" | "pValue">;
 }
 
 export interface Decision {
@@ -20,76 +20,93 @@ export interface Decision {
   delta: number | null;
   interval: Interval | null;
   pValue: number | null;
+  /** Where the candidate has unknown slots: that change with those as passes. */
+  atMost: Pick<Change, "delta" | "pValue"> | null;
   conclusion: Conclusion;
   /** With `score`, each score eval counts by its share of points and each other eval by its pass rate. */
   decidedBy: "passRate" | "score";
-  /** It would be `better`, but not with the candidate's errors counted as misses. */
+  /** It is worse with the candidate's unknown slots as misses, whatever it is with them as passes. */
+  mayBeWorse: boolean;
+  /** It would be `better`, but not with the candidate's unknown slots as misses. */
   undoneByErrors: boolean;
+  /** It would be `better`, but not without what it gained on evals that were edited or graded otherwise. */
+  undoneByEdits: boolean;
   passRate: Change | null;
   score: Change | null;
 }
 
-type Values = [baseline: number | null | undefined, candidate: number | null | undefined];
-
-export function changeOf(values: readonly Values[]): Change | null {
-  const known = values.filter((pair): pair is [number, number] => pair.every((value) => typeof value === "number"));
-  const change = pairedChange(known.map((pair) => pair[1] - pair[0]));
-  const mean = (side: 0 | 1): number => meanOf(known.map((pair) => pair[side])) ?? 0;
-  return change && { baseline: mean(0), candidate: mean(1), ...change };
+export function changeOf(values: readonly (Paired | null)[]): Change | null {
+  const known = values.filter((value) => value !== null);
+  const at = (extreme: 0 | 1): (PairedChange & { candidate: number }) | null => {
+    const change = pairedChange(known.map(({ before, after }) => after[extreme] - before));
+    return change && { candidate: meanOf(known.map(({ after }) => after[extreme])) ?? 0, ...change };
+  };
+  const least = at(0);
+  if (!least) return null;
+  const change: Change = { baseline: meanOf(known.map(({ before }) => before)) ?? 0, ...least };
+  const most = known.some(({ after }) => after[0] !== after[1]) && at(1);
+  if (!most) return change;
+  const { candidate, delta, pValue, interval } = most;
+  return { ...change, interval: [least.interval[0], interval[1]], atMost: { candidate, delta, pValue } };
 }
 
-function conclusionOf(change: PairedChange | null): Conclusion {
-  if (!change || change.pValue > ALPHA) return "inconclusive";
-  return change.delta > 0 ? "better" : "worse";
-}
+type Tested = Pick<Change, "delta" | "pValue"> | null | undefined;
 
-/** What an eval is judged by. */
-export function decidingValue({ entry }: EvalSlots, { passRate, score }: Measures): number {
-  return (entry.scored ? score : null) ?? passRate ?? 0;
-}
+const fell = (change: Tested): boolean => Boolean(change && change.delta < 0 && change.pValue <= ALPHA);
+const rose = (change: Tested): boolean => Boolean(change && change.delta > 0 && change.pValue <= ALPHA);
+const atBest = (change: Change | null): Tested => change?.atMost ?? change;
 
-interface MeasuredPair extends Pair {
-  before: Measures;
-  after: Measures;
-}
-
-function measure({ baseline, candidate }: Pair): MeasuredPair {
-  return { baseline, candidate, before: measuresOf(baseline, candidate), after: measuresOf(candidate, baseline) };
-}
-
-/** The candidate's lead, with its own value scaled by `weight`. */
-function differenceOf({ baseline, candidate, before, after }: MeasuredPair, weight = 1): number {
-  return decidingValue(candidate, after) * weight - decidingValue(baseline, before);
-}
-
-function withErrorsAsMisses(pair: MeasuredPair): number {
-  const { trials, lost } = tallyOf(pair.candidate);
-  return differenceOf(pair, trials / Math.max(1, trials + lost));
+/** Whether the evals have a pass rate of their own. Where nothing can miss, an error is only a score of 0. */
+function isRated(pairs: readonly Pair[]): boolean {
+  const isGated = ({ attempt }: Pair["before"][number]): boolean =>
+    attempt?.result.verdict === "failed" || (attempt?.result.verdict === "passed" && !attempt.result.ungated);
+  return !pairs.every(({ byScore }) => byScore) || pairs.some(({ before }) => before.some(isGated));
 }
 
 /** `differences` are each pair's own, in what the conclusion rests on. */
-export function decide({ pairs, lost }: Pairing): Decision & { differences: number[] } {
-  const measured = pairs.map(measure);
-  const passRate = changeOf(measured.map(({ before, after }) => [before.passRate, after.passRate]));
-  const score = changeOf(measured.map(({ before, after }) => [before.score, after.score]));
+export function decide({
+  pairs,
+  unforgiven,
+  edited,
+  rejudged,
+  loosened,
+}: Pairing): Decision & { differences: number[] } {
+  const rated = isRated(pairs);
+  const passRate = rated ? changeOf(pairs.map((pair) => pair.passRate)) : null;
+  const score = changeOf(pairs.map((pair) => pair.score));
 
   // Points cannot make up for gates that broke, so a pass rate that is worse decides for score evals too.
-  const byScore = pairs.some((pair) => pair.candidate.entry.scored) && conclusionOf(passRate) !== "worse";
-  const differences = measured.map((pair) => differenceOf(pair));
-  const deciding = byScore ? pairedChange(differences) : passRate;
-  const undoneByErrors =
-    conclusionOf(deciding) === "better" &&
-    conclusionOf(pairedChange([...measured, ...lost.map(measure)].map(withErrorsAsMisses))) !== "better";
+  const hasPoints = pairs.some(({ byScore, baseline }) => byScore && baseline.entry.scored);
+  const byScore = (hasPoints || !rated) && !fell(atBest(passRate));
+  const figureOf = (pair: Pair): Paired | null => (byScore ? decidingOf(pair) : pair.passRate);
+  const deciding = byScore ? changeOf(pairs.map(figureOf)) : passRate;
+
+  const regraded = new Set([...edited, ...(rejudged?.evalIds ?? [])]);
+  const isRegraded = (pair: Pair): boolean => loosened || regraded.has(pair.baseline.entry.id);
+  const leads = (some: readonly Pair[], cap: (pair: Pair) => number = () => 1): number[] =>
+    some.flatMap((pair) => {
+      const figure = figureOf(pair);
+      return figure ? Math.min(cap(pair), figure.after[0] - figure.before) : [];
+    });
+  const mayBeWorse = fell(deciding) || fell(passRate);
+  const mayBeBetter = rose(atBest(deciding));
+  const undoneByErrors = mayBeBetter && (mayBeWorse || !rose(pairedChange(leads(unforgiven))));
+  const undoneByEdits =
+    mayBeBetter && !undoneByErrors && !rose(pairedChange(leads(unforgiven, (pair) => (isRegraded(pair) ? 0 : 1))));
+  const better = mayBeBetter && !undoneByErrors && !undoneByEdits;
   return {
     pairs: pairs.length,
     delta: deciding?.delta ?? null,
     interval: deciding?.interval ?? null,
     pValue: deciding?.pValue ?? null,
-    conclusion: undoneByErrors ? "inconclusive" : conclusionOf(deciding),
+    atMost: deciding?.atMost ? { delta: deciding.atMost.delta, pValue: deciding.atMost.pValue } : null,
+    conclusion: fell(atBest(deciding)) ? "worse" : better ? "better" : "inconclusive",
     decidedBy: byScore ? "score" : "passRate",
+    mayBeWorse,
     undoneByErrors,
+    undoneByEdits,
     passRate,
     score,
-    differences,
+    differences: leads(pairs),
   };
 }

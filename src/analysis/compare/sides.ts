@@ -19,7 +19,8 @@ export function sideInStore(store: Store, name: string): Side {
   const known = experimentIdsOf(store);
   const named = name
     .split(",")
-    .map((selector) => (selector === "" ? [] : matchSelector(known, selector, "experiment")));
+    .map((selector) => (selector === "" ? [] : matchSelector(known, selector, "experiment")))
+    .map((ids) => (ids.every((id) => isVariant(store, id)) ? ids : ids.filter((id) => !isVariant(store, id))));
   const isExperiments = named.every((ids) => ids.length > 0);
   const run = isExperiments && (name !== "latest" || known.includes(name)) ? undefined : findRun(store, name);
   if (run) {
@@ -44,33 +45,46 @@ export function sideInFile(store: Store, name: string): Side {
 
 /** Whether a run can stand for its experiment. */
 export function isFullRun({ header }: StoredRun): boolean {
-  return header.full && header.mode !== "replay";
+  return header.full && header.mode !== "replay" && !header.against;
+}
+
+/** Whether an experiment was made from another by flags. It takes part only where it is named. */
+export function isVariant(store: Store, experimentId: string): boolean {
+  return runsOf(store, experimentId).next().value?.header.variantOf !== undefined;
 }
 
 /** Passing over a damaged run would compare an older one in its place, so meeting one is an error. */
-function fullRuns({ store }: Side, experimentId: string): IteratorObject<StoredRun> {
-  const runs = runsOf(store, experimentId, (id) => {
+function soundRuns({ store }: Side, experimentId: string): IteratorObject<StoredRun> {
+  return runsOf(store, experimentId, (id) => {
     throw damagedRun(id);
   });
-  return runs.filter(isFullRun);
+}
+
+const fullRuns = (side: Side, experimentId: string): IteratorObject<StoredRun> =>
+  soundRuns(side, experimentId).filter(isFullRun);
+
+/** A run that `--against` may have stopped early is still the newest word on its experiment. */
+function isCandidate(run: StoredRun): boolean {
+  const { full, against } = run.header;
+  return against ? full && !against.confirms : isFullRun(run);
 }
 
 /**
  * An experiment's latest full run that was not a replay. A candidate is that run even if it was cut short, since an
  * older one would let a gate pass on code that is gone. A baseline is a completed one where there is any.
  */
-function runOf(side: Side, experimentId: string, role: "baseline" | "candidate"): StoredRun {
+function runOf(side: Side, experimentId: string, role: "baseline" | "candidate" | "ranked"): StoredRun {
   const named = side.runs?.find(({ header }) => header.experimentId === experimentId);
   if (named) return named;
   const completed =
     role === "baseline" ? fullRuns(side, experimentId).find(({ state }) => state === "completed") : undefined;
-  const run = completed ?? fullRuns(side, experimentId).find(Boolean);
+  const run = completed ?? soundRuns(side, experimentId).find(role === "candidate" ? isCandidate : isFullRun);
   if (run) return run;
   const [latest, another] = runsOf(side.store, experimentId).take(2);
   // A file of one run means that run, whatever kind it is.
-  if (latest && !another && side.exported) return latest;
+  if (latest && !another && side.exported && (role === "candidate" || !latest.header.against)) return latest;
   throw new UserError(
-    `${experimentId} has no full run${side.name === experimentId ? "" : ` in ${side.name}`}: each was a replay, or was narrowed to some of its evals.`,
+    `${experimentId} has no full run${side.name === experimentId ? "" : ` in ${side.name}`}: each was a replay, ran under --against, or was narrowed to some of its evals.`,
     {
       fix: `Run all of it with: niceeval exp ${experimentId}\nOr name a run${latest ? `, such as ${latest.header.id}` : ""}.`,
     },
@@ -107,7 +121,10 @@ export type Contest = { baseline: Results; candidate: Results } | { group: Resul
 
 export function contestOf(first: Side, second: Side | undefined, exp: string | undefined): Contest {
   if (!second) {
-    const latest = narrowed(first, exp).map((id) => resultsOfRun(first.store, runOf(first, id, "candidate")));
+    const ids = narrowed(first, exp);
+    const latest = ids.map((id) =>
+      resultsOfRun(first.store, runOf(first, id, ids.length > 1 ? "ranked" : "candidate")),
+    );
     const [candidate] = latest;
     if (!candidate || latest.length > 1) return { group: latest };
     return { baseline: resultsOfRun(first.store, runBefore(first, candidate.run)), candidate };

@@ -6,19 +6,15 @@ import { isFullRun } from "../compare/sides.ts";
 import { causesOf } from "../failures.ts";
 import { overview } from "../overview.ts";
 import { type RunInfo, resultsOfRun, runInfo, summaryOfRun } from "../results.ts";
-import type { Cost, Summary } from "../summary.ts";
+import type { Summary } from "../summary.ts";
 
 export interface ListedRun {
   run: RunInfo;
   summary: Summary;
-  /** The agent's mean cost for one attempt. One failed send makes that unknown, so its lower bound is given too. */
-  costEach: Cost;
 }
 
 export function listedRun(run: StoredRun, summary: Summary): ListedRun {
-  const { passed, failed, errored, skipped, cost, meanCostUSD } = summary;
-  const knownUSD = meanCostUSD ?? cost.knownUSD / Math.max(1, passed + failed + errored + skipped);
-  return { run: runInfo(run), summary, costEach: { usd: meanCostUSD, knownUSD } };
+  return { run: runInfo(run), summary };
 }
 
 export function newestFirst(store: Store): StoredRun[] {

@@ -7,8 +7,15 @@ export const FEWEST_PAIRS = 6;
 /** A 95% interval. */
 export type Interval = [low: number, high: number];
 
+/** A figure with its unknown slots at their worst, and then at their best. */
+export type Bounds = [least: number, most: number];
+
 export interface Rate {
+  /** With unknown slots as misses. */
   value: number;
+  /** With unknown slots as passes. */
+  atMost: number;
+  /** It holds whatever the unknown slots are. */
   interval: Interval;
   /** The number of evals behind it. */
   evals: number;
@@ -30,19 +37,32 @@ function wilson(share: number, size: number): Interval {
 }
 
 /**
- * The mean of per-eval pass rates, with Wilson's interval at the effective sample size.
+ * Wilson's interval for the mean of `count` shares, at the effective sample size. `squares` is the sum of their squared
+ * distances from that mean.
  *
- * That size is the number of evals divided by how much their rates vary, as a share of the most that they could. At
- * one attempt each they vary the most, which gives Wilson's interval exactly. One imagined eval, as far from the
- * mean as can be, keeps a few evals that happen to agree from giving a narrow interval.
+ * That size is the number of evals divided by how much their shares vary, out of the most that they could. At one
+ * attempt each they vary the most, which gives Wilson's interval exactly. One imagined eval, as far from the mean as
+ * can be, keeps a few evals that happen to agree from giving a narrow interval.
  */
+export function shareInterval({ count, mean, squares }: { count: number; mean: number; squares: number }): Interval {
+  const spread = squares + Math.max(mean, 1 - mean) ** 2;
+  return wilson(mean, count / Math.min(1, spread / (count * mean * (1 - mean))));
+}
+
+/** The mean of per-eval pass rates. */
 export function clusteredRate(rates: readonly number[]): Rate | null {
-  const value = meanOf(rates);
-  if (value === null) return null;
-  const evals = rates.length;
-  const spread = rates.reduce((total, rate) => total + (rate - value) ** 2, Math.max(value, 1 - value) ** 2);
-  const share = Math.min(1, spread / (evals * value * (1 - value)));
-  return { value, interval: wilson(value, evals / share), evals };
+  const mean = meanOf(rates);
+  if (mean === null) return null;
+  const squares = rates.reduce((total, rate) => total + (rate - mean) ** 2, 0);
+  const count = rates.length;
+  return { value: mean, atMost: mean, interval: shareInterval({ count, mean, squares }), evals: count };
+}
+
+/** The pass rate of evals whose own rates are known only within bounds. */
+export function boundedRate(rates: readonly Bounds[]): Rate | null {
+  const least = clusteredRate(rates.map(([rate]) => rate));
+  const most = rates.some(([low, high]) => low !== high) ? clusteredRate(rates.map(([, rate]) => rate)) : least;
+  return least && most && { ...least, atMost: most.value, interval: [least.interval[0], most.interval[1]] };
 }
 
 /** The chance that `k` attempts drawn without replacement from `total` all lie among `chosen` of them. */

@@ -2,10 +2,12 @@ import type { ComparedSide, MovedEval } from "../../analysis/compare/compare.ts"
 import type { GatedComparison } from "../../analysis/compare/gates.ts";
 import type { Ranking } from "../../analysis/compare/ranking.ts";
 import { formatCount } from "../../text/format.ts";
+import { codeBlock } from "../../text/markdown.ts";
 import { formatGit, formatRate, formatScore, formatTime } from "../figures.ts";
 import { paragraphs } from "../layout.ts";
 import { code, markdownTable } from "../markdown.ts";
 import { facts } from "../show/heading.ts";
+import { replayAdvice } from "./advice.ts";
 import {
   categoryRows,
   caveats,
@@ -14,6 +16,7 @@ import {
   measureRows,
   rankingBasis,
   rankingRows,
+  unknownGroups,
 } from "./conclusion.ts";
 
 const MOST_IDS = 10;
@@ -24,8 +27,8 @@ function sideItem(label: string, { run }: ComparedSide): string {
 }
 
 function movedTable(title: string, moved: MovedEval[]): string[] {
-  const rows = moved.map(({ evalId, baseline, candidate }) => [
-    code(evalId),
+  const rows = moved.map(({ evalId, edited, baseline, candidate }) => [
+    `${code(evalId)}${edited ? " (edited)" : ""}`,
     `${baseline.passed}/${baseline.graded}`,
     `${candidate.passed}/${candidate.graded}`,
     code(candidate.locator),
@@ -39,11 +42,19 @@ function movedTable(title: string, moved: MovedEval[]): string[] {
 
 export function comparisonMarkdown(data: GatedComparison): string[] {
   const { conclusion, gates, moved, breakdown } = data;
+  const [advice, ...commands] = replayAdvice(data);
+  const idsItem = (title: string, ids: string[]): string =>
+    `- ${title} (${formatCount(ids.length)}): ${ids.slice(0, MOST_IDS).map(code).join(", ")}${ids.length > MOST_IDS ? ", …" : ""}`;
+  const stopped =
+    gates.find(({ outcome }) => outcome === "failed") ?? gates.find(({ outcome }) => outcome !== "passed");
+  const gated =
+    stopped && conclusion !== "worse" ? `, and a gate ${stopped.outcome === "failed" ? "failed" : "is undecided"}` : "";
   return paragraphs(
-    [`### niceeval: ${conclusion}`],
-    [[conclusionText(data), ...caveats(data)].join(" ")],
-    gates.map(({ gate, outcome, reason }) => `- ${code(gate)} **${outcome}**: ${reason}`),
-    markdownTable(measureRows(data)),
+    [`### niceeval: ${conclusion}${gated}`],
+    [[conclusionText(data, code), ...caveats(data)].join(" ")],
+    advice ? [advice, "", codeBlock(commands.join("\n"))] : [],
+    gates.map(({ gate, outcome, reason }) => `- ${code(gate)} **${outcome}**: ${code(reason)}`),
+    markdownTable(measureRows(data, code)),
     breakdown ? markdownTable(categoryRows(code(breakdown.by), breakdown.categories, code)) : [],
     movedTable(
       "Broken",
@@ -56,10 +67,11 @@ export function comparisonMarkdown(data: GatedComparison): string[] {
     [
       sideItem("Baseline", data.baseline),
       sideItem("Candidate", data.candidate),
-      ...leftOutGroups(data).map(
-        ([reason, ids]) =>
-          `- Left out, ${reason} (${formatCount(ids.length)}): ${ids.slice(0, MOST_IDS).map(code).join(", ")}${ids.length > MOST_IDS ? ", …" : ""}`,
-      ),
+      ...unknownGroups(data)
+        .slice(0, MOST_IDS)
+        .map(([cause, ids]) => idsItem(`Unknown, ${code(cause)}`, ids)),
+      ...(data.edited.length > 0 ? [idsItem("Edited", data.edited)] : []),
+      ...leftOutGroups(data).map(([reason, ids]) => idsItem(`Left out, ${reason}`, ids)),
     ],
   );
 }

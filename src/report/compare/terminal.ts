@@ -7,6 +7,7 @@ import { CUT, firstOf, hanging, headedTable, limit, mark, name, type Page, parag
 import { breakdownPage, categoryName, dimensionName } from "../show/breakdown.ts";
 import { facts, runFacts } from "../show/heading.ts";
 import { oneLine, table } from "../text.ts";
+import { replayAdvice } from "./advice.ts";
 import {
   categoryRows,
   caveats,
@@ -15,6 +16,7 @@ import {
   measureRows,
   rankingBasis,
   rankingRows,
+  unknownGroups,
 } from "./conclusion.ts";
 
 const GATE_MARKS = { passed: "passed", failed: "failed", undecided: "errored" } as const;
@@ -31,10 +33,11 @@ function drawTable([header, ...rows]: string[][], align: string, page: Page): st
 }
 
 function movedLines(title: string, moved: MovedEval[], page: Page): string[] {
-  const cells = ({ evalId, change, baseline, candidate }: MovedEval): string[] => [
+  const cells = ({ evalId, change, edited, baseline, candidate }: MovedEval): string[] => [
     `${mark(change === "fixed" ? "passed" : "failed")} ${name(evalId)}`,
     `${baseline.passed}/${baseline.graded} → ${candidate.passed}/${candidate.graded}`,
     candidate.locator,
+    edited ? color.dim("edited") : "",
   ];
   const draw = (shown: MovedEval[]): string[] =>
     table(shown.map(cells)).flatMap((line, index) => {
@@ -46,21 +49,27 @@ function movedLines(title: string, moved: MovedEval[], page: Page): string[] {
     : [];
 }
 
+function idGroups(title: string, groups: [reason: string, evalIds: string[]][], page: Page): string[] {
+  const most = limit(page, 5);
+  const lines = ([reason, ids]: (typeof groups)[number]): string[] => {
+    const listed = `${ids.slice(0, most).join(", ")}${ids.length > most ? `, … ${CUT}` : ""}`;
+    const text = `${oneLine(reason, page.full ? 10_000 : 100)} (${formatCount(ids.length)}): ${listed}`;
+    return hanging("  ", text, page.width, limit(page, 4));
+  };
+  return groups.length > 0 ? [color.bold(title), ...firstOf(groups, most, (shown) => shown.flatMap(lines))] : [];
+}
+
 export function comparisonPage(data: GatedComparison, page: Page): string[] {
   const { moved, breakdown, gates, conclusion } = data;
-  const most = limit(page, 5);
-  const leftOut = leftOutGroups(data).flatMap(([reason, ids]) =>
-    hanging(
-      "  ",
-      `${reason} (${formatCount(ids.length)}): ${ids.slice(0, most).join(", ")}${ids.length > most ? `, … ${CUT}` : ""}`,
-      page.width,
-      limit(page, 4),
-    ),
-  );
+  const [advice, ...commands] = replayAdvice(data);
   const paint = { better: color.green, worse: color.red, inconclusive: color.bold }[conclusion];
   return paragraphs(
     [...sideLines("baseline", data.baseline, page), ...sideLines("candidate", data.candidate, page)],
-    drawTable(measureRows(data), "lrrrrr", page),
+    drawTable(
+      measureRows(data, (text) => oneLine(text, page.full ? 1000 : 40)),
+      "lrrrrr",
+      page,
+    ),
     breakdown
       ? drawTable(
           categoryRows(dimensionName(breakdown.by), breakdown.categories, (key) => categoryName(key, page)),
@@ -78,11 +87,13 @@ export function comparisonPage(data: GatedComparison, page: Page): string[] {
       moved.filter(({ change }) => change === "fixed"),
       page,
     ),
-    leftOut.length > 0 ? [color.bold("Left out"), ...leftOut] : [],
+    idGroups("Unknown in the candidate", unknownGroups(data), page),
+    idGroups("Left out", leftOutGroups(data), page),
     [
       ...caveats(data).flatMap((text) => hanging("", text, page.width)),
       ...hanging("", conclusionText(data), page.width).map(paint),
     ],
+    advice ? [...hanging("", advice, page.width), ...commands.map((command) => `  ${name(command)}`)] : [],
     gates.flatMap(({ gate, outcome, reason }) =>
       hanging(`${mark(GATE_MARKS[outcome])} `, `${gate} ${outcome}: ${reason}`, page.width),
     ),

@@ -1,6 +1,7 @@
 import { attemptSummary } from "../../analysis/attempt/summary.ts";
 import { type ExperimentOverview, evalOverview, missingSlots, showDocument } from "../../analysis/overview.ts";
 import { countSummary, type EvalSlots, eachEval, entriesOf, runInfo } from "../../analysis/results.ts";
+import { unfinishedAttempts } from "../../store/read/slots.ts";
 import type { Reported } from "./cases.ts";
 
 /** The JSON of a value that ends in an empty array, up to that array's opening bracket. */
@@ -37,5 +38,7 @@ export function jsonReport({ store, runs }: Reported, write: (text: string) => v
   writeItems(evalsIn(listed).flatMap(({ slots }) => slots.map(attemptSummary)));
   write('],"notRecorded":[');
   writeItems(evalsIn(listed.filter(({ lacksSlots }) => lacksSlots)).flatMap(missingSlots));
+  write('],"unfinished":[');
+  writeItems(runs.values().flatMap(({ header }) => unfinishedAttempts(store, header.id).map(attemptSummary)));
   write("]}}\n");
 }

@@ -5,17 +5,19 @@ import { codeBlock } from "../../text/markdown.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "../figures.ts";
 import { paragraphs } from "../layout.ts";
 import { code, markdownTable } from "../markdown.ts";
+import { confusionRows, confusionTitle, namedRows, summaryNotes } from "../summary-notes.ts";
 import { problemsOf, type Reported } from "./cases.ts";
 
-/** The room for failures, so that the whole stays under the 65,536 characters of a GitHub comment. */
-const FAILURE_CHARACTERS = 40_000;
+/** Failures get the room that is left of this, so that the whole fits the 65,536 characters of a GitHub comment. */
+const MOST_CHARACTERS = 50_000;
+const MOST_MEASURED = 4;
+const WIDEST_MATRIX = 12;
 const MOST_FAILURES = 25;
 
 const COUNTS = { passed: "passed", failed: "failed", errored: "errored", skipped: "skipped", notRecorded: "not run" };
 
-function failureBlocks(reported: Reported, problems: number): string[][] {
+function failureBlocks(reported: Reported, problems: number, room: number): string[][] {
   const blocks: string[][] = [];
-  let room = FAILURE_CHARACTERS;
   for (const { experimentId, title, summary, explain } of problemsOf(reported, Math.min(problems, MOST_FAILURES))) {
     const origin = summary?.origin === "executed" ? "" : ` (${summary?.origin})`;
     const block = [
@@ -46,10 +48,12 @@ export function markdownReport(reported: Reported): string {
     formatCostSum(summary.spent),
     formatPercentiles(summary.agentMs),
   ]);
-  const notes = runs.flatMap(({ header, state, summary: { shortfall, reused, replayed } }) => {
+  const notes = runs.flatMap(({ header, state, summary }) => {
+    const { shortfall, reused, replayed } = summary;
     const remarks = [
       state !== "completed" && `the run is ${state}`,
       shortfall,
+      ...summaryNotes(summary, code),
       reused > 0 && `${plural(reused, "attempt")} carried from an earlier run`,
       replayed > 0 && `${plural(replayed, "attempt")} replayed`,
     ].filter(Boolean);
@@ -63,6 +67,17 @@ export function markdownReport(reported: Reported): string {
     "spent",
     "p50/p95",
   ];
+  const measured = runs.slice(0, MOST_MEASURED).flatMap(({ header, summary }) => {
+    const [[title = "", ...titles] = [], ...named] = namedRows(summary, code);
+    const matrices = summary.classifications
+      .slice(0, MOST_MEASURED)
+      .flatMap((confusion) => [
+        [confusionTitle(confusion, code)],
+        confusion.classes.length <= WIDEST_MATRIX ? markdownTable(confusionRows(confusion, code)) : [],
+      ]);
+    return [markdownTable([[`${title} in ${code(header.experimentId)}`, ...titles], ...named]), ...matrices];
+  });
+  const head = paragraphs([`### niceeval: ${outcome}`], markdownTable([header, ...rows]), notes, ...measured);
   const problems = sum(runs.map(({ summary }) => summary.failed + summary.errored));
-  return `${paragraphs([`### niceeval: ${outcome}`], markdownTable([header, ...rows]), notes, ...failureBlocks(reported, problems)).join("\n")}\n`;
+  return `${paragraphs(head, ...failureBlocks(reported, problems, MOST_CHARACTERS - head.join("\n").length)).join("\n")}\n`;
 }

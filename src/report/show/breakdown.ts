@@ -10,7 +10,7 @@ export function categoryName(key: string | null, { full }: Page): string {
 }
 
 export function dimensionName(by: Dimension): string {
-  return name(by.replace(/^label:/, ""));
+  return name(by.replace(/^(label|metadata):/, ""));
 }
 
 export function breakdownPage({ by, categories }: Breakdown, page: Page): string[] {

@@ -37,7 +37,7 @@ export function failuresPage({ experiments, attempts, causes, notRecorded }: Fai
   const draw = causeDrawer(attempts, experiments.length > 1, page);
   const groups = firstOf(causes, limit(page, 10), (shown) => draw(shown, causes.length > 4 ? 2 : 8), "cause");
   return paragraphs(
-    summaryTable(experiments, page.width),
+    summaryTable(experiments, page.width, page.full),
     groups.length > 0 ? groups : [ALL_PASSED],
     notRecorded.length > 0 ? [`not-recorded: ${plural(notRecorded.length, "slot")} with no attempt.`] : [],
     nextStep(attempts),

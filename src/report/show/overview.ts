@@ -105,7 +105,7 @@ export function overviewPage({ experiments, attempts }: Overview, page: Page): s
     return [...provenance(experiment, page), ...firstOf(rows, most, (shown) => evalLines(shown, several, page))];
   };
   return paragraphs(
-    summaryTable(experiments, page.width),
+    summaryTable(experiments, page.width, page.full),
     firstOf(experiments, limit(page, 8), (shown) => paragraphs(...shown.map(details)), "experiment"),
     nextStep(attempts),
   );
