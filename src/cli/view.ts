@@ -52,7 +52,7 @@ export function declare(command: Command): void {
       const start = another ? "#/runs" : first ? `#/runs/${encodeURIComponent(first.header.id)}` : "";
 
       if (out === undefined) {
-        const url = `${(await serve(subject, port)).url}${start}`;
+        const url = `${await serve(subject, port)}${start}`;
         console.log(`The viewer is at ${url}\nStop it with Ctrl-C.`);
         if (open) openBrowser(url);
         return;

@@ -42,6 +42,19 @@ test("only a loopback Host is answered, and only reads", async () => {
   }
 });
 
+test("nothing is served without the token, and each viewer has its own", async () => {
+  const { origin, pathname } = new URL(url);
+  const other = new URL((await serve(p)).url).pathname;
+  expect(pathname).toMatch(/^\/[0-9a-f]{32}\/$/);
+  for (const start of ["/", other, `${pathname.slice(0, -2)}/`, `${pathname}../`, `/é${pathname.slice(2)}`]) {
+    for (const path of ["", "api/runs", "api/definition?arg=fixture"]) {
+      const response = await fetch(origin + start + path);
+      expect([response.status, await response.text()]).toEqual([403, expect.stringContaining("the whole address")]);
+    }
+  }
+  expect((await fetch(url.slice(0, -1))).url).toBe(url);
+});
+
 test("the first screen agrees with the whole grid and with show, after a partial run too", async () => {
   for (const args of [undefined, ["local", "many/10", "many/11"]]) {
     if (args) await p.exp(args, { env: { WANT: "0" } });
