@@ -6,10 +6,11 @@ export {
   defineSandboxAgent,
   requireEnv,
 } from "../agents/agent.ts";
-export type { AssertionHandle } from "../attempt/assertions.ts";
+export type { AssertionHandle, JudgeHandle, JudgeResult } from "../attempt/assertions.ts";
 export { defineEval, defineEvals, defineScoreEval, type EvalDefinition } from "../attempt/define.ts";
 export type { Answer, InputRequestFilter } from "../attempt/input-requests.ts";
 export type { Judge, JudgeOptions } from "../attempt/judge.ts";
+export type { MetricOptions } from "../attempt/measures.ts";
 export type { SandboxFile, TestSandbox } from "../attempt/sandbox.ts";
 export type { ScopedAssertions } from "../attempt/scoped.ts";
 export type { Session } from "../attempt/session.ts";

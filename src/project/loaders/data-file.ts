@@ -106,11 +106,6 @@ export function decode(name: string, bytes: Uint8Array): DataFile {
   return file;
 }
 
-/** Whether a number would print differently from these digits, as `007` and a 20-digit id would. */
-export function losesDigits(source: string): boolean {
-  return /^-?\d{2,}$/.test(source) && String(Number(source)) !== source;
-}
-
 /** A piece of the file, short enough for a message. */
 export function quoted(text: string): string {
   return JSON.stringify(clip(text, 60));

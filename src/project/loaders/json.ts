@@ -1,7 +1,7 @@
 import { messageOf, UserError } from "../../model/errors.ts";
-import { type DataFile, faultAt, losesDigits, type Parsed, quoted } from "./data-file.ts";
+import { parseKeepingDigits } from "../../text/long-integers.ts";
+import { type DataFile, faultAt, type Parsed, quoted } from "./data-file.ts";
 
-const LONG_INTEGER = /(?:^|[\s:,[])-?\d{16,}\s*(?:[,\]}]|$)/;
 const ESCAPED_COLON = /\\u003a/i;
 const SYNTAX = "JSON takes double quotes, and no comments or trailing commas.";
 
@@ -9,7 +9,7 @@ export async function readJson(file: DataFile): Promise<Parsed> {
   const value = parseLosslessly(file.text);
   if (value === undefined) await explain(file, file.text, 0, "If it holds one value a line, read it with loadJsonl.");
   return {
-    value: value ?? parse(file.text),
+    value: value ?? parseKeepingDigits(file.text),
     async offsetOf(path) {
       const { findNodeAtLocation, parseTree } = await import("jsonc-parser");
       const tree = parseTree(file.text);
@@ -29,7 +29,7 @@ export async function readJsonl(file: DataFile): Promise<Parsed<unknown[]>> {
     if (source) {
       const row = parseLosslessly(source);
       if (row === undefined) await explain(file, source, offset, "If it is one JSON value, read it with loadJson.");
-      value.push(row ?? parse(source));
+      value.push(row ?? parseKeepingDigits(source));
       offsets.push(offset);
     }
     offset += line.length + 1;
@@ -37,17 +37,10 @@ export async function readJsonl(file: DataFile): Promise<Parsed<unknown[]>> {
   return { value, offsetOf: ([row]) => offsets[row as number] ?? 0 };
 }
 
-function parse(source: string): unknown {
-  if (!LONG_INTEGER.test(source)) return JSON.parse(source);
-  return JSON.parse(source, (_key, value, context?: { source?: string }) =>
-    typeof value === "number" && losesDigits(context?.source ?? "") ? context?.source : value,
-  );
-}
-
 /** The quick way. Gives undefined for broken JSON, and where a repeated key may have replaced an earlier one. */
 function parseLosslessly(source: string): unknown {
   try {
-    const value = parse(source);
+    const value = parseKeepingDigits(source);
     // Each key that was lost took a colon with it.
     return colons(source) === colons(JSON.stringify(value)) && !ESCAPED_COLON.test(source) ? value : undefined;
   } catch {
@@ -84,7 +77,7 @@ async function explain(file: DataFile, source: string, start: number, otherLoade
   };
   try {
     visit(source, visitor, { disallowComments: true });
-    JSON.stringify(parse(source));
+    JSON.stringify(parseKeepingDigits(source));
   } catch (error) {
     if (error instanceof UserError) throw error;
     throw faultAt(file, start, error instanceof RangeError ? "this is nested too deeply." : messageOf(error));

@@ -1,7 +1,8 @@
 import { parquetMetadata, parquetReadObjects } from "hyparquet";
 import { compressors } from "hyparquet-compressors";
 import { messageOf, UserError } from "../../model/errors.ts";
-import { badData, losesDigits, MAX_BYTES, type Parsed, tooLarge } from "./data-file.ts";
+import { losesDigits } from "../../text/long-integers.ts";
+import { badData, MAX_BYTES, type Parsed, tooLarge } from "./data-file.ts";
 
 export async function readParquet(name: string, bytes: Uint8Array): Promise<Parsed<unknown[]>> {
   const file = new Uint8Array(bytes).buffer;

@@ -1,5 +1,6 @@
 import * as yaml from "js-yaml";
-import { type DataFile, faultAt, losesDigits, MAX_BYTES, type Parsed } from "./data-file.ts";
+import { losesDigits } from "../../text/long-integers.ts";
+import { type DataFile, faultAt, MAX_BYTES, type Parsed } from "./data-file.ts";
 
 const { EVENT_ID } = yaml;
 
