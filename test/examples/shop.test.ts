@@ -11,17 +11,20 @@ test("tier 1 holds the application byte for byte", () => {
   expect(contents(SHOP)).toEqual(contents("origin/shop"));
 });
 
-test("every eval passes with no Node, Bun or node_modules, and is reused while the version holds", async () => {
+test("with no Node, Bun or node_modules the large model is significantly better, and results are reused", async () => {
   await using shop = await startShop();
   const { p, options } = shop;
   const { code, receipt } = await p.exp(["models"], options);
-  expect([code, receipt]).toMatchObject([0, { passed: 18, failed: 0, errored: 0, reused: 0 }]);
+  expect([code, receipt]).toMatchObject([1, { passed: 25, failed: 7, errored: 0, reused: 0 }]);
   expect(receipt.costUSD).toBeGreaterThan(0);
+
+  const { stdout } = await p.run(["compare", "models/large", "models/small"], options);
+  expect(stdout).toMatch(/Broken: 7\n✗ policy\/\S+ +1\/1 → 0\/1[\s\S]*Worse: the pass rate fell/);
 
   const { data } = await p.json(["show", "refund/too-late"], options);
   const tones = Object.fromEntries(data.attempts.map(({ experimentId, scores }) => [experimentId, scores.tone]));
   expect(tones).toEqual({ "models/large": 1, "models/small": 0.5 });
-  expect((await p.exp(["models"], options)).receipt).toMatchObject({ passed: 18, reused: 18 });
+  expect((await p.exp(["models"], options)).receipt).toMatchObject({ passed: 25, reused: 32 });
 });
 
 test("a refund that forgets the shipping turns one eval red, and the failure explains itself", async () => {

@@ -1,16 +1,23 @@
 // What the shop talks to when it is given no model: a few rules, enough to drive its tools offline.
 import type { ModelRequest, Reply } from "../../../scripted-model/server.ts";
 
-const TOPICS = { returns: /return/i, shipping: /shipping|postage/i, warranty: /warranty|guarantee/i };
+const TOPICS = {
+  returns: /return|send it back|exchange/i,
+  shipping: /shipping|postage|courier/i,
+  warranty: /warranty|guarantee|stops working|faults/i,
+};
 
-/** `scripted-small` does the same work as `scripted-large`, with no manners. */
+/** `scripted-small` knows a policy only by its own name. */
+const LITERAL_TOPICS = { returns: /return/i, shipping: /shipping/i, warranty: /warranty/i };
+
+/** `scripted-small` answers as `scripted-large` does, with no manners. */
 export function supportScript(request: ModelRequest): Reply {
   const step = nextStep(request);
   if (typeof step !== "string") return step;
   return { text: request.model === "scripted-small" ? step : `Thanks for asking! ${step}` };
 }
 
-function nextStep({ messages }: ModelRequest): Reply | string {
+function nextStep({ messages, model }: ModelRequest): Reply | string {
   const said = messages.filter(({ role }) => role === "user").map(({ text }) => text);
   const latest = said.at(-1) ?? "";
   const orderId = Number(
@@ -24,7 +31,8 @@ function nextStep({ messages }: ModelRequest): Reply | string {
 
   const last = messages.at(-1);
   if (last?.role !== "tool") {
-    const topic = Object.entries(TOPICS).find(([, pattern]) => pattern.test(latest))?.[0];
+    const topics = model === "scripted-small" ? LITERAL_TOPICS : TOPICS;
+    const topic = Object.entries(topics).find(([, pattern]) => pattern.test(latest))?.[0];
     if (topic) return call("get_policy", { topic });
     return orderId ? call("get_order", { orderId }) : "What is your order number?";
   }

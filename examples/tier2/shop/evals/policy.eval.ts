@@ -3,11 +3,11 @@ import { includes } from "niceeval/expect";
 import { loadCsv } from "niceeval/loaders";
 import { z } from "zod";
 
-const Row = z.object({ topic: z.string(), question: z.string(), fact: z.string().min(1) });
+const Row = z.object({ id: z.string(), topic: z.string(), question: z.string(), fact: z.string().min(1) });
 const rows = await loadCsv("data/policy-questions.csv", Row);
 
-// One eval for each row: policy/returns, policy/shipping, policy/warranty.
-export default defineEvals(rows, { id: (row) => row.topic }, ({ topic, question, fact }) => ({
+// One eval for each row: policy/returns, policy/postage and so on.
+export default defineEvals(rows, { id: (row) => row.id }, ({ topic, question, fact }) => ({
   description: question,
   async test(t) {
     await t.send(question);
