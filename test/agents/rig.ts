@@ -16,6 +16,7 @@ export function context(fields = {}) {
   const session = {
     id: undefined,
     state: {},
+    history: () => [],
     capture: (id) => Object.assign(session, { id: id ?? session.id }),
     hold(value) {
       held = value;

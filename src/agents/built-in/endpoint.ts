@@ -23,7 +23,7 @@ import { digest, forThisSend, type PerSend } from "./options.ts";
 
 const MAX_REDIRECTS = 5;
 
-const HeaderMap = z.lazy(() =>
+export const HeaderMap = z.lazy(() =>
   z.record(
     z.string().regex(/^[\w!#$%&'*+.^`|~-]+$/),
     z.string().regex(/^[\t -~\xa0-\xff]*\s*$/, "a header holds one line of Latin-1 text"),

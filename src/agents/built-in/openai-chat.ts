@@ -58,7 +58,10 @@ export function openAIChatAgent(options: OpenAIChatAgentOptions): Agent {
   const target = endpoint(url.href, headers, server);
 
   async function send(input: TurnInput, ctx: AgentContext): Promise<Turn> {
-    const earlier = (ctx.session.state.messages as object[]) ?? (system ? [{ role: "system", content: system }] : []);
+    const earlier = (ctx.session.state.messages as object[]) ?? [
+      ...(system ? [{ role: "system", content: system }] : []),
+      ...ctx.session.history().map(({ role, text }) => ({ role, content: text })),
+    ];
     const messages = [...earlier, { role: "user", content: userContent(input) }];
     const asked = { model: ctx.model ?? model, reasoning_effort: ctx.reasoningEffort };
     const request = { ...asked, ...(await forThisSend(body, ctx)), messages, stream: false };
@@ -98,6 +101,8 @@ function bearer(keyEnv: string): Record<string, string> {
   return { authorization: `Bearer ${key}` };
 }
 
+const AUDIO_FORMATS: Record<string, string> = { "audio/wav": "wav", "audio/x-wav": "wav", "audio/mpeg": "mp3" };
+
 function userContent({ text, data, files = [] }: TurnInput): unknown {
   if (data !== undefined) {
     throw new UserError("openAIChatAgent cannot send `data`: a chat message has no place for it.", {
@@ -108,6 +113,8 @@ function userContent({ text, data, files = [] }: TurnInput): unknown {
   const parts = files.map((file) => {
     const { filename, mimeType, dataBase64 } = file;
     if (mimeType.startsWith("image/")) return { type: "image_url", image_url: { url: dataUrl(file) } };
+    const format = AUDIO_FORMATS[mimeType];
+    if (format) return { type: "input_audio", input_audio: { data: dataBase64, format } };
     // The protocol takes few kinds of file, and text is not among them.
     if (/^text\/|^application\/(json|xml|yaml)\b/.test(mimeType)) {
       return { type: "text", text: `${filename}:\n${Buffer.from(dataBase64, "base64")}` };

@@ -49,7 +49,11 @@ export function uiMessageStreamAgent(options: UiMessageStreamAgentOptions): Agen
     const { session } = ctx;
     session.capture(session.id ?? crypto.randomUUID());
     // The session's history changes only once the server has taken the request, so that a send can be repeated.
-    const history = (session.state.messages as UiMessage[] | undefined) ?? [];
+    const history =
+      (session.state.messages as UiMessage[] | undefined) ??
+      session
+        .history()
+        .map(({ role, text }): UiMessage => ({ id: crypto.randomUUID(), role, parts: [{ type: "text", text }] }));
     const last = history.at(-1);
     const resumed = last && input.responses?.length ? withAnswers(last, input.responses, denyReason) : undefined;
     const messages = resumed ? history.with(-1, resumed) : [...history, userMessage(input)];

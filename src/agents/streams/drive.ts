@@ -27,7 +27,7 @@ export type FrameSource<Frame> = FrameCursor<Frame> | AsyncIterable<Frame> | Ite
 export async function driveFrameStream<Frame>(
   source: FrameSource<Frame>,
   reducer: FrameReducer<NoInfer<Frame>>,
-  ctx: Pick<AgentContext, "signal" | "session">,
+  ctx: Pick<AgentContext, "signal" | "session" | "unfinished">,
   onFrame?: (frame: Frame, events: AgentEvent[]) => Decided | Promise<Decided>,
 ): Promise<Turn> {
   const cursor = cursorOver(source);
@@ -37,8 +37,11 @@ export async function driveFrameStream<Frame>(
     if (last) events.push(last);
     ctx.session.capture(reducer.sessionId ?? reducer.threadId);
     const { data, evidenceCoverage } = reducer;
-    return { status, events, data, usage: turnUsage(reducer, ctx.session), evidenceCoverage };
+    const usage = turnUsage(reducer, ctx.session);
+    ctx.unfinished = () => ({ events, usage });
+    return { status, events, data, usage, evidenceCoverage };
   }
+  ctx.unfinished = () => ({ events, usage: turnUsage(reducer, ctx.session) });
 
   /** What the agent did after the break is unknown, so this turn cannot prove that it did not do something. */
   function broken(message: string): Turn {

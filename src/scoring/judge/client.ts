@@ -1,10 +1,19 @@
 import { UserError } from "../../model/errors.ts";
 import type { HostedUsage } from "../../providers/cost.ts";
-import { connectionFault, ProviderFault, type Server, statusFault, type Transience } from "../../providers/faults.ts";
+import {
+  connectionFault,
+  ProviderFault,
+  repeatable,
+  type Server,
+  statusFault,
+  type Transience,
+} from "../../providers/faults.ts";
 import { type ChatAnswer, readChatCompletion } from "../../providers/formats/chat-completion.ts";
 import { requireAnswer } from "../../providers/formats/result.ts";
 import { request } from "../../providers/http.ts";
 import { bodyText } from "../../providers/limit.ts";
+import { retrying, type Waiter } from "../../providers/retrying.ts";
+import { Throttle } from "../../providers/throttle.ts";
 import { clip } from "../../secrets/mask.ts";
 import { formatDuration } from "../../text/format.ts";
 import { objectIn } from "./answer.ts";
@@ -23,6 +32,22 @@ export interface Rejection {
   transient?: Transience;
   retryAfterMs?: number;
   status?: number;
+}
+
+const throttles = new Map<string, Throttle>();
+
+/** Asks the judge, and repeats while its fault may pass. It throws the fault that does not. */
+export function askWithRetries<T extends object>(
+  waiter: Waiter,
+  { url, maxConcurrency }: JudgeEndpoint,
+  request: () => Promise<T | Rejection>,
+): Promise<T> {
+  const throttle = throttles.getOrInsertComputed(`${url} ${maxConcurrency}`, () => new Throttle(maxConcurrency));
+  return retrying(waiter, "judge", throttle, async () => {
+    const result = await request();
+    if ("error" in result) throw repeatable(result.error);
+    return result;
+  });
 }
 
 /** Asks for one completion. A string is sent as the user's message, and an object as the whole body. */
