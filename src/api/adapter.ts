@@ -16,6 +16,7 @@ export { type OpenAIChatAgentOptions, openAIChatAgent } from "../agents/built-in
 export { type UiMessageStreamAgentOptions, uiMessageStreamAgent } from "../agents/built-in/ui-message-stream.ts";
 export * from "../agents/coding/index.ts";
 export { fromAiSdk } from "../agents/converters/ai-sdk.ts";
+export { type TaskEquipment, taskEquipment } from "../agents/equipment.ts";
 export { type ClaudeSdkReducer, fromClaudeSdkMessages } from "../agents/streams/claude-sdk.ts";
 export { type CodexReducer, fromCodexThreadEvents } from "../agents/streams/codex.ts";
 export { driveFrameStream, type FrameDecision, type FrameSource } from "../agents/streams/drive.ts";

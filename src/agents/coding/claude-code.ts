@@ -2,6 +2,7 @@ import * as z from "zod";
 import { fromClaudeSdkMessages } from "../streams/claude-sdk.ts";
 import { driveFrameStream } from "../streams/drive.ts";
 import { byName, type Cli, flag } from "./cli.ts";
+import { providerApi } from "./credentials.ts";
 import { diagnoseFailure, serverFailed } from "./failure.ts";
 import { npmProgram } from "./npm.ts";
 import { namedSkills } from "./reading.ts";
@@ -12,11 +13,18 @@ export const cli: Cli = {
   title: "Claude Code",
   testedVersion: "2.1.358",
   skillsFolder: ".claude/skills",
+  instructionsFile: ".claude/CLAUDE.md",
+  mcpTransports: ["stdio", "http", "sse"],
   takesReasoningEffort: true,
 
   keySource: () => ({
-    pairs: [["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"]],
-    ownSignIn: /^(ANTHROPIC_(API_KEY|AUTH_TOKEN|BASE_URL)|CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY)))$/,
+    pairs: [
+      ["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL"],
+      ["ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"],
+    ],
+    ownKeys: /^ANTHROPIC_(API_KEY|AUTH_TOKEN)$/,
+    otherSignIn: /^CLAUDE_CODE_(OAUTH_TOKEN|USE_(BEDROCK|VERTEX|FOUNDRY))$/,
+    api: providerApi("anthropic"),
   }),
 
   async install(place) {
@@ -25,8 +33,10 @@ export const cli: Cli = {
     return [await npmProgram({ main, name: `${main}-${os}-${cpu}${musl ? "-musl" : ""}`, program: "claude" }, place)];
   },
 
-  launch({ ctx, prompt, apiKey, baseUrl, folder, plugins, mcpServers, options, files }) {
-    const servers = byName(mcpServers, (server) => ("url" in server ? { type: "http", ...server } : server));
+  launch({ ctx, prompt, apiKey, baseUrl, credentials, folder, plugins, mcpServers, options, files }) {
+    const servers = byName(mcpServers, (server) =>
+      "url" in server ? { type: server.transport ?? "http", url: server.url, headers: server.headers } : server,
+    );
     const configuration = Object.entries({
       "mcp-config": mcpServers.length > 0 && { mcpServers: servers },
       settings: files.settings,
@@ -40,9 +50,12 @@ export const cli: Cli = {
         ...flag("max-turns", options.maxTurns),
         ...plugins.flatMap((plugin) => flag("plugin-dir", plugin)),
         ...configuration.flatMap(([name]) => flag(name, `${folder}/${name}.json`)),
+        ...(options.args ?? []),
       ],
       env: {
-        ANTHROPIC_API_KEY: apiKey,
+        [credentials?.keyEnv ?? "ANTHROPIC_API_KEY"]: apiKey,
+        // Without it, it refuses to skip its permission prompts as root.
+        IS_SANDBOX: "1",
         ANTHROPIC_BASE_URL: baseUrl,
         DISABLE_AUTOUPDATER: "1",
         DISABLE_TELEMETRY: "1",

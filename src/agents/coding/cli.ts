@@ -15,12 +15,16 @@ export interface Cli {
   testedVersion: string;
   /** Where it looks for the user's skills, from the home folder. */
   skillsFolder?: string;
+  /** Where it looks for the user's standing instructions, from the home folder. */
+  instructionsFile: string;
+  /** The kinds of MCP server that it can use. */
+  mcpTransports: readonly ("stdio" | "http" | "sse")[];
   takesReasoningEffort: boolean;
   /** Without a model, all the variables that it might use. */
   keySource(model: string | undefined): KeySource;
   /** Makes it available in the sandbox, and gives the words that start it. */
   install(place: Place): Promise<string[]>;
-  launch(send: Send): Launch;
+  launch(send: Send): Launch | Promise<Launch>;
   /** The fault that this line of its output shows, if going on would only waste minutes or money. */
   hopeless?(frame: unknown, send: Send): Error | undefined;
   /** The MCP server that it went on without, for a CLI that says so only in passing. */
@@ -42,7 +46,12 @@ export interface Place {
 }
 
 /** A sandbox that is ready for a CLI. Its URLs work from inside. */
-export interface Prepared extends Credentials {
+export interface Prepared {
+  /** The CLI's own sign-in, where the gateway does not carry it. */
+  credentials: Credentials | undefined;
+  baseUrl: string | undefined;
+  /** The agent's `env`, without the key and the URL that the gateway stands in for. */
+  env: Record<string, string>;
   command: string[];
   home: string;
   /** A folder for configuration, outside the workspace. */
@@ -55,6 +64,8 @@ export interface Prepared extends Credentials {
 }
 
 export interface Send extends Prepared {
+  /** The gateway's token for this turn, or else the real key. */
+  apiKey: string | undefined;
   prompt: string;
   ctx: AgentContext;
 }

@@ -5,6 +5,7 @@ import { splitCached } from "../../providers/formats/openai-usage.ts";
 import { fromCodexThreadEvents } from "../streams/codex.ts";
 import { driveFrameStream } from "../streams/drive.ts";
 import { byName, type Cli, type Send } from "./cli.ts";
+import { providerApi } from "./credentials.ts";
 import { npmProgram } from "./npm.ts";
 import { namedSkills, recorded, totalUsage, unseen, usedSubagent, withGaps } from "./reading.ts";
 
@@ -27,6 +28,8 @@ export const cli: Cli = {
   title: "Codex",
   testedVersion: "0.177.4",
   skillsFolder: ".agents/skills",
+  instructionsFile: ".codex/AGENTS.md",
+  mcpTransports: ["stdio", "http"],
   takesReasoningEffort: true,
 
   keySource: () => ({
@@ -34,7 +37,9 @@ export const cli: Cli = {
       ["CODEX_API_KEY", "CODEX_BASE_URL"],
       ["OPENAI_API_KEY", "OPENAI_BASE_URL"],
     ],
-    ownSignIn: /^CODEX_(API_KEY|ACCESS_TOKEN)$/,
+    ownKeys: /^CODEX_API_KEY$/,
+    otherSignIn: /^CODEX_ACCESS_TOKEN$/,
+    api: providerApi("openai"),
   }),
 
   async install(place) {
@@ -47,7 +52,7 @@ export const cli: Cli = {
     ];
   },
 
-  launch({ ctx, prompt, apiKey, baseUrl, home, mcpServers }) {
+  launch({ ctx, prompt, apiKey, baseUrl, home, mcpServers, options }) {
     const config = {
       model: ctx.model,
       model_reasoning_effort: ctx.reasoningEffort,
@@ -55,11 +60,20 @@ export const cli: Cli = {
       analytics: { enabled: false },
       // The first two fetch catalogues at start-up. The last would turn an outage into a timeout.
       features: { apps: false, plugins: false, unbounded_connection_retries: false },
-      mcp_servers: byName(mcpServers, (server) => ({ ...server, required: true })),
+      mcp_servers: byName(mcpServers, (server) => ({
+        ...("url" in server ? { url: server.url, http_headers: server.headers } : server),
+        required: true,
+      })),
       ...(baseUrl && {
         model_provider: "niceeval",
         model_providers: {
-          niceeval: { name: "niceeval", base_url: baseUrl, env_key: "CODEX_API_KEY", wire_api: "responses" },
+          niceeval: {
+            name: "niceeval",
+            base_url: baseUrl,
+            env_key: apiKey ? "CODEX_API_KEY" : undefined,
+            requires_openai_auth: !apiKey,
+            wire_api: "responses",
+          },
         },
       }),
       otel: ctx.telemetry && {
@@ -68,7 +82,13 @@ export const cli: Cli = {
     };
     const unattended = ["--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"];
     return {
-      args: ["exec", ...(ctx.session.id ? ["resume", ctx.session.id] : []), ...unattended, "-"],
+      args: [
+        "exec",
+        ...(options.args ?? []),
+        ...(ctx.session.id ? ["resume", ctx.session.id] : []),
+        ...unattended,
+        "-",
+      ],
       env: { CODEX_API_KEY: apiKey },
       files: { [`${home}/.codex/config.toml`]: Bun.TOML.stringify(config) ?? "" },
       stdin: prompt,

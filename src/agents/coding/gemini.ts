@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { driveFrameStream } from "../streams/drive.ts";
 import { byName, type Cli, flag, type Send } from "./cli.ts";
+import { providerApi } from "./credentials.ts";
 import { fromGeminiEvents } from "./gemini-frames.ts";
 import { missingProgram } from "./machine.ts";
 import { npmProgram } from "./npm.ts";
@@ -17,11 +18,15 @@ export const cli: Cli = {
   title: "Gemini CLI",
   testedVersion: "0.72.0",
   skillsFolder: ".gemini/skills",
+  instructionsFile: ".gemini/GEMINI.md",
+  mcpTransports: ["stdio", "http", "sse"],
   takesReasoningEffort: false,
 
   keySource: () => ({
     pairs: [["GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL"]],
-    ownSignIn: /^(GEMINI_API_KEY|GOOGLE_GEMINI_BASE_URL|GOOGLE_GENAI_USE_VERTEXAI)$/,
+    ownKeys: /^GEMINI_API_KEY$/,
+    otherSignIn: /^GOOGLE_GENAI_USE_VERTEXAI$/,
+    api: providerApi("gemini"),
   }),
 
   async install(place) {
@@ -37,7 +42,9 @@ export const cli: Cli = {
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
       privacy: { usageStatisticsEnabled: false },
       security: { auth: { selectedType: options.env?.GOOGLE_GENAI_USE_VERTEXAI ? "vertex-ai" : "gemini-api-key" } },
-      mcpServers: byName(mcpServers, (server) => ("url" in server ? { httpUrl: server.url } : server)),
+      mcpServers: byName(mcpServers, (server) =>
+        "url" in server ? { url: server.url, type: server.transport ?? "http", headers: server.headers } : server,
+      ),
       telemetry: ctx.telemetry && {
         enabled: true,
         logPrompts: false,
@@ -46,17 +53,23 @@ export const cli: Cli = {
       },
     };
     return {
-      args: ["--yolo", "--output-format=stream-json", ...flag("model", ctx.model), ...flag("resume", ctx.session.id)],
+      args: [
+        "--yolo",
+        "--output-format=stream-json",
+        ...flag("model", ctx.model),
+        ...flag("resume", ctx.session.id),
+        ...(options.args ?? []),
+      ],
       env: { ...UNATTENDED, GEMINI_API_KEY: apiKey, GOOGLE_GEMINI_BASE_URL: baseUrl },
       files: { [`${home}/.gemini/settings.json`]: JSON.stringify(settings) },
       stdin: prompt,
     };
   },
 
-  async deadServer(stderr, { ctx, command, mcpServers, options }) {
+  async deadServer(stderr, { ctx, command, mcpServers, env: own }) {
     // It gives this hint for lesser troubles too.
     if (!stderr.includes("MCP issues detected")) return undefined;
-    const env = { ...UNATTENDED, ...options.env };
+    const env = { ...UNATTENDED, ...own };
     const list = await ctx.sandbox.runCommand("env", [...command, "mcp", "list"], { env, check: false });
     return mcpServers.find(({ name }) => (list.stdout + list.stderr).includes(`✗ ${name}:`))?.name;
   },

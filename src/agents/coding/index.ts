@@ -1,5 +1,10 @@
 import { parse } from "../../model/parse.ts";
-import { registerEnvSecrets, registerHeaderSecrets, registerSecret } from "../../secrets/mask.ts";
+import {
+  registerEmbeddedSecrets,
+  registerEnvSecrets,
+  registerHeaderSecrets,
+  registerSecret,
+} from "../../secrets/mask.ts";
 import type { Agent } from "../agent.ts";
 import type { Cli } from "./cli.ts";
 import type { Lifecycle } from "./lifecycle.ts";
@@ -84,8 +89,10 @@ function codingAgent(
   registerSecret(`${name}.apiKey`, options.apiKey);
   registerEnvSecrets({ ...options.env, baseUrl: options.baseUrl });
   for (const server of options.mcpServers ?? []) {
-    if ("url" in server) registerHeaderSecrets(Object.fromEntries(new URL(server.url).searchParams));
-    else for (const [variable, value] of Object.entries(server.env ?? {})) registerSecret(variable, value);
+    if ("url" in server) {
+      registerEmbeddedSecrets(server.name, server.url);
+      registerHeaderSecrets(server.headers ?? {});
+    } else for (const [variable, value] of Object.entries(server.env ?? {})) registerSecret(variable, value);
   }
 
   const root = process.cwd();
@@ -101,6 +108,8 @@ function codingAgent(
     name: options.name ?? name,
     version: isExactVersion(options.version) ? options.version : undefined,
     tracing: true,
+    gateway: options.gateway ?? true,
+    upstreams: async (model) => (await body()).upstreams(model),
     ingredients: async () => (await body()).ingredients(),
     setup: async (sandbox, ctx) => (await body()).setup(sandbox, ctx),
     send: async (input, ctx) => (await body()).send(input, ctx),

@@ -32,6 +32,8 @@ export function followJsonl(onFrame?: (frame: unknown) => void): { onStdout(text
     size += text.length;
     if (size > MAX_TRANSCRIPT) {
       throw new UserError("The agent's transcript is over 256 MiB, the most that is read in one turn.", {
+        code: "too-large",
+        outside: "stopped",
         fix: "Split the task into smaller evals, or keep the agent's tools from printing so much.",
       });
     }

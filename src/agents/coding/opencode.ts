@@ -2,6 +2,7 @@ import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { driveFrameStream } from "../streams/drive.ts";
 import { byName, type Cli, flag, type Send } from "./cli.ts";
+import { providerApi } from "./credentials.ts";
 import { npmProgram } from "./npm.ts";
 import { fromOpenCodeEvents } from "./opencode-frames.ts";
 import { recorded, unseen, withGaps } from "./reading.ts";
@@ -31,13 +32,15 @@ export const cli: Cli = {
   title: "OpenCode",
   testedVersion: "1.19.5",
   skillsFolder: ".config/opencode/skills",
+  instructionsFile: ".config/opencode/AGENTS.md",
+  mcpTransports: ["stdio", "http", "sse"],
   takesReasoningEffort: true,
 
   keySource(model) {
     const { provider } = split(model);
     const pairs = (model ? [provider] : KEYED).map(variablesOf);
-    const ownSignIn = new RegExp(`^(${pairs[0]?.[0]}|GOOGLE_GENERATIVE_AI_API_KEY)$`);
-    return { pairs, ownSignIn, optional: !model || !KEYED.includes(provider) };
+    const ownKeys = new RegExp(`^(${pairs[0]?.[0]}|GOOGLE_GENERATIVE_AI_API_KEY)$`);
+    return { pairs, ownKeys, api: providerApi(provider), optional: !model || !KEYED.includes(provider) };
   },
 
   async install(place) {
@@ -46,7 +49,8 @@ export const cli: Cli = {
     return [await npmProgram({ main: "opencode-ai", name, program: "bin/opencode" }, place)];
   },
 
-  launch({ ctx, prompt, apiKey, baseUrl, mcpServers }) {
+  async launch(send) {
+    const { ctx, prompt, apiKey, baseUrl, mcpServers, options } = send;
     const { provider, id } = split(ctx.model);
     // Left to choose, OpenCode would send the workspace to a free model of its own.
     if (!id || (provider === COMPATIBLE && !baseUrl)) {
@@ -55,11 +59,13 @@ export const cli: Cli = {
         fix: 'Give the experiment a model such as "anthropic/claude-sonnet-4-5".',
       });
     }
+    const own = { options: { apiKey, baseURL: versioned(baseUrl, provider) }, models: { [id]: {} } };
+    if (ctx.reasoningEffort) own.models[id] = await modelWithEffort(send, provider, id, own, ctx.reasoningEffort);
     const config = {
-      provider: { [provider]: { options: { apiKey, baseURL: versioned(baseUrl, provider) }, models: { [id]: {} } } },
+      provider: { [provider]: own },
       mcp: byName(mcpServers, (server) =>
         "url" in server
-          ? { type: "remote", url: server.url }
+          ? { type: "remote", url: server.url, headers: server.headers }
           : { type: "local", command: [server.command, ...(server.args ?? [])], environment: server.env },
       ),
       share: "disabled",
@@ -73,6 +79,7 @@ export const cli: Cli = {
         ...flag("model", `${provider}/${id}`),
         ...flag("variant", ctx.reasoningEffort),
         ...flag("session", ctx.session.id),
+        ...(options.args ?? []),
       ],
       // An export that is under way when it exits is lost, so it is left to export seldom, and on its way out.
       env: { ...OFFLINE, OTEL_BSP_SCHEDULE_DELAY: "5000", OPENCODE_CONFIG_CONTENT: JSON.stringify(config) },
@@ -100,6 +107,35 @@ export const cli: Cli = {
 };
 
 const OFFLINE = { OPENCODE_DISABLE_AUTOUPDATE: "1", OPENCODE_DISABLE_MODELS_FETCH: "1" };
+
+const knownVariants = new Map<string, string[]>();
+
+/** OpenCode ignores a variant that its catalogue does not list for the model, so one that is missing is defined. */
+async function modelWithEffort(
+  { ctx, command, options }: Send,
+  provider: string,
+  id: string,
+  settings: object,
+  effort: string,
+): Promise<object> {
+  const key = JSON.stringify([command, options.version, provider, id]);
+  if (!knownVariants.has(key)) {
+    const env = { ...OFFLINE, OPENCODE_CONFIG_CONTENT: JSON.stringify({ provider: { [provider]: settings } }) };
+    // It exits before a pipe has taken all of a long list.
+    const script = 'file=$(mktemp) && "$@" >"$file" && cat "$file"; rm -f "$file"';
+    const { stdout } = await ctx.sandbox.runCommand(
+      "sh",
+      ["-c", script, "sh", ...command, "models", provider, "--verbose"],
+      { env, check: false },
+    );
+    const [, json = "{}"] =
+      new RegExp(`^${RegExp.escape(`${provider}/${id}`)}\\n(\\{.*?^\\})`, "ms").exec(stdout) ?? [];
+    knownVariants.set(key, Object.keys(JSON.parse(json).variants ?? {}));
+  }
+  if (knownVariants.get(key)?.includes(effort)) return {};
+  const variant = { anthropic: { effort }, google: { thinkingConfig: { thinkingLevel: effort } } }[provider];
+  return { reasoning: true, variants: { [effort]: variant ?? { reasoningEffort: effort } } };
+}
 
 /** Anthropic's and Google's own clients take an origin, where OpenCode wants the API's version after it. */
 function versioned(baseUrl: string | undefined, provider: string): string | undefined {

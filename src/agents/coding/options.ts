@@ -1,9 +1,12 @@
 import * as z from "zod";
+import type { GatewayOptions } from "../../model/gateway.ts";
 import { strict } from "../../model/parse.ts";
+import { HeaderMap } from "../built-in/endpoint.ts";
 
 /** An MCP server that the CLI starts inside the sandbox, or one that it reaches over HTTP. */
 export type McpServer =
-  { name: string; command: string; args?: string[]; env?: Record<string, string> } | { name: string; url: string };
+  | { name: string; command: string; args?: string[]; env?: Record<string, string> }
+  | { name: string; url: string; headers?: Record<string, string>; transport?: "http" | "sse" };
 
 /** What every coding agent takes. A path starts at the project root, and a file URL works too. */
 export interface CodingAgentOptions {
@@ -19,6 +22,12 @@ export interface CodingAgentOptions {
   executable?: string | URL;
   /** More variables for the CLI. */
   env?: Record<string, string>;
+  /** More arguments for the CLI. */
+  args?: string[];
+  /** Standing instructions, as text. The agent reads them as its user's own, outside the workspace. */
+  instructions?: string;
+  /** With `false`, the CLI calls its model directly, and can read the key. */
+  gateway?: boolean | Pick<GatewayOptions, "reuse">;
 }
 
 export interface SkilledAgentOptions extends CodingAgentOptions {
@@ -55,9 +64,12 @@ export function optionsSchema(more: readonly (keyof AnyOptions)[]): z.ZodType {
     args: z.array(z.string()).optional(),
     env: env.optional(),
     url: url.optional(),
+    headers: HeaderMap.optional(),
+    transport: z.enum(["http", "sse"]).optional(),
   }).refine(
-    ({ command, args, env, url }) => (url ? !command && !args && !env : command),
-    "expected { name, command, args?, env? } or { name, url }",
+    ({ command, args, env, url, headers, transport }) =>
+      url ? !command && !args && !env : command && !headers && !transport,
+    "expected { name, command, args?, env? } or { name, url, headers?, transport? }",
   );
   const all = {
     name: text,
@@ -66,6 +78,9 @@ export function optionsSchema(more: readonly (keyof AnyOptions)[]): z.ZodType {
     version: z.string().regex(/^\w[\w.+-]*$/, 'expected a release such as "1.2.3", or "latest"'),
     executable: path,
     env,
+    args: z.array(z.string()),
+    instructions: text,
+    gateway: z.union([z.boolean(), strict({ reuse: z.boolean().optional() })], "expected true, false or { reuse }"),
     skills: z.array(path),
     mcpServers: z
       .array(mcpServer)
@@ -75,7 +90,18 @@ export function optionsSchema(more: readonly (keyof AnyOptions)[]): z.ZodType {
     settingsFile: path,
     pythonPlugins: z.array(z.string().regex(/^[^-\s]/, "expected a package, such as bub-web-search==0.1.1")),
   };
-  const keys = ["name", "apiKey", "baseUrl", "version", "executable", "env", ...more] as const;
+  const keys = [
+    "name",
+    "apiKey",
+    "baseUrl",
+    "version",
+    "executable",
+    "env",
+    "args",
+    "instructions",
+    "gateway",
+    ...more,
+  ] as const;
   return strict(Object.fromEntries(keys.map((key) => [key, all[key].optional()])));
 }
 

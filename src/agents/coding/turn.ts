@@ -16,7 +16,11 @@ export async function runTurn(cli: Cli, prepared: Prepared, input: TurnInput, ct
     const message = `${cli.title} has no setting for reasoningEffort, so "${ctx.reasoningEffort}" had no effect.`;
     ctx.diagnostic({ code: "reasoning-effort-ignored", level: "warning", message });
   }
-  const send: Send = { ...prepared, ctx, prompt: await promptOf(input, prepared, ctx) };
+  const { credentials, baseUrl } = prepared;
+  // A local server needs no key, but the CLIs do not start without one.
+  const ownKey = credentials?.apiKey ?? (baseUrl && !credentials?.otherSignIn ? "none" : undefined);
+  const apiKey = credentials ? ownKey : ctx.gateway?.token;
+  const send: Send = { ...prepared, apiKey, ctx, prompt: await promptOf(input, prepared, ctx) };
   const { frames, damaged, result } = await run(cli, send);
   const turn = await cli.read(frames, send);
   ctx.unfinished = () => turn;
@@ -51,7 +55,7 @@ async function promptOf(
 
 async function run(cli: Cli, send: Send): Promise<Jsonl & { result: CommandResult }> {
   const { sandbox, telemetry, progress } = send.ctx;
-  const { args, env, files, stdin } = cli.launch(send);
+  const { args, env, files, stdin } = await cli.launch(send);
   if (files) await sandbox.writeFiles(files);
 
   const events: AgentEvent[] = [];
@@ -70,7 +74,7 @@ async function run(cli: Cli, send: Send): Promise<Jsonl & { result: CommandResul
 
   progress({ message: `${cli.title} is working` });
   const [program = "", ...leading] = send.command;
-  const options = { env: { ...telemetry?.env, ...env, ...send.options.env }, check: false, stdin, onStdout };
+  const options = { env: { ...telemetry?.env, ...env, ...send.env }, check: false, stdin, onStdout };
   const result = await sandbox.runCommand(program, [...leading, ...args], options);
   return { ...end(), result };
 }

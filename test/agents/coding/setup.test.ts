@@ -30,20 +30,24 @@ describe("a key goes only to its own endpoint", () => {
       ["A_KEY", "A_URL"],
       ["B_KEY", "B_URL"],
     ],
-    ownSignIn: /^A_TOKEN$/,
+    ownKeys: /^A_KEY$/,
+    otherSignIn: /^A_TOKEN$/,
   };
   test.each([
     [{}, { A_KEY: "a" }, ["a", undefined]],
     [{}, { A_KEY: "a", A_URL: "http://a" }, ["a", "http://a"]],
     [{}, { A_KEY: "a", B_KEY: "b", B_URL: "http://b" }, ["a", undefined]],
-    [{}, { A_URL: "http://a", B_KEY: "b" }, ["none", "http://a"]],
-    [{ baseUrl: "http://other" }, { A_KEY: "a" }, ["none", "http://other"]],
+    [{}, { A_URL: "http://a", B_KEY: "b" }, [undefined, "http://a"]],
+    [{ baseUrl: "http://other" }, { A_KEY: "a" }, [undefined, "http://other"]],
     [{ baseUrl: "http://b" }, { A_KEY: "a", B_KEY: "b", B_URL: "http://b" }, ["b", "http://b"]],
     [{ apiKey: "mine" }, { A_KEY: "a", A_URL: "http://a" }, ["mine", undefined]],
     [{ apiKey: "a" }, { A_KEY: "a", A_URL: "http://a" }, ["a", "http://a"]],
     [{ env: { A_TOKEN: "t" } }, { A_KEY: "a" }, [undefined, undefined]],
+    [{ env: { A_TOKEN: "t" } }, { A_URL: "http://a" }, [undefined, "http://a"]],
+    [{ env: { A_KEY: "mine" } }, { A_KEY: "a", A_URL: "http://a" }, ["mine", "http://a"]],
+    [{ env: { A_URL: "http://other" } }, { A_KEY: "a" }, [undefined, "http://other"]],
   ])("%j with %j", (options, host, [apiKey, baseUrl]) => {
-    expect(resolveCredentials("A", source, options, host)).toEqual({ apiKey, baseUrl });
+    expect(resolveCredentials("A", source, options, host)).toMatchObject({ apiKey, baseUrl });
   });
 
   test("no key at all names the variable", () => {
