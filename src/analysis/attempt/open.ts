@@ -35,7 +35,7 @@ export function openAttempt(store: Store, locator: string): OpenAttempt {
   return {
     ...stored,
     store,
-    summary: attemptSummary({ ...stored, origin: current?.origin, reason: current?.reason }),
+    summary: attemptSummary({ ...stored, origin: current?.origin, reason: current?.reason, first: current?.first }),
     read: evidenceOf(store, stored.locator),
     run: run ? runInfo(run) : null,
     runKey: run?.key,

@@ -27,6 +27,10 @@ export function hasTable(store: Store, name: string): boolean {
   return store.query("SELECT 1 FROM sqlite_schema WHERE name = ?").get(name) !== null;
 }
 
+export function isDamaged(error: unknown): boolean {
+  return error instanceof SQLiteError && /CORRUPT|NOTADB/.test(String(error.code));
+}
+
 /** The file or its folder is read-only, or the disk is full. */
 export function isUnwritable(error: unknown): boolean {
   return /^(SQLITE_(READONLY|CANTOPEN|FULL)|EACCES|EROFS|EPERM|ENOSPC)/.test(String((error as SQLiteError).code));
@@ -44,25 +48,26 @@ export function useWriteAheadLog(store: Store): void {
   }
 }
 
+/** A failure of the file or the disk at `path`, as advice. Any other error is given back as it is. */
+export function explanation(path: string, error: unknown): unknown {
+  if (isDamaged(error)) {
+    return new UserError(`The store ${path} is damaged: ${messageOf(error)}.`, { code: "core-invalid", fix: SALVAGE });
+  }
+  if (!(error instanceof SQLiteError) && !(error instanceof Error && "syscall" in error)) return error;
+  const remedy = String((error as SQLiteError).code).includes("BUSY")
+    ? "End the other program that is writing to it."
+    : "Check that the disk has room and the folder is writable.";
+  return new UserError(`The store ${path} cannot be used: ${messageOf(error)}.`, {
+    code: "store",
+    fix: `${remedy} A run that was cut short goes on with: niceeval exp --resume`,
+  });
+}
+
 /** Runs `work` on the store at `path`, and turns a failure of the file or the disk into advice. */
 export function explained<T>(path: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    if (!(error instanceof SQLiteError) && !(error instanceof Error && "syscall" in error)) throw error;
-    const code = String((error as SQLiteError).code);
-    if (/CORRUPT|NOTADB/.test(code)) {
-      throw new UserError(`The store ${path} is damaged: ${messageOf(error)}.`, {
-        code: "core-invalid",
-        fix: SALVAGE,
-      });
-    }
-    const remedy = code.includes("BUSY")
-      ? "End the other program that is writing to it."
-      : "Check that the disk has room and the folder is writable.";
-    throw new UserError(`The store ${path} cannot be used: ${messageOf(error)}.`, {
-      code: "store",
-      fix: `${remedy} A run that was cut short goes on with: niceeval exp --resume`,
-    });
+    throw explanation(path, error);
   }
 }

@@ -56,6 +56,11 @@ export function upgradeFormat1(store: Store): void {
   store.run(
     `ALTER TABLE attempts RENAME TO old_attempts; ALTER TABLE slots ADD COLUMN first INTEGER; ${ATTEMPT_TABLES}`,
   );
+  upgradeRows(store);
+}
+
+/** For a store with today's tables, but rows of format 1, whose attempts are in `old_attempts`. */
+export function upgradeRows(store: Store): void {
   moveAttempts(store);
   addChecksums(store, "runs", "evals", z.array(EvalEntry));
   addChecksums(store, "spans", "spans", z.array(Span));

@@ -76,7 +76,8 @@ export function finishAttempt(
   { outcome, steps, logs, diff }: FinalEvidenceText,
 ): void {
   store
-    .query("INSERT OR REPLACE INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, ?, ?, ?, ?, ?, ?)")
+    .query(`INSERT OR REPLACE INTO attempts VALUES (?1, ?, ?, ?, ?, ?, ?, NULL, NULL,
+         (SELECT count(*) FROM journal WHERE locator = ?1 AND type = 'turn'), ?, ?, ?, ?, ?, ?)`)
     .run(
       identity.locator,
       identity.runId,

@@ -1,6 +1,10 @@
 /** Kept in `PRAGMA user_version`. Raise it, with a migration, for any change that an older reader would misread. */
 export const FORMAT_VERSION = 2;
 
+/** Each page costs two system calls, so larger ones make a batch of attempts much cheaper to commit. */
+export const PAGE_BYTES = 16 * 1024;
+
+// `salvage/copy-rows.ts` tells the tables by the number and types of their columns.
 // A column marked "piece" holds a checksum and then JSON text, or `#` and the name of a blob when the text is large.
 
 export const ATTEMPT_TABLES = `
@@ -14,6 +18,7 @@ CREATE TABLE attempts (
   fingerprint TEXT NOT NULL,
   started_at REAL,         -- null once it has finished, since its result then says so
   restarted_as INTEGER,    -- for a try that was lost: the locator of the attempt that started again
+  turn_events INTEGER,     -- how many its journal had as it finished, so that a loss shows
   checksum INTEGER,        -- of the result
   result TEXT,             -- null while it runs, and for good if it was cut off
   outcome TEXT, steps TEXT, logs TEXT, diff TEXT -- pieces

@@ -3,12 +3,10 @@ import { dirname, join } from "node:path";
 import { UserError } from "../../model/errors.ts";
 import { VERSION } from "../../model/version.ts";
 import { connect, explained, formatOf, isBlank, isUnwritable, type Store, useWriteAheadLog } from "./connection.ts";
-import { FORMAT_VERSION, SCHEMA } from "./schema.ts";
+import { FORMAT_VERSION, PAGE_BYTES, SCHEMA } from "./schema.ts";
 
 export { explained, type Store };
 
-/** Each page costs two system calls, so larger ones make a batch of attempts much cheaper to commit. */
-const PAGE_BYTES = 16 * 1024;
 /** The log is folded into the database, and synced, at this size. What is left of it delays the exit. */
 const LOG_BYTES = 1024 * 1024;
 

@@ -4,7 +4,7 @@ import { formatLocator, parseLocator } from "../../model/locator.ts";
 import { attemptsOf } from "../../model/run.ts";
 import { packPiece, putBlob } from "../db/blobs.ts";
 import { reclassify } from "../db/reclassify.ts";
-import { SCHEMA } from "../db/schema.ts";
+import { PAGE_BYTES, SCHEMA } from "../db/schema.ts";
 import type { Store } from "../db/store.ts";
 import { beginRun, commit, fillSlot, publishRun } from "../db/write.ts";
 import { runAt } from "../read/runs.ts";
@@ -29,7 +29,7 @@ export interface OpenExports {
 function temporaryStore(): Store {
   const { SQLITE_OPEN_URI, SQLITE_OPEN_READWRITE, SQLITE_OPEN_CREATE } = constants;
   const store = new Database("file:", SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
-  store.run(`PRAGMA page_size = 16384; ${SCHEMA}`);
+  store.run(`PRAGMA page_size = ${PAGE_BYTES}; ${SCHEMA}`);
   return store;
 }
 

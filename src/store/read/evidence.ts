@@ -29,17 +29,21 @@ type EveryPiece = Evidence & { spans: Span[] };
 /** Gives a piece of one attempt's evidence. Each is unpacked when it is first asked for, and only once. */
 export type ReadEvidence = <Kind extends keyof EveryPiece>(kind: Kind) => Piece<EveryPiece[Kind]>;
 
-const PIECES = `SELECT ${FINAL_KINDS} FROM attempts WHERE locator = ?`;
+type Row = Record<FinalKind, string | null> & { turnEvents: number | null };
+
+const PIECES = `SELECT turn_events AS turnEvents, ${FINAL_KINDS} FROM attempts WHERE locator = ?`;
 
 export function evidenceOf(store: Store, locator: number): ReadEvidence {
-  const row = pieceOf(() => store.query<Record<FinalKind, string | null>, [number]>(PIECES).get(locator));
+  const row = pieceOf(() => store.query<Row, [number]>(PIECES).get(locator));
   const known: Partial<Record<keyof EveryPiece, Piece<unknown>>> = {};
   const read = (kind: keyof EveryPiece): Piece<unknown> => {
     if (kind === "spans") return readSpans(store, locator);
     if (row.state === "invalid") return row;
     return pieceOf(() => {
       if (kind === "turns") {
-        const turns = byIndex(eventsOf(store, locator, "turn")).map(({ turn }) => turn);
+        const events = eventsOf(store, locator, "turn");
+        if (events.length < (row.value?.turnEvents ?? 0)) throw new Error("a turn is missing");
+        const turns = byIndex(events).map(({ turn }) => turn);
         // An attempt that reported its steps would have reported its turns too, so it had none.
         return turns.length > 0 || row.value?.steps ? turns : undefined;
       }
