@@ -44,6 +44,11 @@ export interface TestSandbox extends Sandbox {
   verify(options: VerifyOptions): Promise<AssertionHandle & Verification>;
 }
 
+function unlessMissing(error: unknown): undefined {
+  if (error instanceof UserError && error.code === "no-file") return undefined;
+  throw error;
+}
+
 /** What `t.sandbox.file(path)` gives. */
 export class SandboxFile {
   readonly #sandbox: Sandbox;
@@ -58,10 +63,12 @@ export class SandboxFile {
 
   /** @internal Undefined when there is no such file. */
   read(): Promise<string | undefined> {
-    return this.#sandbox.readFile(this.path).catch((error) => {
-      if (error instanceof UserError && error.code === "no-file") return undefined;
-      throw error;
-    });
+    return this.#sandbox.readFile(this.path).catch(unlessMissing);
+  }
+
+  /** @internal Undefined when there is no such file. */
+  bytes(): Promise<Uint8Array | undefined> {
+    return this.#sandbox.downloadFile(this.path).catch(unlessMissing);
   }
 
   /** @internal Inside another value, it would be graded as its path. */
@@ -91,7 +98,7 @@ export interface AttemptSandbox {
   readonly forHooks: Sandbox;
   readonly forAgent: Sandbox;
   /** Wraps the agent's work. When `send` settles, the turn is complete in `attempt.turnRecords`. */
-  duringSend(work: () => Promise<void>, send?: Send): Promise<void>;
+  duringSend(work: () => Promise<void>, send: Send): Promise<void>;
   /** In place of the agent's work: changes the workspace as the recorded send at `place` did. */
   replaySend(place: number): Promise<void>;
   /** Never rejects. */

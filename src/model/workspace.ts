@@ -8,6 +8,8 @@ const bytes = { text: z.string().optional(), dataBase64: z.string().optional() }
 export const TurnChanges = z.object({
   /** The send's place among the attempt's sends. */
   turn: z.number(),
+  /** Present on the files that a Harbor task gave its separate verifier after that send. It names what was asked for. */
+  handover: z.string().optional(),
   /** A path with no `type` was deleted. A link's bytes are its target. */
   files: z.array(
     z.object({

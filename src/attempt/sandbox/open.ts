@@ -52,7 +52,7 @@ export async function open(attempt: Attempt, assertions: Assertions, makeFile: M
       forTest: sandbox,
       forHooks: sandbox,
       forAgent: sandbox,
-      duringSend: (work, send = latest()) => activity.during(work, send),
+      duringSend: (work, send) => activity.during(work, send),
       replaySend: (place) => activity.replay(place, latest()),
       close,
     };

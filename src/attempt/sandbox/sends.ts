@@ -8,11 +8,10 @@ import type { Machine } from "../../sandbox/driver.ts";
 import { enterFolder } from "../../sandbox/listing.ts";
 import { expectSuccess, quote, runAsRoot, toRaw } from "../../sandbox/script.ts";
 import { usageOf } from "../../scoring/scope.ts";
-import { unmask } from "../../secrets/mask.ts";
 import { stringify } from "../../text/json.ts";
 import type { Attempt } from "../attempt.ts";
-import { cannotReplay } from "../replay.ts";
 import type { Send } from "../sandbox.ts";
+import { recordedChanges } from "./recorded-changes.ts";
 import { commandOf, isShellCall } from "./shell-calls.ts";
 import { untimed } from "./untimed.ts";
 import { type Activity, sendSignal } from "./user.ts";
@@ -27,8 +26,8 @@ const FRESH_MS = 20;
 export class Sends implements Activity {
   readonly diff: AgentDiff;
   readonly leftovers: LeftoverWatch;
-  /** Off for a task whose tests expect nothing of niceeval's in the workspace. */
-  writesSummary = true;
+  /** Set for a task in another tool's format, whose tests expect no summary and are never given a copy of the workspace. */
+  isForeign = false;
   readonly #attempt: Attempt;
   readonly #machine: Machine;
   /** The sends that are running, by their place among the attempt's. */
@@ -90,15 +89,8 @@ export class Sends implements Activity {
 
   /** In place of a send: makes the changes of the recorded send at `place` again. */
   replay(place: number, send: Send): Promise<void> {
-    const { job } = this.#attempt;
-    const recorded = job.replay?.changes?.findLast(({ turn }) => turn === place);
-    if (!recorded || recorded.incomplete) {
-      const why = recorded?.incomplete ? `, since ${recorded.incomplete}` : "";
-      throw cannotReplay(`what send ${place + 1} did in the sandbox was not stored${why}.`, job);
-    }
-    const changes = unmask(recorded, (name) => {
-      throw cannotReplay(`send ${place + 1} wrote the secret ${name} to a file, and it is not known now.`, job);
-    });
+    if (this.isForeign) return Promise.resolve();
+    const changes = recordedChanges(this.#attempt.job, place);
     return this.during(() => this.#attempt.clock.paused(applyChanges(this.#machine, changes)), send);
   }
 
@@ -113,12 +105,13 @@ export class Sends implements Activity {
     const calls = this.#calls;
     const transitions = await this.#update("agent");
     if (hasWorkspace(this.#machine)) attempt.diff = this.diff.changes();
-    attempt.emit({ type: "changes", changes: storedChanges(this.#machine, turn, transitions) });
+    if (!this.isForeign)
+      attempt.emit({ type: "changes", changes: { turn, ...storedChanges(this.#machine, transitions) } });
     const leftovers = this.leftovers.all();
     if (stringify(leftovers) !== this.#reportedLeftovers) attempt.emit({ type: "leftovers", leftovers } as never);
     this.#reportedLeftovers = stringify(leftovers);
     if (calls === this.#calls) this.#knownUntil = performance.now() + FRESH_MS;
-    this.#summaryDue = this.writesSummary && hasWorkspace(this.#machine);
+    this.#summaryDue = !this.isForeign && hasWorkspace(this.#machine);
   }
 
   watch(call: Promise<unknown>): void {

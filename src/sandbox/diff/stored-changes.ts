@@ -1,36 +1,42 @@
 // A send's changes as they are stored, and how `--replay` makes them again.
 import type { TurnChanges } from "../../model/workspace.ts";
 import type { Machine } from "../driver.ts";
-import { sizeOf } from "../listing.ts";
 import { type Content, rewrite, storedBytes } from "./contents.ts";
 import { CONTENT_LIMIT, hasWorkspace, type Transition } from "./versions.ts";
 
-export function storedChanges(machine: Machine, turn: number, transitions: readonly Transition[]): TurnChanges {
-  const incomplete = whyIncomplete(machine, transitions);
-  if (incomplete) return { turn, files: [], incomplete };
-  const files = transitions.map(({ path, after }) => {
-    const content = after?.content;
-    if (!content) return { path };
-    const { type, mode } = content;
-    return { path, type, mode, ...(type !== "directory" && storedBytes(content.read())) };
-  });
-  return { turn, files };
-}
+type Stored = Pick<TurnChanges, "files" | "incomplete">;
 
-function whyIncomplete(machine: Machine, transitions: readonly Transition[]): string | undefined {
-  if (!hasWorkspace(machine)) return "its sandbox had no workspace";
-  const size = transitions.reduce((sum, { after }) => sum + (after ? sizeOf(after.stamp) : 0), 0);
-  if (size > CONTENT_LIMIT) return "it changed more than 16 MiB of files";
+export function storedChanges(machine: Machine, transitions: readonly Transition[]): Stored {
+  if (!hasWorkspace(machine)) return { files: [], incomplete: "its sandbox had no workspace" };
   const unread = transitions.find(({ after }) => after && !after.content);
-  return unread && `${unread.path} could not be read`;
+  if (unread) return { files: [], incomplete: `${unread.path} is over 16 MiB or could not be read` };
+  return storedFiles(new Map(transitions.map(({ path, after }) => [path, after?.content])));
 }
 
-export function applyChanges(machine: Machine, { files }: TurnChanges): Promise<void> {
-  const write = new Map<string, Content>();
+/** A path with no content was deleted. */
+export function storedFiles(contents: ReadonlyMap<string, Content | undefined>): Stored {
+  const files: Stored["files"] = [];
+  let room = CONTENT_LIMIT;
+  for (const [path, content] of contents) {
+    const bytes = content?.type === "directory" ? undefined : content?.read();
+    room -= bytes?.length ?? 0;
+    if (room < 0) return { files: [], incomplete: "its files come to more than 16 MiB" };
+    files.push({ path, type: content?.type, mode: content?.mode, ...(bytes && storedBytes(bytes)) });
+  }
+  return { files };
+}
+
+export function contentsIn({ files }: Stored): Map<string, Content> {
+  const contents = new Map<string, Content>();
   for (const { path, type, mode = 0o644, text, dataBase64 = "" } of files) {
     const read = (): Buffer => (text === undefined ? Buffer.from(dataBase64, "base64") : Buffer.from(text));
-    if (type) write.set(path, { type, mode, read });
+    if (type) contents.set(path, { type, mode, read });
   }
+  return contents;
+}
+
+export function applyChanges(machine: Machine, changes: Stored): Promise<void> {
   // A folder is listed only where there was none, so nothing that should stay is inside what is removed.
-  return rewrite(machine, machine.workdir, { remove: files.map(({ path }) => path), write });
+  const remove = changes.files.map(({ path }) => path);
+  return rewrite(machine, machine.workdir, { remove, write: contentsIn(changes) });
 }
