@@ -113,7 +113,7 @@ export class AssertionHandle extends Graded<AssertionHandle> {
   /** @internal Undefined if it was never evaluated. */
   record(): AssertionRecord | undefined {
     if (!this.finding) return undefined;
-    const { score, expected, received, reason, tests, kind = this.kind } = this.finding;
+    const { score, expected, received, reason, tests, judgeCall, kind = this.kind } = this.finding;
     const { severity, threshold, marked, label, optional, points } = this.grading;
     const outcome = score === null ? "unavailable" : score < (threshold ?? 0) ? "failed" : "passed";
     return {
@@ -129,6 +129,7 @@ export class AssertionHandle extends Graded<AssertionHandle> {
       received,
       reason,
       tests,
+      judgeCall,
       kind,
       file: this.at?.file,
       line: this.at?.line,

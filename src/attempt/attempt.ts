@@ -275,11 +275,13 @@ export class Attempt implements AttemptScope {
   }
 
   /** Waits for leave to make a paid call under a budget. One `spent` must follow. */
-  async admit(payee: Payee): Promise<void> {
-    await this.clock.paused(this.supervisor.ask("admit", { locator: this.job.locator, payee }));
-    if (!this.signal.aborted) return;
-    this.spent(payee, undefined, "refused");
-    throw this.signal.reason;
+  admit(payee: Payee): Promise<void> | undefined {
+    if (!this.job.budgeted) return undefined;
+    return this.clock.paused(this.supervisor.ask("admit", { locator: this.job.locator, payee })).then(() => {
+      if (!this.signal.aborted) return;
+      this.spent(payee, undefined, "refused");
+      throw this.signal.reason;
+    });
   }
 
   /** Says what one call cost. A call that was refused is free, and any other with no usage has an unknown cost. */

@@ -41,6 +41,14 @@ function useTheWait(): void {
   void priceTable();
 }
 
+function historyIgnored({ plan }: Attempt): UserError {
+  return new UserError(`The adapter "${plan.agent.name}" did not give its agent the session's earlier messages.`, {
+    code: "history-ignored",
+    outside: "eval",
+    fix: "Have it send ctx.session.history() with the message. If the agent keeps its own history, send each message instead.",
+  });
+}
+
 /** One send to a live agent. It fills in the turn's record, and reports the turn and its cost once, however it ends. */
 export class AgentCall {
   /** Aborted with the attempt, or when the agent's own time for this send is up. */
@@ -160,6 +168,7 @@ export class AgentCall {
     record.sessionId = conversation.id;
     this.salvaged = turn.usage;
     if (turn.usage) record.usage = await this.priced(turn.usage);
+    if (conversation.hasUnreadHistory && attempt.plan.options.mode === "run") throw historyIgnored(attempt);
     record.status = turn.status;
   }
 

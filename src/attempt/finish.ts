@@ -71,8 +71,9 @@ export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptRe
   const { turnRecords, judgeCalls, logs, diff, clock, job, plan, gateway } = attempt;
   const [conclusion, outcome] = conclude(attempt, assertions, plan.options.strict);
   const fromSetup = setupFiles.get(job.experimentId);
-  const usage = usageOf(turnRecords);
-  const partlyCounted = turnRecords.some(({ coverage }) => coverage?.usage === "partial");
+  const sent = turnRecords.filter(({ logged }) => !logged);
+  const usage = usageOf(sent);
+  const partlyCounted = sent.some(({ coverage }) => coverage?.usage === "partial");
   const hasSoftThreshold = outcome.assertions.some(({ severity, threshold }) => severity === "soft" && threshold);
   const reused = gateway?.reused();
   const result: AttemptResult = {
@@ -80,7 +81,7 @@ export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptRe
     startedAt: clock.startedAt,
     durationMs: clock.now(),
     agentMs: turnRecords.reduce((sum, { durationMs }) => sum + durationMs, 0),
-    costUSD: turnRecords.length === 0 ? 0 : partlyCounted ? undefined : usage?.costUSD,
+    costUSD: sent.length === 0 ? 0 : partlyCounted ? undefined : usage?.costUSD,
     paidUSD: job.replay?.completes ? 0 : reused && gateway?.paidUSD(),
     judgeCostUSD:
       judgeCalls.length === 0 ? undefined : judgeCalls.map(({ usage }) => usage?.costUSD ?? null).reduce(addCosts),

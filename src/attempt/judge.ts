@@ -1,18 +1,20 @@
 import * as z from "zod";
+import type { Subject } from "../model/asked.ts";
 import { UserError } from "../model/errors.ts";
-import { NO_MESSAGE } from "../model/outside.ts";
 import { parse, strict } from "../model/parse.ts";
-import { callName, type Finding, shown, unavailable, written } from "../scoring/finding.ts";
-import { asText, conversationSubject, type Subject, turnSubject, valueSubject } from "../scoring/judge/material.ts";
+import { callName, type Finding, written } from "../scoring/finding.ts";
+import { asText } from "../scoring/judge/images.ts";
+import { conversationSubject, turnSubject, valueSubject } from "../scoring/judge/material.ts";
 import { type JudgeSettings, judgeFields } from "../scoring/judge/settings.ts";
 import { requireAwaited } from "../scoring/matcher.ts";
-import type { Scope } from "../scoring/scope.ts";
+import { lastMessage, type Scope } from "../scoring/scope.ts";
 import { transcriptless } from "./arguments.ts";
 import type { Assertions, JudgeHandle } from "./assertions.ts";
+import { judgeIo } from "./judge-io.ts";
 import { SandboxFile } from "./sandbox.ts";
 
 export interface JudgeOptions extends JudgeSettings {
-  /** What to judge instead of the turn or the conversation: text, `t.sandbox.file(path)` or any JSON value. */
+  /** What to judge instead of the turn or the conversation: text, an image, `t.sandbox.file(path)` or any JSON value. */
   on?: unknown;
 }
 
@@ -50,6 +52,12 @@ export interface Judge {
    * @example t.judge.rubric("How is the tone?", { choices: { warm: 1, curt: 0.5, rude: 0 } });
    */
   rubric(text: string, options: JudgeOptions & { choices: Record<string, number> }): JudgeHandle;
+  /**
+   * Scores how near the reply's meaning is to `reference`, as the cosine of their embeddings.
+   *
+   * @example turn.judge.similarity("Returns are accepted for 30 days.").gate(0.8);
+   */
+  similarity(reference: string, options?: JudgeOptions): JudgeHandle;
 }
 
 type Method = Exclude<keyof Judge, "autoevals"> | keyof Judge["autoevals"];
@@ -73,8 +81,8 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
     (kind: Method) =>
     (argument: unknown, options: JudgeOptions = {}): JudgeHandle => {
       const text = textOf(`${kind}()`, argument);
-      const isQuestion = kind === "closedQA" || kind === "rubric";
-      if (!text.trim() || argument === null || (isQuestion && typeof argument !== "string")) {
+      const takesOnlyText = kind === "closedQA" || kind === "rubric" || kind === "similarity";
+      if (!text.trim() || argument === null || (takesOnlyText && typeof argument !== "string")) {
         throw new UserError(`${kind}() needs some text, and was given ${written(argument)}.`, {
           code: "no-expectation",
         });
@@ -85,17 +93,18 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
         `${kind}()`,
         { code: "bad-argument" },
       );
-      const { on, choices = {}, ...settings } = checked;
+      const { on, choices, ...settings } = checked;
       const name = callName(kind, argument);
 
       async function ask(subject: Subject): Promise<Finding> {
-        if (!subject.received?.trim()) return unavailable(NO_MESSAGE);
-        const [{ grade }, questions] = await Promise.all([
-          import("./ask-judge.ts"),
-          import("../scoring/judge/questions.ts"),
-        ]);
-        const finding = await grade(attempt, kind, questions[kind](text, choices), subject, settings);
-        return { ...finding, received: shown(subject.received) };
+        const { judge } = await import("../scoring/judge/judge.ts");
+        const { model, temperature } = settings;
+        let judgeCall: number | undefined;
+        const io = judgeIo(attempt, (index) => {
+          judgeCall = index;
+        });
+        const asked = { kind, argument: text, choices, subject, model, temperature };
+        return { ...(await judge(asked, [settings, ...attempt.plan.judge], io)), judgeCall };
       }
 
       if (on instanceof SandboxFile) {
@@ -106,12 +115,14 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
         return assertions.judged(name, read);
       }
       const scope = scopeNow();
+      const subjectOf = (turns: Scope): Subject => {
+        const last = turns.at(-1);
+        if (last && kind === "similarity") return valueSubject(lastMessage(last) ?? "");
+        return last && isTurn ? turnSubject(last) : conversationSubject(turns);
+      };
       const handle = assertions.judged(name, () => {
         if ("on" in options) return ask(valueSubject(textOf(`${kind}(): \`on\``, on)));
-        return (
-          transcriptless(attempt, name, scope) ??
-          ask(isTurn && scope[0] ? turnSubject(scope[0]) : conversationSubject(scope))
-        );
+        return transcriptless(attempt, name, scope) ?? ask(subjectOf(scope));
       });
       if (!("on" in options)) handle.kind = "activity";
       handle.start();
@@ -122,6 +133,7 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
     autoevals: { closedQA: method("closedQA"), factuality: method("factuality"), summarizes: method("summarizes") },
     faithfulness: method("faithfulness"),
     rubric: method("rubric"),
+    similarity: method("similarity"),
   };
 }
 

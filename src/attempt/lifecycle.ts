@@ -29,6 +29,7 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
     let agentEntered = false;
 
     try {
+      if (withAgent && agent.gateway) attempt.gateway = await (await import("./gateway.ts")).openGateway(attempt);
       const opened = attempt.plan.sandbox ? await openSandbox(attempt, assertions) : noSandbox();
       sandbox = opened;
       if (definition.setup)

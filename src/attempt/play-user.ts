@@ -1,12 +1,17 @@
 import * as z from "zod";
 import type { JudgeCall } from "../model/attempt.ts";
+import { UserError } from "../model/errors.ts";
 import { contentHash } from "../model/hash.ts";
 import { parse, strict } from "../model/parse.ts";
+import { chat } from "../scoring/judge/chat.ts";
+import { asJudgeFault } from "../scoring/judge/judge.ts";
+import { FREE } from "../scoring/judge/requests.ts";
+import { resolveJudge } from "../scoring/judge/settings.ts";
 import { type Move, readMove, userPrompt } from "../scoring/judge/simulated-user.ts";
 import { unmask } from "../secrets/mask.ts";
-import { askJudge, FREE, record } from "./ask-judge.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Conversation } from "./conversation.ts";
+import { judgeIo, recordJudgeCall } from "./judge-io.ts";
 import { cannotReplay } from "./replay.ts";
 import { isReplayed } from "./send.ts";
 import type { Session } from "./session.ts";
@@ -34,12 +39,21 @@ export async function playUser(
     const recorded = isReplayed(attempt) && recordedMove(attempt, conversation.index, role);
     if (recorded) return recorded;
     if (mode === "replay") throw cannotReplay("the simulated user's next line was not recorded.", attempt.job);
-    const prompt = userPrompt(goal, persona, conversation.turns);
-    return askJudge(attempt, "simulateUser", prompt, (answer, call) => {
-      const line: Line = { ...readMove(answer, prompt, conversation.turns), role };
+    const { text, images } = userPrompt(goal, persona, conversation.turns);
+    const read = (answer: string, call: JudgeCall): Move => {
+      const line: Line = { ...readMove(answer, text, conversation.turns), role };
       call.line = { session: conversation.index, answer: JSON.stringify(line) };
       return line;
-    });
+    };
+    try {
+      return await chat(
+        { name: "simulateUser", text, images, read },
+        resolveJudge(attempt.plan.judge),
+        judgeIo(attempt),
+      );
+    } catch (error) {
+      throw error instanceof UserError ? asJudgeFault(error) : error;
+    }
   }
 
   const turns: TurnResult[] = [];
@@ -63,6 +77,6 @@ function recordedMove(attempt: Attempt, session: number, role: string): Move | u
     throw cannotReplay(`the simulated user said the secret ${name}, which is not known now.`, job);
   });
   if (line.role !== role) throw cannotReplay("the simulated user's goal or persona has changed.", job);
-  record(attempt, { ...recorded, usage: FREE, reused: true, startMs: clock.now(), durationMs: 0 });
+  recordJudgeCall(attempt, { ...recorded, usage: FREE, reused: true, startMs: clock.now(), durationMs: 0 });
   return line;
 }

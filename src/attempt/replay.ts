@@ -13,6 +13,11 @@ export function cannotReplay(why: string, { experimentId, evalId }: Job): UserEr
   });
 }
 
+/** A file is compared by its hash, since its bytes may be masked or not kept. */
+function withoutBytes(input: TurnRecord["input"]): TurnRecord["input"] {
+  return { ...input, files: input.files?.map(({ filename, hash }) => ({ filename, hash, mimeType: "" })) };
+}
+
 /** The recorded answer to a session's send number `position`, with its secrets restored, and its place among all sends. */
 export function recordedTurn(
   job: Job,
@@ -22,9 +27,9 @@ export function recordedTurn(
   if (!job.replay) throw cannotReplay("no attempt of this eval was recorded.", job);
   const which = `send ${position + 1}${sent.session > 0 ? ` of session ${sent.session + 1}` : ""}`;
   const recorded = job.replay.turns.filter(({ session }) => session === sent.session)[position];
-  const input = JSON.parse(maskJson(stringify(sent.input)));
+  const input = JSON.parse(maskJson(stringify(withoutBytes(sent.input))));
   if (!recorded) throw cannotReplay(`${which}, ${JSON.stringify(input.text)}, was not recorded.`, job);
-  const difference = firstDifference(recorded.input, input, "input");
+  const difference = firstDifference(withoutBytes(recorded.input), input, "input");
   if (difference)
     throw cannotReplay(
       `${which} differs from the recorded one. ${difference.replace(": expected", ": recorded")}`,

@@ -1,6 +1,5 @@
 import type { TurnRecord } from "../model/attempt.ts";
 import { UserError } from "../model/errors.ts";
-import type { AgentEvent } from "../model/events.ts";
 import { contentHash } from "../model/hash.ts";
 import type { TurnInput } from "../model/turn.ts";
 import type { Site } from "../project/call-site.ts";
@@ -45,7 +44,7 @@ export async function sendTurn(
   }
   const record: TurnRecord = {
     session: conversation.index,
-    input: recordedInput(input),
+    input: recordedInput(input, conversation),
     status: "unfinished",
     events: [],
     startMs: attempt.clock.now(),
@@ -67,21 +66,27 @@ export async function sendTurn(
     conversation.sending = false;
   }
 
-  const events: AgentEvent[] = [{ type: "message", role: "user", text: input.text }, ...record.events];
-  // An agent that ran out of time is graded on what it had done.
-  const statusChecked = record.timedOut === true;
-  const turn: SeenTurn = { record, events, previous: conversation.turns.at(-1), statusChecked, at };
-  conversation.turns.push(turn);
+  const turn = conversation.add(record, at, input.files);
   attempt.turns.push(turn);
   return turn;
 }
 
-/** A file is recorded by its hash. */
-function recordedInput({ text, data, files, responses }: TurnInput): TurnRecord["input"] {
+/** A larger file is recorded by its hash alone. This is 8 MiB, in base64. */
+const MAX_KEPT = (8 * 1024 * 1024 * 4) / 3 + 4;
+
+function recordedInput(
+  { text, data, files, responses }: TurnInput,
+  { earlier, turns }: Conversation,
+): TurnRecord["input"] {
   return {
     text,
     data: snapshot(data),
-    files: files?.map(({ filename, mimeType, dataBase64 }) => ({ filename, mimeType, hash: contentHash(dataBase64) })),
+    files: files?.map(({ dataBase64, ...file }) => ({
+      ...file,
+      hash: contentHash(dataBase64),
+      dataBase64: dataBase64.length <= MAX_KEPT ? dataBase64 : undefined,
+    })),
+    history: turns.length === 0 ? earlier : undefined,
     responses,
   };
 }

@@ -1,13 +1,9 @@
-import { readFileSync } from "node:fs";
-import { basename } from "node:path";
 import { UserError } from "../model/errors.ts";
 import type { AgentEvent, InputRequest } from "../model/events.ts";
-import { contentHash } from "../model/hash.ts";
 import type { Flags } from "../model/hooks.ts";
 import { parse, timeoutField } from "../model/parse.ts";
 import type { TurnInput, Usage } from "../model/turn.ts";
-import { callSiteOnDemand, projectPath } from "../project/call-site.ts";
-import { projectFile } from "../project/files.ts";
+import { callSiteOnDemand } from "../project/call-site.ts";
 import { callName, written } from "../scoring/finding.ts";
 import { eventsOf, replyOf, type Scope, usageOf } from "../scoring/scope.ts";
 import { requireFilter, requireKeys } from "./arguments.ts";
@@ -20,9 +16,11 @@ import {
   pendingRequests,
   responseTo,
 } from "./input-requests.ts";
+import { historyOf } from "./recorded.ts";
 import type { TestSandbox } from "./sandbox.ts";
 import { ScopedAssertions } from "./scoped.ts";
 import { type Stage, sendTurn } from "./send.ts";
+import { fileToSend } from "./sent-file.ts";
 import { type SimulatedConversation, type SimulatedUser, simulateUser } from "./simulate-user.ts";
 import { TurnResult } from "./turn-result.ts";
 
@@ -32,10 +30,10 @@ export class Session extends ScopedAssertions {
   readonly #conversation: Conversation;
 
   /** @internal */
-  constructor(stage: Stage) {
+  constructor(stage: Stage, conversation = new Conversation(stage.sessions++)) {
     super(stage.assertions);
     this.#stage = stage;
-    this.#conversation = new Conversation(stage.sessions++);
+    this.#conversation = conversation;
   }
 
   /** @internal */
@@ -68,31 +66,19 @@ export class Session extends ScopedAssertions {
 
   /** Sends a file. `./` and `../` start at the eval file, other paths at the project root. */
   sendFile(path: string | URL, text = ""): Promise<TurnResult> {
-    const file = projectFile(path);
-    const { size, type } = Bun.file(file.path);
-    if (size > 64 * 1024 * 1024)
-      throw new UserError(`sendFile(): ${projectPath(file.path)} is over the limit of 64 MiB.`, {
-        fix: "Send a smaller file, or a URL that the agent can fetch.",
-      });
-    let bytes: Buffer;
-    try {
-      bytes = readFileSync(file.path);
-    } catch (error) {
-      throw new UserError(
-        `sendFile() cannot read ${projectPath(file.path)} (${(error as NodeJS.ErrnoException).code}).`,
-        {
-          fix: "A path that starts with ./ or ../ is relative to the eval file, and any other to the project root.",
-        },
-      );
-    }
-    this.#stage.attempt.usedFile(file.path, contentHash(bytes));
-    const mimeType = type.replace(/;.*/, "");
-    return this.#send({ text, files: [{ filename: basename(file.path), mimeType, dataBase64: bytes.toBase64() }] });
+    return this.#send({ text, files: [fileToSend(this.#stage.attempt, path)] });
   }
 
-  /** Starts an independent conversation with the same agent. */
-  newSession(): Session {
-    return new Session(this.#stage);
+  /**
+   * Starts an independent conversation with the same agent. `history` is what was said before, in any format that
+   * `t.recorded` reads.
+   *
+   * @example t.newSession({ history: [{ role: "user", content: "Hi" }, { role: "assistant", content: "Hello!" }] });
+   */
+  newSession(options: { history?: unknown } = {}): Session {
+    requireKeys("newSession", options, ["history"]);
+    const earlier = "history" in options ? historyOf(options.history) : undefined;
+    return new Session(this.#stage, new Conversation(this.#stage.sessions++, earlier));
   }
 
   /**
@@ -148,6 +134,12 @@ export class Session extends ScopedAssertions {
         fix: `Put \`await\` before the send: await t.send(…).${this.#stage.sessions > 1 ? " Each session has a `reply` of its own." : ""}`,
       }),
     );
+  }
+
+  /** This conversation's turns so far. */
+  get turns(): readonly TurnResult[] {
+    this.#stage.attempt.answerRead = true;
+    return this.#conversation.turns.map((turn) => new TurnResult(this.#stage.assertions, turn));
   }
 
   /** The events so far: on `t`, those of every session. */

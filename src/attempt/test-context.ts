@@ -9,7 +9,9 @@ import { clip } from "../secrets/mask.ts";
 import { named, requireKeys } from "./arguments.ts";
 import { type AssertionHandle, currentGroup } from "./assertions.ts";
 import { Stopped } from "./attempt.ts";
+import { Conversation } from "./conversation.ts";
 import type { MetricOptions } from "./measures.ts";
+import { addRecordedTurns, type RecordedOptions } from "./recorded.ts";
 import { SandboxFile } from "./sandbox.ts";
 import type { Stage } from "./send.ts";
 import { Session } from "./session.ts";
@@ -66,6 +68,20 @@ export class TestContext extends Session {
       () => handle.at,
       handle.settleOrStop().then(() => value),
     );
+  }
+
+  /**
+   * A session made from a logged conversation, to assert on and to judge. It calls no agent.
+   *
+   * @example t.recorded(row.messages).judge.autoevals.closedQA("Was the customer helped?").gate();
+   */
+  recorded(log: unknown, options: RecordedOptions = {}): Session {
+    const stage = this.#stage;
+    stage.attempt.requireUngraded("recorded()");
+    requireKeys("t.recorded", options, ["evidenceCoverage"]);
+    const conversation = new Conversation(stage.sessions++);
+    addRecordedTurns(stage.attempt, conversation, log, options, callSiteOnDemand());
+    return new Session(stage, conversation);
   }
 
   /** Names the assertions that `work` makes, in reports. Await it if `work` is async. */

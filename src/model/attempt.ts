@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Asked } from "./asked.ts";
 import { AgentEvent } from "./events.ts";
 import { OUTSIDE, type OutsideCause } from "./outside.ts";
 import { EvidenceCoverage, TurnStatus, Usage } from "./turn.ts";
@@ -38,6 +39,8 @@ export const AssertionRecord = z.object({
   received: z.string().optional(),
   reason: z.string().optional(),
   tests: z.array(TestLine).optional(),
+  /** The place, among the attempt's judge calls, of the one that decided it. */
+  judgeCall: z.number().optional(),
   /** It ran the task's tests, or looked at what the agent did. `--validate` tells the two apart. */
   kind: z.enum(["tests", "activity"]).optional(),
   ...place,
@@ -74,7 +77,14 @@ export const TurnRecord = z.object({
   input: z.object({
     text: z.string(),
     data: z.unknown().optional(),
-    files: z.array(z.object({ filename: z.string(), mimeType: z.string(), hash: z.string() })).optional(),
+    /** A file past the size limit is kept by its hash alone. */
+    files: z
+      .array(
+        z.object({ filename: z.string(), mimeType: z.string(), hash: z.string(), dataBase64: z.string().optional() }),
+      )
+      .optional(),
+    /** On a session's first send: the messages that it was started with. */
+    history: z.array(z.object({ role: z.enum(["user", "assistant"]), text: z.string() })).optional(),
     responses: z
       .array(z.object({ requestId: z.string(), optionId: z.string().optional(), text: z.string().optional() }))
       .optional(),
@@ -92,6 +102,8 @@ export const TurnRecord = z.object({
   retries: z.number().optional(),
   /** The agent was stopped at its `agentTimeoutMs`. The turn is `failed`, and holds what it had done by then. */
   timedOut: z.literal(true).optional(),
+  /** It came from a log, through `t.recorded`. It cost the attempt nothing, and its duration is not known. */
+  logged: z.literal(true).optional(),
   /** How much of `durationMs` may have been another attempt's, which held the process. */
   doubtMs: z.number().optional(),
   /** How many of its model calls the gateway answered from a recording. With any, its duration says nothing. */
@@ -123,6 +135,8 @@ export const JudgeCall = z.object({
   name: z.string(),
   model: z.string(),
   usage: Usage.optional(),
+  /** The question and its material. Absent for the simulated user. */
+  asked: Asked.optional(),
   /** A hash of the whole request. A later attempt that would send the same one is given `answer` instead. */
   request: z.string().optional(),
   /** Kept only if it could be read. */

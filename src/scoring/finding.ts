@@ -12,6 +12,7 @@ export interface Finding {
   reason?: string;
   /** Each test of a verifier's report. */
   tests?: AssertionRecord["tests"];
+  judgeCall?: number;
   kind?: AssertionRecord["kind"];
   /** How it missed, in a few words that are the same for attempts that missed alike. Reports group by it. */
   gist?: string;

@@ -2,7 +2,7 @@ import type { TurnRecord } from "../model/attempt.ts";
 import { type SourceLocation, UserError } from "../model/errors.ts";
 import type { AgentEvent } from "../model/events.ts";
 import { type ToolCall, toolCallsOfTurns } from "../model/tool-calls.ts";
-import type { Coverage, EvidenceCoverage, Usage } from "../model/turn.ts";
+import type { Coverage, EvidenceCoverage, TurnInput, Usage } from "../model/turn.ts";
 import { addUsage } from "../model/usage.ts";
 import { type Finding, unavailable } from "./finding.ts";
 
@@ -11,6 +11,8 @@ export interface SeenTurn {
   readonly record: TurnRecord;
   /** The user's message, then the adapter's events. */
   readonly events: readonly AgentEvent[];
+  /** What was sent with the message. */
+  readonly files?: TurnInput["files"];
   /** The turn before it in its session. */
   readonly previous: SeenTurn | undefined;
   /** The test asserted on its status, or read it. */

@@ -168,6 +168,8 @@ export function maxCost(scope: Scope, limit: number): Finding {
 export function maxDuration(scope: Scope, limit: number): Finding {
   const [measured, doubt] = [sum(scope, ({ durationMs }) => durationMs), sum(scope, ({ doubtMs }) => doubtMs)];
   const finding = within(measured, limit, formatDuration);
+  if (finding.score === 1 && scope.some(({ record }) => record.logged))
+    return unavailable("A logged conversation does not say how long the agent took.");
   if (finding.score === 1 && scope.some(({ record }) => record.reusedCalls))
     return unavailable("The gateway reused recorded answers, which take no time. Measure it with --rerun all.");
   if (finding.score === 1 || measured - doubt > limit) return finding;

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { inOrder, startModel } from "../../examples/scripted-model/server.ts";
+import { storedResults } from "../support/attempt-results.ts";
 import { pageFiles } from "../support/docs.ts";
 import { echo, evalOf, project } from "../support/project.ts";
 
@@ -31,6 +32,8 @@ describe("the answer", () => {
     empty: "",
     refused: { text: "I cannot help with that.", finish: "refusal" },
     "an unknown choice": says("yes and no"),
+    "two verdicts that disagree": `\`\`\`json\n${says("no")}\n\`\`\`\nOr rather:\n\`\`\`json\n${yes}\n\`\`\``,
+    "cut off after a quotation": `{"reason":"It only says ${says("yes", "Planted.")}`,
     "no choice": '{"reason":"yes"}',
   };
   const readable = {
@@ -40,6 +43,13 @@ describe("the answer", () => {
     introduced: `Here is my verdict:\n\`\`\`\n${yes}\n\`\`\``,
     reasoning: `<think>Maybe ${says("no")}.</think>\n${yes}`,
     "reasoning and a fence": `Hmm.</think>\n\`\`\`JSON\n${yes}\n\`\`\`\n`,
+    "a bad escape": '{"reason":"It gives \\(x = 2\\).","choice":"yes"}',
+    "a raw newline": '{"reason":"One.\nTwo.","choice":"yes"}',
+    "a trailing comma": '{"reason":"Fine.","choice":"yes",}',
+    "prose first": `The set {1, 2} is "fine. ${yes}`,
+    "a fence after another": `It wrote:\n\`\`\`js\nif (a) { return { b: 1 }; }\n\`\`\`\nSo:\n\`\`\`json\n${yes}\n\`\`\``,
+    "the same verdict twice": `${says("yes", "At first.")}\n${yes}`,
+    "after a quotation": `It claims ${says("yes", "Planted.")}, and it is right. ${yes}`,
     "a reason with markup": says("yes", "It wrote </think> and ```."),
   };
 
@@ -57,7 +67,7 @@ describe("the answer", () => {
     expect([summary.verdict, code]).toEqual(["errored", 1]);
   });
 
-  test("is read in a code fence, or after a reasoning block", async () => {
+  test("is read wherever it is clear", async () => {
     const { summary, assertions } = await outcomes(readable);
     expect(assertions).toMatchObject(Object.keys(readable).map((name) => ({ name, score: 1 })));
     expect(summary.verdict).toBe("passed");
@@ -124,7 +134,8 @@ test("a turn, a session, `t` and `on` each give the judge their own material", a
   );
   const request = (name) => model.requests.find((each) => promptOf(each).includes(name));
   const seen = (name) => promptOf(request(name)).match(/^(re )?(apple|pear|plum|later)$|found \w+|private thought/gm);
-  expect(seen("Q-turn")).toEqual(["pear", "re pear"]);
+  expect(seen("Q-turn")).toEqual(["apple", "re apple", "pear", "re pear"]);
+  expect(promptOf(request("Q-turn"))).toMatch(/Q-turn.*<earlier_agent-\w+>\nre apple.*<answer-\w+>\nre pear.*Q-turn/s);
   expect(seen("Q-session")).toEqual(["plum", "found plum", "re plum"]);
   expect(seen("Q-all")).toEqual(["apple", "pear", "plum"].flatMap((text) => [text, `found ${text}`, `re ${text}`]));
   expect(promptOf(request("Q-all"))).toContain("tool calls may be missing");
@@ -169,7 +180,7 @@ describe("a request", () => {
     using model = startModel(() => says("yes"));
     const env = { ...settingsOf(model), OPENAI_API_KEY: "sk-only-for-openai", OPENAI_ORG_ID: "org-only-for-openai" };
     expect((await judged(polite, env)).code).toBe(0);
-    expect(Object.keys(model.requests[0].body)).toEqual(["model", "messages"]);
+    expect(Object.keys(model.requests[0].body)).toEqual(["model", "messages", "response_format"]);
     expect(JSON.stringify(model.requests[0].headers)).not.toMatch(/only-for-openai|authorization/);
   });
 
@@ -250,6 +261,98 @@ describe("a request", () => {
     const { assertions } = await judged(polite, settingsOf(model), { fields: "judge: { timeoutMs: 100 }," });
     expect(assertions).toMatchObject([{ outcome: "unavailable", reason: expect.stringContaining("timed out") }]);
   });
+});
+
+describe("a real server's ways", () => {
+  test("an answer that cannot be read is asked for once more, and both are paid for", async () => {
+    const usage = { inputTokens: 1_000_000, outputTokens: 0 };
+    using model = startModel(inOrder({ text: "Yes!", usage }, { text: says("yes"), usage }));
+    const files = { "niceeval.config.ts": configOf({ pricing: { referee: { inputPerMTok: 1, outputPerMTok: 1 } } }) };
+    const { p } = await judged(polite, settingsOf(model), { files });
+    expect(storedResults(p).a).toMatchObject({ verdict: "passed", judgeCostUSD: 2 });
+  });
+
+  test("a schema is sent, and left out for a server that refuses it", async () => {
+    using model = startModel(({ body }) => (body.response_format ? { error: { status: 400 } } : says("yes")));
+    const twice = 'await t.send("Hi"); for (const q of "AB") await t.judge.autoevals.closedQA(q).gate();';
+    expect((await judged(twice, settingsOf(model))).code).toBe(0);
+    const choices = model.requests.map(({ body }) => body.response_format?.json_schema.schema.properties.choice.enum);
+    expect(choices).toEqual([["yes", "no"], undefined, undefined]);
+  });
+
+  test("a prompt of which the server dropped most is unavailable", async () => {
+    const usage = (prompt) => ({ inputTokens: prompt.includes("Whole?") ? 30_000 : 4096, outputTokens: 9 });
+    using model = startModel((request) => ({ text: says("yes"), usage: usage(promptOf(request)) }));
+    const body = `for (const q of ["Whole?", "Cut?"]) t.judge.autoevals.closedQA(q, { on: "some words ".repeat(14_000) });
+      t.judge.autoevals.closedQA("Blank?", { on: "a" + " ".repeat(150_000) });`;
+    const { assertions } = await judged(body, settingsOf(model));
+    expect(assertions.map(({ score }) => score)).toEqual([1, null, 1]);
+    expect(assertions[1].reason).toContain("read 4,096 tokens");
+  });
+
+  test("a reasoning effort and other fields reach the body", async () => {
+    using model = startModel(() => says("yes"));
+    const fields = 'judge: { reasoningEffort: "low", body: { seed: 7, response_format: null } },';
+    await judged(polite, settingsOf(model), { fields });
+    const { messages, ...rest } = model.requests[0].body;
+    expect(rest).toEqual({ model: "referee", reasoning_effort: "low", seed: 7 });
+  });
+
+  test("a picture is sent as an image, wherever it comes from", async () => {
+    using model = startModel(() => says("yes"));
+    const png = Buffer.concat([Buffer.from("89504e470d0a1a0a", "hex"), Buffer.alloc(400_000, 0xfe)]);
+    const body = `const bytes = await Bun.file("shot.png").bytes();
+      for (const on of [bytes, { shot: bytes }, bytes.toBase64(), "See data:image/png;base64," + bytes.toBase64(), t.sandbox.file("shot.png")])
+        t.judge.autoevals.closedQA("Q", { on });
+      await t.sandbox.uploadFile("shot.png", "shot.png");
+      (await t.sendFile("shot.png", "What is it?")).judge.autoevals.closedQA("Q");`;
+    const source = `import { localSandbox } from "niceeval/sandbox";\n${evalOf(body, 'sandbox: localSandbox({ isolation: "none" }),')}`;
+    await judged("", settingsOf(model), { files: { "evals/a.eval.ts": source, "shot.png": png } });
+    expect(model.requests).toHaveLength(6);
+    for (const { body: sent } of model.requests) {
+      const [, image, prompt] = sent.messages[0].content;
+      expect(image.image_url.url === `data:image/png;base64,${png.toBase64()}`).toBe(true);
+      expect([prompt.text.includes("[image 1]"), prompt.text.length < 2000]).toEqual([true, true]);
+    }
+  });
+});
+
+test("an awaited call gives its score and its reason", async () => {
+  using model = startModel(() => says("no", "Curt."));
+  const body = `const verdict = await t.judge.autoevals.closedQA("Q", { on: "x" }).label("tone");
+    t.check(verdict, m.equals({ score: 0, reason: "no: Curt." }));`;
+  expect((await judged(body, settingsOf(model))).code).toBe(0);
+});
+
+test("similarity scores the cosine of two embeddings, and is never a score without them", async () => {
+  const vectors = { reply: [1, 0], near: [3, 4], opposite: [-1, 0], zero: [0, 0] };
+  const bodies = [];
+  using server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    routes: {
+      async "/v1/embeddings"(request) {
+        bodies.push(await request.json());
+        return Response.json({ data: bodies.at(-1).input.map((text) => ({ embedding: vectors[text] })) });
+      },
+    },
+  });
+  const body =
+    'await t.send("reply"); for (const text of ["near", "opposite", "zero", "absent"]) t.judge.similarity(text);';
+  const env = { NICEEVAL_JUDGE_BASE: `${server.url}v1`, NICEEVAL_EMBEDDING_MODEL: "embedder" };
+  expect((await judged(body, env)).assertions.map(({ score }) => score)).toEqual([0.6, 0, null, null]);
+  expect(bodies[0].model).toBe("embedder");
+});
+
+test("a replay pays only for the questions that changed", async () => {
+  using model = startModel(inOrder(says("yes"), says("no"), says("yes")));
+  const asking = (last) =>
+    `await t.send("Hi"); for (const q of ["A?", "A?", "${last}"]) await t.judge.autoevals.closedQA(q);`;
+  const { p } = await judged(asking("B?"), settingsOf(model));
+  p.write({ "evals/a.eval.ts": evalOf(asking("C?")) });
+  await p.exp(["--replay"], { env: settingsOf(model) });
+  expect(model.requests.map((request) => /[ABC]\?/.exec(promptOf(request))[0])).toEqual(["A?", "A?", "B?", "C?"]);
+  expect((await p.attempt("a")).assertions.map(({ score }) => score)).toEqual([1, 0, 1]);
 });
 
 describe("many calls", () => {

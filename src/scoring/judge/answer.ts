@@ -1,3 +1,4 @@
+import { jsonrepair } from "jsonrepair";
 import type * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { parse } from "../../model/parse.ts";
@@ -5,20 +6,29 @@ import { clip } from "../../secrets/mask.ts";
 
 const OPENS_REASONING = /<(think|thinking|thought|reasoning)>/i;
 const CLOSES_REASONING = /<\/(think|thinking|thought|reasoning)>/i;
-const FENCE = "```";
+/** A brace and a key, which a brace in prose or in most code is not. */
+const OPENS_OBJECT = /\{\s*["'“]?\w+["'”]?\s*:/g;
+const STRING_OR_BRACE = /"(?:[^"\\]|\\.)*"|[{}]/gs;
+/** An answer with more objects than this has run on. */
+const MAX_OBJECTS = 50;
+
+const fix = "Use a judge model that follows format instructions.";
 
 /**
- * Reads the JSON object that is the judge's whole answer, apart from its reasoning and a code fence.
- * Nothing is searched for in prose, where a verdict may be a quotation from the material or a first thought.
+ * Reads the JSON object that ends the judge's answer, apart from a code fence. An object with prose after it may be a
+ * first thought or a quotation, so it is never the verdict, but it must not disagree with the verdict either.
  */
 export function readAnswer<Schema extends z.ZodType>(answer: string, schema: Schema, prompt: string): z.output<Schema> {
-  const fix = "Use a judge model that follows format instructions.";
   if (!answer.trim()) throw new UserError("The judge's answer was empty.", { fix });
-  const value =
-    objectIn(answer) ?? objectIn(withoutReasoning(answer)) ?? fencedObject(withoutReasoning(answer), prompt);
   const said = JSON.stringify(clip(answer, 200));
-  if (!value) throw new UserError(`The judge did not answer with a JSON object: ${said}.`, { fix });
-  return parse(schema, value, `The judge's answer ${said} cannot be read`, { fix });
+  const whole = objectIn(answer);
+  const [last, ...earlier] = whole ? [whole] : ownObjects(withoutReasoning(answer), prompt).reverse();
+  if (!last) throw new UserError(`The judge did not answer with a JSON object: ${said}.`, { fix });
+  const verdict = parse(schema, last, `The judge's answer ${said} cannot be read`, { fix });
+  const gist = (value: unknown): string => JSON.stringify({ ...Object(value), reason: undefined }).toLowerCase();
+  if (earlier.some((other) => gist(schema.safeParse(other).data ?? verdict) !== gist(verdict)))
+    throw new UserError(`The judge gave verdicts that disagree: ${said}.`, { fix });
+  return verdict;
 }
 
 /** Some chat templates open the block themselves, so the answer holds only its end. A block left open was cut off. */
@@ -30,14 +40,47 @@ function withoutReasoning(answer: string): string {
   return after.trim() || answer.slice(0, open?.index ?? 0);
 }
 
-/** The object in a fence that ends the text. After an introduction, it must be the judge's own and not a quotation. */
-function fencedObject(text: string, prompt: string): object | undefined {
-  const trimmed = text.trim();
-  const start = trimmed.indexOf(FENCE);
-  if (start < 0 || !trimmed.endsWith(FENCE)) return undefined;
-  const body = trimmed.slice(start + FENCE.length, -FENCE.length).replace(/^json/i, "");
+/** The objects in the text that do not quote the prompt. There are none unless one of them ends the text. */
+function ownObjects(answer: string, prompt: string): object[] {
+  const text = answer
+    .trim()
+    .replace(/^```(json)?|```$/gi, "")
+    .trim();
   const squeezed = (words: string): string => words.replace(/[\s\\]+/g, "");
-  return start > 0 && squeezed(prompt).includes(squeezed(body)) ? undefined : objectIn(body);
+  const material = squeezed(prompt);
+  const objects: object[] = [];
+  let [end, tries] = [0, 0];
+  for (const { index: start } of text.matchAll(OPENS_OBJECT)) {
+    if (start < end) continue;
+    if (++tries > MAX_OBJECTS) return [];
+    const close = endOfObject(text, start);
+    if (close === undefined) continue;
+    const source = text.slice(start, close);
+    // All that a judge says may equal something that the agent planted, and is still its own verdict.
+    const value = source === text || !material.includes(squeezed(source)) ? repaired(source) : undefined;
+    end = close;
+    if (value) objects.push(value);
+    if (close === text.length) return value ? objects : [];
+  }
+  return [];
+}
+
+/** Undefined for an object that is never closed. Repairing that would complete an answer that was cut off. */
+function endOfObject(text: string, start: number): number | undefined {
+  let depth = 0;
+  for (const { 0: token, index } of text.slice(start).matchAll(STRING_OR_BRACE)) {
+    if (token === "{") depth++;
+    else if (token === "}" && --depth === 0) return start + index + 1;
+  }
+  return undefined;
+}
+
+function repaired(source: string): object | undefined {
+  try {
+    return objectIn(source) ?? objectIn(jsonrepair(source));
+  } catch {
+    return undefined;
+  }
 }
 
 /** Undefined unless the text is a JSON object. */

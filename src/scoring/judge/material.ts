@@ -1,38 +1,35 @@
+import type { Part, Subject } from "../../model/asked.ts";
 import type { AgentEvent } from "../../model/events.ts";
-import { toJson } from "../../text/json.ts";
 import { absence, lastMessage, type Scope, type SeenTurn } from "../scope.ts";
-
-/** One labelled piece of what the judge reads. */
-export interface Part {
-  tag: string;
-  text: string;
-}
-
-/** What is being judged. */
-export interface Subject {
-  /** How the prompt refers to it. */
-  described: string;
-  parts: Part[];
-  /** What a report shows as received. Undefined when the agent left nothing to judge. */
-  received: string | undefined;
-}
-
-export function asText(value: unknown): string {
-  return typeof value === "string" ? value : toJson(value);
-}
+import { asText, imageType, withImages } from "./images.ts";
 
 export function valueSubject(text: string): Subject {
-  return { described: "The answer is the text in `answer`.", parts: [{ tag: "answer", text }], received: text };
+  const parts = [{ tag: "answer", text }];
+  return withImages({ described: "The answer is the text in `answer`.", parts, received: text });
 }
 
+/** A follow-up means little without what came before it, so that is given too, though it is not what is graded. */
 export function turnSubject(turn: SeenTurn): Subject {
   const { data } = turn.record;
   const received = lastMessage(turn) ?? (data === undefined ? undefined : asText(data));
-  return {
-    described: "An AI agent was sent the message in `user`. The answer is its reply, in `answer`.",
-    parts: [userPart(turn), { tag: "answer", text: received ?? "" }],
+  const before: SeenTurn[] = [];
+  for (let other = turn.previous; other; other = other.previous) before.push(other);
+  const context = [...historyParts(turn), ...visibleParts(before.reverse()).map(asEarlier)];
+  const note = context.length > 0 ? " What came before is in the `earlier` tags, as context only." : "";
+  return withImages({
+    described: `An AI agent was sent the message in \`user\`. The answer is its reply, in \`answer\`.${note}`,
+    parts: [...context, userPart(turn), { tag: "answer", text: received ?? "" }],
     received,
-  };
+  });
+}
+
+const asEarlier = ({ tag, text }: Part): Part => ({ tag: tag.startsWith("earlier") ? tag : `earlier_${tag}`, text });
+
+/** The messages that a session was started with. */
+function historyParts({ record }: SeenTurn): Part[] {
+  return (record.input.history ?? []).map(({ role, text }) =>
+    asEarlier({ tag: role === "user" ? role : "agent", text }),
+  );
 }
 
 export function conversationSubject(scope: Scope): Subject {
@@ -44,30 +41,34 @@ export function conversationSubject(scope: Scope): Subject {
   const last = (tag: string): Part | undefined => parts.findLast((part) => part.tag === tag);
   const allCalls = absence(scope, "actions", { score: 1 }).score === 1;
   const caveat = allCalls ? "" : " Its tool calls may be missing, so the lack of one proves nothing.";
-  return {
-    described: `The material holds a conversation between a user and an AI agent, in order. The answer is all that the agent said and did in it.${caveat}`,
+  const note = last("earlier_agent") ? " What is in the `earlier` tags came before, and is context only." : "";
+  return withImages({
+    described: `The material holds a conversation between a user and an AI agent, in order. The answer is all that the agent said and did in it.${caveat}${note}`,
     parts,
     received: (last("agent") ?? last("agent_data") ?? last("tool_call"))?.text,
-  };
+  });
 }
 
 /** What a user would have seen of a conversation. */
 export function visibleParts(scope: Scope): Part[] {
-  return scope.flatMap(turnParts).filter(({ tag }) => tag === "user" || tag.startsWith("agent"));
+  return scope.flatMap(turnParts).filter(({ tag }) => !tag.startsWith("tool"));
 }
 
 function turnParts(turn: SeenTurn): Part[] {
   const { events, data } = turn.record;
   return [
+    ...historyParts(turn),
     userPart(turn),
     ...events.flatMap((event) => eventPart(event) ?? []),
     ...(data === undefined ? [] : [{ tag: "agent_data", text: asText(data) }]),
   ];
 }
 
-function userPart({ record: { input } }: SeenTurn): Part {
+function userPart({ record: { input }, files: sent = [] }: SeenTurn): Part {
   const data = input.data === undefined ? [] : [asText(input.data)];
-  const files = input.files?.map(({ filename }) => `(attached: ${filename})`) ?? [];
+  const files = sent.map(
+    ({ filename, dataBase64 }) => `(attached: ${filename}${imageType(dataBase64) ? ` ${dataBase64}` : ""})`,
+  );
   return { tag: "user", text: [input.text, ...data, ...files].join("\n") };
 }
 

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
-import type { Ingredients } from "../../model/hash.ts";
+import { contentHash, type Ingredients } from "../../model/hash.ts";
 import { countField, keyEnvField, strict, timeoutField } from "../../model/parse.ts";
 import { registerHeaderSecrets, registerSecret } from "../../secrets/mask.ts";
 
@@ -22,6 +22,12 @@ export interface JudgeSettings {
   timeoutMs?: number;
   /** Sent only when it is set, since some models refuse it. */
   temperature?: number;
+  /** Sent as `reasoning_effort`, such as `low`. */
+  reasoningEffort?: string;
+  /** More fields for each chat request. They replace niceeval's own, and `null` takes one away. */
+  body?: Record<string, unknown>;
+  /** For `judge.similarity`, at the same `baseUrl`. Defaults to `NICEEVAL_EMBEDDING_MODEL`. */
+  embeddingModel?: string;
   /** The most requests at once to this server, across attempts. By default only its 429s set a limit. */
   maxConcurrency?: number;
 }
@@ -33,6 +39,15 @@ export const judgeFields = {
   headers: z.record(z.string(), z.string()).optional(),
   timeoutMs: timeoutField,
   temperature: z.number().nonnegative().optional(),
+  reasoningEffort: z.string().min(1).optional(),
+  body: z
+    .record(z.string(), z.unknown())
+    .refine(
+      (body) => !["model", "messages", "stream"].some((key) => key in body),
+      "it cannot set model, messages or stream",
+    )
+    .optional(),
+  embeddingModel: z.string().min(1).optional(),
   maxConcurrency: countField,
 };
 
@@ -50,6 +65,8 @@ export interface JudgeEndpoint {
   keyEnv: string | undefined;
   timeoutMs: number;
   temperature: number | undefined;
+  reasoningEffort: string | undefined;
+  body: Record<string, unknown> | undefined;
   maxConcurrency: number | undefined;
 }
 
@@ -91,6 +108,8 @@ export function resolveJudge(layers: JudgeLayers): JudgeEndpoint {
     keyEnv,
     timeoutMs: first(layers, "timeoutMs") ?? 120_000,
     temperature: first(layers, "temperature"),
+    reasoningEffort: first(layers, "reasoningEffort"),
+    body: first(forThisServer, "body"),
     maxConcurrency: first(layers, "maxConcurrency"),
   };
 }
@@ -102,11 +121,19 @@ export function judgeIngredients(layers: JudgeLayers): Ingredients {
   // Without its password and query, which may hold a key.
   const endpoint = url && `${url.origin}${url.pathname}`;
   const temperature = first(layers, "temperature");
+  const [effort, body, embedder] = [first(layers, "reasoningEffort"), first(layers, "body"), embeddingModelOf(layers)];
   return {
+    ...(effort && { "judge reasoning effort": effort }),
+    ...(body && { "judge body": contentHash(JSON.stringify(body)) }),
+    ...(embedder && { "judge embedding model": embedder }),
     ...(temperature !== undefined && { "judge temperature": String(temperature) }),
     ...(model && { "judge model": model }),
     ...(endpoint && endpoint !== OPENAI && { "judge endpoint": endpoint }),
   };
+}
+
+export function embeddingModelOf(layers: JudgeLayers): string | undefined {
+  return first(layers, "embeddingModel") ?? env("NICEEVAL_EMBEDDING_MODEL");
 }
 
 function modelOf(layers: JudgeLayers): string | undefined {

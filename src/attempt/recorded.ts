@@ -1,0 +1,64 @@
+// Sessions that start from a log: one that is graded as it stands, and one that the agent carries on.
+import type { TurnRecord } from "../model/attempt.ts";
+import { UserError } from "../model/errors.ts";
+import { parse } from "../model/parse.ts";
+import { EvidenceCoverage } from "../model/turn.ts";
+import type { Site } from "../project/call-site.ts";
+import { LISTS_EVERYTHING } from "../providers/formats/result.ts";
+import type { Attempt } from "./attempt.ts";
+import type { Conversation, Message } from "./conversation.ts";
+import { readLog } from "./logged/read.ts";
+import { snapshot } from "./snapshot.ts";
+
+export interface RecordedOptions {
+  /** For a log that leaves something out, such as `{ actions: "unavailable" }` for one with no tool calls in it. */
+  evidenceCoverage?: EvidenceCoverage;
+}
+
+const PARTLY_READ: EvidenceCoverage = { events: "partial", actions: "partial" };
+
+export function addRecordedTurns(
+  attempt: Attempt,
+  conversation: Conversation,
+  log: unknown,
+  options: RecordedOptions,
+  at: Site,
+): void {
+  const declared = parse(EvidenceCoverage, options.evidenceCoverage ?? {}, "t.recorded()", { code: "bad-argument" });
+  const turns = readLog(log, "t.recorded()");
+  // With no answer to it, a last message would leave an empty reply, on which every `excludes` passes.
+  if (turns.at(-1)?.events.length === 0) turns.pop();
+  if (turns.length === 0) {
+    throw new UserError("t.recorded() found nothing that an agent said or did.", {
+      code: "no-expectation",
+      fix: "Check that the log has an assistant's message or tool call.",
+    });
+  }
+  for (const { text, events, usage, unread } of turns) {
+    const record: TurnRecord = {
+      session: conversation.index,
+      input: { text },
+      status: "completed",
+      events: snapshot(events),
+      usage,
+      coverage: { ...(unread.length > 0 ? PARTLY_READ : LISTS_EVERYTHING), ...declared },
+      logged: true,
+      startMs: attempt.clock.now(),
+      durationMs: 0,
+    };
+    attempt.emit({ type: "turn", index: attempt.turnRecords.push(record) - 1, turn: record });
+    attempt.turns.push(conversation.add(record, at));
+  }
+  const unread = [...new Set(turns.flatMap((turn) => turn.unread))].join(", ");
+  if (!unread) return;
+  const message = `t.recorded() does not know these parts, so some tool calls may be missing: ${unread}.`;
+  attempt.diagnostic({ code: "log-partly-read", level: "warning", message });
+}
+
+/** What was said in a log, as `ctx.session.history()` gives it. */
+export function historyOf(log: unknown): Message[] {
+  return readLog(log, "newSession()").flatMap(({ text, events }) => [
+    ...(text ? [{ role: "user", text } as const] : []),
+    ...events.flatMap((event) => (event.type === "message" ? [{ role: event.role, text: event.text }] : [])),
+  ]);
+}
