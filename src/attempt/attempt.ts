@@ -4,6 +4,7 @@ import { messageOf, type SourceLocation, UserError } from "../model/errors.ts";
 import type { AttemptContext, DiagnosticInput, Flags } from "../model/hooks.ts";
 import type { OutsideCause } from "../model/outside.ts";
 import type { Usage } from "../model/turn.ts";
+import { addCosts } from "../model/usage.ts";
 import { checkIn } from "../platform/event-loop.ts";
 import { projectPath, type Site } from "../project/call-site.ts";
 import type { Config } from "../project/define/config.ts";
@@ -83,6 +84,8 @@ export class Attempt implements AttemptScope {
   timedOut = false;
   agentTimedOut = false;
   cancelled = false;
+  /** What its sends have cost, even where one was refused and has no usage. Null once that is not known. */
+  paidUSD: number | null = 0;
   leftWorkPending = false;
   /** The test has read something that the agent gave, so what it does from then on may be the agent's doing. */
   answerRead = false;
@@ -286,6 +289,7 @@ export class Attempt implements AttemptScope {
 
   /** Says what one call cost. A call that was refused is free, and any other with no usage has an unknown cost. */
   spent(payee: Payee, usage: Usage | undefined, ending: "answered" | "failed" | "refused"): void {
+    if (payee === "agent") this.paidUSD = addCosts(this.paidUSD, usage?.costUSD ?? (ending === "refused" ? 0 : null));
     if (usage) {
       const usd = usage.costUSD ?? null;
       this.emit({ type: "spend", payee, usd, model: usd === null ? usage.model : undefined });

@@ -71,12 +71,12 @@ export class AgentCall {
   ) {
     this.timeUp = timeoutMs === undefined ? undefined : new AbortController();
     this.signal = this.timeUp ? AbortSignal.any([attempt.signal, this.timeUp.signal]) : attempt.signal;
+    attempt.openCalls.add(this);
   }
 
   async run(input: TurnInput, sandbox: Sandbox): Promise<void> {
     const { attempt, record, index } = this;
     const { agent, config, options } = attempt.plan;
-    attempt.openCalls.add(this);
     try {
       const traced = options.mode === "run" && (agent.tracing || config.telemetry);
       const trace = traced ? await traceTurn(attempt, index, sandbox) : undefined;

@@ -75,14 +75,14 @@ export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptRe
   const usage = usageOf(sent);
   const partlyCounted = sent.some(({ coverage }) => coverage?.usage === "partial");
   const hasSoftThreshold = outcome.assertions.some(({ severity, threshold }) => severity === "soft" && threshold);
-  const reused = gateway?.reused();
+  const costUSD = sent.length === 0 ? 0 : partlyCounted ? undefined : usage?.costUSD;
   const result: AttemptResult = {
     ...conclusion,
     startedAt: clock.startedAt,
     durationMs: clock.now(),
     agentMs: turnRecords.reduce((sum, { durationMs }) => sum + durationMs, 0),
-    costUSD: sent.length === 0 ? 0 : partlyCounted ? undefined : usage?.costUSD,
-    paidUSD: job.replay?.completes ? 0 : reused && gateway?.paidUSD(),
+    costUSD,
+    paidUSD: paidOf(attempt, costUSD),
     judgeCostUSD:
       judgeCalls.length === 0 ? undefined : judgeCalls.map(({ usage }) => usage?.costUSD ?? null).reduce(addCosts),
     usage,
@@ -95,7 +95,7 @@ export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptRe
     seen,
     files: fromSetup ? { ...fromSetup, ...attempt.files } : attempt.files,
     pendingWork: attempt.leftWorkPending || undefined,
-    reused,
+    reused: gateway?.reused(),
     replayOf: job.replay?.completes ? undefined : job.replay?.locator,
   };
   const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
@@ -104,6 +104,13 @@ export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptRe
     result,
     evidence: { outcome, turns: turnRecords, steps, logs: unlessEmpty(logs), judge: unlessEmpty(judgeCalls), diff },
   };
+}
+
+/** Undefined where `costUSD` says it already. */
+function paidOf({ job, gateway, paidUSD }: Attempt, costUSD: number | undefined): AttemptResult["paidUSD"] {
+  if (job.replay) return job.replay.completes && 0;
+  const paid = gateway ? gateway.paidUSD() : paidUSD;
+  return gateway?.reused() ? paid : costUSD === undefined ? (paid ?? undefined) : undefined;
 }
 
 /** A first line that ends in a colon introduces a program's output, whose last line says the most. */

@@ -109,8 +109,8 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
 
       if (on instanceof SandboxFile) {
         const read = async (): Promise<Finding> => {
-          const content = await on.read();
-          return content === undefined ? on.missing() : ask(valueSubject(content));
+          const content = await on.bytes();
+          return content === undefined ? on.missing() : ask(valueSubject(asText(content)));
         };
         return assertions.judged(name, read);
       }

@@ -234,7 +234,7 @@ export const AttemptResult = z.object({
   agentMs: z.number(),
   /** The agent's cost. Absent unless every turn's is known. */
   costUSD: z.number().optional(),
-  /** What this attempt itself paid for its agent, where recordings made that less than `costUSD`. Null is not known. */
+  /** What this attempt itself paid for its agent, where `costUSD` is more than that or absent. Null is not known. */
   paidUSD: z.number().nullable().optional(),
   /** Absent without judge calls; null when one of them has no known cost. */
   judgeCostUSD: z.number().nullable().optional(),

@@ -52,10 +52,14 @@ export function requireOptions<Options extends object>(
 
 /** What a predicate's answer means. An empty list and a failed `safeParse` are truthy, and neither is ever meant as yes. */
 export function isYes(answer: unknown): boolean {
-  if (answer instanceof Graded || typeof answer === "function") {
-    throw new UserError(`A predicate returned ${answer instanceof Graded ? "an assertion" : "a function"}.`, {
+  if (typeof answer !== "object" && typeof answer !== "function") return Boolean(answer);
+  const isScore = String(Object.keys(answer ?? {})) === "score,reason";
+  const unusable =
+    answer instanceof Graded ? "an assertion" : isScore ? "a score" : typeof answer === "function" && "a function";
+  if (unusable) {
+    throw new UserError(`A predicate returned ${unusable}.`, {
       code: "bad-argument",
-      fix: "Return true or false.",
+      fix: "Return true or false. For a score, use makeAssertion.",
     });
   }
   if (Array.isArray(answer)) return answer.length > 0;

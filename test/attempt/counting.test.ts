@@ -111,6 +111,11 @@ describe("how an attempt counts", () => {
     expect(results.soft.otherwise).toMatchObject({ strict: true, verdict: "failed" });
   });
 
+  test("a refused send leaves the cost unknown, and what was paid known", () => {
+    const { costUSD, paidUSD } = results[names.indexOf("a missing key")];
+    expect([costUSD, paidUSD]).toEqual([undefined, 0]);
+  });
+
   test("metrics, classes and scores are stored by name", () => {
     expect(results.measured.metrics).toEqual({ steps: { value: 1.5, better: "lower" } });
     expect(results.classified).toMatchObject({

@@ -300,7 +300,7 @@ describe("a real server's ways", () => {
 
   test("a picture is sent as an image, wherever it comes from", async () => {
     using model = startModel(() => says("yes"));
-    const png = Buffer.concat([Buffer.from("89504e470d0a1a0a", "hex"), Buffer.alloc(400_000, 0xfe)]);
+    const png = Buffer.concat([Buffer.from("89504e470d0a1a0a0000000d49484452", "hex"), Buffer.alloc(400_000, 0xfe)]);
     const body = `const bytes = await Bun.file("shot.png").bytes();
       for (const on of [bytes, { shot: bytes }, bytes.toBase64(), "See data:image/png;base64," + bytes.toBase64(), t.sandbox.file("shot.png")])
         t.judge.autoevals.closedQA("Q", { on });

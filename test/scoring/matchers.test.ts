@@ -116,6 +116,7 @@ describe("matchers", () => {
     [() => m.not(m.equals(1)).evaluate(undefined), "was given undefined"],
     [() => m.excludes("a").evaluate(["a"].values()), "has not been read"],
     [() => m.satisfies(() => m.includes("a")).evaluate("b"), "returned an assertion"],
+    [() => m.satisfies(() => ({ score: 0, reason: "no" })).evaluate("b"), "returned a score"],
     [() => m.number("5"), "needs a number"],
     [() => m.number(5, { tolerence: 1 }), "tolerance"],
     [() => m.json(undefined), "needs a matcher"],
