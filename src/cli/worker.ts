@@ -1,8 +1,8 @@
 import type { Command } from "commander";
+import { count } from "../model/exp-flags.ts";
 import { requireProjectRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
 import { mask } from "../secrets/mask.ts";
-import { numberFrom } from "./exp-options.ts";
 import { stopOnSignals } from "./signals.ts";
 
 export function declare(command: Command): void {
@@ -12,7 +12,7 @@ export function declare(command: Command): void {
     .action(async ({ queue, maxConcurrency }: { queue: string; maxConcurrency: string }) => {
       const log = (text: string): void => console.log(harmless(mask(text)));
       const root = requireProjectRoot();
-      const concurrency = numberFrom("count", "--max-concurrency", maxConcurrency) as number;
+      const concurrency = count(maxConcurrency, "--max-concurrency");
       const stop = stopOnSignals(() => log("Finishing the attempts in hand. Signal again to leave at once."));
       await (await import("../runner/queue/worker.ts")).serve({ root, url: queue, concurrency, stop, log });
       process.exit(stop.hurry.aborted ? 130 : 0);

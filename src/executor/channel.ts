@@ -1,8 +1,10 @@
 // The executor's side of the pipe. What matters is written synchronously: whatever is queued is lost if a test then spins.
 import { writeSync } from "node:fs";
+import { checkIn } from "../platform/event-loop.ts";
 import type { FromExecutor } from "../protocol/messages.ts";
 import { MESSAGE_FD } from "../protocol/messages.ts";
-import { stringify } from "../text/json.ts";
+import { eventLine, seal } from "../protocol/sealed.ts";
+import { maskedJson } from "../secrets/content.ts";
 
 const MAX_HELD = 64 * 1024;
 /** So many writes may wait for room in the pipe while the supervisor commits. */
@@ -30,7 +32,11 @@ function write(): boolean {
 }
 
 export function flush(): void {
-  while (!write()) Bun.sleepSync(0.1);
+  if (write()) return;
+  do Bun.sleepSync(0.1);
+  while (!write());
+  // No attempt is to blame for this wait.
+  checkIn(undefined);
 }
 
 /** Sends what is held, without waiting for a pipe that is full. */
@@ -40,16 +46,22 @@ export function release(): void {
   else if (!write()) retry = setTimeout(release, 1);
 }
 
-/** Holds a line back to go with others. Only for what is cheap to make again. */
-export function hold(line: string): void {
-  held += `${line}\n`;
+/** Holds a message back to go with others. Only for what is cheap to make again. */
+export function hold(message: FromExecutor): void {
+  held += `${lineOf(message)}\n`;
   if (held.length <= MAX_HELD) return;
   // Making a writer is the one way to have the pipe refuse a write instead of blocking it.
   if (!sink && process.platform !== "win32") sink = Bun.file(MESSAGE_FD).writer();
   release();
 }
 
+function lineOf(message: FromExecutor): string {
+  if (message.type === "attempt") return eventLine(message.locator, seal(message.event));
+  // The supervisor needs these as they are, and neither stores nor prints them.
+  return message.type === "secret" || message.type === "call" ? JSON.stringify(message) : maskedJson(message);
+}
+
 export function tell(message: FromExecutor): void {
-  hold(stringify(message));
+  hold(message);
   flush();
 }

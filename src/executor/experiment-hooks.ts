@@ -1,13 +1,15 @@
 import { checkedDiagnostic, NO_FLAGS, tearDownWithin } from "../attempt/hooks.ts";
 import { finishSandboxes } from "../attempt/sandbox.ts";
 import { messageOf, UserError } from "../model/errors.ts";
+import type { GatewayAccess } from "../model/gateway.ts";
 import type { HookContext } from "../model/hooks.ts";
 import { notingLoads } from "../project/files.ts";
 import type { LoadedExperiment } from "../project/load/modules.ts";
+import { registerEnvSecrets } from "../secrets/mask.ts";
 import { tell } from "./channel.ts";
 
-/** The experiments whose setup was entered. */
-const entered = new Set<string>();
+/** The experiments whose setup was entered, each with its way to the gateway. */
+const entered = new Map<string, GatewayAccess | undefined>();
 const settingUp = new Set<AbortController>();
 
 function contextOf({ id, definition }: LoadedExperiment, signal: AbortSignal): HookContext {
@@ -16,6 +18,7 @@ function contextOf({ id, definition }: LoadedExperiment, signal: AbortSignal): H
     model: definition.model,
     flags: definition.flags ?? NO_FLAGS,
     experimentId: id,
+    gateway: entered.get(id),
     log: (text) => tell({ type: "print", text: String(text) }),
     progress: ({ message }) => tell({ type: "progress", message: `${id}: ${message}` }),
     diagnostic(input) {
@@ -26,10 +29,10 @@ function contextOf({ id, definition }: LoadedExperiment, signal: AbortSignal): H
   };
 }
 
-export async function setUp(experiment: LoadedExperiment): Promise<null> {
+export async function setUp(experiment: LoadedExperiment, gateway: GatewayAccess | undefined): Promise<null> {
   const controller = new AbortController();
   const { signal } = controller;
-  entered.add(experiment.id);
+  entered.set(experiment.id, gateway);
   settingUp.add(controller);
   try {
     const aborted = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
@@ -39,6 +42,8 @@ export async function setUp(experiment: LoadedExperiment): Promise<null> {
     ]);
   } finally {
     settingUp.delete(controller);
+    // It may have fetched a token, which its children can print.
+    registerEnvSecrets(process.env);
   }
   return null;
 }
@@ -49,7 +54,7 @@ export function cancelSetups(): void {
 
 export async function tearDown(experiment: LoadedExperiment): Promise<null> {
   await finishSandboxes(experiment.id);
-  if (!entered.delete(experiment.id)) return null;
+  if (!entered.has(experiment.id)) return null;
   try {
     await tearDownWithin((signal) => experiment.definition.teardown?.(contextOf(experiment, signal)));
   } catch (error) {
@@ -58,5 +63,6 @@ export async function tearDown(experiment: LoadedExperiment): Promise<null> {
       message: `experiment.teardown of ${experiment.id} failed: ${messageOf(error)} (teardown-failed)`,
     });
   }
+  entered.delete(experiment.id);
   return null;
 }

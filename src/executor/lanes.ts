@@ -1,13 +1,14 @@
 // A lane is one unit of concurrency. The supervisor puts several jobs in one when they are so quick that a round trip
 // for each would be most of the work.
+
 import { Attempt, type Supervisor } from "../attempt/attempt.ts";
 import { TEARDOWN_MS } from "../attempt/hooks.ts";
 import { nextTurn, runAttempt } from "../attempt/lifecycle.ts";
-import type { Evidence } from "../model/attempt.ts";
-import { EVIDENCE_KINDS, type EvidenceText } from "../model/evidence.ts";
-import { FINISHED, type Job, LANE_MS } from "../protocol/messages.ts";
-import { stringify } from "../text/json.ts";
+import { heldMs, joinLoop, leaveLoop, watchLoop } from "../platform/event-loop.ts";
+import type { AttemptEvent } from "../protocol/attempt-events.ts";
+import { BEAT_MS, type Job, LANE_MS } from "../protocol/messages.ts";
 import { flush, hold, release, tell } from "./channel.ts";
+import { Crowding } from "./crowding.ts";
 import type { PlanOf } from "./plans.ts";
 
 interface Lane {
@@ -17,27 +18,52 @@ interface Lane {
 
 /** Jobs that have waited this long in a lane go back to the supervisor, since another lane may be free. */
 const MAX_WAIT_MS = 1.5 * LANE_MS;
-/** A result that took no money and less time than this may wait for company. Any other is sent at once. */
+/** An attempt that has paid for nothing and is younger than this is cheap to make again, so its events may be batched. */
 const CHEAP_MS = 20;
-const TICK_MS = 100;
+/** A turn that took less than this has asked no server. */
+const INSTANT_MS = 0.25;
 
-const lanes = new Map<number, Lane>();
-let started = 0;
-let lastTick = performance.now();
-let stalledBefore = 0;
+const lanes = new Set<Lane>();
+/** The attempts whose `started` has not been sent, because all that they have done is cheap. */
+const unannounced = new Map<number, Attempt>();
+const crowding = new Crowding();
+let given = 0;
+let lastBeat = 0;
 
-/** For how long in all synchronous work has held the event loop. */
-const stalledMs = (): number => stalledBefore + Math.max(0, performance.now() - lastTick - 2 * TICK_MS);
+/** Sends an attempt's event at once, unless it is cheap enough to go with others and save a write. */
+function emit(locator: number, event: AttemptEvent): void {
+  const attempt = unannounced.get(locator);
+  // With only one job here, a crash is final, and leaves no second try to tell what came before it.
+  const cheap = attempt !== undefined && given > 1 && isFree(event) && attempt.clock.now() < CHEAP_MS;
+  if (event.type === "finished") unannounced.delete(locator);
+  else if (attempt && !cheap) announce(attempt);
+  hold({ type: "attempt", locator, event });
+  if (!cheap) flush();
+}
 
-setInterval(() => {
-  stalledBefore = stalledMs();
-  lastTick = performance.now();
-}, TICK_MS).unref();
+function isFree(event: AttemptEvent): boolean {
+  return (
+    event.type === "finished" || (event.type === "turn" && !event.turn.usage && event.turn.durationMs < INSTANT_MS)
+  );
+}
 
-export async function runLane(jobs: Job[], planOf: PlanOf, supervisor: Supervisor): Promise<void> {
-  const id = jobs[0]?.locator ?? 0;
+function announce({ job: { locator }, clock }: Attempt): void {
+  unannounced.delete(locator);
+  hold({ type: "attempt", locator, event: { type: "started", startedAt: clock.startedAt } });
+}
+
+export async function runLane(jobs: Job[], planOf: PlanOf, ask: Supervisor["ask"]): Promise<void> {
+  const supervisor: Supervisor = {
+    tell(message) {
+      if (message.type === "attempt") emit(message.locator, message.event);
+      else if (message.type === "overturned") emit(message.locator, message);
+      else tell(message);
+    },
+    ask,
+  };
   const lane: Lane = { waiting: jobs };
-  lanes.set(id, lane);
+  lanes.add(lane);
+  given += jobs.length;
   const timer = jobs.length > 1 ? setTimeout(() => giveBack(lane), MAX_WAIT_MS) : undefined;
   await nextTurn();
 
@@ -52,28 +78,23 @@ export async function runLane(jobs: Job[], planOf: PlanOf, supervisor: Superviso
   }
   await last;
   clearTimeout(timer);
-  lanes.delete(id);
+  lanes.delete(lane);
   release();
 }
 
 async function runAndReport(attempt: Attempt, onIdle: () => void): Promise<void> {
-  const { locator, timeoutMs } = attempt.job;
-  const [number, hadCompany, stalledAtStart] = [++started, lanes.size > 1, stalledMs()];
+  const { locator } = attempt.job;
+  unannounced.set(locator, attempt);
+  joinLoop(attempt);
   const { result, evidence } = await runAttempt(attempt, onIdle);
-  if (attempt.cancelled) return tell({ type: "returned", locators: [locator] });
-  if (attempt.error?.code === "timeout" && (hadCompany || started > number)) {
-    if (stalledMs() - stalledAtStart > timeoutMs / 10) tell({ type: "stalled", locator });
+  leaveLoop(attempt);
+  if (attempt.cancelled) {
+    unannounced.delete(locator);
+    return tell({ type: "returned", locators: [locator] });
   }
-  hold(`${FINISHED}${locator}\t${JSON.stringify(result)}\t${piecesOf(evidence).join("\t")}`);
+  const { outcome = { assertions: [] }, steps, logs, diff } = evidence;
+  emit(locator, { type: "finished", result, evidence: { outcome, steps, logs, diff } });
   if (result.verdict === "passed") attempt.reportedAsPassed();
-  if (result.durationMs > CHEAP_MS || result.usage || result.judgeCostUSD !== undefined) flush();
-}
-
-function piecesOf(evidence: EvidenceText | Partial<Evidence>): EvidenceText {
-  if (Array.isArray(evidence)) return evidence;
-  return EVIDENCE_KINDS.map((kind) => (evidence as Partial<Evidence>)[kind]).map((piece) =>
-    piece ? stringify(piece) : "",
-  );
 }
 
 function giveBack(lane: Lane): void {
@@ -82,17 +103,46 @@ function giveBack(lane: Lane): void {
 }
 
 export function cancelLanes(): void {
-  for (const lane of lanes.values()) {
+  for (const lane of lanes) {
     giveBack(lane);
     lane.attempt?.cancel();
   }
 }
 
-/** Times the lane's attempt out if that is due. Gives the time after which to ask again. */
-export function overdue(id: number): number {
-  const attempt = lanes.get(id)?.attempt;
-  const left = attempt ? attempt.job.timeoutMs - attempt.clock.used() : 0;
-  if (left > 0 && !attempt?.graded) return left;
-  attempt?.timeOut();
-  return TEARDOWN_MS;
+const timeLeft = (attempt: Attempt): number => attempt.job.timeoutMs - attempt.clock.used();
+
+function timeOutOverdue(): void {
+  // Holds of unknown owner count against nobody, until they add up to more than all the attempts here may take.
+  let allowedMs = 0;
+  for (const { attempt } of lanes) allowedMs += attempt?.job.timeoutMs ?? 0;
+  for (const { attempt } of lanes)
+    if (attempt && (timeLeft(attempt) <= 0 || heldMs(attempt).byUnknown > allowedMs)) attempt.timeOut();
 }
+
+/** Tells the supervisor's watchdog that this process is not stuck. */
+function beat(): void {
+  const now = performance.now();
+  if (now - lastBeat < BEAT_MS || lanes.size === 0) return;
+  lastBeat = now;
+  let leftMs = 0;
+  for (const { waiting, attempt } of lanes) {
+    const own = !attempt || attempt.signal.aborted || attempt.graded ? TEARDOWN_MS : timeLeft(attempt);
+    leftMs = Math.max(leftMs, own, waiting[0]?.timeoutMs ?? 0);
+  }
+  const crowded = crowding.isCrowded(now) && lanes.size > 1;
+  tell({ type: "alive", bytes: process.memoryUsage.rss(), leftMs, crowded });
+}
+
+watchLoop({
+  tick() {
+    timeOutOverdue();
+    for (const attempt of unannounced.values()) if (attempt.clock.now() >= CHEAP_MS) announce(attempt);
+    beat();
+    release();
+  },
+  held(attempt, ms) {
+    crowding.add(attempt, ms);
+    // Attempts may take turns at holding the loop for long. One that is past its own time is no sign of life.
+    if (timeLeft(attempt as Attempt) > 0) beat();
+  },
+});

@@ -1,20 +1,29 @@
 // The child process. All project code runs here, and only here.
-import type { Supervisor } from "../attempt/attempt.ts";
+import { watchPendingWork } from "../attempt/pending-work.ts";
 import { finishSandboxes } from "../attempt/sandbox.ts";
+import type { Selection } from "../model/catalog.ts";
 import { UserError } from "../model/errors.ts";
+import type { GatewayAccess } from "../model/gateway.ts";
 import { readLines } from "../platform/lines.ts";
+import { projectRoot } from "../project/call-site.ts";
 import { faultOf } from "../project/fault.ts";
-import { notingTopLevelReads, watchReads } from "../project/fingerprint/reads.ts";
+import { candidates, discoverExperiments } from "../project/load/discovery.ts";
 import { importWithin } from "../project/load/modules.ts";
 import { loadProject, type Project, type ProjectExperiment } from "../project/load/project.ts";
-import { caller } from "../protocol/caller.ts";
-import { type ExecutorCalls, LINGER_MS, type SupervisorCalls, type ToExecutor } from "../protocol/messages.ts";
-import { onSecret, registerEnvSecrets, unmask } from "../secrets/mask.ts";
+import { type Caller, caller } from "../protocol/caller.ts";
+import {
+  type AttemptOptions,
+  type ExecutorCalls,
+  LINGER_MS,
+  type SupervisorCalls,
+  type ToExecutor,
+} from "../protocol/messages.ts";
+import { onSecret, registerEnvSecrets } from "../secrets/mask.ts";
 import { catalogOf } from "./catalog.ts";
 import { tell } from "./channel.ts";
 import { contain } from "./containment.ts";
 import { cancelSetups, setUp, tearDown } from "./experiment-hooks.ts";
-import { cancelLanes, overdue, runLane } from "./lanes.ts";
+import { cancelLanes, runLane } from "./lanes.ts";
 import { serveModules } from "./modules.ts";
 import { type PlanOf, planner } from "./plans.ts";
 import { reporterCalls } from "./reporters.ts";
@@ -22,6 +31,7 @@ import { sandboxCalls } from "./sandboxes.ts";
 import { spanCalls } from "./spans.ts";
 
 let project: Project | undefined;
+let options: AttemptOptions;
 let planOf: PlanOf;
 
 function experiment(id: string): ProjectExperiment {
@@ -30,23 +40,40 @@ function experiment(id: string): ProjectExperiment {
   throw new UserError(`The experiment ${id} is not loaded.`);
 }
 
-const calls = caller<SupervisorCalls, ExecutorCalls>(
+function importedSeveral({ experiments }: Project, { listing, only, experiments: selectors }: Selection): boolean {
+  if (listing || only !== undefined) return false;
+  return experiments.length > 1 || candidates(discoverExperiments(projectRoot), selectors, "experiments").length > 1;
+}
+
+async function gatewayFor({ id, definition: { agent } }: ProjectExperiment): Promise<GatewayAccess | undefined> {
+  if (!agent?.gateway || options.mode !== "run") return undefined;
+  const { experimentAccess } = await import("../gateway/experiment-access.ts");
+  return experimentAccess(calls.ask, id, agent, project?.config.pricing);
+}
+
+const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(
   tell,
   {
     async load(request) {
       const { selection, timeoutMs, careful = false, fatal = {} } = request;
       const announce = (file: string): void => (careful ? tell({ type: "loading", file }) : undefined);
       const loader = { import: importWithin(timeoutMs, announce), careful, fatal };
-      project = await notingTopLevelReads(() => loadProject(selection, loader));
-      tell({ type: "loaded" });
+      project = await loadProject(selection, loader);
+      tell({ type: "loaded", bytes: process.memoryUsage.rss() });
       // Project code may have set variables of its own.
       registerEnvSecrets(process.env);
-      planOf = planner(project, request.options);
+      if (importedSeveral(project, selection)) return project.experiments.map(({ id }) => id);
+      ({ options } = request);
+      planOf = planner(project, options);
       return catalogOf(project, request);
     },
-    setUp: (id) => setUp(experiment(id)),
+    setUp: async (id): Promise<null> => setUp(experiment(id), await gatewayFor(experiment(id))),
     tearDown: (id) => tearDown(experiment(id)),
-    overdue,
+    cancel() {
+      cancelLanes();
+      cancelSetups();
+      return null;
+    },
     drain: () => finishSandboxes().then(() => null),
     linger: () =>
       new Promise((resolve) => {
@@ -59,25 +86,11 @@ const calls = caller<SupervisorCalls, ExecutorCalls>(
   },
   faultOf,
 );
-const supervisor: Supervisor = { tell, ask: calls.ask };
-
-/** The supervisor knows an id only in its masked form, if a variable such as PROJECT_KEY holds part of it. */
-function restoreIds(message: ToExecutor): void {
-  const restore = <T>(value: T): T => unmask(value, (name) => `[secret:${name}]`);
-  if (message.type === "lane") {
-    for (const job of message.jobs) [job.experimentId, job.evalId] = restore([job.experimentId, job.evalId] as const);
-  } else if (message.type === "call" && ["load", "setUp", "tearDown"].includes(message.name))
-    message.argument = restore(message.argument);
-}
 
 function receive(line: string): void {
   const message: ToExecutor = JSON.parse(line);
-  if (line.includes("[secret:")) restoreIds(message);
-  if (message.type === "lane") runLane(message.jobs, planOf, supervisor).catch(die);
-  else if (message.type === "cancel") {
-    cancelLanes();
-    cancelSetups();
-  } else calls.receive(message);
+  if (message.type === "lane") runLane(message.jobs, planOf, calls.ask).catch(die);
+  else calls.receive(message);
 }
 
 const exit = process.exit.bind(process);
@@ -91,6 +104,6 @@ function die(error: unknown): never {
 registerEnvSecrets(process.env);
 onSecret((name, value) => tell({ type: "secret", name, value }));
 contain();
+watchPendingWork();
 serveModules();
-watchReads();
 readLines(Bun.stdin.stream(), receive).then(() => setTimeout(exit, 2 * LINGER_MS, 0).unref(), die);

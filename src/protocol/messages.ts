@@ -1,10 +1,14 @@
-// What the supervisor and an executor say to each other: one JSON object a line, except for finished attempts.
-import type { JudgeCall, TurnRecord } from "../model/attempt.ts";
+// What the supervisor and an executor say to each other: one JSON object a line, except that an attempt's
+// events travel sealed (sealed.ts).
+
+import type { AssertionRecord, JudgeCall, TurnRecord } from "../model/attempt.ts";
 import type { Catalog, Fault, Selection } from "../model/catalog.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
 import type { TurnChanges } from "../model/workspace.ts";
 import type { AttemptEvent } from "./attempt-events.ts";
 import type { BudgetCalls } from "./calls/budget.ts";
+import type { GatewayCalls } from "./calls/gateway.ts";
+import type { PlaceCalls } from "./calls/places.ts";
 import type { ReporterCalls } from "./calls/reporters.ts";
 import type { SandboxCalls } from "./calls/sandbox.ts";
 import type { SpanCalls, TurnCalls } from "./calls/tracing.ts";
@@ -18,8 +22,11 @@ export const MESSAGE_FD = 3;
 /** The most that is shown of one line printed outside any attempt. */
 export const MOST_PRINTED = 64 * 1024;
 
-/** Opens the line of a finished attempt: `=locator`, its result and its `EvidenceText`, with tabs between. */
-export const FINISHED = "=";
+/** The most characters in one message from an executor. */
+export const MOST_IN_MESSAGE = 256 * 2 ** 20;
+
+/** How often an executor that has work says that it is alive. */
+export const BEAT_MS = 250;
 
 /** Attempts share a lane when several fit in this time, since a round trip for each would then slow them. */
 export const LANE_MS = 250;
@@ -31,6 +38,8 @@ export const LINGER_MS = 500;
 export interface AttemptOptions {
   strict: boolean;
   keepSandbox: boolean;
+  /** Only recordings may answer model calls. */
+  offline?: boolean;
   /** `replay` and `validate` call no agent. */
   mode: "run" | "replay" | "validate";
 }
@@ -40,6 +49,8 @@ export interface LoadRequest {
   options: AttemptOptions;
   /** Work out the experiments' side of each fingerprint, which asks agents for their versions and sandboxes for their images. */
   pair?: boolean;
+  /** Nothing will be run, so nothing is to be written. */
+  dry?: boolean;
   /** How long a file may take to load. */
   timeoutMs: number;
   /** Eval files that killed an executor as they loaded, and how. */
@@ -58,8 +69,12 @@ export interface Replay {
   /** What each of those turns did to the sandbox. */
   changes?: TurnChanges[];
   agentTimedOut?: boolean;
+  /** What that attempt saw of the world outside its fingerprint. */
+  seen?: Record<string, string>;
   /** Only the judge was missing from that attempt, so this one finishes it and is a result like any other. */
   completes?: true;
+  /** With `completes`: what its assertions found. If they now find something else, the result is `replay-mismatch`. */
+  assertions?: AssertionRecord[];
 }
 
 /** One attempt to make. */
@@ -80,11 +95,12 @@ export interface Job {
 
 /** What the supervisor may ask of an executor. */
 export interface ExecutorCalls extends ReporterCalls, SandboxCalls, SpanCalls {
-  load(request: LoadRequest): Catalog;
+  /** An executor that had to import several experiments gives only their ids, so that each can be loaded apart. */
+  load(request: LoadRequest): Catalog | string[];
   setUp(experimentId: string): null;
   tearDown(experimentId: string): null;
-  /** Asked when a lane's deadline passes. An attempt that is out of time is aborted. Gives the time until the next check. */
-  overdue(lane: number): number;
+  /** Aborts all work. */
+  cancel(nothing: null): null;
   /** Finishes background work, such as removing sandboxes, before the executor is let go. */
   drain(nothing: null): null;
   /** The last call, after which its input is closed. Answers once project code has nothing running, or after `LINGER_MS`. */
@@ -92,7 +108,7 @@ export interface ExecutorCalls extends ReporterCalls, SandboxCalls, SpanCalls {
 }
 
 /** What an executor may ask of the supervisor. */
-export interface SupervisorCalls extends BudgetCalls, TurnCalls {}
+export interface SupervisorCalls extends BudgetCalls, GatewayCalls, PlaceCalls, TurnCalls {}
 
 export type CallMessage = { type: "call"; id: number; name: string; argument: unknown };
 export type ReplyMessage = { type: "reply"; id: number; value?: unknown; fault?: Fault };
@@ -100,27 +116,28 @@ export type ReplyMessage = { type: "reply"; id: number; value?: unknown; fault?:
 export type ToExecutor =
   | CallMessage
   | ReplyMessage
-  /** Jobs to run one after another. A lane is named by its first job's locator. */
-  | { type: "lane"; jobs: Job[] }
-  /** Abort all work. */
-  | { type: "cancel" };
+  /** Jobs to run one after another. */
+  | { type: "lane"; jobs: Job[] };
+
+/** For the person who is watching, from outside any attempt. */
+export type Notice =
+  { type: "progress"; message: string } | { type: "warning"; message: string } | { type: "print"; text: string };
+
+export function isNotice(message: { type: string }): message is Notice {
+  return message.type === "progress" || message.type === "warning" || message.type === "print";
+}
 
 export type FromExecutor =
   | CallMessage
   | ReplyMessage
+  | Notice
   | { type: "attempt"; locator: number; event: AttemptEvent }
+  | { type: "overturned"; locator: number; fault: Fault }
   | { type: "secret"; name: string; value: string }
   | { type: "loading"; file: string }
-  | { type: "loaded" }
-  /** Sent as each turn or judge call is paid for, so that a crash cannot hide it. Null is an unknown cost. */
-  | { type: "spent"; locator: number; usd: number | null; model?: string }
+  /** `bytes` is its resident size. */
+  | { type: "loaded"; bytes: number }
+  /** `leftMs` is the most time that any of its attempts has left. It is `crowded` when they keep each other waiting. */
+  | { type: "alive"; bytes: number; leftMs: number; crowded: boolean }
   /** Jobs that were not started because their lane turned out slow, or were cancelled. */
-  | { type: "returned"; locators: number[] }
-  /** Its timeout may be the fault of another attempt that held the event loop. Its result follows. */
-  | { type: "stalled"; locator: number }
-  /** An attempt whose result said `passed` had left work running, and that has gone wrong. */
-  | { type: "overturned"; locator: number; fault: Fault }
-  | { type: "progress"; locator?: number; message: string }
-  | { type: "warning"; message: string }
-  /** What was printed outside any attempt. */
-  | { type: "print"; text: string };
+  | { type: "returned"; locators: number[] };

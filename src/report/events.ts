@@ -14,9 +14,13 @@ export interface RecordedSlot {
   tags: readonly string[] | undefined;
   locator: number;
   origin: Origin;
+  /** Why it was executed or carried. */
+  reason?: string;
   /** The attempt's own, which names its source as it ran. */
   fingerprint: Fingerprint;
   result: AttemptResult;
+  /** Where the attempt is a retry: the slot's first result, which is the one that rates count. */
+  first?: { locator: number; result: AttemptResult };
 }
 
 /** Reads the evidence that an output shows, only when it is asked for. */
@@ -66,14 +70,14 @@ export type InvocationEvent =
   | { type: "left"; job: Job }
   | { type: "progress"; locator?: number; message: string }
   /** Null is a cost that is not known. */
-  | { type: "spent"; job: Job; usd: number | null }
+  | { type: "spent"; usd: number | null }
   /** With `overturned`, the slot was reported before, as passed. */
   | { type: "recorded"; slot: RecordedSlot; overturned?: boolean }
   /** What `--dry` or `--validate` found. They make no run. */
   | { type: "rehearsed"; counts: StartCounts; rows: object[]; lines(width: number): string[] }
   /** Printed by project code outside any attempt. */
   | { type: "print"; text: string }
-  | { type: "warning"; message: string }
+  | { type: "warning"; message: string; code?: string; experimentId?: string }
   /** Why the invocation, or one experiment, could not be made or finished. */
   | { type: "stopped"; experimentId?: string; phase: string; fault: Fault }
   /** Always last, and sent exactly once, even when there was no `start`. */

@@ -1,6 +1,7 @@
 import { missedAssertions } from "../analysis/attempt/missed.ts";
 import { formatLocator } from "../model/locator.ts";
-import { clip, maskJson } from "../secrets/mask.ts";
+import { maskedJson } from "../secrets/content.ts";
+import { clip } from "../secrets/mask.ts";
 import type { EvidenceReader, Listener, RecordedSlot, StartCounts } from "./events.ts";
 import { harmless } from "./text.ts";
 
@@ -10,7 +11,7 @@ const MAX_VALUE = 2000;
 
 function printJsonLine(value: object): void {
   // GitHub Actions would obey `##[…]` even inside a string.
-  console.log(maskJson(JSON.stringify(value)).replaceAll("##[", "##\\u005b"));
+  console.log(maskedJson(value).replaceAll("##[", "##\\u005b"));
 }
 
 /** The output of `exp --json`. Whatever happens, it opens with `start` and closes with one `receipt`. */
@@ -86,7 +87,8 @@ export function ndjsonOutput(): Listener {
       counts[verdict]++;
       if (event.overturned) counts.passed--;
       if (verdict === "failed" || verdict === "errored") report(event.slot);
-    } else if (event.type === "warning") print({ event: "warning", message: event.message });
+    } else if (event.type === "warning")
+      print({ event: "warning", experimentId: event.experimentId, code: event.code, message: event.message });
     else if (event.type === "stopped")
       print({
         event: event.fault.code === "budget-exhausted" ? "warning" : "error",

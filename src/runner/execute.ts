@@ -1,19 +1,20 @@
 // Carries out a plan: records the runs, drives their attempts, and publishes them.
-import type { AttemptResult } from "../model/attempt.ts";
-import { formatLocator } from "../model/locator.ts";
-import type { Job } from "../protocol/messages.ts";
+
+import { slotCount } from "../model/run.ts";
 import type { EndedRun, Listener } from "../report/events.ts";
 import type { Store } from "../store/db/store.ts";
-import { addSpans, dropSpans, freeLocators } from "../store/db/write.ts";
+import { freeLocators } from "../store/db/write.ts";
 import { readEvidence, sourceLineOf } from "../store/read/evidence.ts";
 import type { Invocation } from "./invocation.ts";
 import { limitsOf } from "./options.ts";
-import type { PlannedRun, PlannedSlot } from "./plan/plan.ts";
+import { guardPins } from "./plan/pin-guard.ts";
+import type { PlannedRun } from "./plan/plan.ts";
+import { replayFor } from "./plan/recording.ts";
 import type { Loaded } from "./pool/load.ts";
 import { startPool } from "./pool/pool.ts";
-import { erroredPieces } from "./pool/synthetic-results.ts";
 import { gitState } from "./record/git.ts";
-import { type OpenRun, Recorder } from "./record/recorder.ts";
+import { Recorder } from "./record/recorder.ts";
+import { erroredWith } from "./recovery/synthetic-results.ts";
 import { type Drive, drive } from "./schedule/drive.ts";
 import { concurrencyOf, startOrder, workOf } from "./schedule/work.ts";
 
@@ -36,30 +37,28 @@ export async function execute(
   const limits = limitsOf(catalog, options);
   // Before any run is made, so that a wrong URL leaves nothing behind.
   const connect = await connector(invocation, loaded, emit);
-  const recorder = new Recorder(store, emit);
-  recorder.begin(catalog, plan, options, identity);
+  const recorder = new Recorder(store, root, catalog, emit);
+  recorder.begin(plan, options, identity);
+  const pins = guardPins(invocation, store, recorder.runs);
 
   const firstLocator = freeLocators(
     store,
     plan.reduce((sum, { slots }) => sum + slots.length, 0),
   );
-  /** By locator, from the first. */
-  const assigned: [OpenRun, PlannedSlot][] = [];
-  const assignmentOf = ({ locator }: Pick<Job, "locator">): [OpenRun, PlannedSlot] =>
-    assigned[locator - firstLocator] as [OpenRun, PlannedSlot];
+  let nextLocator = firstLocator;
   const work = recorder.runs.map((run) => {
     const due = startOrder(run.planned, options, identity.invocationId);
-    const entry = workOf(run.planned, due, firstLocator + assigned.length, limits);
-    for (const slot of due) assigned.push([run, slot]);
+    const entry = workOf(run.planned, due, nextLocator, limits);
+    for (const slot of due) recorder.assign(nextLocator++, run, slot);
     for (const slot of run.planned.slots) {
       const { id: evalId, broken } = slot.of.entry;
       if (slot.earlier && slot.decision.origin !== "executed")
         entry.settled.push({ evalId, result: slot.earlier.result });
       if (!broken) continue;
-      const pieces = erroredPieces({ phase: "eval.load", ...broken });
-      const result: AttemptResult = JSON.parse(pieces[0] ?? "");
-      recorder.record(run, slot, firstLocator + assigned.push([run, slot]) - 1, result, pieces);
-      entry.settled.push({ evalId, result });
+      const finished = erroredWith({ phase: "eval.load", ...broken });
+      recorder.assign(nextLocator, run, slot);
+      recorder.record({ experimentId: entry.experimentId, locator: nextLocator++ }, finished);
+      entry.settled.push({ evalId, result: finished.result });
     }
     return entry;
   });
@@ -68,8 +67,8 @@ export async function execute(
   emit({
     type: "start",
     runs: headers,
-    total: headers.reduce((sum, { evals, config }) => sum + evals * config.attempts, 0),
-    reused: plan.reduce((sum, { slots }) => sum + slots.length, 0) - assigned.length,
+    total: headers.reduce((sum, header) => sum + slotCount(header), 0),
+    reused: plan.reduce((sum, { slots }) => sum + slots.length, 0) - (nextLocator - firstLocator),
     concurrency: concurrencyOf(work, limits),
     evidence: {
       outcome: ({ locator }) => readEvidence(store, locator, "outcome").value ?? { assertions: [] },
@@ -77,18 +76,6 @@ export async function execute(
     },
   });
   recorder.flush();
-
-  function addRecording(job: Job): void {
-    const { earlier } = assignmentOf(job)[1];
-    if (!earlier) return;
-    const { locator, result } = earlier;
-    job.replay = {
-      locator: formatLocator(locator),
-      turns: readEvidence(store, locator, "turns").value ?? [],
-      judge: readEvidence(store, locator, "judge").value ?? [],
-      agentTimedOut: result.agentTimedOut,
-    };
-  }
 
   try {
     const completionOf = await drive({
@@ -100,15 +87,14 @@ export async function execute(
         batching: options.queue === undefined,
       },
       connect,
-      outfit: options.mode === "replay" ? addRecording : undefined,
-      finished: (job, result, pieces) => recorder.record(...assignmentOf(job), job.locator, result, pieces),
-      overturned: (locator, fault) => recorder.overturn(assignmentOf({ locator })[0], locator, fault),
-      spans: (locator, json) => recorder.write(() => addSpans(store, locator, json)),
-      restarted: ({ locator }) => recorder.write(() => dropSpans(store, locator)),
+      replayFor: ({ locator }) => replayFor(store, recorder.slotOf(locator), options),
+      record: (who, event) => recorder.record(who, event),
+      returned: ({ locator }) => recorder.returned(locator),
       emit,
       stop,
       failure: recorder.failure,
     });
+    if (!stop.hurry.aborted) await pins.finish();
     return {
       runs: recorder.publish(completionOf, stop.hurry.aborted ? undefined : await git),
       error: recorder.failure.reason,
@@ -123,14 +109,14 @@ async function connector(
   loaded: Loaded,
   emit: Listener,
 ): Promise<Drive["connect"]> {
-  const { queue, selection, strict, keepSandbox } = options;
-  if (queue === undefined) return (listener) => startPool(root, loaded, listener);
-  loaded.executor.kill();
+  const { queue, selection } = options;
+  if (queue === undefined) return (upstream) => startPool(root, loaded, upstream);
+  loaded.close();
   const [{ connect }, { queueTransport }] = await Promise.all([
     import("./queue/connection.ts"),
     import("./queue/transport.ts"),
   ]);
   const connection = await connect(queue, (message) => emit({ type: "warning", message }));
-  const order = { invocationId: identity.invocationId, selection, strict, keepSandbox };
-  return (listener) => queueTransport(connection, order, loaded.catalog, listener);
+  const order = { invocationId: identity.invocationId, selection, options: loaded.options };
+  return (upstream) => queueTransport(connection, order, loaded.catalog, upstream);
 }

@@ -1,15 +1,16 @@
 // One `exp` command, from loading the project to its receipt.
 
 import { UserError } from "../model/errors.ts";
-import { expectRunOf } from "../platform/tuning.ts";
+import { addCosts } from "../model/usage.ts";
 import { newId } from "../platform/ulid.ts";
 import { faultFrom } from "../protocol/caller.ts";
-import type { Job } from "../protocol/messages.ts";
 import type { EndedRun, Listener, Receipt } from "../report/events.ts";
+import { explanation } from "../store/db/connection.ts";
 import { type Store, writeStore } from "../store/db/store.ts";
-import { execute } from "./execute.ts";
+import { type Executed, execute } from "./execute.ts";
 import type { ExpOptions } from "./options.ts";
-import { type PlannedEval, type PlannedRun, plan } from "./plan/plan.ts";
+import { type PlannedRun, plan } from "./plan/plan.ts";
+import { planFor as prepare, type Wanted } from "./plan/prepare.ts";
 import { pastOf } from "./plan/run-history.ts";
 import { LOAD_TIMEOUT_MS, type Loaded, loadInExecutor } from "./pool/load.ts";
 import { isAllSkipped, receiptOf } from "./record/receipt.ts";
@@ -32,18 +33,19 @@ export function newIdentity(): Invocation["identity"] {
 }
 
 export function load({ root, options, emit, stop }: Invocation): Promise<Loaded> {
-  const { selection, strict, keepSandbox, mode, timeoutMs = LOAD_TIMEOUT_MS } = options;
+  const { selection, timeoutMs = LOAD_TIMEOUT_MS } = options;
   const request = {
     selection,
-    options: { strict, keepSandbox, mode },
+    // The options travel whole, apart from the queue's URL, which may hold a password.
+    options: { ...options, queue: undefined },
     pair: true,
+    dry: options.dry,
     timeoutMs: Math.max(timeoutMs, LEAST_LOAD_MS),
   };
-  const notice: Loaded["executor"]["listener"]["notice"] = (notice) => {
-    if (notice.type === "progress" || notice.type === "warning" || notice.type === "print") emit(notice);
-  };
-  return loadInExecutor(root, request, { notice }, stop.interrupt);
+  return loadInExecutor(root, request, { notice: emit }, stop.interrupt);
 }
+
+export type { Wanted };
 
 export function planFor(
   { root, options, emit }: Invocation,
@@ -51,22 +53,16 @@ export function planFor(
   { catalog }: Loaded,
   wanted?: Wanted,
 ): PlannedRun[] {
-  expectRunOf(catalog);
-  return plan(
-    catalog,
-    options,
-    pastOf(root, store, catalog, options, (message) => emit({ type: "warning", message })),
-    wanted,
-  );
+  const warn = (message: string): void => emit({ type: "warning", message });
+  return plan(catalog, options, pastOf(root, store, catalog, options, warn), wanted);
 }
-
-export type Wanted = (experimentId: string, planned: PlannedEval) => boolean;
 
 /** Says why an invocation could not be made or finished, and ends it. */
 export function endWith(
   error: unknown,
   { identity, emit, stop }: Pick<Invocation, "identity" | "emit"> & { stop?: Stop },
   runs: EndedRun[] = [],
+  paidUSD: number | null = 0,
 ): Receipt {
   const interrupted = stop?.interrupt.aborted && error === stop.interrupt.reason;
   const fault =
@@ -75,6 +71,8 @@ export function endWith(
       : { code: "internal", message: `niceeval met a fault of its own. Please report it.\n${Bun.inspect(error)}` };
   if (!interrupted) emit({ type: "stopped", phase: runs.length > 0 ? "run" : "plan", fault });
   const receipt = receiptOf(identity, runs, interrupted ? "interrupted" : "aborted");
+  // The store may have failed, and then its summaries lack some of what was paid.
+  if (receipt.costUSD !== null) receipt.costUSD = paidUSD === null ? null : Math.max(receipt.costUSD, paidUSD);
   emit({ type: "end", receipt, runs });
   return receipt;
 }
@@ -87,12 +85,12 @@ export async function invoke(invocation: Invocation): Promise<Receipt> {
     // The executor is starting up meanwhile.
     store = writeStore(invocation.root);
     const loaded = await loading;
-    return await carryOut(invocation, store, loaded, planFor(invocation, store, loaded));
+    return await carryOut(invocation, store, loaded, await prepare(invocation, store, loaded));
   } catch (error) {
-    return endWith(error, invocation);
+    return endWith(store ? explanation(store.filename, error) : error, invocation);
   } finally {
     loading.then(
-      ({ executor }) => executor.kill(),
+      ({ close }) => close(),
       () => {},
     );
     store?.close();
@@ -107,34 +105,24 @@ export async function carryOut(
 ): Promise<Receipt> {
   const { options, identity, stop } = invocation;
   const reporters = await reportersFor(invocation, store, loaded);
-  /** What each attempt in flight has spent, in case it is cut off. */
-  const unrecorded = new Map<Job["locator"], number>();
+  let paidUSD: number | null = 0;
   const emit: Listener = (event) => {
-    if (event.type === "spent")
-      unrecorded.set(event.job.locator, (unrecorded.get(event.job.locator) ?? 0) + (event.usd ?? Number.NaN));
-    else if (event.type === "recorded") unrecorded.delete(event.slot.locator);
+    if (event.type === "spent") paidUSD = addCosts(paidUSD, event.usd);
     invocation.emit(event);
     reporters?.listen(event);
   };
 
-  const { runs, error } = await execute(invocation, store, loaded, planned, emit).catch((error) => ({
-    runs: [],
-    error,
-  }));
+  const { runs, error } = await execute(invocation, store, loaded, planned, emit).catch(
+    (error): Executed => ({ runs: [], error }),
+  );
   if (!stop.hurry.aborted) await reporters?.finish(runs);
-  if (error) return endWith(error, invocation, runs);
+  if (error) return endWith(explanation(store.filename, error), invocation, runs, paidUSD);
   for (const { header } of runs.filter(isAllSkipped)) {
     const fault = { code: "all-skipped", message: "Every eval was skipped, so nothing was checked." };
     emit({ type: "stopped", experimentId: header.experimentId, phase: "run", fault });
   }
 
-  const cutOff = [...unrecorded.values()].reduce((sum, usd) => sum + usd, 0);
-  const receipt = receiptOf(
-    identity,
-    runs,
-    stop.interrupt.aborted ? "interrupted" : "completed",
-    Number.isNaN(cutOff) ? null : cutOff,
-  );
+  const receipt = receiptOf(identity, runs, stop.interrupt.aborted ? "interrupted" : "completed");
   const unverified = planned.reduce(
     (sum, { slots }) => sum + slots.filter(({ decision }) => decision.unverified).length,
     0,

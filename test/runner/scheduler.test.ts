@@ -63,8 +63,8 @@ test("in any order of events, caps and budgets hold, and no job is lost or run t
           const job = lane.shift();
           expect(done.has(job)).toBe(false);
           done.set(job, pick(2) ? "passed" : "failed");
-          scheduler.spent(job, 1);
-          scheduler.finished(job, { verdict: done.get(job), durationMs: 0, costUSD: 1 }, () => undefined);
+          scheduler.spent(job, { payee: "agent", usd: 1 });
+          scheduler.finished(job, { verdict: done.get(job), durationMs: 0, costUSD: 1 }, undefined);
         }
         lanes = lanes.filter((jobs) => jobs.length > 0);
       }

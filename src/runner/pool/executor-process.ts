@@ -4,32 +4,27 @@ import { readLines } from "../../platform/lines.ts";
 import { type Ask, caller, faultFrom, type Handlers } from "../../protocol/caller.ts";
 import {
   type ExecutorCalls,
-  FINISHED,
   type FromExecutor,
   MESSAGE_FD,
+  MOST_IN_MESSAGE,
   MOST_PRINTED,
   type SupervisorCalls,
   type ToExecutor,
 } from "../../protocol/messages.ts";
-import { clip, mask, maskJson, registerSecret } from "../../secrets/mask.ts";
+import { readEventLine } from "../../protocol/sealed.ts";
+import { clip, mask, registerSecret } from "../../secrets/mask.ts";
 import { spawnExecutor } from "./spawn.ts";
+import type { TransportEvent } from "./transport.ts";
 
 /** What an executor says of its own accord. */
-export type Notice = Exclude<FromExecutor, { type: "call" | "reply" | "secret" }>;
+export type ExecutorEvent = TransportEvent | Extract<FromExecutor, { type: "loading" | "loaded" | "alive" }>;
 
 export interface ExecutorListener {
-  notice?(notice: Notice): void;
-  /** `pieces` is its result, then its evidence, each as masked JSON. */
-  finished?(locator: number, pieces: string[]): void;
-  /** Called after each batch of messages. */
-  caughtUp?(): void;
+  emit?(event: ExecutorEvent): void;
   calls?: Partial<Handlers<SupervisorCalls>>;
 }
 
 export interface ExecutorProcess {
-  readonly pid: number;
-  /** True from just before its open calls are rejected. */
-  dead: boolean;
   /** It may be replaced while the executor lives. */
   listener: ExecutorListener;
   /** Rejects with a `UserError` of code `crash` if the executor dies first. */
@@ -44,9 +39,10 @@ export interface ExecutorProcess {
   kill(): void;
 }
 
-/** Starts an executor. All that it says is masked here, before anything can store or print it. */
+/** Starts an executor. It masks its own messages, and what its children print is masked here. */
 export function startExecutor(root: string, listener: ExecutorListener = {}): ExecutorProcess {
   const { child, kill, release } = spawnExecutor(root);
+  const emit = (event: ExecutorEvent): void => executor.listener.emit?.(event);
   let outbox = "";
   let lastWords = "";
 
@@ -69,25 +65,24 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
   const calls = caller<ExecutorCalls, SupervisorCalls>(send, handlers, faultFrom);
 
   function receive(line: string): void {
-    if (line.startsWith(FINISHED)) {
-      const [locator = "", ...pieces] = line.split("\t");
-      executor.listener.finished?.(Number(locator.slice(1)), mask(line) === line ? pieces : pieces.map(maskJson));
-      return;
-    }
-    const message: FromExecutor = JSON.parse(line.startsWith('{"type":"secret"') ? line : maskJson(line));
+    if (line.length > MOST_IN_MESSAGE) throw new Error(`it is longer than ${MOST_IN_MESSAGE / 2 ** 20} MiB`);
+    const event = readEventLine(line);
+    if (event) return void emit(event);
+    const message: Exclude<FromExecutor, { locator: number }> = JSON.parse(line);
     if (message.type === "secret") registerSecret(message.name, message.value);
     else if (message.type === "call" || message.type === "reply") calls.receive(message);
-    else executor.listener.notice?.(message);
+    else emit(message);
   }
 
   function printed(line: string): void {
     const text = clip(mask(line), MOST_PRINTED);
     lastWords = `${lastWords}${text}\n`.slice(-600);
-    executor.listener.notice?.({ type: "print", text });
+    emit({ type: "print", text });
   }
 
   const messages = readLines(chunksFrom(child.stdio[MESSAGE_FD] as number), receive, {
-    afterBatch: () => executor.listener.caughtUp?.(),
+    afterBatch: () => emit({ type: "caught-up" }),
+    enough: MOST_IN_MESSAGE + 1,
   }).catch((error) => {
     // Project code may have written to the channel. Nothing more can be heard, so this is a death like any other.
     printed(`A message from the process that runs project code could not be read: ${messageOf(error)}`);
@@ -99,8 +94,6 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
   );
 
   const executor: ExecutorProcess = {
-    pid: child.pid,
-    dead: false,
     listener,
     ask: calls.ask,
     send,
@@ -114,7 +107,6 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
       await Promise.race([Promise.all(output), new Promise((resolve) => setTimeout(resolve, 50).unref())]);
       const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${code}`;
       const said = lastWords.trim() && `\nIts last output: ${lastWords.trim()}`;
-      executor.dead = true;
       calls.close(new UserError(`The process that runs project code ${how}.${said}`, { code: "crash" }));
       return how;
     }),

@@ -1,186 +1,95 @@
-// Runs jobs on this machine. They share one executor. When it dies, those that were in flight each run again in an
-// executor of their own, which shows the culprit and gives the others their true verdicts.
+// Runs jobs on this machine: each experiment's executors, and the services that they share.
 
-import type { CatalogExperiment } from "../../model/catalog.ts";
-import { UserError } from "../../model/errors.ts";
-import { splitFingerprint } from "../../model/fingerprint.ts";
-import { faultFrom } from "../../protocol/caller.ts";
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import type { Job } from "../../protocol/messages.ts";
-import { Executors } from "./executors.ts";
+import { seal } from "../../protocol/sealed.ts";
+import { ExperimentExecutors, type PoolServices } from "./experiment-executors.ts";
+import { hostGateway } from "./gateway.ts";
 import type { Loaded } from "./load.ts";
-import { Losses } from "./losses.ts";
-import type { Death, Supervised } from "./supervised.ts";
-import { deathError, erroredPieces } from "./synthetic-results.ts";
+import { Memory } from "./memory.ts";
+import { Places } from "./places.ts";
 import type { Tracing } from "./tracing.ts";
-import type { Transport, TransportListener } from "./transport.ts";
+import type { Transport, TransportEvent, Upstream } from "./transport.ts";
 
-/** `first` is an executor that has loaded the project with its pairings. */
-export async function startPool(root: string, first: Loaded, listener: TransportListener): Promise<Transport> {
-  const { catalog, request } = first;
-  const experiments = new Map(catalog.experiments.map((experiment) => [experiment.id, experiment]));
-  const pairings = catalog.experiments.flatMap((experiment) => experiment.pairings);
-  const sandboxed = pairings.some((pairing) => pairing.sandboxed);
-  const warn = (message: string): void => listener.notice({ type: "warning", message });
-  const hasHooks = (experimentId: string): boolean => experiments.get(experimentId)?.hasHooks === true;
-  const losses = new Losses();
-  /** Tells a suspect's executor that its job is over. */
-  const whenAlone = new Map<Job, () => void>();
+/** `loaded` is the project with its pairings. */
+export async function startPool(root: string, loaded: Loaded, upstream: Upstream): Promise<Transport> {
+  const { catalog, parts } = loaded;
+  const cancelling = new AbortController();
+  const gateway = hostGateway(loaded.options, upstream);
+  const places = new Places();
+  const warn = (message: string): void => upstream.emit({ type: "warning", message });
+  const tell = (locator: number, event: AttemptEvent): void =>
+    upstream.emit({ type: "attempt", locator, event: seal(event) });
+  const of = (experimentId: string): ExperimentExecutors => experiments.get(experimentId) as ExperimentExecutors;
+  let sweeping = Promise.resolve();
 
   let tracing: Tracing | undefined;
-  if (request.options.mode === "run" && (catalog.config.telemetry || pairings.some(({ traced }) => traced))) {
+  const traced = catalog.experiments.some(({ pairings }) => pairings.some((pairing) => pairing.traced));
+  if (loaded.options.mode === "run" && (catalog.config.telemetry || traced)) {
     tracing = (await import("./tracing.ts")).startTracing({
       settings: catalog.config.telemetry,
-      ask: async (name, argument) => (await executors.holding(argument)).loaded.executor.ask(name, argument),
-      keep: listener.spans,
+      ask: async (name, argument) => (await of(argument.experimentId).loadedProcess()).ask(name, argument),
+      keep: (locator, spans) => tell(locator, { type: "spans", spans }),
       warn,
     });
   }
-  const executors = new Executors(root, first, {
-    calls: { ...tracing?.calls, admit: () => null },
-    event(job, event) {
-      if (event.type === "spend") losses.spent(job, event.usd);
-      listener.event(job, event);
-    },
-    notice: listener.notice,
-    caughtUp: listener.caughtUp,
-    returned: giveBack,
-    overturned: listener.overturned,
-    died: bury,
-    finished(job, pieces, stalled) {
-      if (stalled && !losses.has(job))
-        restart(job, "another attempt held the event loop while its time ran out", false);
-      else finish(job, pieces);
-    },
-    spent(job, usd, model) {
-      losses.spent(job, usd);
-      listener.spent(job, usd, model);
-    },
-  });
-  const { cancelled } = executors;
 
-  function leave(job: Job): void {
-    whenAlone.get(job)?.();
-    whenAlone.delete(job);
-  }
-
-  function finish(job: Job, pieces: string[]): void {
-    leave(job);
-    listener.finished(job, losses.settle(job, pieces));
-  }
-
-  function giveBack(jobs: Job[]): void {
-    for (const job of jobs) {
-      leave(job);
-      losses.forget(job);
+  function emit(event: TransportEvent): void {
+    if (event.type === "returned") event.locators.forEach(gateway.attemptEnded);
+    else if (event.type === "attempt") {
+      const lost = event.event.type === "restarted" || event.event.type === "lost";
+      if (lost) tracing?.lost(event.locator);
+      if (lost || event.event.type === "finished") gateway.attemptEnded(event.locator);
     }
-    listener.returned(jobs);
+    upstream.emit(event);
   }
 
-  /** Runs jobs in an executor that may first have to be started, and then set up by `setUp`. */
-  async function runIn(
-    starting: Promise<Supervised>,
-    jobs: Job[],
-    setUp: (started: Supervised, experimentId: string) => Promise<Supervised>,
-  ): Promise<void> {
-    const job = jobs[0] as Job;
-    let phase = "eval.load";
-    try {
-      let supervised = await starting;
-      phase = "experiment.setup";
-      if (hasHooks(job.experimentId) && !cancelled.aborted) supervised = await setUp(supervised, job.experimentId);
-      phase = "eval.load";
-      if (supervised.loaded !== first) for (const each of jobs) requireUnchanged(first, supervised.loaded, each);
-      if (cancelled.aborted || supervised.dead) giveBack(jobs);
-      else supervised.run(jobs);
-    } catch (error) {
-      if (cancelled.aborted || jobs.length > 1) giveBack(jobs);
-      else finish(job, erroredPieces({ phase, ...faultFrom(error) }));
-    }
-    listener.caughtUp();
+  /** Removes the sandboxes of dead executors. Most projects have none, and never load the code for it. */
+  function sweep(): Promise<void> {
+    const ledger = join(root, ".niceeval", "sandboxes");
+    sweeping = sweeping.then(async () => {
+      if (!existsSync(ledger) || readdirSync(ledger).length === 0) return;
+      await (await import("./sandboxes.ts")).sweepSandboxes(root, warn);
+    });
+    return sweeping;
   }
 
-  function runShared(jobs: Job[]): void {
-    void runIn(executors.current(), jobs, (_, experimentId) => executors.setUp(experimentId));
-  }
-
-  function restart(job: Job, why: string, died: boolean): void {
-    losses.lose(job, { restart: why, teardown: died && hasTeardown(job) });
-    tracing?.lost(job.locator);
-    if (!listener.restarted(job)) {
-      // Its losses are kept, in case there is room for it later.
-      listener.returned([job]);
-      return;
-    }
-    // A second setup cannot run beside the one that is still up.
-    if (!died && hasHooks(job.experimentId)) runShared([job]);
-    else executors.alone(job, (starting) => runAlone(starting, job));
-  }
-
-  async function runAlone(starting: Promise<Supervised>, job: Job): Promise<void> {
-    const over = new Promise<void>((resolve) => whenAlone.set(job, resolve));
-    await runIn(starting, [job], (own, experimentId) => own.setUp(experimentId).then(() => own));
-    await over;
-  }
-
-  function bury({ how, stuck, lanes, alone, setUp }: Death): void {
-    for (const id of setUp)
-      warn(`The process that ran ${id} ended before its experiment.teardown could run (teardown-lost).`);
-    for (const { jobs, startedAt } of lanes) {
-      const [job, ...unstarted] = jobs as [Job, ...Job[]];
-      giveBack(cancelled.aborted ? jobs : unstarted);
-      if (cancelled.aborted) continue;
-      if (!alone) {
-        restart(job, `the process that it shared with other attempts ${stuck ? "stopped answering" : how}`, true);
-        continue;
-      }
-      losses.lose(job, { teardown: hasTeardown(job) });
-      tracing?.lost(job.locator);
-      finish(job, erroredPieces(deathError(job, how, stuck), startedAt));
-    }
-    listener.caughtUp();
-  }
-
-  function hasTeardown({ experimentId, evalId }: Job): boolean {
-    const { evals, paired, pairings } = experiments.get(experimentId) as CatalogExperiment;
-    return (
-      pairings[paired[evals.findIndex((index) => catalog.evals[index]?.id === evalId)] ?? -1]?.hasTeardown === true
-    );
-  }
-
-  return {
-    async prepare(experimentId) {
-      if (hasHooks(experimentId)) await executors.setUp(experimentId);
-    },
-    run(jobs) {
-      const { original } = executors;
-      if (original) original.run(jobs);
-      else runShared(jobs);
-    },
-    cancel: () => executors.cancel(),
-    async release(experimentId) {
-      if (hasHooks(experimentId) || sandboxed) await executors.tearDown(experimentId);
-    },
-    async close(hurry) {
-      if (!hurry.aborted) await executors.settled();
-      await tracing?.finish(AbortSignal.any([hurry, cancelled]));
-      await executors.close(sandboxed, hurry);
+  const services: PoolServices = {
+    root,
+    memory: new Memory(),
+    cancelled: cancelling.signal,
+    calls: (executor) => ({
+      ...tracing?.calls,
+      ...gateway.calls,
+      ...places.callsFor(executor),
+      admit: (request) => upstream.ask("admit", { ...request, experimentId: executor.experimentId }),
+    }),
+    emit,
+    ended(executor) {
+      places.freeAll(executor);
+      void sweep();
     },
   };
-}
+  const experiments = new Map(Array.from(parts, ([id, part]) => [id, new ExperimentExecutors(id, part, services)]));
+  void sweep();
 
-const sourcesOf = new WeakMap<Loaded, Map<string, string>>();
-
-/** A later executor reads the files anew, and a result must not be filed under a fingerprint that it was not made with. */
-function requireUnchanged(first: Loaded, loaded: Loaded, { experimentId, evalId, fingerprint }: Job): void {
-  if (!sourcesOf.has(loaded))
-    sourcesOf.set(loaded, new Map(loaded.catalog.evals.map(({ id, source, row }) => [id, `${source}.${row ?? ""}`])));
-  const { source, row } = splitFingerprint(fingerprint);
-  const [was, is] = [first, loaded].map(
-    ({ catalog }) => catalog.experiments.find(({ id }) => id === experimentId)?.code,
-  );
-  if (was === is && sourcesOf.get(loaded)?.get(evalId) === `${source}.${row}`) return;
-  throw new UserError("The eval or its experiment changed, or loaded differently, while the run was under way.", {
-    code: "changed",
-    fix: "Run it again.",
-  });
+  return {
+    prepare: (experimentId, patient) => of(experimentId).prepare(patient),
+    run: (jobs) => of((jobs[0] as Job).experimentId).run(jobs),
+    cancel() {
+      cancelling.abort();
+      for (const each of experiments.values()) each.cancel();
+    },
+    release: (experimentId) => of(experimentId).release(),
+    async close(hurry) {
+      await tracing?.finish(AbortSignal.any([hurry, cancelling.signal]));
+      const how = { drain: !hurry.aborted, linger: !cancelling.signal.aborted };
+      cancelling.abort();
+      await Promise.all(Array.from(experiments.values(), (each) => each.close(how)));
+      await gateway.close();
+      if (!hurry.aborted) await sweep();
+    },
+  };
 }

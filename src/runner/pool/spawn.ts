@@ -21,6 +21,9 @@ const RUNTIME_ENV = {
   BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "500000",
 };
 
+/** A pin covers the variables that project code reads, and sees only those read through `process.env`. */
+const ONE_ENV = "--define Bun.env=process.env --define import.meta.env=process.env";
+
 const self = Bun.isStandaloneExecutable ? [process.execPath] : [process.execPath, ...process.execArgv, Bun.main];
 
 let early: Spawned | undefined;
@@ -45,7 +48,7 @@ export function spawnExecutor(root: string): Spawned {
   if (ready) return ready;
   const child = Bun.spawn([...self, EXECUTOR_ARGUMENT], {
     cwd: root,
-    env: { ...process.env, ...RUNTIME_ENV },
+    env: { ...process.env, ...RUNTIME_ENV, BUN_OPTIONS: `${process.env.BUN_OPTIONS ?? ""} ${ONE_ENV}`.trim() },
     stdio: ["pipe", "pipe", "pipe", "pipe"],
     // In a process group of its own, Ctrl-C reaches it only through the supervisor.
     detached: true,

@@ -3,7 +3,7 @@ import type { Catalog } from "../../model/catalog.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { Ask, Handlers } from "../../protocol/caller.ts";
 import type { SpanCalls, TurnCalls, TurnRequest } from "../../protocol/calls/tracing.ts";
-import { clip, mask, maskJson } from "../../secrets/mask.ts";
+import { clip, mask } from "../../secrets/mask.ts";
 import { formatDuration, plural } from "../../text/format.ts";
 import { Attribution, hasFlushed, type Placed, type TracedTurn } from "../../tracing/attribution.ts";
 import { gate } from "../../tracing/gate.ts";
@@ -15,8 +15,7 @@ export interface TracingHost {
   settings: Catalog["config"]["telemetry"];
   /** Asks an executor that has the project loaded. */
   ask: Ask<SpanCalls>;
-  /** Takes a masked JSON array of `Span`s. */
-  keep(locator: number, spans: string): void;
+  keep(locator: number, spans: Span[]): void;
   warn(message: string): void;
 }
 
@@ -108,7 +107,7 @@ export function startTracing({ settings = {}, ask, keep, warn }: TracingHost): T
   }
 
   function store(turn: Turn, spans: Span[]): void {
-    if (spans.length > 0 && !turn.lost) keep(turn.locator, maskJson(JSON.stringify(spans)));
+    if (spans.length > 0 && !turn.lost) keep(turn.locator, spans);
   }
 
   function close(turn: Turn): void {

@@ -1,38 +1,56 @@
-import type { Fault } from "../../model/catalog.ts";
-import type { AttemptEvent } from "../../protocol/attempt-events.ts";
-import type { Job } from "../../protocol/messages.ts";
-import type { Notice } from "./executor-process.ts";
+import type { RecordedAttempt } from "../../model/model-call.ts";
+import type { Payee } from "../../protocol/attempt-events.ts";
+import type { Ask } from "../../protocol/caller.ts";
+import type { Job, Notice } from "../../protocol/messages.ts";
+import type { Sealed } from "../../protocol/sealed.ts";
 
 /** Takes jobs to wherever they run: executors on this machine, or workers behind a queue. */
 export interface Transport {
-  /** Runs the experiment's `setup`. It rejects if that fails. */
-  prepare(experimentId: string): Promise<void>;
-  /** Runs jobs of a prepared experiment, one after another. Each is later either `finished` or `returned`, exactly once. */
+  /**
+   * Starts the experiment's executor and runs its `setup`, and rejects if that fails. When memory has no room for it, a
+   * `patient` caller waits for another experiment to end. For any other, its first job starts it.
+   */
+  prepare(experimentId: string, patient: boolean): Promise<void>;
+  /** Runs jobs of one experiment, one after another. Each ends exactly once, as `finished`, `lost` or `returned`. */
   run(jobs: Job[]): void;
   /** Whether it can take another lane now. Without this, it always can. */
   hasRoom?(): boolean;
   /** Aborts all work. Teardowns still run. */
   cancel(): void;
-  /** Runs the experiment's `teardown`, if its setup was entered. It never rejects. */
+  /** Runs the experiment's `teardown` wherever its setup was entered. It never rejects. */
   release(experimentId: string): Promise<void>;
   /** Waits for late spans and for sandboxes to go, unless `hurry` is aborted, and then lets go of everything. */
   close(hurry: AbortSignal): Promise<void>;
 }
 
-export interface TransportListener {
-  /** `pieces` is the attempt's result and then its `EvidenceText`, each as masked JSON. */
-  finished(job: Job, pieces: string[]): void;
-  event(job: Job, event: AttemptEvent): void;
-  returned(jobs: Job[]): void;
-  /** An attempt that `finished` as passed has since gone wrong, in work that its test left running. */
-  overturned(locator: number, fault: Fault): void;
-  /** Null is a cost that is not known, and `model` is then the one that lacks a price. */
-  spent(job: Job, usd: number | null, model?: string): void;
-  /** That try was lost. Returns whether the job can be afforded again: if not, it is best `returned`. */
-  restarted(job: Job): boolean;
-  /** A masked JSON array of `Span`s. */
-  spans(locator: number, json: string): void;
-  notice(notice: Extract<Notice, { type: "progress" | "warning" | "print" }>): void;
-  /** Called after each batch of the above, as the time to start more. */
-  caughtUp(): void;
+/** All that comes back from a transport. */
+export type TransportEvent =
+  | { type: "attempt"; locator: number; event: Sealed }
+  /** It belongs to no attempt that is being recorded, as a model call that found no turn does. Its cost still counts. */
+  | { type: "stray"; experimentId: string; event: Sealed }
+  /** Jobs that were not started, or were cancelled. */
+  | { type: "returned"; locators: number[] }
+  | Notice
+  /** Ends each batch of events, as the time to start more. */
+  | { type: "caught-up" };
+
+/** Whom a paid call is for. Without a locator, it found no attempt. */
+export interface Spender {
+  experimentId: string;
+  locator?: number;
+}
+
+/** What only the invocation can answer, since it has the budget and the store. */
+export interface InvocationCalls {
+  admit(request: Spender & { payee: Payee }): null;
+  /** The model calls of the earlier attempts in this attempt's slot, newest first. */
+  recordings(locator: number): RecordedAttempt[];
+}
+
+/** The invocation, as a transport sees it. */
+export interface Upstream {
+  emit(event: TransportEvent): void;
+  ask: Ask<InvocationCalls>;
+  /** Whether its calls need an `admit`. */
+  isBudgeted(experimentId: string): boolean;
 }

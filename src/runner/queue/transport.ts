@@ -1,12 +1,15 @@
 // `exp`'s side of the queue. BullMQ delivers each job at least once, and the first result for a slot is the one that counts.
+
 import { Queue, Worker } from "bullmq";
 import type { Catalog } from "../../model/catalog.ts";
 import { messageOf } from "../../model/errors.ts";
+import { sharedPart } from "../../model/fingerprint.ts";
+import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import type { Job } from "../../protocol/messages.ts";
+import { type Sealed, seal } from "../../protocol/sealed.ts";
 import { whatChanged } from "../plan/reuse.ts";
-import { Losses } from "../pool/losses.ts";
-import { erroredPieces } from "../pool/synthetic-results.ts";
-import type { Transport, TransportListener } from "../pool/transport.ts";
+import type { Transport, Upstream } from "../pool/transport.ts";
+import { answerCalls } from "./calls.ts";
 import { type Connection, inTime, liveWorkers } from "./connection.ts";
 import {
   ATTEMPTS,
@@ -20,6 +23,13 @@ import {
   type State,
   stateOf,
 } from "./wire.ts";
+
+/** Whose events make a job's record. After an outage of the server, two workers may be running it at once. */
+interface Claim {
+  job: Job;
+  worker?: string;
+  superseded?: Set<string>;
+}
 
 interface Outstanding {
   job: Job;
@@ -41,12 +51,12 @@ export async function queueTransport(
   { redis, name }: Connection,
   order: Omit<Order, "job">,
   catalog: Catalog,
-  listener: TransportListener,
+  upstream: Upstream,
 ): Promise<Transport> {
   const { invocationId } = order;
   const outstanding = new Map<number, Outstanding>();
-  const losses = new Losses();
-  const known = new Map<number, Job>();
+  const claims = new Map<number, Claim>();
+  const answer = answerCalls(redis, invocationId, upstream.ask);
   /** The workers that hold something for this invocation. */
   const engaged = new Set<string>();
   const warned = new Set<string>();
@@ -57,7 +67,7 @@ export async function queueTransport(
   let state: State = "live";
   let unsent: Outstanding[] = [];
 
-  const warn = (message: string): void => listener.notice({ type: "warning", message });
+  const warn = (message: string): void => upstream.emit({ type: "warning", message });
   function warnOnce(message: string): void {
     if (!warned.has(message)) warn(message);
     warned.add(message);
@@ -76,7 +86,7 @@ export async function queueTransport(
     async ({ data }) => {
       const { worker, replies } = Replies.parse(data);
       for (const reply of replies) receive(worker, reply);
-      listener.caughtUp();
+      upstream.emit({ type: "caught-up" });
     },
     { ...shared, lockDuration: SILENCE_MS, stalledInterval: SILENCE_MS, maxStalledCount: 100 },
   );
@@ -107,13 +117,13 @@ export async function queueTransport(
       });
   }
 
-  function finish(entry: Outstanding, pieces: string[]): void {
-    outstanding.delete(entry.job.locator);
-    listener.finished(entry.job, losses.settle(entry.job, pieces));
+  function tell({ job: { locator } }: Outstanding, event: AttemptEvent): void {
+    if (event.type === "lost") outstanding.delete(locator);
+    upstream.emit({ type: "attempt", locator, event: seal(event) });
   }
 
-  function giveBack({ job }: Outstanding): void {
-    if (outstanding.delete(job.locator)) listener.returned([job]);
+  function giveBack({ job: { locator } }: Outstanding): void {
+    if (outstanding.delete(locator)) upstream.emit({ type: "returned", locators: [locator] });
   }
 
   function receive(worker: string, reply: Reply): void {
@@ -121,46 +131,50 @@ export async function queueTransport(
     if (reply.type === "joined") return;
     if (reply.type === "left") engaged.delete(worker);
     else if (reply.type === "warning") warn(`${worker}: ${reply.message}`);
-    else if (reply.type === "progress") listener.notice(reply);
-    else receiveForJob(worker, reply);
+    else if (reply.type === "progress" || reply.type === "stray") upstream.emit(reply);
+    else if (reply.type === "call") answer(worker, reply);
+    else if (reply.type === "attempt") passOn(worker, reply.locator, reply.event);
+    else {
+      const entry = outstanding.get(reply.locator);
+      if (!entry) return;
+      if (state !== "live") giveBack(entry);
+      else if (reply.type === "refused") refused(worker, entry, reply);
+      else if (reply.type === "orphaned") lost(entry);
+      else requeue(entry, "its worker gave it back");
+    }
   }
 
-  function receiveForJob(worker: string, reply: Extract<Reply, { locator: number }>): void {
-    const job = known.get(reply.locator);
-    const entry = outstanding.get(reply.locator);
-    if (job && reply.type === "spans") listener.spans(job.locator, reply.json);
-    if (job && reply.type === "overturned") listener.overturned(job.locator, reply.fault);
-    // A second run of a slot is paid for, though it is not recorded.
-    if (job && reply.type === "spent") listener.spent(job, reply.usd, reply.model);
-    if (job && reply.type === "attempt") listener.event(job, reply.event);
-    if (!entry) return;
-    if (reply.type === "finished") finish(entry, reply.pieces);
-    else if (reply.type === "spent") losses.spent(entry.job, reply.usd);
-    else if (reply.type === "attempt") reply.event.type === "spend" && losses.spent(entry.job, reply.event.usd);
-    else if (reply.type === "restarted") listener.restarted(entry.job);
-    else if (reply.type === "spans" || reply.type === "overturned") return;
-    else if (state !== "live") giveBack(entry);
-    else if (reply.type === "refused") refused(worker, entry, reply);
-    else if (reply.type === "lost") lost(entry);
-    else requeue(entry);
+  function passOn(worker: string, locator: number, event: Sealed): void {
+    const claim = claims.get(locator);
+    const entry = outstanding.get(locator);
+    if (!claim) return;
+    if (entry && claim.worker !== worker && !claim.superseded?.has(worker)) {
+      if (claim.worker !== undefined) {
+        claim.superseded = new Set(claim.superseded).add(claim.worker);
+        tell(entry, { type: "restarted", why: "the queue gave it to a second worker" });
+      }
+      claim.worker = worker;
+    }
+    if (claim.worker === worker) {
+      if (event.type === "finished" || event.type === "lost") outstanding.delete(locator);
+      upstream.emit({ type: "attempt", locator, event });
+    } else if (event.type === "spend") upstream.emit({ type: "stray", experimentId: claim.job.experimentId, event });
   }
 
-  function requeue(entry: Outstanding): void {
+  /** `why` is noted if a try had begun. */
+  function requeue(entry: Outstanding, why: string, begun = claims.get(entry.job.locator)?.worker !== undefined): void {
+    if (begun) tell(entry, { type: "restarted", why });
+    claims.set(entry.job.locator, { job: entry.job });
     entry.round++;
     enqueue(entry);
   }
 
   function lost(entry: Outstanding): void {
-    const again = ++entry.workersLost < MOST_LOSSES;
-    losses.lose(entry.job, { restart: again ? "its worker was lost" : undefined });
-    if (again) {
-      (listener.restarted(entry.job) ? requeue : giveBack)(entry);
-      return;
-    }
+    if (++entry.workersLost < MOST_LOSSES) return void requeue(entry, "its worker was lost", true);
     const message = `${MOST_LOSSES} workers in a row were lost while they ran this attempt.`;
     const fix =
       "Look in the test and its adapter for something that exhausts a machine's memory or ends its processes.";
-    finish(entry, erroredPieces({ phase: "queue", code: "crash", message, fix }));
+    tell(entry, { type: "lost", error: { phase: "queue", code: "crash", message, fix } });
   }
 
   function refused(
@@ -169,15 +183,15 @@ export async function queueTransport(
     { fingerprint, ingredients, why }: Extract<Reply, { type: "refused" }>,
   ): void {
     const lookUp = { ingredients: (hash: string) => catalog.ingredients[hash] ?? ingredients[hash] };
-    const message = `The worker ${worker} refused it: ${fingerprint ? `there, ${whatChanged(entry.job.fingerprint, fingerprint, lookUp)}` : why}`;
+    const message = `The worker ${worker} refused it: ${fingerprint ? `there, ${whatChanged(sharedPart(entry.job.fingerprint), sharedPart(fingerprint), lookUp)}` : why}`;
     entry.refusedBy.add(worker);
     if ([...workers].some(([other, concurrency]) => concurrency > 0 && !entry.refusedBy.has(other))) {
       warnOnce(message.replace("refused it", "is refusing attempts"));
-      requeue(entry);
+      requeue(entry, "its worker was lost");
       return;
     }
     const fix = "Give the workers the same checkout, niceeval version and settings as this machine.";
-    finish(entry, erroredPieces({ phase: "queue", code: "refused", message, fix }));
+    tell(entry, { type: "lost", error: { phase: "queue", code: "refused", message, fix } });
   }
 
   const capacity = (): number => [...workers.values()].reduce((sum, concurrency) => sum + concurrency, 0);
@@ -205,7 +219,7 @@ export async function queueTransport(
       lastStaffed = Number.POSITIVE_INFINITY;
       warn(`Waiting for a worker. Start one in a checkout of this project: niceeval worker --queue ${name}`);
     }
-    listener.caughtUp();
+    upstream.emit({ type: "caught-up" });
   }
 
   let closed = false;
@@ -234,7 +248,7 @@ export async function queueTransport(
     if (outstanding.size > 0) await Bun.sleep(3 * POLL_MS);
     await untilWorkersLeave();
     outstanding.forEach(giveBack);
-    listener.caughtUp();
+    upstream.emit({ type: "caught-up" });
   }
 
   return {
@@ -245,7 +259,7 @@ export async function queueTransport(
     run(jobs) {
       for (const job of jobs) {
         const entry = { job, round: 0, refusedBy: new Set<string>(), workersLost: 0 };
-        known.set(job.locator, job);
+        claims.set(job.locator, { job });
         outstanding.set(job.locator, entry);
         enqueue(entry);
       }

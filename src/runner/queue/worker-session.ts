@@ -2,40 +2,52 @@
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { describeError, messageOf, UserError } from "../../model/errors.ts";
-import { splitFingerprint } from "../../model/fingerprint.ts";
+import { sharedPart, splitFingerprint } from "../../model/fingerprint.ts";
 import { loadEnvFile } from "../../project/env-file.ts";
-import { faultFrom } from "../../protocol/caller.ts";
 import type { Job } from "../../protocol/messages.ts";
 import { mask } from "../../secrets/mask.ts";
 import { plannedEvals } from "../plan/plan.ts";
 import { LOAD_TIMEOUT_MS, loadInExecutor } from "../pool/load.ts";
 import { startPool } from "../pool/pool.ts";
-import { erroredPieces } from "../pool/synthetic-results.ts";
+import type { TransportEvent } from "../pool/transport.ts";
+import { callInvocation } from "./calls.ts";
 import { type Order, PREFIX, type Replies, type Reply, repliesOf } from "./wire.ts";
 
 /** Only `closing` waits for late spans. An `abandoned` invocation is dead, so there is no one left to tell. */
 export type Ending = "closing" | "cancelled" | "abandoned";
 
-export interface Engagement {
+export interface WorkerSession {
   /** Runs a job, or refuses it. It settles once the reply is on the server. `losses` counts the workers that died with it. */
   take(job: Job, losses: number): Promise<Reply>;
   /** Stops what is in flight, and tears down. */
   end(why: Ending): Promise<void>;
 }
 
-export function engage(
+/** The server takes no value over 512 MiB, and escaping may double a text. */
+const MOST_IN_BATCH = 32 * 2 ** 20;
+
+function inBatches(replies: Reply[]): Reply[][] {
+  let size = 0;
+  const batchOf = (reply: Reply): number => {
+    size += "event" in reply ? reply.event.json.length : 0;
+    return Math.floor(size / MOST_IN_BATCH);
+  };
+  return [...Map.groupBy(replies, batchOf).values()];
+}
+
+export function openSession(
   root: string,
   redis: Redis,
   worker: string,
-  { invocationId, selection, strict, keepSandbox }: Order,
+  { invocationId, selection, options }: Order,
   log: (text: string) => void,
-): Engagement {
+): WorkerSession {
   const queue = new Queue<Replies>(repliesOf(invocationId), { connection: redis, prefix: PREFIX }).on(
     "error",
     () => {},
   );
   const inFlight = new Map<number, PromiseWithResolvers<Reply>>();
-  const prepared = new Map<string, Promise<void>>();
+  const budgeted = new Set<string>();
   const cancelled = new AbortController();
   let outbox: Reply[] = [];
   let sent: Promise<void> = Promise.resolve();
@@ -45,11 +57,12 @@ export function engage(
   function send(reply: Reply): Promise<void> {
     if (outbox.push(reply) > 1) return sent;
     sent = sent.then(async () => {
-      const replies = outbox;
+      const opts = { removeOnComplete: true, removeOnFail: true };
+      const batches = inBatches(outbox).map((replies) => ({ name: "replies", data: { worker, replies }, opts }));
       outbox = [];
       while (heard) {
         try {
-          await queue.add("replies", { worker, replies }, { removeOnComplete: true, removeOnFail: true });
+          await queue.addBulk(batches);
           return;
         } catch (error) {
           log(`A result could not be sent, and will be tried again: ${messageOf(error)}`);
@@ -60,11 +73,27 @@ export function engage(
     return sent;
   }
 
+  const invocation = callInvocation(redis, invocationId, worker, send);
+
+  /** A job's last event is its reply. */
+  function passOn(event: TransportEvent): void {
+    if (event.type === "print") log(event.text);
+    else if (event.type === "returned")
+      for (const locator of event.locators) settle(locator, { type: "returned", locator });
+    else if (event.type === "attempt" && (event.event.type === "finished" || event.event.type === "lost"))
+      settle(event.locator, event);
+    else if (event.type !== "caught-up") void send(event);
+  }
+
+  function settle(locator: number, reply: Reply): void {
+    void send(reply).then(() => inFlight.get(locator)?.resolve(reply));
+  }
+
   const loading = (async () => {
     loadEnvFile(root);
     const request = {
       selection,
-      options: { strict, keepSandbox, mode: "run" as const },
+      options,
       pair: true,
       timeoutMs: LOAD_TIMEOUT_MS,
     };
@@ -76,23 +105,9 @@ export function engage(
         new Map(plannedEvals(catalog, experiment, {}).map(({ entry, fingerprint }) => [entry.id, fingerprint])),
       ]),
     );
-    const pool = await startPool(root, loaded, {
-      finished: ({ locator }, pieces) => inFlight.get(locator)?.resolve({ type: "finished", locator, pieces }),
-      returned: (jobs) =>
-        jobs.forEach(({ locator }) => void inFlight.get(locator)?.resolve({ type: "returned", locator })),
-      // It must follow the result, which is sent a few promises later.
-      overturned: (locator, fault) => setImmediate(send, { type: "overturned", locator, fault }),
-      event: ({ locator }, event) => send({ type: "attempt", locator, event }),
-      spent: ({ locator }, usd, model) => send({ type: "spent", locator, usd, model }),
-      restarted({ locator }) {
-        void send({ type: "restarted", locator });
-        return true;
-      },
-      spans: (locator, json) => send({ type: "spans", locator, json }),
-      notice: (notice) => (notice.type === "print" ? log(notice.text) : send(notice)),
-      caughtUp() {},
-    }).catch((error) => {
-      loaded.executor.kill();
+    const upstream = { emit: passOn, ask: invocation.ask, isBudgeted: (id: string) => budgeted.has(id) };
+    const pool = await startPool(root, loaded, upstream).catch((error) => {
+      loaded.close();
       throw error;
     });
     return { catalog, fingerprints, pool };
@@ -102,7 +117,7 @@ export function engage(
   async function start(job: Job, losses: number): Promise<Reply | undefined> {
     const { locator, experimentId, evalId } = job;
     // Whether it is worth another try, and can be afforded, is for `exp` to say.
-    if (losses > 0) return { type: "lost", locator };
+    if (losses > 0) return { type: "orphaned", locator };
     const loaded = await loading.catch((error) =>
       error instanceof UserError ? describeError(error) : messageOf(error),
     );
@@ -111,7 +126,7 @@ export function engage(
 
     const { catalog, fingerprints, pool } = loaded;
     const fingerprint = fingerprints.get(experimentId)?.get(evalId);
-    if (fingerprint !== job.fingerprint) {
+    if (fingerprint === undefined || sharedPart(fingerprint) !== sharedPart(job.fingerprint)) {
       const parts = Object.values(splitFingerprint(fingerprint ?? ""));
       const ingredients = Object.fromEntries(
         Object.entries(catalog.ingredients).filter(([hash]) => parts.includes(hash)),
@@ -124,18 +139,7 @@ export function engage(
         why: fingerprint ? undefined : `its checkout has no eval ${evalId}`,
       };
     }
-    try {
-      if (!prepared.has(experimentId)) prepared.set(experimentId, pool.prepare(experimentId));
-      await prepared.get(experimentId);
-    } catch (error) {
-      if (!cancelled.signal.aborted)
-        return {
-          type: "finished",
-          locator,
-          pieces: erroredPieces({ phase: "experiment.setup", ...faultFrom(error), code: "setup-failed" }),
-        };
-    }
-    if (cancelled.signal.aborted) return { type: "returned", locator };
+    if (job.budgeted) budgeted.add(experimentId);
     pool.run([job]);
     return undefined;
   }
@@ -150,9 +154,9 @@ export function engage(
       if (running) return running.promise;
       const outcome = Promise.withResolvers<Reply>();
       inFlight.set(job.locator, outcome);
-      const reply = (await start(job, losses)) ?? (await outcome.promise);
-      outcome.resolve(reply);
-      await send(reply);
+      const refusal = await start(job, losses);
+      if (refusal) settle(job.locator, refusal);
+      const reply = await outcome.promise;
       inFlight.delete(job.locator);
       return reply;
     },
@@ -160,16 +164,14 @@ export function engage(
     async end(why) {
       heard = why !== "abandoned";
       cancelled.abort();
-      const pool = await loading.then(
-        ({ pool }) => pool,
-        () => undefined,
-      );
+      const { pool, catalog } = (await loading.catch(() => undefined)) ?? {};
       // Whatever still runs at the close is a slot that another worker has filled.
       if (why !== "closing" || [...inFlight.values()].some(({ promise }) => Bun.peek.status(promise) === "pending"))
         pool?.cancel();
       await Promise.all(Array.from(inFlight.values(), ({ promise }) => promise));
-      await Promise.all(Array.from(prepared.keys(), (experimentId) => pool?.release(experimentId)));
+      await Promise.all(catalog?.experiments.map(({ id }) => pool?.release(id)) ?? []);
       await pool?.close(new AbortController().signal);
+      invocation.close();
       await send({ type: "left" });
       if (!heard) await queue.obliterate({ force: true }).catch(() => {});
       await queue.close();

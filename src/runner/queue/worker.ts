@@ -1,10 +1,11 @@
 import { hostname } from "node:os";
 import { type Job as Delivery, Worker } from "bullmq";
 import { messageOf } from "../../model/errors.ts";
+import { unseal } from "../../protocol/sealed.ts";
 import { aborted, type Stop } from "../schedule/drive.ts";
 import { announceWorker, connect, inTime, withdrawWorker } from "./connection.ts";
-import { ATTEMPTS, Order, POLL_MS, PREFIX, SILENCE_MS, type State, stateOf } from "./wire.ts";
-import { type Ending, type Engagement, engage } from "./worker-session.ts";
+import { ATTEMPTS, Order, POLL_MS, PREFIX, type Reply, SILENCE_MS, type State, stateOf } from "./wire.ts";
+import { type Ending, openSession, type WorkerSession } from "./worker-session.ts";
 
 export interface WorkerSettings {
   root: string;
@@ -23,7 +24,7 @@ const STAND_BACK_MS = 250;
 export async function serve({ root, url, concurrency, stop, log }: WorkerSettings): Promise<void> {
   const { redis, name } = await connect(url, log);
   const id = `${hostname()}:${process.pid}`;
-  const engagements = new Map<string, { engagement: Engagement; missed: number }>();
+  const sessions = new Map<string, { session: WorkerSession; missed: number }>();
   const endings = new Set<Promise<void>>();
   let offered = concurrency;
   let stopped = false;
@@ -32,8 +33,8 @@ export async function serve({ root, url, concurrency, stop, log }: WorkerSetting
     redis.get(stateOf(invocationId)) as Promise<State | null>;
 
   function end(invocationId: string, why: Ending): void {
-    const ending = engagements.get(invocationId)?.engagement.end(why);
-    engagements.delete(invocationId);
+    const ending = sessions.get(invocationId)?.session.end(why);
+    sessions.delete(invocationId);
     if (!ending) return;
     endings.add(ending);
     ending.catch((error) => log(messageOf(error))).finally(() => endings.delete(ending));
@@ -43,19 +44,17 @@ export async function serve({ root, url, concurrency, stop, log }: WorkerSetting
     const order = Order.parse(data);
     const { invocationId, job } = order;
     // What a dead or finished invocation left behind is dropped unpaid.
-    if (!engagements.has(invocationId) && (await readState(invocationId)) !== "live") return;
-    const entry = engagements.get(invocationId) ?? { engagement: engage(root, redis, id, order, log), missed: 0 };
-    engagements.set(invocationId, entry);
-    const reply = await entry.engagement.take(job, stalledCounter);
-    log(
-      `${reply.type === "finished" ? JSON.parse(reply.pieces[0] ?? "").verdict : reply.type} ${job.experimentId} ${job.evalId}`,
-    );
+    if (!sessions.has(invocationId) && (await readState(invocationId)) !== "live") return;
+    const entry = sessions.get(invocationId) ?? { session: openSession(root, redis, id, order, log), missed: 0 };
+    sessions.set(invocationId, entry);
+    const reply = await entry.session.take(job, stalledCounter);
+    log(`${wordFor(reply)} ${job.experimentId} ${job.evalId}`);
     if (reply.type === "refused") await Bun.sleep(STAND_BACK_MS);
   }
 
   async function poll(): Promise<void> {
     await announceWorker(redis, id, offered);
-    for (const [invocationId, entry] of engagements) {
+    for (const [invocationId, entry] of sessions) {
       const state = await readState(invocationId);
       // A server that has just restarted may not have heard from `exp` again yet.
       entry.missed = state === null ? entry.missed + 1 : 0;
@@ -74,8 +73,8 @@ export async function serve({ root, url, concurrency, stop, log }: WorkerSetting
   async function drain(): Promise<void> {
     offered = 0;
     withdrawWorker(redis, id, concurrency).catch(() => {});
-    await worker.close(redis.status !== "ready" && engagements.size === 0);
-    for (const invocationId of engagements.keys()) end(invocationId, "closing");
+    await worker.close(redis.status !== "ready" && sessions.size === 0);
+    for (const invocationId of sessions.keys()) end(invocationId, "closing");
     await Promise.allSettled(endings);
     stopped = true;
     await inTime(
@@ -86,4 +85,9 @@ export async function serve({ root, url, concurrency, stop, log }: WorkerSetting
 
   await aborted(stop.interrupt);
   await Promise.race([drain(), aborted(stop.hurry)]);
+}
+
+function wordFor(reply: Reply): string {
+  if (reply.type !== "attempt") return reply.type;
+  return reply.event.type === "finished" ? unseal(reply.event).result.verdict : "errored";
 }

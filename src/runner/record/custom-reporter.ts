@@ -21,7 +21,7 @@ export function startCustomReporter(root: string, index: number, warn: (message:
   let hooks = new Set<Hook>();
   const warned = new Set<string>();
   const executor = startExecutor(root, {
-    notice(notice) {
+    emit(notice) {
       if (notice.type === "print") console.error(harmless(notice.text.replace(/\n$/, "")));
       else if (notice.type === "warning") warn(`${name}: ${notice.message}`);
     },

@@ -15,17 +15,15 @@ export function exitCodeOf(completion: Completion, runs: EndedRun[]): number {
   return runs.every(({ header, summary }) => summary.held || header.evals === 0) ? 0 : 1;
 }
 
-/** `unrecordedUSD` was paid for attempts that were cut off before they had a result. */
 export function receiptOf(
   invocation: Pick<Receipt, "invocationId" | "startedAt">,
   runs: EndedRun[],
   own: Completion,
-  unrecordedUSD: number | null = 0,
 ): Receipt {
   const completion = SEVERITY.find((kind) => kind === own || runs.some((run) => run.completion === kind)) ?? own;
   const sum = (field: "passed" | "failed" | "errored" | "skipped" | "notRecorded" | "reused"): number =>
     runs.reduce((total, { summary }) => total + summary[field], 0);
-  const costs = [unrecordedUSD, ...runs.map(({ summary }) => summary.spent.usd)];
+  const costs = runs.map(({ summary }) => summary.spent.usd);
   return {
     invocationId: invocation.invocationId,
     runIds: runs.map(({ header }) => header.id),

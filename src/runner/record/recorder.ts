@@ -2,21 +2,27 @@
 
 import { type Summing, startSummary, summarize } from "../../analysis/summary.ts";
 import type { AttemptResult } from "../../model/attempt.ts";
-import type { Catalog, CatalogEval, Fault } from "../../model/catalog.ts";
-import type { Completion, EvalEntry, GitState, Origin, RunHeader } from "../../model/run.ts";
-import { VERSION } from "../../model/version.ts";
+import type { Catalog, Fault } from "../../model/catalog.ts";
+import { countingOf } from "../../model/outside.ts";
+import type { Completion, GitState, Origin, RunHeader } from "../../model/run.ts";
 import { ownerOf } from "../../platform/owner.ts";
-import { newId } from "../../platform/ulid.ts";
+import { type Sealed, unseal } from "../../protocol/sealed.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../../report/events.ts";
 import { putBlob } from "../../store/db/blobs.ts";
 import { putShardPlan } from "../../store/db/shard-plan.ts";
 import type { Store } from "../../store/db/store.ts";
-import { addAttempt, amendAttempt, beginRun, commit, fillSlot, publishRun } from "../../store/db/write.ts";
+import { amendAttempt, beginRun, commit, fillSlot, freeLocators, publishRun } from "../../store/db/write.ts";
 import { readEvidence } from "../../store/read/evidence.ts";
-import { attemptAt, eachSlot } from "../../store/read/slots.ts";
+import { attemptAt, eachSlot, unfinishedAttempts } from "../../store/read/slots.ts";
 import type { ExpOptions } from "../options.ts";
+import { entryOf, headerOf } from "../plan/header.ts";
 import type { PlannedRun, PlannedSlot } from "../plan/plan.ts";
-import { causeOf, lateError } from "../pool/synthetic-results.ts";
+import { keepPointedSources } from "../plan/sources.ts";
+import type { Spender } from "../pool/transport.ts";
+import { causeOf, lateError } from "../recovery/synthetic-results.ts";
+import type { Recorded } from "../schedule/drive.ts";
+import { Commits } from "./commits.ts";
+import { Journal } from "./journal.ts";
 
 export interface OpenRun {
   planned: PlannedRun;
@@ -24,71 +30,53 @@ export interface OpenRun {
   key: number;
   /** Undefined once a result that it took has been overturned. */
   summing: Summing | undefined;
+  strays?: Journal;
 }
 
-/** Commits are at least this far apart, since one costs more than a row. A result that comes alone is committed at once. */
-const SPACING_MS = 20;
-/** A longer commit would let the executor's pipe fill up, and stall it. */
-const MOST_WRITES = 500;
-
-function entryOf({ id, file, description, tags, environment, scored }: CatalogEval): EvalEntry {
-  return { id, file, description, tags, environment, scored };
+interface Assignment {
+  run: OpenRun;
+  slot: PlannedSlot;
+  journal?: Journal;
 }
 
 export class Recorder {
   readonly runs: OpenRun[] = [];
-  private readonly failed = new AbortController();
-  /** Aborted, with the error, when the store cannot be written. */
-  readonly failure: AbortSignal = this.failed.signal;
-  private writes: (() => void)[] = [];
-  private unreported: [OpenRun, RecordedSlot][] = [];
-  private timer: Timer | undefined;
-  private lastCommit = 0;
+  private readonly commits: Commits;
+  /** By locator, the attempts that this invocation is to make. */
+  private readonly assigned = new Map<number, Assignment>();
+  private readonly unreported: [OpenRun, RecordedSlot][] = [];
 
   constructor(
     private readonly store: Store,
+    private readonly root: string,
+    private readonly catalog: Catalog,
     private readonly emit: Listener,
-  ) {}
+  ) {
+    this.commits = new Commits(store, () => this.report());
+  }
+
+  /** Aborted, with the error, when the store cannot be written. */
+  get failure(): AbortSignal {
+    return this.commits.failure;
+  }
 
   /** Adds the runs together with their carried slots, so that a run which is resumed never has less than the one before. */
-  begin(
-    catalog: Catalog,
-    plan: PlannedRun[],
-    options: ExpOptions,
-    invocation: Pick<RunHeader, "invocationId" | "startedAt">,
-  ): void {
-    const { store } = this;
-    const mode = options.mode === "replay" ? "replay" : options.watch ? "watch" : "run";
+  begin(plan: PlannedRun[], options: ExpOptions, invocation: Pick<RunHeader, "invocationId" | "startedAt">): void {
+    const { store, catalog } = this;
     commit(store, () => {
       for (const [hash, ingredients] of Object.entries(catalog.ingredients))
         putBlob(store, hash, JSON.stringify(ingredients));
       for (const [hash, text] of Object.entries(catalog.sources)) putBlob(store, hash, text);
       for (const planned of plan) {
-        const { experiment, config, evals, full, whole } = planned;
-        const shard = options.shard && whole && { ...options.shard, planHash: whole.hash };
-        const header: RunHeader = {
-          id: newId(),
-          ...invocation,
-          project: catalog.config.name,
-          experimentId: experiment.id,
-          mode,
-          full: full && !shard,
-          evals: evals.length,
-          config,
-          shard,
-          version: VERSION,
-        };
-        if (whole) putShardPlan(store, whole.hash, { full, evals: whole.evals.map(({ entry }) => entryOf(entry)) });
+        const { config, evals, full, whole } = planned;
+        const header = headerOf(planned, catalog, options, invocation);
+        const entries = evals.map(entryOf);
+        if (whole) putShardPlan(store, whole.hash, { full, evals: whole.evals.map(entryOf) });
         const run = {
           planned,
           header,
-          key: beginRun(
-            store,
-            header,
-            evals.map(({ entry }) => entryOf(entry)),
-            ownerOf(),
-          ),
-          summing: startSummary(config, evals.length * config.attempts),
+          key: beginRun(store, header, entries, ownerOf()),
+          summing: startSummary(config, entries),
         };
         for (const slot of planned.slots) {
           const { earlier, decision } = slot;
@@ -99,38 +87,90 @@ export class Recorder {
     });
   }
 
-  record(run: OpenRun, slot: PlannedSlot, locator: number, result: AttemptResult, pieces: string[]): void {
-    const { entry, fingerprint } = slot.of;
-    const { id: runId, experimentId, mode } = run.header;
-    const fill = this.fill(run, slot, mode === "replay" ? "replayed" : "executed", { locator, fingerprint, result });
-    const write = (): void => {
-      const { attempt } = slot;
-      const [json = "", ...evidence] = pieces;
-      addAttempt(this.store, {
-        locator,
-        runId,
-        experimentId,
-        evalId: entry.id,
-        attempt,
-        tags: entry.tags,
-        fingerprint,
-        result: json,
-        evidence,
+  assign(locator: number, run: OpenRun, slot: PlannedSlot): void {
+    this.assigned.set(locator, { run, slot });
+  }
+
+  slotOf(locator: number): PlannedSlot {
+    return (this.assigned.get(locator) as Assignment).slot;
+  }
+
+  record({ experimentId, locator }: Spender, event: Recorded): void {
+    const assignment = this.assigned.get(locator ?? -1);
+    if (locator === undefined || !assignment) return void this.straysOf(experimentId).append(event as Sealed);
+    const { run, slot } = assignment;
+    const journal = this.journalOf(locator, assignment);
+    if (event.type === "finished") {
+      const origin = run.header.mode === "replay" ? "replayed" : "executed";
+      const { entry, fingerprint } = slot.of;
+      const fill = this.fill(run, slot, origin, { locator, fingerprint, result: event.result });
+      journal.finish(event, () => {
+        fill();
+        keepPointedSources(this.store, this.root, this.catalog, fingerprint, entry.file, event.evidence.outcome);
       });
-      fill();
-    };
-    this.write(write);
+    } else if (event.type === "overturned") this.overturn(run, locator, unseal(event).fault);
+    // The attempt's result has its cost already, and cannot take this in.
+    else if (event.type === "spend" && journal.isFinished) this.straysOf(experimentId).append(event);
+    else journal.append(event);
+  }
+
+  returned(locator: number): void {
+    this.assigned.get(locator)?.journal?.cutOff();
+  }
+
+  private leftUnfinished(): boolean {
+    return (
+      this.runs.some(({ strays }) => strays) || this.assigned.values().some(({ journal }) => journal?.leftUnfinished)
+    );
+  }
+
+  private journalOf(locator: number, assignment: Assignment): Journal {
+    const { run, slot } = assignment;
+    const { entry, fingerprint } = slot.of;
+    assignment.journal ??= new Journal(this.store, this.commits, {
+      locator,
+      runId: run.header.id,
+      experimentId: run.header.experimentId,
+      evalId: entry.id,
+      attempt: slot.attempt,
+      tags: entry.tags,
+      fingerprint,
+    });
+    return assignment.journal;
+  }
+
+  /** What belongs to no attempt is kept as one of its own that never finishes, so that it can be read and counted. */
+  private straysOf(experimentId: string): Journal {
+    const run = this.runs.find(({ header }) => header.experimentId === experimentId) as OpenRun;
+    run.strays ??= new Journal(this.store, this.commits, {
+      locator: freeLocators(this.store, 1),
+      runId: run.header.id,
+      experimentId,
+      evalId: "(outside any attempt)",
+      attempt: 0,
+      tags: undefined,
+      fingerprint: "",
+    });
+    return run.strays;
   }
 
   /** Turns a pass into an error, and reports its slot again. */
-  overturn(run: OpenRun, locator: number, fault: Fault): void {
+  private overturn(run: OpenRun, locator: number, fault: Fault): void {
     let slot: RecordedSlot | undefined;
     run.summing = undefined;
-    this.write(() => {
+    this.commits.add(() => {
       const stored = attemptAt(this.store, locator);
       if (stored?.result.verdict !== "passed") return;
-      const result: AttemptResult = { ...stored.result, verdict: "errored", cause: causeOf(fault) };
-      const outcome = { ...readEvidence(this.store, locator, "outcome").value, error: lateError(fault) };
+      const stood = readEvidence(this.store, locator, "outcome").value;
+      const outcome = { assertions: [], ...stood, error: lateError(fault) };
+      const turns = readEvidence(this.store, locator, "turns").value ?? [];
+      const result: AttemptResult = {
+        ...stored.result,
+        ...countingOf({ outcome, turns }, "errored", stored.result.points !== undefined),
+        verdict: "errored",
+        cause: causeOf(fault),
+        otherwise: undefined,
+      };
       amendAttempt(this.store, locator, JSON.stringify(result), JSON.stringify(outcome));
       slot = { ...stored, run: run.header, origin: result.replayOf ? "replayed" : "executed", result };
     });
@@ -138,26 +178,12 @@ export class Recorder {
     if (slot && !this.failure.aborted) this.emit({ type: "recorded", slot, overturned: true });
   }
 
-  /** Adds a write to the next commit, which always waits until the next attempts have been started. */
-  write(write: () => void): void {
-    const waiting = this.writes.push(write);
-    if (waiting > 1 && waiting !== MOST_WRITES) return;
-    const left = waiting === MOST_WRITES ? 0 : this.lastCommit + SPACING_MS - performance.now();
-    if (left <= 0) setImmediate(() => this.flush());
-    else this.timer = setTimeout(() => this.flush(), left);
+  /** Commits what is waiting, and then reports it. */
+  flush(): void {
+    this.commits.flush();
   }
 
-  /** Commits what is waiting, and then reports it. After a failure it is kept, in case the disk has room later. */
-  flush(): void {
-    clearTimeout(this.timer);
-    try {
-      if (this.writes.length > 0) commit(this.store, () => this.writes.forEach((write) => void write()));
-    } catch (error) {
-      this.failed.abort(error);
-      return;
-    }
-    if (this.writes.length > 0) this.lastCommit = performance.now();
-    this.writes = [];
+  private report(): void {
     for (const [run, slot] of this.unreported.splice(0)) {
       run.summing?.add(slot);
       this.emit({ type: "recorded", slot });
@@ -166,16 +192,19 @@ export class Recorder {
 
   publish(completionOf: (experimentId: string) => Completion, git: GitState | undefined): EndedRun[] {
     this.flush();
-    const caughtUp = this.writes.length === 0;
+    const { caughtUp } = this.commits;
     const completedAt = new Date().toISOString();
-    const ended = this.runs.map(({ header, key, summing }) => {
+    const anyUnfinished = this.leftUnfinished();
+    const ended = this.runs.map(({ planned, header, key, summing }) => {
+      const unfinished = anyUnfinished ? unfinishedAttempts(this.store, header.id) : [];
+      for (const { result } of unfinished) summing?.addUnfinished(result);
       const summary =
-        summing?.end() ?? summarize(header.config, header.evals * header.config.attempts, eachSlot(this.store, key));
+        summing?.end() ?? summarize(header.config, planned.evals.map(entryOf), eachSlot(this.store, key), unfinished);
       const completion = this.failure.aborted ? "aborted" : completionOf(header.experimentId);
-      this.writes.push(() => publishRun(this.store, key, { completion, completedAt, git, summary }));
+      // A summary of what was committed would be wrong for a run whose last attempts then got in with it.
+      if (caughtUp) this.commits.add(() => publishRun(this.store, key, { completion, completedAt, git, summary }));
       return { header, completion, summary };
     });
-    // A summary of what was committed would be wrong for a run whose last attempts then got in with it.
     if (caughtUp) this.flush();
     return ended;
   }
@@ -183,12 +212,15 @@ export class Recorder {
   /** Notes a slot for reporting, and gives the write that fills it. */
   private fill(
     run: OpenRun,
-    { of, attempt, decision }: PlannedSlot,
+    { of, attempt, decision, first }: PlannedSlot,
     origin: Origin,
     { locator, fingerprint, result }: Pick<RecordedSlot, "locator" | "fingerprint" | "result">,
   ): () => void {
     const { id: evalId, tags } = of.entry;
-    this.unreported.push([run, { run: run.header, evalId, attempt, tags, locator, origin, fingerprint, result }]);
+    this.unreported.push([
+      run,
+      { run: run.header, evalId, attempt, tags, locator, origin, fingerprint, result, first, reason: decision.reason },
+    ]);
     return () =>
       fillSlot(this.store, run.key, {
         experimentId: run.header.experimentId,
@@ -197,6 +229,7 @@ export class Recorder {
         locator,
         origin,
         reason: decision.reason,
+        first: first?.locator,
       });
   }
 }

@@ -8,7 +8,7 @@ export class Backlog {
   private waiting: Record<JobKind, Job[]> = { plain: [], sandboxed: [] };
   /** Under `earlyExit`, each eval's later attempts. */
   private readonly heldBack = new Map<string, Job[]>();
-  private closed = false;
+  closed = false;
 
   /** With `firstsFirst`, every first attempt comes before any second one. */
   constructor(

@@ -1,10 +1,14 @@
-import type { AttemptResult, Evidence } from "../../model/attempt.ts";
+// Joins the scheduler to a transport, and passes each attempt's events on to be recorded.
+import type { AttemptResult } from "../../model/attempt.ts";
+import type { Fault } from "../../model/catalog.ts";
 import type { Completion } from "../../model/run.ts";
-import type { AttemptEvent } from "../../protocol/attempt-events.ts";
-import { faultFrom } from "../../protocol/caller.ts";
-import type { Job } from "../../protocol/messages.ts";
+import type { EventOf, Finished } from "../../protocol/attempt-events.ts";
+import { errorFrom, faultFrom, type Handlers } from "../../protocol/caller.ts";
+import type { Job, Replay } from "../../protocol/messages.ts";
+import { type Sealed, seal, unseal } from "../../protocol/sealed.ts";
 import type { Listener } from "../../report/events.ts";
-import type { Transport, TransportListener } from "../pool/transport.ts";
+import type { InvocationCalls, Spender, Transport, TransportEvent, Upstream } from "../pool/transport.ts";
+import { LostTries } from "../recovery/lost-tries.ts";
 import { type Rules, Scheduler, type Work } from "./scheduler.ts";
 
 /** How an invocation is told to stop: `interrupt` lets teardowns run, and `hurry` leaves at once. */
@@ -13,22 +17,29 @@ export interface Stop {
   hurry: AbortSignal;
 }
 
+export type Recorded = Finished | Sealed<Exclude<Sealed["type"], "finished">>;
+
 export interface Drive {
   work: Work[];
   rules: Omit<Rules, "onStop">;
-  connect(listener: TransportListener): Promise<Transport>;
-  /** Adds what is too large to keep for every job, as it starts. */
-  outfit?(job: Job): void;
-  finished(job: Job, result: AttemptResult, pieces: string[]): void;
-  event?(job: Job, event: AttemptEvent): void;
-  overturned: TransportListener["overturned"];
-  spans?(locator: number, json: string): void;
-  restarted?(job: Job): void;
+  connect(upstream: Upstream): Promise<Transport>;
+  /** Asked as each job starts, since it is large. `tried` is the try just before, if only its judge was missing. */
+  replayFor?(job: Job, tried: Finished | undefined): Replay | undefined;
+  recordings?: InvocationCalls["recordings"];
+  /** Takes each event in order. A job's end always comes as `finished`, and that comes once. */
+  record?(who: Spender, event: Recorded): void;
+  /** The job was given back, and may or may not start again. */
+  returned?(job: Job): void;
+  finished?(job: Job, result: AttemptResult, pieces: string[]): void;
+  overturned?(locator: number, fault: Fault): void;
   emit: Listener;
   stop: Stop;
   /** Aborted when results can no longer be kept, so that nothing more is paid for. */
   failure?: AbortSignal;
 }
+
+/** How long an outage is given to pass, from the last attempt that met it. */
+const OUTAGE_MS = 2000;
 
 /** Settles once the signal is aborted. */
 export function aborted(signal: AbortSignal | undefined): Promise<void> {
@@ -55,61 +66,147 @@ export async function drive({
   const preparing = new Set<string>();
   const teardowns: Promise<void>[] = [];
 
+  const inFlight = new Map<number, Job>();
+  const tries = new LostTries();
+  /** The results of jobs that met an outage. Each stands unless its job starts again. */
+  const deferred = new Map<Job, Finished>();
+  /** Jobs that could not be finished from their recorded turns. */
+  const needAgent = new Set<Job>();
+  const retryTimers = new Map<string, Timer>();
+  let lastOutage = 0;
+
   function pump(): void {
     while (transport.hasRoom?.() !== false) {
       const jobs = scheduler.next();
       if (!jobs) break;
-      if (sink.outfit) jobs.forEach(sink.outfit);
+      for (const job of jobs) {
+        inFlight.set(job.locator, job);
+        const tried = deferred.get(job);
+        if (!needAgent.has(job))
+          job.replay = sink.replayFor?.(job, tried?.result.unknown === "judge" ? tried : undefined);
+        if (tried) startAgain(job, `its first try met an outage (${tried.result.cause})`);
+      }
       transport.run(jobs);
       emit({ type: "running", job: jobs[0] as Job });
     }
     for (const id of active) {
+      if (scheduler.awaitsRetry(id)) retryLater(id);
       if (preparing.has(id) || !scheduler.isDone(id)) continue;
       active.delete(id);
+      clearTimeout(retryTimers.get(id));
+      for (const [job, finished] of deferred) if (job.experimentId === id) conclude(job, finished);
       teardowns.push(transport.release(id));
     }
     if (active.size === 0) over.resolve();
   }
 
-  const transport = await connect({
-    finished(job, pieces) {
-      const result: AttemptResult = JSON.parse(pieces[0] ?? "");
-      job.replay = undefined;
-      scheduler.finished(job, result, () => (JSON.parse(pieces[1] ?? "") as Evidence["outcome"]).error);
-      emit({ type: "left", job });
-      sink.finished(job, result, pieces);
-    },
-    event(job, event) {
-      if (event.type === "spend") {
-        if (!event.failed) scheduler.spent(job, event.usd, event.model);
-        emit({ type: "spent", job, usd: event.usd });
-      }
-      if (event.type === "progress") emit({ ...event, locator: job.locator });
-      else sink.event?.(job, event);
-    },
-    returned(jobs) {
+  function retryLater(experimentId: string): void {
+    if (retryTimers.has(experimentId)) return;
+    const retry = (): void => {
+      retryTimers.delete(experimentId);
+      scheduler.retry(experimentId);
+      pump();
+    };
+    emit({ type: "progress", message: `${experimentId}: what met an outage gets one more try` });
+    retryTimers.set(experimentId, setTimeout(retry, Math.max(0, lastOutage + OUTAGE_MS - Date.now())));
+  }
+
+  function startAgain(job: Job, why: string): void {
+    const event = { type: "restarted", why } as const;
+    deferred.delete(job);
+    tries.restarted(job.locator, event);
+    sink.record?.(job, seal(event));
+  }
+
+  function end(job: Job, ending: EventOf<"finished" | "lost">): void {
+    const finished = tries.finish(job.locator, ending);
+    const { error } = finished.evidence.outcome;
+    const mismatched = job.replay?.completes && error?.code === "replay-mismatch";
+    leave(job);
+    if (mismatched) {
+      needAgent.add(job);
+      startAgain(job, "its recorded turns did not lead where they had before");
+      return void scheduler.returned([job]);
+    }
+    if (scheduler.finished(job, finished.result, error)) return void conclude(job, finished);
+    deferred.set(job, finished);
+    lastOutage = Date.now();
+  }
+
+  function conclude(job: Job, finished: Finished): void {
+    deferred.delete(job);
+    tries.close(job.locator, finished);
+    sink.record?.(job, finished);
+    sink.finished?.(job, finished.result, ["", JSON.stringify(finished.evidence.outcome)]);
+  }
+
+  function leave(job: Job): void {
+    inFlight.delete(job.locator);
+    job.replay = undefined;
+    emit({ type: "left", job });
+  }
+
+  /** `who` is the job, unless that has ended or the event has none. */
+  function hear(who: Spender, job: Job | undefined, event: Sealed): void {
+    if (event.type === "finished" || event.type === "lost") return void (job && end(job, unseal(event)));
+    if (event.type === "progress") return void (job && emit({ ...unseal(event), locator: job.locator }));
+    if (event.type === "started" && job) tries.started(job.locator, unseal(event).startedAt);
+    else if (event.type === "overturned") sink.overturned?.(who.locator as number, unseal(event).fault);
+    else if (event.type === "restarted" && job) {
+      tries.restarted(job.locator, unseal(event));
+      scheduler.restarted(job);
+    } else if (event.type === "spend") {
+      const spend = unseal(event);
+      if (job) tries.spent(job.locator, spend);
+      scheduler.spent(who, spend);
+      emit({ type: "spent", usd: spend.usd });
+    }
+    sink.record?.(who, event);
+  }
+
+  function receive(event: TransportEvent): void {
+    if (event.type === "attempt") {
+      const { locator } = event;
+      const job = inFlight.get(locator);
+      hear(job ?? { locator, experimentId: experimentOf(locator) }, job, event.event);
+    } else if (event.type === "stray") hear({ experimentId: event.experimentId }, undefined, event.event);
+    else if (event.type === "caught-up") pump();
+    else if (event.type === "returned") {
+      const jobs = event.locators.flatMap((locator) => inFlight.get(locator) ?? []);
       scheduler.returned(jobs);
-      for (const job of jobs) emit({ type: "left", job });
-    },
-    spent(job, usd, model) {
-      scheduler.spent(job, usd, model);
-      emit({ type: "spent", job, usd });
-    },
-    restarted(job) {
-      sink.restarted?.(job);
-      return scheduler.restarted(job);
-    },
-    overturned: sink.overturned,
-    spans: (locator, json) => sink.spans?.(locator, json),
-    notice: emit,
-    caughtUp: pump,
+      for (const job of jobs) {
+        tries.returned(job.locator);
+        sink.returned?.(job);
+        leave(job);
+      }
+    } else emit(event);
+  }
+
+  let experimentIds: Map<number, string> | undefined;
+  function experimentOf(locator: number): string {
+    experimentIds ??= new Map(work.flatMap(({ jobs }) => jobs.map((job) => [job.locator, job.experimentId])));
+    return experimentIds.get(locator) as string;
+  }
+
+  const calls: Handlers<InvocationCalls> = {
+    admit: ({ payee, ...who }) =>
+      new Promise((resolve, reject) =>
+        scheduler.admit(who, payee, (refusal) => (refusal ? reject(errorFrom(refusal)) : resolve(null))),
+      ),
+    recordings: (locator) => sink.recordings?.(locator) ?? [],
+  };
+  const transport = await connect({
+    emit: receive,
+    ask: async (name, argument) => calls[name](argument as never) as never,
+    isBudgeted: (experimentId) => scheduler.isBudgeted(experimentId),
   });
 
   async function prepare(experimentId: string): Promise<void> {
     active.add(experimentId);
     preparing.add(experimentId);
     try {
-      await transport.prepare(experimentId);
+      // Under one budget the experiments advance together, so none can wait for another to end.
+      await transport.prepare(experimentId, rules.budget === undefined);
       scheduler.open(experimentId);
     } catch (error) {
       if (scheduler.stop("aborted", experimentId))
@@ -134,5 +231,7 @@ export async function drive({
   const hurried = aborted(stop.hurry);
   await Promise.race([over.promise.then(() => Promise.all(teardowns)), hurried]);
   await Promise.race([transport.close(stop.hurry), hurried]);
+  for (const [job, finished] of deferred) conclude(job, finished);
+  for (const { experimentId, fault } of scheduler.overspent()) emit({ type: "warning", experimentId, ...fault });
   return (experimentId) => scheduler.completionOf(experimentId);
 }

@@ -1,15 +1,28 @@
 // Which attempts start when. It does no I/O and reads no clock.
+import type { CountedEval } from "../../analysis/tally.ts";
 import type { AttemptError, AttemptResult } from "../../model/attempt.ts";
 import type { Fault } from "../../model/catalog.ts";
 import type { Completion, RunConfig } from "../../model/run.ts";
+import type { Payee, Spend } from "../../protocol/attempt-events.ts";
 import { type Job, LANE_MS } from "../../protocol/messages.ts";
+import type { Spender } from "../pool/transport.ts";
 import { Backlog, type JobKind } from "./backlog.ts";
 import { Budget } from "./budget.ts";
-import { budgetExhausted, ErrorStreak, unknownCost, unmetRule } from "./stop-rules.ts";
+import {
+  budgetExhausted,
+  budgetPassed,
+  callRefused,
+  ErrorStreak,
+  isBriefOutage,
+  unknownCost,
+  unmetRule,
+} from "./stop-rules.ts";
 
 export interface Work {
   experimentId: string;
   config: RunConfig;
+  /** The run's evals, for those that have attempts of their own or are expected to fail. */
+  entries?: readonly CountedEval[];
   /** In the order they should start. */
   jobs: Job[];
   /** Those of them that are sandboxed. */
@@ -44,6 +57,10 @@ interface Queue extends Work {
   open: boolean;
   batch: number;
   completion: Completion;
+  /** Jobs that met an outage, and wait for their one more try. */
+  deferred: Job[];
+  /** Why its calls are refused whatever they would cost. */
+  refusal?: Fault;
 }
 
 interface Lane {
@@ -59,6 +76,7 @@ export class Scheduler {
   private readonly lanes = new Map<Job, Lane>();
   private readonly running: Counts = { total: 0, sandboxed: 0 };
   private readonly budget: Budget;
+  private readonly triedAgain = new Set<Job>();
 
   constructor(
     work: Work[],
@@ -99,46 +117,85 @@ export class Scheduler {
     return undefined;
   }
 
-  /** `error` reads the attempt's error, which is needed only now and then. */
-  finished(job: Job, result: AttemptResult, error: () => AttemptError | undefined): void {
+  /** Returns false when the job met an outage, and its result is to wait for one more try. */
+  finished(job: Job, result: AttemptResult, error: AttemptError | undefined): boolean {
     const queue = this.leave(job);
     const fitting = queue.streak.unbroken ? 1 : Math.floor(LANE_MS / result.durationMs);
     queue.batch = Math.max(1, Math.min(queue.batch + 1, fitting, MAX_BATCH));
-    if (this.budget.binds(job.experimentId) && !this.budget.end(job.experimentId, job.locator, result))
-      this.unpriced(queue, result.usage?.model);
-    const hopeless = queue.streak.unbroken && queue.streak.add(result.verdict === "errored" ? error() : undefined);
+    this.budget.end(job.locator, result.unknown !== "stopped");
+    const again = this.triedAgain.has(job);
+    const hopeless = !again && queue.streak.unbroken && queue.streak.add(error);
     if (hopeless && this.stop("aborted", job.experimentId)) this.rules.onStop(job.experimentId, hopeless);
+    if (!again && isBriefOutage(result, error) && !queue.backlog.closed) {
+      queue.deferred.push(job);
+      return false;
+    }
     this.bailAfter(queue, job.evalId, result);
     if (result.verdict !== "passed") queue.backlog.tryAgain(job.evalId);
+    return true;
+  }
+
+  /** Whether all that is left of an experiment is jobs that wait for one more try. */
+  awaitsRetry(experimentId: string): boolean {
+    const { running, backlog, deferred } = this.queue(experimentId);
+    return running.total === 0 && backlog.isEmpty && deferred.length > 0;
+  }
+
+  retry(experimentId: string): void {
+    const { deferred, backlog } = this.queue(experimentId);
+    for (const job of deferred.splice(0).reverse()) {
+      this.triedAgain.add(job);
+      backlog.putBack(job);
+    }
   }
 
   /** Jobs that did not run, or were cancelled. */
   returned(jobs: Job[]): void {
     for (const job of jobs.toReversed()) {
       const queue = this.leave(job);
-      this.budget.end(job.experimentId, job.locator);
+      this.budget.end(job.locator, false);
       queue.started--;
       queue.batch = 1;
       queue.backlog.putBack(job);
     }
   }
 
-  /** Null is a cost that is not known. */
-  spent({ experimentId, locator }: Job, usd: number | null, model?: string): void {
-    if (usd !== null) this.budget.spend(experimentId, locator, usd);
-    else if (this.budget.binds(experimentId)) this.unpriced(this.queue(experimentId), model);
+  isBudgeted(experimentId: string): boolean {
+    return this.budget.binds(experimentId);
   }
 
-  /** A try was lost. Returns whether the budget has room for the job to start again. */
-  restarted({ experimentId, locator }: Job): boolean {
+  /** Asks leave for one paid call. `answer` is given the reason if it is refused. */
+  admit(who: Spender, payee: Payee, answer: (refusal?: Fault) => void): void {
+    const queue = this.queue(who.experimentId);
+    if (!this.budget.binds(who.experimentId) || queue.refusal) return void answer(queue.refusal);
+    this.budget.request(who, payee, (verdict) => {
+      if (verdict === "exhausted" || verdict === "all-exhausted")
+        this.exhaust(verdict === "exhausted" ? queue : undefined);
+      answer(verdict === "start" ? undefined : (queue.refusal ?? callRefused(payee)));
+    });
+  }
+
+  spent(who: Spender, spend: Spend): void {
+    if (this.budget.binds(who.experimentId) && !this.budget.spend(who, spend))
+      this.unpriced(this.queue(who.experimentId), spend.model);
+  }
+
+  /** A try was lost. The next is funded as a new attempt would be. */
+  restarted({ experimentId, locator, budgeted }: Job): void {
     // From now on each job gets a lane of its own, so that a culprit can be told from its neighbours.
     this.rules.batching = false;
-    if (!this.budget.binds(experimentId)) return true;
-    // It will cost as much again, and what it lost says nothing of what one attempt costs.
-    this.budget.end(experimentId, locator);
-    const fits = this.budget.admit(experimentId) === "start";
-    this.budget.start(experimentId, locator);
-    return fits;
+    this.budget.end(locator, false);
+    if (budgeted) this.budget.start(experimentId, locator);
+  }
+
+  /** The budgets that were passed by calls already in flight. An undefined experiment is the invocation. */
+  overspent(): { experimentId: string | undefined; fault: Fault }[] {
+    return [undefined, ...this.queues.values()]
+      .filter((queue) => this.budget.isPassed(queue?.experimentId))
+      .map((queue) => ({
+        experimentId: queue?.experimentId,
+        fault: budgetPassed(this.budget.spent(queue?.experimentId), queue ? queue.config.budget : this.rules.budget),
+      }));
   }
 
   /** Starts nothing more in that experiment, or in any that has work left. Returns whether that was news to any. */
@@ -148,7 +205,10 @@ export class Scheduler {
       : [...this.queues.values()].filter((queue) => !isDone(queue));
     const stopping = queues.filter((queue) => queue.completion === "completed");
     for (const queue of stopping) queue.completion = completion;
-    for (const queue of queues) queue.backlog.close();
+    for (const queue of queues) {
+      queue.backlog.close();
+      queue.deferred = [];
+    }
     return stopping.length > 0;
   }
 
@@ -182,7 +242,10 @@ export class Scheduler {
     const jobs = queue.backlog.take(kind, size);
     const lane: Lane = { queue, sandboxed: kind === "sandboxed", left: jobs.length };
     for (const job of jobs) this.lanes.set(job, lane);
-    if (bound) this.budget.start(queue.experimentId, (jobs[0] as Job).locator);
+    for (const job of bound ? jobs : []) {
+      job.budgeted = true;
+      this.budget.start(job.experimentId, job.locator);
+    }
     queue.started += jobs.length;
     this.count(lane, 1);
     return jobs;
@@ -217,22 +280,27 @@ export class Scheduler {
   private unpriced({ experimentId, config }: Queue, model = config.model): void {
     const shared = this.rules.budget !== undefined;
     const stopped = [this.stop("aborted", experimentId), shared && this.stop("aborted")];
-    if (stopped.includes(true)) this.rules.onStop(shared ? undefined : experimentId, unknownCost(experimentId, model));
+    const fault = unknownCost(experimentId, model);
+    if (stopped.includes(true)) this.rules.onStop(shared ? undefined : experimentId, fault);
+    for (const queue of shared ? this.queues.values() : [this.queue(experimentId)]) queue.refusal ??= fault;
+    this.budget.refuseWaiting(shared ? undefined : experimentId);
   }
 }
 
-const isDone = (queue: Queue): boolean => queue.running.total === 0 && queue.backlog.isEmpty;
+const isDone = ({ running, backlog, deferred }: Queue): boolean =>
+  running.total === 0 && backlog.isEmpty && deferred.length === 0;
 
 function queueOf(work: Work, budgeted: boolean): Queue {
   return {
     ...work,
     backlog: new Backlog(work.jobs, work.sandboxed, work.config.earlyExit, budgeted),
-    isUnmet: unmetRule(work.config),
+    isUnmet: unmetRule(work.config, work.entries),
     streak: new ErrorStreak(),
     running: { total: 0, sandboxed: 0 },
     started: 0,
     open: false,
     batch: 1,
     completion: "completed",
+    deferred: [],
   };
 }

@@ -1,20 +1,35 @@
 // The results after which it is not worth going on.
-import { addToTally, emptyTally, standingOf, type Tally } from "../../analysis/tally.ts";
+import { addToTally, type CountedEval, configOf, emptyTally, standingOf, type Tally } from "../../analysis/tally.ts";
 import type { AttemptError, AttemptResult } from "../../model/attempt.ts";
 import type { Fault } from "../../model/catalog.ts";
 import { OUTSIDE_CAUSES } from "../../model/errors.ts";
 import type { RunConfig } from "../../model/run.ts";
+import type { Payee } from "../../protocol/attempt-events.ts";
 import { formatCost } from "../../text/format.ts";
 
 const ABORT_AFTER = 5;
 
+/** The agent, the judge or the sandbox's provider could not be reached or was down, and may well be back soon. */
+export function isBriefOutage({ verdict, unknown }: AttemptResult, error: AttemptError | undefined): boolean {
+  if (verdict !== "errored" || unknown === undefined) return false;
+  return unknown === "outage" || unknown === "connection" || error?.code === "outage" || error?.code === "unreachable";
+}
+
 /** For `--bail`. It is given each of a run's results, and says whether that one leaves its eval unmet. */
-export function unmetRule(config: RunConfig): (evalId: string, result: AttemptResult) => boolean {
+export function unmetRule(
+  config: RunConfig,
+  entries: readonly CountedEval[] = [],
+): (evalId: string, result: AttemptResult) => boolean {
   const tallies = new Map<string, Tally>();
+  let byId: Map<string, CountedEval> | undefined;
   return (evalId, result) => {
+    byId ??= new Map(entries.map((entry) => [entry.id, entry]));
+    const entry = byId.get(evalId) ?? { id: evalId };
     const tally = tallies.getOrInsertComputed(evalId, emptyTally);
     addToTally(tally, result, true);
-    return standingOf(config, tally) === "unmet" || (tally.errored > 0 && config.maxErrorRate === 0);
+    const intolerable = result.verdict === "errored" && config.maxErrorRate === 0;
+    if (entry.expectFail !== undefined) return intolerable && result.unknown !== undefined;
+    return intolerable || standingOf(configOf(config, entry), tally) === "unmet";
   };
 }
 
@@ -38,7 +53,22 @@ export class ErrorStreak {
 export function budgetExhausted(spent: number, limit: number | undefined): Fault {
   return {
     code: "budget-exhausted",
-    message: `${formatCost(spent)} of the ${formatCost(limit)} budget is spent, and another attempt would not fit.`,
+    message: `${formatCost(spent)} of the ${formatCost(limit)} budget is spent, and the rest of the work would not fit.`,
+  };
+}
+
+export function callRefused(payee: Payee): Fault {
+  return {
+    code: "budget-exhausted",
+    message: `The budget has no room for another call to the ${payee}.`,
+    fix: "Go on with a fresh budget: add --resume to the same command.",
+  };
+}
+
+export function budgetPassed(spent: number, limit: number | undefined): Fault {
+  return {
+    code: "budget-passed",
+    message: `The ${formatCost(limit)} budget was passed: ${formatCost(spent)} is spent, since calls in flight cost more than any before them.`,
   };
 }
 

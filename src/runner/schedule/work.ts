@@ -24,7 +24,7 @@ export function startOrder({ slots, config }: PlannedRun, { budget }: ExpOptions
 
 /** Makes a job of each slot. Their locators count up from `firstLocator`. */
 export function workOf(
-  { experiment, config }: PlannedRun,
+  { experiment, config, evals }: PlannedRun,
   slots: PlannedSlot[],
   firstLocator: number,
   limits: Limits,
@@ -44,7 +44,7 @@ export function workOf(
     return job;
   });
   const cap = { total: limits.of(experiment, false), sandboxed: limits.of(experiment, true) };
-  return { experimentId, config, jobs, sandboxed, cap, settled: [] };
+  return { experimentId, config, entries: evals.map(({ entry }) => entry), jobs, sandboxed, cap, settled: [] };
 }
 
 /** The most attempts that will run at once. */

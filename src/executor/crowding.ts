@@ -1,0 +1,32 @@
+/** A shorter hold may be the garbage collector, or niceeval's own work, which another process would not speed up. */
+const LEAST_HOLD_MS = 2;
+const LEAST_HOLDERS = 3;
+const LEAST_HELD_MS = 200;
+const CROWDED_SHARE = 0.5;
+const WINDOW_MS = 3000;
+
+/** Tells when several attempts' own synchronous work is taking most of a process's time. */
+export class Crowding {
+  private readonly holders = new Set<object>();
+  private heldMs = 0;
+  private since = 0;
+
+  add(holder: object, ms: number): void {
+    if (ms < LEAST_HOLD_MS) return;
+    if (this.holders.size === 0) this.since = performance.now() - ms;
+    this.holders.add(holder);
+    this.heldMs += ms;
+  }
+
+  /** After a yes, or a window of time without one, it counts afresh. */
+  isCrowded(now: number): boolean {
+    const elapsed = now - this.since;
+    const crowded =
+      this.holders.size >= LEAST_HOLDERS && this.heldMs >= Math.max(LEAST_HELD_MS, elapsed * CROWDED_SHARE);
+    if (crowded || elapsed > WINDOW_MS) {
+      this.holders.clear();
+      this.heldMs = 0;
+    }
+    return crowded;
+  }
+}

@@ -1,0 +1,73 @@
+// Gathers writes into transactions, since a commit costs more than a row.
+import { UserError } from "../../model/errors.ts";
+import { isRemoved, type Store } from "../../store/db/store.ts";
+import { commit } from "../../store/db/write.ts";
+
+/** Commits of what is cheap to make again are at least this far apart. What comes alone is committed at once. */
+const SPACING_MS = 20;
+/** The same for what was paid for. */
+const URGENT_SPACING_MS = 2;
+/** A longer commit would let the executor's pipe fill up, and stall it. */
+const MOST_WRITES = 1000;
+
+export class Commits {
+  private readonly failed = new AbortController();
+  /** Aborted, with the error, when the store cannot be written. */
+  readonly failure: AbortSignal = this.failed.signal;
+  private writes: (() => void)[] = [];
+  private readonly preparations: (() => void)[] = [];
+  private timer: Timer | undefined;
+  private dueAt = Number.POSITIVE_INFINITY;
+  private lastCommit = 0;
+
+  constructor(
+    private readonly store: Store,
+    private readonly onCommitted: () => void,
+  ) {}
+
+  get caughtUp(): boolean {
+    return this.writes.length === 0;
+  }
+
+  /** Adds a write to the next commit, which always waits until the next attempts have been started. */
+  add(write: () => void, urgent = false): void {
+    const spacing = this.writes.push(write) >= MOST_WRITES ? 0 : urgent ? URGENT_SPACING_MS : SPACING_MS;
+    if (this.lastCommit + spacing >= this.dueAt) return;
+    this.dueAt = this.lastCommit + spacing;
+    clearTimeout(this.timer);
+    const left = this.dueAt - performance.now();
+    if (left <= 0) setImmediate(() => this.flush());
+    else this.timer = setTimeout(() => this.flush(), left);
+  }
+
+  /** `prepare` may add writes of its own, just before the next commit. */
+  beforeNext(prepare: () => void): void {
+    this.preparations.push(prepare);
+  }
+
+  /** Commits what is waiting. After a failure it is kept, in case the disk has room later. */
+  flush(): void {
+    for (const prepare of this.preparations.splice(0)) prepare();
+    clearTimeout(this.timer);
+    try {
+      if (this.writes.length > 0) {
+        commit(this.store, () => this.writes.forEach((write) => void write()));
+        this.lastCommit = performance.now();
+      }
+      if (isRemoved(this.store)) throw removed(this.store.filename);
+    } catch (error) {
+      this.failed.abort(error);
+      return;
+    }
+    this.writes = [];
+    this.dueAt = Number.POSITIVE_INFINITY;
+    this.onCommitted();
+  }
+}
+
+function removed(path: string): UserError {
+  return new UserError(`The store ${path} was removed while the run was under way, so its results are not kept.`, {
+    code: "store",
+    fix: "Leave .niceeval in place until niceeval has ended, and run it again.",
+  });
+}

@@ -1,0 +1,81 @@
+// Turns the events of one attempt into writes to the store.
+import { FINAL_KINDS, type FinalEvidenceText } from "../../model/evidence.ts";
+import type { Finished } from "../../protocol/attempt-events.ts";
+import { type Sealed, unseal } from "../../protocol/sealed.ts";
+import { type AttemptIdentity, appendEventJson, beginAttempt, finishAttempt } from "../../store/db/journal.ts";
+import type { Store } from "../../store/db/store.ts";
+import { addSpans } from "../../store/db/write.ts";
+import type { Commits } from "./commits.ts";
+
+/**
+ * An attempt that is `heard` has events but no row yet, and gets one before they are committed unless it finishes first.
+ * One that is `cutOff` has a row for a try that is over, which is set aside if another try follows.
+ */
+type State = "new" | "heard" | "begun" | "cutOff" | "finished";
+
+export class Journal {
+  private state: State = "new";
+  private startedAt: number | undefined;
+  private lostATry = false;
+
+  constructor(
+    private readonly store: Store,
+    private readonly commits: Commits,
+    private readonly identity: AttemptIdentity,
+  ) {}
+
+  get isFinished(): boolean {
+    return this.state === "finished";
+  }
+
+  /** Whether the store has a try of it with no result. */
+  get leftUnfinished(): boolean {
+    return this.lostATry || (this.state !== "new" && !this.isFinished);
+  }
+
+  append(event: Sealed): void {
+    const { store, commits } = this;
+    const { locator } = this.identity;
+    if (event.type === "spans")
+      return void commits.add(() => addSpans(store, locator, JSON.stringify(unseal(event).spans)));
+    if (event.type === "started") this.startedAt = unseal(event).startedAt;
+    if (this.state === "cutOff") this.begin();
+    if (this.state === "new") {
+      this.state = "heard";
+      commits.beforeNext(() => this.state === "heard" && this.begin());
+    }
+    commits.add(() => appendEventJson(store, locator, event.type, event.json), this.isUrgent);
+    if (event.type === "restarted") this.cutOff();
+  }
+
+  /** The current try is over without a result. */
+  cutOff(): void {
+    if (this.state === "heard") this.begin();
+    if (this.state === "begun") this.state = "cutOff";
+    this.lostATry ||= this.state === "cutOff";
+  }
+
+  /** `alongside` is committed with the result. */
+  finish({ result, evidence }: Finished, alongside: () => void): void {
+    if (this.state === "cutOff") this.begin();
+    this.state = "finished";
+    const write = (): void => {
+      const pieces: FinalEvidenceText = {};
+      for (const kind of FINAL_KINDS) pieces[kind] = JSON.stringify(evidence[kind]);
+      finishAttempt(this.store, this.identity, JSON.stringify(result), pieces);
+      alongside();
+    };
+    this.commits.add(write, this.isUrgent);
+  }
+
+  /** Only an attempt that is free and instant sends no `started`. */
+  private get isUrgent(): boolean {
+    return this.startedAt !== undefined;
+  }
+
+  private begin(): void {
+    const { startedAt = Date.now() } = this;
+    this.state = "begun";
+    this.commits.add(() => beginAttempt(this.store, this.identity, startedAt));
+  }
+}
