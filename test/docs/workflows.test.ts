@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { chmodSync, copyFileSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { niceeval, project, repository } from "../support/project.ts";
+import { applicationSuite } from "../support/regressions.ts";
 import { steer, suite } from "../support/results.ts";
 
 const actionlint = Bun.which("actionlint", { PATH: `${repository}/.tools/actionlint/bin:${process.env.PATH}` });
@@ -61,7 +62,18 @@ test("the baseline workflow passes a pull request that is no worse than main, an
   expect(await outcome({ FAIL: "a" })).toBe(0);
   expect(await outcome({ FAIL: "abcdefgh" })).toBe(1);
   expect(pullRequest.read("job.md")).toContain("niceeval: worse");
-  expect(await outcome({ ERROR: "ijkl" })).toBe(2);
+  expect(await outcome({ FAIL: "a", OUTAGE: "ijkl" })).toBe(2);
+});
+
+test("both workflows fail an application that throws, or that breaks the evals which import from it", async () => {
+  const [simple, compared] = jobsOf("github-actions.md").map(({ evals }) => evals);
+  const main = applicationSuite();
+  expect(await runJob(compared, main)).toBe(0);
+  const RUNNER_TEMP = project({ "baseline/results.jsonl": main.read("results.jsonl") }).root;
+  for (const changes of [{ throwsBelow: 32 }, { wrongBelow: 20 }]) {
+    expect(await runJob(simple, applicationSuite(changes))).not.toBe(0);
+    expect(await runJob(compared, applicationSuite(changes), { RUNNER_TEMP })).toBe(1);
+  }
 });
 
 test.skipIf(!Bun.which("jq"))(
