@@ -1,8 +1,11 @@
 import type { Store } from "../store/db/store.ts";
 import { differencesOf } from "../store/read/history.ts";
+import { runsOf } from "../store/read/runs.ts";
 import { type StoredSlot, slotsOverTime } from "../store/read/slots.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt/summary.ts";
-import { type RunInfo, runCache } from "./results.ts";
+import { isFullRun } from "./compare/sides.ts";
+import { type RunInfo, runCache, summaryOfRun } from "./results.ts";
+import type { Summary } from "./summary.ts";
 
 /** An eval's attempts in one run. */
 export interface HistoryEntry extends Pick<RunInfo, "startedAt" | "git"> {
@@ -19,9 +22,26 @@ export interface EvalHistory {
   runs: HistoryEntry[];
 }
 
+/** An experiment's figures in each of its full, completed runs, oldest first. */
+export interface Trend {
+  experimentId: string;
+  runs: (Pick<HistoryEntry, "runId" | "startedAt"> & Pick<Summary, "passRate" | "measures">)[];
+}
+
 /** The data of `show --history`. */
 export interface History {
   evals: EvalHistory[];
+  /** Unless evals were named. */
+  experiments?: Trend[];
+}
+
+export function trendOf(store: Store, experimentId: string): Trend {
+  const whole = runsOf(store, experimentId).filter((run) => isFullRun(run) && run.state === "completed");
+  const runs = whole.map((run) => {
+    const { passRate, measures } = summaryOfRun(store, run);
+    return { runId: run.header.id, startedAt: run.header.startedAt, passRate, measures };
+  });
+  return { experimentId, runs: runs.toArray().reverse() };
 }
 
 export function evalHistories(store: Store, experimentId: string, evalIds: readonly string[]): EvalHistory[] {

@@ -1,41 +1,21 @@
 // Named scores and metrics: what an attempt records besides its verdict, and their means over a run.
 import type { AttemptResult } from "../model/attempt.ts";
+import type { Named, NamedMean } from "../model/figures.ts";
 import { addValue, type Moments, meanInterval, noMoments } from "./statistics/means.ts";
-import { type Interval, meanOf, shareInterval } from "./statistics/rates.ts";
-
-export interface Named {
-  name: string;
-  /** A score lies between 0 and 1. A metric is any number. */
-  kind: "score" | "metric";
-  better: "lower" | "higher";
-  unit?: string;
-}
+import { shareInterval } from "./statistics/rates.ts";
 
 export interface Reading extends Named {
   value: number;
 }
 
-/** The mean of each eval's own mean, over the evals that recorded it. */
-export interface NamedMean extends Reading {
-  evals: number;
-  /** Null for a metric that one eval recorded. */
-  interval: Interval | null;
-}
-
 /** Tells a score from a metric of the same name. */
 export const keyOf = ({ kind, name }: Named): string => `${kind} ${name}`;
 
-/** An attempt's scores and metrics. A classification scores the share of its cases that were right. */
-export function readingsOf({ scores, metrics, classes }: AttemptResult): Reading[] {
-  const readings: Reading[] = [];
-  const addScore = (name: string, value: number): void =>
-    void readings.push({ name, kind: "score", better: "higher", value });
-  if (scores) for (const [name, value] of Object.entries(scores)) addScore(name, value);
-  if (metrics) for (const [name, metric] of Object.entries(metrics)) readings.push({ name, kind: "metric", ...metric });
-  for (const [name, cases] of classes ? Object.entries(classes) : []) {
-    if (!Object.hasOwn(scores ?? {}, name)) addScore(name, meanOf(cases.map(({ got, want }) => +(got === want))) ?? 0);
-  }
-  return readings;
+export function readingsOf({ scores = {}, metrics = {} }: Pick<AttemptResult, "scores" | "metrics">): Reading[] {
+  return [
+    ...Object.entries(scores).map(([name, value]): Reading => ({ name, kind: "score", better: "higher", value })),
+    ...Object.entries(metrics).map(([name, metric]): Reading => ({ name, kind: "metric", ...metric })),
+  ];
 }
 
 /** Running means, by `keyOf`. */

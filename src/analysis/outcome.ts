@@ -1,18 +1,10 @@
 // The one place that decides what a slot counts as. Nothing here depends on Bun, since the viewer shares it.
 import type { AttemptResult } from "../model/attempt.ts";
+import type { Outcome } from "../model/figures.ts";
 
-/**
- * `unknown` says nothing of the agent, and is never counted in its favour. `unrated` passed, but nothing in it could
- * have missed. `skipped` is a skip before any send. Those last two are no part of a pass rate.
- */
-export type Outcome = "pass" | "miss" | "unknown" | "unrated" | "skipped";
+export type { Outcome };
 
-/** An attempt's result, or its summary in a document. */
-export interface Ended {
-  verdict: AttemptResult["verdict"];
-  unknown?: AttemptResult["unknown"] | null;
-  ungated?: boolean;
-}
+export type Ended = Pick<AttemptResult, "verdict" | "unknown" | "ungated">;
 
 /** A slot with no result is unknown. An error is a miss unless it names a cause outside the agent. */
 export function outcomeOf(result: Ended | undefined): Outcome {

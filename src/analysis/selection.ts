@@ -4,7 +4,7 @@ import { select } from "../model/selector.ts";
 import type { Store } from "../store/db/store.ts";
 import { experimentIdsOf, requireRun, requireRuns } from "../store/read/runs.ts";
 import { recordedEvalIds } from "../store/read/slots.ts";
-import { evalHistories, type History } from "./history.ts";
+import { evalHistories, type History, trendOf } from "./history.ts";
 import { fillLatest, listLatest } from "./latest.ts";
 import { narrow, type Results, resultsOfRun } from "./results.ts";
 
@@ -53,6 +53,7 @@ export function selectHistory(store: Store, { evals, exp }: Selection): History 
         evalIds.filter((evalId) => chosen.has(evalId)),
       ),
     ),
+    experiments: evals.length > 0 ? undefined : recorded.map(([id]) => trendOf(store, id)),
   };
 }
 

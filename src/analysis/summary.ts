@@ -1,9 +1,10 @@
 import type { AttemptResult, Verdict } from "../model/attempt.ts";
+import type { NamedMean } from "../model/figures.ts";
 import type { Origin, RunConfig } from "../model/run.ts";
 import { formatCount, formatPercent, plural } from "../text/format.ts";
 import { addCases, type CaseCounts, type Confusion, confusions } from "./confusion.ts";
 import { addCosts, addUnfinished, type Costs, costSample, isReused, noCosts, timeSample } from "./costs.ts";
-import { addMeans, addReadings, type Means, type NamedMean, namedMeans } from "./named.ts";
+import { addMeans, addReadings, type Means, namedMeans } from "./named.ts";
 import { countedOf, isMeasured, outcomeOf } from "./outcome.ts";
 import { type Bounds, boundedRate, meanOf, percentiles, type Rate } from "./statistics/rates.ts";
 import {
@@ -46,6 +47,8 @@ export interface Summary extends Record<Verdict, number>, Costs {
   notRecorded: number;
   /** The slots that say nothing of the agent, recorded or not. */
   unknown: number;
+  /** Those of the `skipped` that are unknown. */
+  skippedAfterSend: number;
   /** Passes in which nothing could have missed. They are no part of the pass rate. */
   unrated: number;
   /** Soft assertions that scored below their threshold. */
@@ -269,6 +272,7 @@ export function startSummary(config: RunConfig, expected: readonly ExpectedEval[
       rules: COUNTING_RULES,
       ...counts,
       unknown: all.unknown,
+      skippedAfterSend: faults.skippedLate,
       ...origins,
       ...holding(config, all, faults),
       expectedFailures: all.expectedFailures,

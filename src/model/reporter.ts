@@ -1,4 +1,5 @@
-import type { AssertionRecord, AttemptError, Verdict } from "./attempt.ts";
+import type { AssertionRecord, AttemptError, Metric, Verdict } from "./attempt.ts";
+import type { NamedMean, Outcome } from "./figures.ts";
 import type { Completion, Origin } from "./run.ts";
 import type { Usage } from "./turn.ts";
 
@@ -31,6 +32,10 @@ export interface EvalResult {
   attempt: number;
   locator: string;
   verdict: Verdict;
+  /** What it counts as in a pass rate. */
+  outcome: Outcome;
+  /** Where it is a retry: the slot's first result, which is the one that the pass rate counts. */
+  first: { locator: string; verdict: Verdict; cause: string | null } | null;
   origin: Origin;
   durationMs: number;
   agentMs: number;
@@ -39,6 +44,7 @@ export interface EvalResult {
   usage: Usage | null;
   tags: string[];
   scores: Record<string, number>;
+  metrics: Record<string, Metric>;
   /** Why it did not pass, in one line. */
   cause: string | null;
   assertions: AssertionRecord[];
@@ -52,8 +58,13 @@ export interface RunSummary extends RunStart, Record<Verdict, number> {
   reused: number;
   /** Whether `minPassRate` and `maxErrorRate` held. */
   held: boolean;
-  /** From 0 to 1. Null when nothing was graded. */
+  /** From 0 to 1, with unknown slots as misses, and then as passes. Null when no slot could miss. */
   passRate: number | null;
+  passRateAtMost: number | null;
+  /** The slots that say nothing of the agent. */
+  unknown: number;
+  /** The named scores and metrics. */
+  measures: NamedMean[];
   /** What this run paid for agent and judge. Null when any of it is unknown. */
   costUSD: number | null;
 }

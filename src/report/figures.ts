@@ -1,7 +1,9 @@
 // The figures of the result documents as people read them. The viewer shares these, so nothing here depends on Bun.
+import type { AttemptSummary } from "../analysis/attempt/summary.ts";
 import type { Cost } from "../analysis/costs.ts";
-import type { Named, NamedMean } from "../analysis/named.ts";
-import type { Interval, Rate } from "../analysis/statistics/rates.ts";
+import { keyOf, readingsOf } from "../analysis/named.ts";
+import { type Interval, meanOf, type Rate } from "../analysis/statistics/rates.ts";
+import type { Named, NamedMean } from "../model/figures.ts";
 import type { GitState } from "../model/run.ts";
 import { formatCost, formatCount, formatDuration, formatPercent } from "../text/format.ts";
 
@@ -36,6 +38,14 @@ export function formatNumber(value: number): string {
 export function formatReading(value: number | null, { kind, unit }: { kind: string } & Pick<Named, "unit">): string {
   if (value === null) return NONE;
   return kind === "score" ? formatScore(value) : `${formatNumber(value)}${unit ? ` ${unit}` : ""}`;
+}
+
+/** An attempt's scores and metrics, or the means of several: `tone 0.5`. */
+export function readingTexts(attempts: readonly Pick<AttemptSummary, "scores" | "metrics">[]): string[] {
+  const readings = attempts.flatMap(({ scores, metrics }) => readingsOf({ scores, metrics }));
+  return [...Map.groupBy(readings, keyOf).values()].flatMap((same) =>
+    same[0] ? `${same[0].name} ${formatReading(meanOf(same.map(({ value }) => value)), same[0])}` : [],
+  );
 }
 
 export function formatMeanInterval({ kind, interval }: NamedMean): string {

@@ -1,4 +1,4 @@
-import { type Ended, outcomeOf } from "../analysis/outcome.ts";
+import { type Ended, type Outcome, outcomeOf } from "../analysis/outcome.ts";
 import type { Verdict } from "../model/attempt.ts";
 import { formatCount, plural } from "../text/format.ts";
 import { color } from "./color.ts";
@@ -22,10 +22,13 @@ export function mark(verdict: Verdict): string {
 export const UNRATED = color.dim("○");
 
 /** An attempt's mark. Only a pass that could have missed gets a tick. */
-export function slotMark(result: Ended): string {
-  const outcome = outcomeOf(result);
+export function attemptMark({ verdict, outcome }: { verdict: Verdict; outcome: Outcome }): string {
   if (outcome === "unrated") return UNRATED;
-  return outcome === "unknown" && result.verdict === "skipped" ? color.yellow("?") : mark(result.verdict);
+  return outcome === "unknown" && verdict === "skipped" ? color.yellow("?") : mark(verdict);
+}
+
+export function slotMark(result: Ended): string {
+  return attemptMark({ verdict: result.verdict, outcome: outcomeOf(result) });
 }
 
 /** How a page is laid out. A `full` page cuts nothing. */

@@ -54,15 +54,20 @@ function judged(baseline, candidate, kind) {
 }
 
 const side = (evals, attempts) =>
-  fc.tuple(fc.integer({ min: 1, max: 30 }), fc.integer({ min: 1, max: 30 }), fc.constantFrom(0, 0.5, 1)).chain(([passes, fails, usual]) => {
-    const state = fc.oneof(
-      { weight: passes * 3, arbitrary: fc.constant("pass") },
-      { weight: fails * 2, arbitrary: fc.constant("fail") },
-      { weight: 4, arbitrary: fc.constantFrom("error", "outage", "skip", "lateSkip", "missing") },
-    );
-    const slot = fc.tuple(state, fc.constantFrom(usual, usual, 0, 0.5, 1));
-    return fc.array(fc.array(slot, { minLength: attempts, maxLength: attempts }), { minLength: evals, maxLength: evals });
-  });
+  fc
+    .tuple(fc.integer({ min: 1, max: 30 }), fc.integer({ min: 1, max: 30 }), fc.constantFrom(0, 0.5, 1))
+    .chain(([passes, fails, usual]) => {
+      const state = fc.oneof(
+        { weight: passes * 3, arbitrary: fc.constant("pass") },
+        { weight: fails * 2, arbitrary: fc.constant("fail") },
+        { weight: 4, arbitrary: fc.constantFrom("error", "outage", "skip", "lateSkip", "missing") },
+      );
+      const slot = fc.tuple(state, fc.constantFrom(usual, usual, 0, 0.5, 1));
+      return fc.array(fc.array(slot, { minLength: attempts, maxLength: attempts }), {
+        minLength: evals,
+        maxLength: evals,
+      });
+    });
 
 const WORSENINGS = {
   pass: Object.keys(STATES).filter((state) => state !== "pass"),
@@ -97,26 +102,33 @@ test("no worsening of the candidate turns a gate green, raises its pass rate or 
       last = now;
     }
   });
-  fc.assert(holds, { seed: 14, numRuns: Number(process.env.RUNS ?? 400) });
+  fc.assert(holds, { seed: 14, numRuns: 400 });
   // Each gate was seen both red and green, and so was `better`.
   expect(seen.size).toBe(8);
 });
 
 test("equal agents with 20 noisy scores fail the corrected gate at most 5% of the time, and a real fall always does", () => {
   let seed = 18;
-  const random = () => (seed = (seed * 48_271) % 2_147_483_647) / 2_147_483_647;
+  function random() {
+    seed = (seed * 48_271) % 2_147_483_647;
+    return seed / 2_147_483_647;
+  }
   function noisy(id, shift) {
     const results = resultsOf(id, Array(30).fill([["pass", 1]]), {});
     for (const { slots } of results.evals) {
       const names = [...Array(20).keys()];
-      slots[0].result.scores = Object.fromEntries(names.map((n) => [n, Math.floor(random() * 3) / 4 + (n ? 0.5 : 0.5 - shift)]));
+      slots[0].result.scores = Object.fromEntries(
+        names.map((n) => [n, Math.floor(random() * 3) / 4 + (n ? 0.5 : 0.5 - shift)]),
+      );
     }
     return results;
   }
   function fails(shift) {
     const before = noisy("before", 0);
     const entries = before.evals.map(({ entry }) => entry);
-    return applyGates(compare(before, noisy("after", shift)), entries, { failOnRegression: true })[0].outcome !== "passed";
+    return (
+      applyGates(compare(before, noisy("after", shift)), entries, { failOnRegression: true })[0].outcome !== "passed"
+    );
   }
   expect(Array.from({ length: 200 }, () => fails(0)).filter(Boolean).length).toBeLessThanOrEqual(10);
   expect(Array.from({ length: 10 }, () => fails(0.5))).not.toContain(false);

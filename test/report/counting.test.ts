@@ -60,7 +60,10 @@ test("evals still pair when a file that they upload is edited", async () => {
   const app = project({
     "AGENTS.md": "Be brief.",
     "experiments/local.ts": sandboxed('"true"'),
-    "evals/task.eval.ts": tasks(2, 'await t.sandbox.uploadFile("AGENTS.md", "AGENTS.md"); await t.send("go"); t.succeeded();'),
+    "evals/task.eval.ts": tasks(
+      2,
+      'await t.sandbox.uploadFile("AGENTS.md", "AGENTS.md"); await t.send("go"); t.succeeded();',
+    ),
   });
   await app.exp();
   app.write({ "AGENTS.md": "Be thorough." });
@@ -88,7 +91,10 @@ test("a kinder judge is named and is never better, and the commands given grade 
     async fetch(request) {
       const choice = (await request.json()).model === "kind" ? "yes" : "no";
       const message = { role: "assistant", content: JSON.stringify({ reason: "Because.", choice }) };
-      return Response.json({ choices: [{ finish_reason: "stop", message }], usage: { prompt_tokens: 1, completion_tokens: 1 } });
+      return Response.json({
+        choices: [{ finish_reason: "stop", message }],
+        usage: { prompt_tokens: 1, completion_tokens: 1 },
+      });
     },
   });
   const config = (model) => ({

@@ -35,7 +35,7 @@ function Heading({ run, summary }: RunPage): VNode {
         </a>
       </div>
       {config.description && <p>{config.description}</p>}
-      {state === "running" && <Progress run={run} summary={summary} />}
+      {state === "running" && <Progress summary={summary} />}
       {state !== "running" && state !== "completed" && (
         <Notice
           message={`This run ended early (${state}).`}

@@ -84,8 +84,8 @@ export function runNotes({ state, mode, full, shard }: RunInfo): string[] {
 
 export const costEach = ({ summary }: ListedRun): number | null => summary.meanCostUSD;
 
-export function Progress({ run, summary }: Pick<ListedRun, "run" | "summary">): VNode {
-  const total = run.slots ?? run.evals * run.config.attempts;
+export function Progress({ summary }: Pick<ListedRun, "summary">): VNode {
+  const total = summary.passed + summary.failed + summary.errored + summary.skipped + summary.notRecorded;
   return <progress aria-label="Attempts recorded" max={total} value={total - summary.notRecorded} />;
 }
 

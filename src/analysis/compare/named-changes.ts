@@ -1,7 +1,8 @@
 // How named scores, metrics, cost and time changed over the paired evals.
 import type { AttemptResult } from "../../model/attempt.ts";
+import type { Named } from "../../model/figures.ts";
 import { costSample, timeSample } from "../costs.ts";
-import { keyOf, type Named, readingsOf } from "../named.ts";
+import { keyOf, readingsOf } from "../named.ts";
 import { ALPHA, pairedChange, signFlipTest } from "../statistics/paired.ts";
 import { type Bounds, FEWEST_PAIRS, type Interval, meanOf } from "../statistics/rates.ts";
 import { measuredAttempts, samplesOf, type Trial } from "../trials.ts";

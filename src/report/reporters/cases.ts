@@ -1,6 +1,8 @@
 import { isDecisive, missedAssertions } from "../../analysis/attempt/missed.ts";
 import { type AttemptSummary, attemptSummary } from "../../analysis/attempt/summary.ts";
-import { type EvalSlots, eachEval } from "../../analysis/results.ts";
+import { outcomeOf } from "../../analysis/outcome.ts";
+import { type EvalSlots, eachEval, settingsOf } from "../../analysis/results.ts";
+import { OUTSIDE } from "../../model/outside.ts";
 import type { Store } from "../../store/db/store.ts";
 import { readEvidence, sourceLineOf } from "../../store/read/evidence.ts";
 import type { StoredRun } from "../../store/read/runs.ts";
@@ -22,6 +24,8 @@ export interface Case {
   title: string;
   /** Undefined for a slot that is not recorded. */
   summary: AttemptSummary | undefined;
+  /** Why its miss was expected. Undefined for anything else. */
+  excuse: string | undefined;
   /** Reads the evidence, so call it only for the attempts that are reported in full. */
   explain(): Explanation;
 }
@@ -42,6 +46,7 @@ function explain(store: Store, { entry, run }: EvalSlots, slot: StoredSlot | und
   const outcome = readEvidence(store, slot.locator, "outcome").value ?? { assertions: [] };
   const sourceLine = sourceLineOf(store, slot.fingerprint);
   const lines = missLines(outcome, sourceLine, { width: WIDTH, strict }).map((line) => Bun.stripANSI(line));
+  if (slot.result.unknown) lines.push(`This counts as unknown: ${OUTSIDE[slot.result.unknown]}.`);
   const decisive = missedAssertions(outcome.assertions, strict).find((miss) => isDecisive(miss, strict));
   const { file = entry.file, line } = outcome.error ?? decisive ?? {};
   return { text: [...lines, `More: niceeval show ${attemptSummary(slot).locator}`].join("\n"), file, line };
@@ -49,9 +54,10 @@ function explain(store: Store, { entry, run }: EvalSlots, slot: StoredSlot | und
 
 /** Every slot that a run expected, filled or not. */
 export function casesOf(store: Store, run: StoredRun): IteratorObject<Case> {
-  const { experimentId, config } = run.header;
+  const { experimentId } = run.header;
   return eachEval(store, run).flatMap((evalSlots) => {
-    const evalId = evalSlots.entry.id;
+    const { id: evalId, expectFail } = evalSlots.entry;
+    const config = settingsOf(evalSlots);
     const filled = new Map(evalSlots.slots.map((slot) => [slot.attempt, slot]));
     return Array.from({ length: config.attempts }, (_, attempt): Case => {
       const slot = filled.get(attempt);
@@ -61,19 +67,25 @@ export function casesOf(store: Store, run: StoredRun): IteratorObject<Case> {
         attempt,
         title: config.attempts > 1 ? `${evalId} #${attempt + 1}` : evalId,
         summary: slot && attemptSummary(slot),
+        excuse: outcomeOf(slot?.result) === "miss" ? expectFail : undefined,
         explain: () => explain(store, evalSlots, slot),
       };
     });
   });
 }
 
-/** Up to `most` attempts that failed or errored, with the first at each eval ahead of any repeats. */
+/** Whether an attempt is unknown, or a miss that was not expected. */
+export function isProblem({ summary, excuse }: Case): boolean {
+  return summary?.outcome === "unknown" || (summary?.outcome === "miss" && excuse === undefined);
+}
+
+/** Up to `most` attempts that are problems, with the first at each eval ahead of any repeats. */
 export function problemsOf({ store, runs }: Reported, most: number): Case[] {
   const firsts: Case[] = [];
   const repeats: Case[] = [];
   for (const each of runs.values().flatMap((run) => casesOf(store, run))) {
     if (firsts.length === most) break;
-    if (each.summary?.verdict !== "failed" && each.summary?.verdict !== "errored") continue;
+    if (!isProblem(each)) continue;
     const last = firsts.at(-1);
     if (last?.evalId !== each.evalId || last.experimentId !== each.experimentId) firsts.push(each);
     else if (repeats.length < most) repeats.push(each);

@@ -21,6 +21,8 @@ const COLUMNS: Column[] = [
   ["pointsOutOf", ({ points }) => points?.outOf],
   ["tags", ({ tags }) => tags.join(" ")],
   ["cause", ({ cause }) => cause],
+  ["outcome", ({ outcome }) => outcome],
+  ["firstVerdict", ({ first }) => first?.verdict],
 ];
 
 /** A spreadsheet set to another separator starts a cell after a semicolon, a tab or a line break as well. */
@@ -29,11 +31,17 @@ function inert(cell: Cell): Cell {
 }
 
 export function csvReport({ store, runs }: Reported, write: (text: string) => void): void {
-  const cases = runs.values().flatMap((run) => casesOf(store, run));
-  const scores = [...new Set(cases.flatMap(({ summary }) => Object.keys(summary?.scores ?? {})))].sort();
+  const [scores, metrics] = [new Set<string>(), new Set<string>()];
+  for (const { summary } of runs.values().flatMap((run) => casesOf(store, run))) {
+    for (const name in summary?.scores) scores.add(name);
+    for (const name in summary?.metrics) metrics.add(name);
+  }
+  const own = <Value>(values: Record<string, Value>, name: string): Value | undefined =>
+    Object.hasOwn(values, name) ? values[name] : undefined;
   const columns = [
     ...COLUMNS,
-    ...scores.map((name): Column => [`score:${name}`, (a) => (Object.hasOwn(a.scores, name) ? a.scores[name] : null)]),
+    ...[...scores].sort().map((name): Column => [`score:${name}`, (attempt) => own(attempt.scores, name)]),
+    ...[...metrics].sort().map((name): Column => [`metric:${name}`, (attempt) => own(attempt.metrics, name)?.value]),
   ];
   const writeRow = (cells: Cell[]): void => write(`${unparse([cells.map(inert)])}\r\n`);
   writeRow(["runId", "experimentId", "evalId", "attempt", "verdict", ...columns.map(([title]) => title)]);

@@ -2,6 +2,7 @@ import { summaryOfRun } from "../../analysis/results.ts";
 import { sum } from "../../analysis/statistics/rates.ts";
 import { formatCount, plural } from "../../text/format.ts";
 import { codeBlock } from "../../text/markdown.ts";
+import { originNotes } from "../attempt-notes.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "../figures.ts";
 import { paragraphs } from "../layout.ts";
 import { code, markdownTable } from "../markdown.ts";
@@ -18,8 +19,10 @@ const COUNTS = { passed: "passed", failed: "failed", errored: "errored", skipped
 
 function failureBlocks(reported: Reported, problems: number, room: number): string[][] {
   const blocks: string[][] = [];
-  for (const { experimentId, title, summary, explain } of problemsOf(reported, Math.min(problems, MOST_FAILURES))) {
-    const origin = summary?.origin === "executed" ? "" : ` (${summary?.origin})`;
+  const found = problems > 0 ? problemsOf(reported, MOST_FAILURES + 1) : [];
+  for (const { experimentId, title, summary, explain } of found.slice(0, MOST_FAILURES)) {
+    const notes = summary ? originNotes(summary) : [];
+    const origin = notes.length > 0 ? ` (${notes.join(", ")})` : "";
     const block = [
       `#### ${code(title)} ${summary?.verdict} in ${code(experimentId)}${origin}`,
       "",
@@ -29,9 +32,11 @@ function failureBlocks(reported: Reported, problems: number, room: number): stri
     if (room < 0) break;
     blocks.push(block);
   }
-  const left = problems - blocks.length;
-  return left > 0
-    ? [...blocks, [`… and ${formatCount(left)} more. See them all with \`niceeval show --failed\`.`]]
+  return found.length > blocks.length
+    ? [
+        ...blocks,
+        [`… and ${formatCount(problems - blocks.length)} more. See them all with \`niceeval show --failed\`.`],
+      ]
     : blocks;
 }
 
@@ -78,6 +83,6 @@ export function markdownReport(reported: Reported): string {
     return [markdownTable([[`${title} in ${code(header.experimentId)}`, ...titles], ...named]), ...matrices];
   });
   const head = paragraphs([`### niceeval: ${outcome}`], markdownTable([header, ...rows]), notes, ...measured);
-  const problems = sum(runs.map(({ summary }) => summary.failed + summary.errored));
+  const problems = sum(runs.map(({ summary }) => summary.failed + summary.errored + summary.skippedAfterSend));
   return `${paragraphs(head, ...failureBlocks(reported, problems, MOST_CHARACTERS - head.join("\n").length)).join("\n")}\n`;
 }

@@ -1,6 +1,7 @@
 import type { AttemptSummary } from "../../analysis/attempt/summary.ts";
 import type { Cause, Failures, FailuresBy } from "../../analysis/failures.ts";
 import { formatCount, plural } from "../../text/format.ts";
+import { originNotes } from "../attempt-notes.ts";
 import { color } from "../color.ts";
 import { formatRate } from "../figures.ts";
 import { firstOf, hanging, limit, mark, name, type Page, paragraphs } from "../layout.ts";
@@ -19,10 +20,16 @@ function causeDrawer(
   page: Page,
 ): (causes: readonly Cause[], most: number) => string[] {
   const byLocator = new Map(attempts.map((attempt) => [attempt.locator, attempt]));
-  const cells = ({ locator, evalId, experimentId, origin }: AttemptSummary): string[] => [
-    `  ${locator}`,
-    name(evalId),
-    color.dim(facts(namesExperiments && name(experimentId), origin !== "executed" && origin)),
+  const cells = (attempt: AttemptSummary): string[] => [
+    `  ${attempt.locator}`,
+    name(attempt.evalId),
+    color.dim(
+      facts(
+        namesExperiments && name(attempt.experimentId),
+        attempt.outcome === "unknown" && "unknown",
+        ...originNotes(attempt),
+      ),
+    ),
   ];
   return (causes, most) =>
     causes.flatMap(({ cause, verdict, locators }) => [

@@ -4,7 +4,7 @@ import { attemptSummary } from "../../analysis/attempt/summary.ts";
 import type { Catalog } from "../../model/catalog.ts";
 import { messageOf } from "../../model/errors.ts";
 import type { EvalResult, FileReporter, RunStart } from "../../model/reporter.ts";
-import type { RunHeader } from "../../model/run.ts";
+import { type RunHeader, slotCount } from "../../model/run.ts";
 import { writeWhole } from "../../platform/whole-file.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../../report/events.ts";
 import type { Reported } from "../../report/reporters/cases.ts";
@@ -46,8 +46,9 @@ const RENDERERS: Record<FileReporter["format"], () => Renderer | Promise<Rendere
   markdown: () => (reported, write) => write(markdownReport(reported)),
 };
 
-function runStart({ id, invocationId, experimentId, startedAt, evals, config }: RunHeader): RunStart {
-  return { runId: id, invocationId, experimentId, startedAt, total: evals * config.attempts };
+function runStart(header: RunHeader): RunStart {
+  const { id, invocationId, experimentId, startedAt } = header;
+  return { runId: id, invocationId, experimentId, startedAt, total: slotCount(header) };
 }
 
 function evalResult(store: Store, { run, tags = [], ...slot }: RecordedSlot): EvalResult {
@@ -103,9 +104,22 @@ export function startReporters({ root, store, config, junit, json, hurry, warn }
     },
     async finish(runs) {
       for (const { header, completion, summary } of runs) {
-        const { passed, failed, errored, skipped, notRecorded, reused, held, passRate, spent } = summary;
-        const figures = { passed, failed, errored, skipped, notRecorded, reused, held, costUSD: spent.usd };
-        const ended = { ...runStart(header), completion, ...figures, passRate: passRate?.value ?? null };
+        const { passed, failed, errored, skipped, notRecorded, reused, held, passRate, spent, unknown, measures } =
+          summary;
+        const figures = {
+          passed,
+          failed,
+          errored,
+          skipped,
+          notRecorded,
+          reused,
+          held,
+          unknown,
+          measures,
+          costUSD: spent.usd,
+        };
+        const rates = { passRate: passRate?.value ?? null, passRateAtMost: passRate?.atMost ?? null };
+        const ended = { ...runStart(header), completion, ...figures, ...rates };
         for (const each of custom) each.call("onRunComplete", () => ended);
       }
       const stored = (): Reported => ({ store, runs: runs.flatMap(({ header }) => runAt(store, header.id) ?? []) });
