@@ -60,7 +60,8 @@ describe("the manual's reporters, on hostile text", () => {
     expect(cases.fails.failure["#text"]).toContain("evals/fails.eval.ts:5");
     expect(cases.errors.error["#text"]).toContain(']]> </failure> "&" \\x00\\x1b[2J');
     expect(cases["=skips"].skipped).toContain("SUM(A1)");
-    expect(Object.keys(cases.passes)).toEqual(["@classname", "@name", "@time"]);
+    expect(Object.keys(cases.passes)).toEqual(["@classname", "@name", "@time", "system-out"]);
+    expect(cases.passes["system-out"]).toMatch(/no part of the pass rate\.\nclose 1$/);
     expect(p.read("evals/flag.xml")).toBe(p.read("reports/evals.xml"));
   });
 
