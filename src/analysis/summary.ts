@@ -193,9 +193,8 @@ export interface Summing {
   end(): Summary;
 }
 
-export function startSummary(config: RunConfig, expected: readonly ExpectedEval[] | number): Summing {
-  const evals = typeof expected === "number" ? [] : expected;
-  const waiting = new Map<string, ExpectedEval>(evals.map((entry) => [entry.id, entry]));
+export function startSummary(config: RunConfig, expected: readonly ExpectedEval[]): Summing {
+  const waiting = new Map<string, ExpectedEval>(expected.map((entry) => [entry.id, entry]));
   const begun = new Map<string, EvalTotals>();
   const totalsOf = (entry: ExpectedEval): EvalTotals => {
     return { entry, config: configOf(entry.config ?? config, entry), tally: emptyTally() };
@@ -219,10 +218,8 @@ export function startSummary(config: RunConfig, expected: readonly ExpectedEval[
     points: [],
     means: new Map(),
   };
-  let seen = 0;
 
   function close(totals: EvalTotals): void {
-    seen++;
     counts.notRecorded += Math.max(0, totals.config.attempts - totalOf(totals.tally.all));
     gather(all, totals);
   }
@@ -267,7 +264,6 @@ export function startSummary(config: RunConfig, expected: readonly ExpectedEval[
   function end(): Summary {
     for (const totals of begun.values()) close(totals);
     for (const entry of waiting.values()) close(totalsOf(entry));
-    while (typeof expected === "number" && seen < expected / config.attempts) close(totalsOf({ id: "" }));
     return {
       rules: COUNTING_RULES,
       ...counts,
@@ -299,7 +295,7 @@ export function startSummary(config: RunConfig, expected: readonly ExpectedEval[
 
 export function summarize(
   config: RunConfig,
-  expected: readonly ExpectedEval[] | number,
+  expected: readonly ExpectedEval[],
   slots: Iterable<FilledSlot>,
   unfinished: Iterable<{ result: AttemptResult }> = [],
 ): Summary {
