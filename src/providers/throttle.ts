@@ -54,8 +54,3 @@ export class Throttle {
     this.allowance = Math.min(this.most, this.allowance + 1);
   }
 }
-
-/** A wait that doubles with each retry, jittered so that a burst does not come back as one. */
-export function backoffMs(retries: number): number {
-  return Math.min(200 * 2 ** retries, 20_000) * (0.5 + Math.random() / 2);
-}

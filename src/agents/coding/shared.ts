@@ -1,7 +1,9 @@
+import { UserError } from "../../model/errors.ts";
 import type { HookContext } from "../../model/hooks.ts";
 import type { Turn } from "../../model/turn.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { quote } from "../../sandbox/script.ts";
+import type { AgentContext } from "../agent.ts";
 import { fromClaudeSdkMessages } from "../streams/claude-sdk.ts";
 import { fromCodexThreadEvents } from "../streams/codex.ts";
 import type { FrameReducer } from "../streams/reducer.ts";
@@ -32,6 +34,27 @@ export async function ensureInstalled(
   const machine = await survey(sandbox, [command]);
   if (machine.missing.length === 0) return command;
   return installing(sandbox, npmPackage, npmCommand(sandbox, machine, command, npmPackage, ctx));
+}
+
+/**
+ * For an agent with `gateway`: the variables that point a program in the sandbox at it.
+ *
+ * @example
+ * await ctx.sandbox.runCommand("aider", args, { env: await shared.gatewayEnv(ctx) });
+ */
+export async function gatewayEnv({
+  gateway,
+  sandbox,
+}: Pick<AgentContext, "gateway" | "sandbox">): Promise<Record<string, string>> {
+  if (!gateway)
+    throw new UserError("shared.gatewayEnv needs an agent that uses the gateway.", {
+      fix: "Give the agent gateway: true.",
+    });
+  const { reachHost } = await import("../../sandbox/host-port.ts");
+  const inside = await reachHost(sandbox, gateway.url);
+  // The sandbox has proxy settings of its own.
+  const variables = Object.entries(gateway.env).filter(([name]) => name.toLowerCase() !== "no_proxy");
+  return Object.fromEntries(variables.map(([name, value]) => [name, value.replace(gateway.url, inside)]));
 }
 
 /** Quotes text as one word of a shell script. */

@@ -1,13 +1,6 @@
 import { UserError } from "../../model/errors.ts";
 import type { HostedUsage } from "../../providers/cost.ts";
-import {
-  connectionFault,
-  ProviderFault,
-  repeatable,
-  type Server,
-  statusFault,
-  type Transience,
-} from "../../providers/faults.ts";
+import { connectionFault, ProviderFault, repeatable, type Server, statusFault } from "../../providers/faults.ts";
 import { type ChatAnswer, readChatCompletion } from "../../providers/formats/chat-completion.ts";
 import { requireAnswer } from "../../providers/formats/result.ts";
 import { request } from "../../providers/http.ts";
@@ -28,9 +21,6 @@ export interface Completion {
 /** The judge did nothing. */
 export interface Rejection {
   error: ProviderFault;
-  /** Set where trying again may help. */
-  transient?: Transience;
-  retryAfterMs?: number;
   status?: number;
 }
 
@@ -50,17 +40,8 @@ export function askWithRetries<T extends object>(
   });
 }
 
-/** Asks for one completion. A string is sent as the user's message, and an object as the whole body. */
-export async function complete(
-  endpoint: JudgeEndpoint,
-  prompt: string | object,
-  signal: AbortSignal,
-): Promise<Completion | Rejection> {
-  const { url, model, temperature } = endpoint;
-  const body =
-    typeof prompt === "string"
-      ? { model, messages: [{ role: "user", content: prompt.toWellFormed() }], temperature }
-      : prompt;
+export function complete(endpoint: JudgeEndpoint, body: object, signal: AbortSignal): Promise<Completion | Rejection> {
+  const { url } = endpoint;
   return post(endpoint, url, body, signal, (json, server): Completion => {
     const read = readChatCompletion(json, server);
     return { answer: answerOf(read), usage: read.usage && { ...read.usage, host: url.host } };
@@ -93,25 +74,21 @@ export async function post<T>(
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof UserError) return { answer: new UserError(error.message, { fix: server.addressFix }) };
-    if (!deadline.aborted) return rejection(connectionFault(server, url.href, error));
+    if (!deadline.aborted) return { error: connectionFault(server, url.href, error) };
     const fix = "If it needs longer, raise the judge's timeoutMs.";
     return { answer: new UserError(`${server.name} timed out after ${formatDuration(endpoint.timeoutMs)}.`, { fix }) };
   }
 
   const { ok, status, headers } = response;
-  const refusal = (): Rejection => ({ ...rejection(statusFault(server, status, text, headers)), status });
+  const refusal = (): Rejection => ({ error: statusFault(server, status, text, headers), status });
   if (!ok) return refusal();
   try {
     const json = objectIn(text);
     requireAnswer(Object(json).error, undefined, server);
     return read(json, server);
   } catch (error) {
-    return error instanceof ProviderFault ? rejection(error) : refusal();
+    return error instanceof ProviderFault ? { error } : refusal();
   }
-}
-
-function rejection(error: ProviderFault): Rejection {
-  return { error, transient: error.transient, retryAfterMs: error.retryAfterMs };
 }
 
 function judgeServer({ keyEnv }: JudgeEndpoint, url: URL): Server {
