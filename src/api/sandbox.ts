@@ -7,6 +7,7 @@ export {
   type VercelSandboxOptions,
   vercelSandbox,
 } from "../sandbox/hosted/providers.ts";
+export type { NetworkSetting } from "../sandbox/network/setting.ts";
 export type { SandboxHook, SandboxProvider } from "../sandbox/provider.ts";
 export {
   type DockerSandboxOptions,
@@ -15,4 +16,4 @@ export {
   type LocalSandboxOptions,
   localSandbox,
 } from "../sandbox/providers.ts";
-export type { CommandOptions, CommandResult, Sandbox } from "../sandbox/sandbox.ts";
+export type { CommandOptions, CommandResult, FileOptions, Sandbox, UploadOptions } from "../sandbox/sandbox.ts";

@@ -74,7 +74,7 @@ async function enter(name: string, command: string[]): Promise<void> {
       fix: `Use the provider's own tools, with the id ${entry.sandboxId}.`,
     });
   }
-  process.exitCode = await driver.enter(entry.sandboxId, command.length > 0 ? command : SHELL);
+  process.exitCode = await driver.enter(entry.sandboxId, command.length > 0 ? command : SHELL, entry.networks);
 }
 
 async function stop(names: string[], flags: { all?: boolean; forget?: boolean }): Promise<void> {

@@ -2,7 +2,9 @@ import { posix } from "node:path";
 import { UserError } from "../model/errors.ts";
 import { registerEnvSecrets } from "../secrets/mask.ts";
 import { formatDuration } from "../text/format.ts";
-import type { Machine } from "./driver.ts";
+import type { ExecRequest, Machine } from "./driver.ts";
+import { isRootUser } from "./fields.ts";
+import type { NetworkedMachine } from "./instance.ts";
 import { boundedOutput, printTrailers, untilTrailer } from "./output.ts";
 import type { CommandOptions, CommandResult } from "./sandbox.ts";
 import { once } from "./script.ts";
@@ -51,10 +53,22 @@ while [ -n "$more" ]; do
 done
 kill -KILL $pids`;
 
+export type RunAs = Pick<ExecRequest, "root" | "user">;
+
+/** Who runs a command with these options. */
+export function runAs({ users }: Machine, { root = false, user }: CommandOptions): RunAs {
+  if (root && user !== undefined && !isRootUser(user)) {
+    throw new UserError(`A command cannot run both as root and as ${user}.`, { fix: "Give `root` or `user`." });
+  }
+  if (users) return root ? { root } : { root, user: user ?? users.current };
+  if (user === undefined || isRootUser(user)) return { root: root || user !== undefined };
+  throw new UserError(`This sandbox cannot run a command as ${user}.`, { fix: "Use dockerSandbox, which has users." });
+}
+
 /** Kills the process trees of the commands whose token starts with `prefix`. Only a process's own user can see its token. */
-export async function killCommands(machine: Machine, prefix: string, root: boolean): Promise<void> {
+export async function killCommands(machine: Machine, prefix: string, who: RunAs): Promise<void> {
   const argv = ["sh", "-c", KILL_SCRIPT, "sh", prefix];
-  await machine.exec({ argv, env: {}, root, stdin: undefined, onStdout() {}, onStderr() {} });
+  await machine.exec({ argv, env: {}, ...who, stdin: undefined, onStdout() {}, onStderr() {} });
 }
 
 function variablesOf(env: CommandOptions["env"] = {}): Record<string, string> {
@@ -66,14 +80,15 @@ function variablesOf(env: CommandOptions["env"] = {}): Record<string, string> {
 
 /** `token` is unique to this command, and no other's starts with it. */
 export async function runCommand(
-  machine: Machine,
+  machine: NetworkedMachine,
   token: string,
   command: Command,
   options: CommandOptions,
   signal: AbortSignal,
 ): Promise<CommandResult> {
   const started = performance.now();
-  const { root = false, stdin, timeoutMs } = options;
+  const { stdin, timeoutMs } = options;
+  const who = runAs(machine, options);
   const cwd = posix.resolve(machine.workdir, options.cwd ?? ".");
   const isScript = typeof command === "string";
   const argv = isScript ? [command] : command;
@@ -102,8 +117,8 @@ export async function runCommand(
   const ended = machine
     .exec({
       argv: ["sh", "-c", wrapper(Object.keys(words), isScript, stdin !== undefined, machine.keepsPipes)],
-      env: { ...variablesOf(options.env), ...words, NICEEVAL_COMMAND: token },
-      root,
+      env: { ...machine.network.variables, ...variablesOf(options.env), ...words, NICEEVAL_COMMAND: token },
+      ...who,
       stdin: stdin === undefined ? undefined : once(stdin),
       onStdout,
       onStderr,
@@ -124,7 +139,7 @@ export async function runCommand(
   if (typeof end === "string") {
     // The first try may come before the command has started.
     for (let tries = 0; tries < 5; tries++) {
-      await killCommands(machine, token, root).catch(() => {});
+      await killCommands(machine, token, who).catch(() => {});
       if (await Promise.race([ended, Bun.sleep(200)])) break;
     }
     if (end === "abort") throw fault ?? signal.reason;

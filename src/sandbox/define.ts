@@ -39,6 +39,12 @@ export function defineSandbox(definition: SandboxDefinition): SandboxProvider {
   const { name } = definition;
   return providerOf({
     name,
+    options: {},
+    networks: {},
+    cannotEnforce: ({ own, experiment }) =>
+      (own ?? experiment) === undefined
+        ? undefined
+        : "has a network of its own making, so no `network` can be laid on it",
     ingredients: async () => ({}),
     driver: async () => ({
       address: { driver: definition.destroy ? "project" : "none" },

@@ -1,9 +1,13 @@
+import type { NetworkMode, Networks } from "./network/setting.ts";
+
 export interface ExecRequest {
   /** A program and its arguments, to be run with no shell in between. */
   argv: string[];
   /** Added to the sandbox's own variables. */
   env: Record<string, string>;
   root: boolean;
+  /** @internal Given only to a machine that has `users`. */
+  user?: string;
   /** To be written as it comes, and then closed. When it is absent, the program reads an empty input. */
   stdin: AsyncIterable<Uint8Array> | undefined;
   /** To be called with output as it comes. */
@@ -49,12 +53,33 @@ export type Address = Record<string, string>;
 export interface Machine extends SandboxHandle {
   /** Where the host's tools folder is mounted, if the mount took. */
   toolsDir?: string;
-  /** Where niceeval's own runtime is mounted. */
-  runtime?: string;
+  /** The tools folder is surely the host's, as it need not be with an engine in a virtual machine. */
+  sharesFiles?: boolean;
+  /** The home folder of the user who runs its commands. */
+  home?: string;
+  /** Present where a command can run as any user. */
+  users?: {
+    /** Who runs a command that names nobody. */
+    current: string;
+    /** Changes that, and `home` with it. */
+    use(user: string): Promise<void>;
+  };
   /** Its workspace has nothing in it at first. */
   startsEmpty?: boolean;
-  /** It shares the host's loopback. */
-  hostNetwork?: boolean;
+  /** `none` is no route out, and `host` the host's own network. Otherwise it has whatever its provider gave it. */
+  reach?: "none" | "host";
+  /** One of its processes as the host numbers them, if it runs on the host's kernel. */
+  hostPid?(): Promise<number | undefined>;
+  /** Runs node in its network, but outside its image. */
+  nodeBeside?(args: string[], request: Omit<ExecRequest, "argv">): Promise<number>;
+  /** The names by which it knows itself and the services beside it. */
+  localNames?: string[];
+  /** The addresses of those names, filled in as they start. Present when there are services, which use its proxy too. */
+  neighbours?: Map<string, string>;
+  /** Starts its services and its entrypoint, once its network is up. */
+  start?(variables: Record<string, string>): Promise<void>;
+  /** One of the services beside it. */
+  service?(name: string): Machine | undefined;
   /** A command's output goes to real pipes, which are read for as long as any process holds them. */
   keepsPipes?: boolean;
   /** The ctime, in seconds, that a file would get now. It spares a listing a process, and implies GNU's `find`. */
@@ -68,7 +93,11 @@ export interface Machine extends SandboxHandle {
 export interface MachineRequest extends CreateRequest {
   /** It may be kept, so it must not remove itself when this process ends. */
   keepable: boolean;
+  network: NetworkMode;
 }
+
+/** What a user of sandboxes says. The rest comes from the provider. */
+export type InstanceRequest = Omit<MachineRequest, "id" | "network">;
 
 export interface Driver {
   address: Address;
@@ -76,7 +105,7 @@ export interface Driver {
   /** Removes all that is left of a sandbox. One that is already gone is no error. */
   destroy?(sandboxId: string): unknown;
   /** Runs a program in a kept sandbox, on this process's own terminal, and gives its exit code. */
-  enter?(sandboxId: string, argv: string[]): Promise<number>;
+  enter?(sandboxId: string, argv: string[], networks: Networks): Promise<number>;
   /** An idle one costs no money, so a spare is kept ready. */
   keepsSpare?: boolean;
 }

@@ -7,6 +7,8 @@ import { isAlive, ownerOf } from "../platform/owner.ts";
 /** The executor starts in the project root, and loads this before any test can change directory. */
 export const projectFolder: string = process.cwd();
 
+export const isWithin = (path: string, folder: string): boolean => `${path}/`.startsWith(join(folder, "/"));
+
 /** What is kept on the host between runs, for all projects. */
 export function cacheFolder(): string {
   return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "niceeval");

@@ -1,16 +1,20 @@
 import { ownerOf } from "../platform/owner.ts";
-import type { Driver, Machine, MachineRequest } from "./driver.ts";
+import type { Driver, InstanceRequest, Machine } from "./driver.ts";
 import { projectFolder } from "./folders.ts";
 import { forget, type LedgerEntry, record } from "./ledger.ts";
+import type { SandboxNetwork } from "./network/network.ts";
+import { modeOf } from "./network/setting.ts";
 import { partsOf, type SandboxProvider } from "./provider.ts";
 
 export type Labels = Pick<LedgerEntry, "experimentId" | "evalId">;
+
+export type NetworkedMachine = Machine & { readonly network: SandboxNetwork };
 
 /** A running sandbox that the ledger knows of. */
 export interface Instance {
   readonly id: string;
   readonly sandboxId: string;
-  readonly machine: Machine;
+  readonly machine: NetworkedMachine;
   remove(): Promise<void>;
   label(labels: Labels): void;
   /** Leaves it for `sandbox enter`. */
@@ -19,10 +23,12 @@ export interface Instance {
 
 export async function startInstance(
   provider: SandboxProvider,
-  request: Omit<MachineRequest, "id">,
+  request: InstanceRequest,
   labels: Labels = {},
 ): Promise<Instance> {
+  const { networks } = partsOf(provider);
   const driver: Driver = await partsOf(provider).driver();
+  const { openNetwork } = await import("./network/network.ts");
   request.signal.throwIfAborted();
   const id = `niceeval-${crypto.getRandomValues(Buffer.alloc(6)).toHex()}`;
   const entry: LedgerEntry = {
@@ -30,39 +36,45 @@ export async function startInstance(
     sandboxId: id,
     provider: provider.name,
     address: driver.address,
+    networks,
     owner: ownerOf(),
     createdAt: Date.now(),
     ...labels,
   };
   record(projectFolder, entry);
 
-  let machine: Machine;
+  let made: Machine | undefined;
+  let network: SandboxNetwork | undefined;
+  async function stop(): Promise<void> {
+    network?.close();
+    await made?.stop?.();
+  }
+  const destroy = async (): Promise<unknown> => driver.destroy?.(entry.sandboxId);
+  async function remove(): Promise<void> {
+    await stop().finally(() => destroy().then(() => forget(projectFolder, id)));
+  }
+
   try {
-    machine = await driver.create({ ...request, id });
+    made = await driver.create({ ...request, id, network: modeOf(networks) });
+    if (made.sandboxId) record(projectFolder, Object.assign(entry, { sandboxId: made.sandboxId }));
+    network = await openNetwork(made, networks);
+    await made.start?.(network.variables);
   } catch (error) {
     // What stopped the creation is what to report, and will mostly stop this too.
-    await (async () => driver.destroy?.(id))().catch(() => {});
-    forget(projectFolder, id);
+    await remove().catch(() => made || forget(projectFolder, id));
     throw error;
   }
-  if (machine.sandboxId) record(projectFolder, Object.assign(entry, { sandboxId: machine.sandboxId }));
 
   return {
     id,
     sandboxId: entry.sandboxId,
-    machine,
+    machine: Object.assign(made, { network }),
     label: (more) => record(projectFolder, Object.assign(entry, more)),
-    async remove() {
-      try {
-        await machine.stop?.();
-      } finally {
-        await driver.destroy?.(entry.sandboxId);
-        forget(projectFolder, id);
-      }
-    },
+    remove,
     async keep(more) {
       record(projectFolder, { ...entry, ...more });
-      if (driver.enter) await machine.stop?.();
+      if (driver.enter) await stop();
+      else network.close();
     },
   };
 }

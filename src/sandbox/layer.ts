@@ -1,15 +1,20 @@
 // Saving what is in a sandbox and putting it back, with nothing but tar, so that it works on any provider.
+import { UserError } from "../model/errors.ts";
 import type { Machine } from "./driver.ts";
 import { enterFolder, isUnsettled, kindOf, type Listing, list, pathOf } from "./listing.ts";
 import { expectSuccess, forAll, quote, runAsRoot, runScript, toRaw } from "./script.ts";
 import { Spool } from "./spool.ts";
 
 export interface SavedWorkspace {
-  restore(): Promise<void>;
+  /** Puts it back, in the same sandbox or in another with the same `workdir`. */
+  restore(into?: Machine): Promise<void>;
   close(): void;
 }
 
 export async function saveWorkspace(machine: Machine): Promise<SavedWorkspace> {
+  if (machine.workdir === "/") {
+    throw new UserError("A workspace at / cannot be saved and put back.", { fix: "Give the sandbox a `workdir`." });
+  }
   const spool = new Spool();
   const enter = enterFolder(machine.workdir);
   expectSuccess(
@@ -17,12 +22,12 @@ export async function saveWorkspace(machine: Machine): Promise<SavedWorkspace> {
     "save the workspace",
   );
   return {
-    async restore() {
+    async restore(into = machine) {
       expectSuccess(
-        await runAsRoot(machine, `${enter}; chmod -R u+rwX .; find . -mindepth 1 -maxdepth 1 -exec rm -rf {} +`),
+        await runAsRoot(into, `${enter}; chmod -R u+rwX .; find . -mindepth 1 -maxdepth 1 -exec rm -rf {} +`),
         "empty the workspace",
       );
-      await extract(machine, machine.workdir, spool.stream());
+      await extract(into, machine.workdir, spool.stream());
     },
     close: () => spool.close(),
   };

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, w
 import { join } from "node:path";
 import * as z from "zod";
 import { isAlive } from "../platform/owner.ts";
+import { networkField } from "./network/setting.ts";
 
 /** Written before a sandbox is created and removed after it is, so that no crash can leave one that nobody knows of. */
 export const LedgerEntry = z.object({
@@ -9,6 +10,7 @@ export const LedgerEntry = z.object({
   sandboxId: z.string(),
   provider: z.string(),
   address: z.record(z.string(), z.string()),
+  networks: z.object({ own: networkField, experiment: networkField }).default({}),
   owner: z.string(),
   createdAt: z.number(),
   experimentId: z.string().optional(),

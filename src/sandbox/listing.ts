@@ -1,3 +1,4 @@
+import { UserError } from "../model/errors.ts";
 import type { Machine } from "./driver.ts";
 import { expectSuccess, quote, runAsRoot, toRaw } from "./script.ts";
 
@@ -35,6 +36,9 @@ if ! find $clock "$@" -delete 2>/dev/null; then
   find $clock "$@" || exit; rm $clock
 fi`;
 
+/** About four million files. */
+const LISTING_LIMIT = 512 * 2 ** 20;
+
 /** Lists what `find` selects from `folder`, given the raw `expression`. */
 export async function list(machine: Machine, folder: string, expression: string): Promise<Listing> {
   const script = `${enterFolder(folder)}
@@ -44,12 +48,20 @@ exec find ${expression} "$@"`;
   const stamps = new Set<Stamp>();
   let clock: string | undefined;
   let partial = "";
+  let size = 0;
   // Read as it comes, while `find` is still at work.
   const result = await runAsRoot(machine, script, (chunk) => {
     const records = (partial + Buffer.from(chunk).toString("latin1")).split(END);
     partial = records.pop() ?? "";
     clock ??= records.shift();
     for (const record of records) stamps.add(record);
+    size += chunk.length;
+    if (size > LISTING_LIMIT || partial.length > 2 ** 20) {
+      throw new UserError(`${folder} in the sandbox holds too many files to list: their names pass 512 MiB.`, {
+        code: "sandbox",
+        fix: "Leave large folders out with the eval's `diff: { ignore }`.",
+      });
+    }
   });
   // A background process may remove a file while it is being listed.
   const onlyVanished = clock !== undefined && /^(.*No such file.*\n)+$/.test(result.stderr);

@@ -3,6 +3,7 @@ import type { Ingredients } from "../model/hash.ts";
 import type { HookContext } from "../model/hooks.ts";
 import { callable, parse } from "../model/parse.ts";
 import type { Driver } from "./driver.ts";
+import type { Networks } from "./network/setting.ts";
 import type { Sandbox } from "./sandbox.ts";
 
 export type SandboxHook = (sandbox: Sandbox, ctx: HookContext) => unknown;
@@ -10,8 +11,15 @@ export type SandboxHook = (sandbox: Sandbox, ctx: HookContext) => unknown;
 /** What goes in an eval's or an experiment's `sandbox`. */
 export interface SandboxProvider {
   readonly name: string;
-  /** @internal What a result depends on, such as the image's id. It may pull that image, and tells `progress` if so. */
-  ingredients(environment: string | undefined, progress?: (message: string) => void): Promise<Ingredients>;
+  /**
+   * @internal What a result depends on, such as the image's digest. It builds nothing. Unless `dry`, it pulls an image
+   * that it cannot identify otherwise, and tells `progress` if so.
+   */
+  ingredients(
+    environment: string | undefined,
+    progress?: (message: string) => void,
+    options?: { dry?: boolean },
+  ): Promise<Ingredients>;
   /**
    * Gives a provider that also runs `hook` in each new sandbox.
    *
@@ -25,7 +33,14 @@ export interface SandboxProvider {
 
 export interface ProviderParts {
   name: string;
-  ingredients(environment: string | undefined, progress?: (message: string) => void): Promise<Ingredients>;
+  /** The options that the user gave, other than `network`. */
+  options: Record<string, unknown>;
+  /** A provider of the same kind with other options. A custom one has none. */
+  remake?(options: Record<string, unknown>): SandboxProvider;
+  networks: Networks;
+  /** Why it cannot keep to this, as the rest of a sentence that starts with its name. */
+  cannotEnforce?(networks: Networks): string | undefined;
+  ingredients: SandboxProvider["ingredients"];
   /** Loaded on first use, since most runs have no sandbox. */
   driver(): Promise<Driver>;
   setups: readonly SandboxHook[];
@@ -36,15 +51,23 @@ const partsByProvider = new WeakMap<object, ProviderParts>();
 
 export function providerOf(given: Omit<ProviderParts, "setups" | "teardowns">): SandboxProvider {
   const parts: ProviderParts = { setups: [], teardowns: [], ...given };
+  const obstacle = parts.cannotEnforce?.(parts.networks);
+  if (obstacle) {
+    throw new UserError(`The ${parts.name} sandbox ${obstacle}.`, {
+      fix: "Leave `network` out, or use localSandbox() or dockerSandbox(), which can keep to any.",
+    });
+  }
+  const hasNetwork = Object.values(parts.networks).some((setting) => setting !== undefined);
   const adding = (list: "setups" | "teardowns", hook: SandboxHook): SandboxProvider => {
     parse(callable, hook, `The ${parts.name} sandbox's ${list.slice(0, -1)}`);
     return providerOf({ ...parts, [list]: [...parts[list], hook] });
   };
   const provider: SandboxProvider = {
     name: parts.name,
-    ingredients: async (environment, progress) => ({
+    ingredients: async (...asked) => ({
       sandbox: parts.name,
-      ...(await parts.ingredients(environment, progress)),
+      ...(hasNetwork && { "sandbox network": JSON.stringify(parts.networks) }),
+      ...(await parts.ingredients(...asked)),
     }),
     setup: (hook) => adding("setups", hook),
     teardown: (hook) => adding("teardowns", hook),

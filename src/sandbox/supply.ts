@@ -1,6 +1,6 @@
 // Keeps the creation and removal of sandboxes out of the attempts' way.
 import { setImmediate } from "node:timers/promises";
-import type { MachineRequest } from "./driver.ts";
+import type { InstanceRequest } from "./driver.ts";
 import { type Instance, type Labels, startInstance } from "./instance.ts";
 import { partsOf, type SandboxProvider } from "./provider.ts";
 
@@ -18,11 +18,7 @@ export function inBackground(work: Promise<unknown>): void {
 }
 
 /** A new sandbox. If `request.signal` is aborted while it is being made, it is removed as soon as it is there. */
-export function takeInstance(
-  provider: SandboxProvider,
-  request: Omit<MachineRequest, "id">,
-  labels: Labels,
-): Promise<Instance> {
+export function takeInstance(provider: SandboxProvider, request: InstanceRequest, labels: Labels): Promise<Instance> {
   const taken = take(provider, request, labels).then((instance) => {
     if (request.signal.aborted) inBackground(instance.remove());
     request.signal.throwIfAborted();
@@ -32,7 +28,7 @@ export function takeInstance(
   return taken;
 }
 
-async function take(provider: SandboxProvider, request: Omit<MachineRequest, "id">, labels: Labels): Promise<Instance> {
+async function take(provider: SandboxProvider, request: InstanceRequest, labels: Labels): Promise<Instance> {
   const { keepsSpare } = await partsOf(provider).driver();
   const ready = spares.getOrInsertComputed(provider, () => new Map());
   const { environment } = request;

@@ -1,14 +1,15 @@
 import { chmodSync, mkdirSync, statSync, writeFileSync } from "node:fs";
-import { basename, dirname, posix } from "node:path";
+import { basename, dirname, posix, relative } from "node:path";
 import * as z from "zod";
 import { UserError } from "../model/errors.ts";
 import { contentHash } from "../model/hash.ts";
 import { callable, parse, strict } from "../model/parse.ts";
 import { clip, mask } from "../secrets/mask.ts";
-import { type Command, killCommands, runCommand } from "./command.ts";
-import type { Machine } from "./driver.ts";
-import type { Instance } from "./instance.ts";
-import type { CommandOptions, CommandResult, Sandbox } from "./sandbox.ts";
+import { type Command, killCommands, type RunAs, runAs, runCommand } from "./command.ts";
+import { userField } from "./fields.ts";
+import { matcher } from "./globs.ts";
+import type { Instance, NetworkedMachine } from "./instance.ts";
+import type { CommandOptions, CommandResult, FileOptions, Sandbox, UploadOptions } from "./sandbox.ts";
 import { expectSuccess, runScript } from "./script.ts";
 import { download, exists, hostEntries, upload } from "./transfer.ts";
 
@@ -64,6 +65,7 @@ const commandSchema = z.object({
       .optional(),
     cwd: word.optional(),
     root: z.boolean().optional(),
+    user: userField.optional(),
     timeoutMs: z
       .number()
       .positive()
@@ -75,10 +77,14 @@ const commandSchema = z.object({
   }),
 });
 
-const live = new WeakMap<Sandbox, { machine: Machine; user: SandboxUser }>();
+const fileOptions = strict({ root: z.boolean().optional() });
+const pattern = z.string().regex(/^[^!]/, "expected a pattern that is not empty and does not start with !");
+const uploadOptions = strict({ ...fileOptions.shape, exclude: z.array(pattern).optional() });
+
+const live = new WeakMap<Sandbox, { machine: NetworkedMachine; user: SandboxUser }>();
 let surfaces = 0;
 
-export function machineOf(sandbox: Sandbox): Machine {
+export function machineOf(sandbox: Sandbox): NetworkedMachine {
   const machine = live.get(sandbox)?.machine;
   if (!machine) throw new TypeError("Expected a live sandbox.");
   return machine;
@@ -92,7 +98,7 @@ export function installing<T>(sandbox: Sandbox, what: string, work: Promise<T>):
 /** The `Sandbox` that users see, for any provider. */
 export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUser): Surface {
   const group = `${id}-${surfaces++}-`;
-  const usersOfCommands = new Set<boolean>();
+  const usersOfCommands = new Map<string, RunAs>();
   let commands = 0;
   let calls: unknown[] | undefined;
 
@@ -113,8 +119,9 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
     const check = options.check ?? user.checks();
     const ended = user.onCommand?.(line);
     let result: CommandResult | undefined;
-    usersOfCommands.add(options.root ?? false);
     try {
+      const who = runAs(machine, options);
+      usersOfCommands.set(JSON.stringify(who), who);
       result = await runCommand(machine, `${group}${commands++}.`, command, options, user.signal());
     } finally {
       ended?.(result?.exitCode);
@@ -129,9 +136,11 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
     });
   }
 
-  function copyIn(kind: "file" | "folder", from: string | URL, to: string): Promise<void> {
+  function copyIn(kind: "file" | "folder", from: string | URL, to: string, options: UploadOptions = {}): Promise<void> {
     const source = user.resolve(from);
-    return call(kind === "file" ? "uploadFile" : "uploadDirectory", [source, to], async () => {
+    const name = kind === "file" ? "uploadFile" : "uploadDirectory";
+    return call(name, [source, to, options], async () => {
+      const { root, exclude = [] }: UploadOptions = parse(kind === "file" ? fileOptions : uploadOptions, options, name);
       const stats = statSync(source, { throwIfNoEntry: false });
       if (!(kind === "file" ? stats?.isFile() : stats?.isDirectory())) {
         throw new UserError(`There is no ${kind} ${source} to upload.`, {
@@ -139,13 +148,19 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
         });
       }
       const target = inside(kind === "file" && /(^\.|\/)$/.test(to) ? posix.join(to, basename(source)) : to);
-      const entries = hostEntries(source, target, user.withholds);
+      const excludes = matcher(exclude);
+      const entries = hostEntries(source, target, (path) => user.withholds?.(path) || excludes(relative(source, path)));
       user.uploaded?.(source);
-      if (entries.length > 0) return upload(machine, entries);
+      if (entries.length > 0) return upload(machine, entries, { root });
       machine.confine?.(target);
-      expectSuccess(await runScript(machine, 'mkdir -p "$1"', { args: [target] }), `make ${target} in the sandbox`);
+      expectSuccess(
+        await runScript(machine, 'mkdir -p "$1"', { args: [target], root }),
+        `make ${target} in the sandbox`,
+      );
     });
   }
+
+  const asked = (name: string, options: FileOptions = {}): FileOptions => parse(fileOptions, options, name);
 
   const sandbox: Sandbox = {
     workdir: machine.workdir,
@@ -160,10 +175,14 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
         parse(commandSchema, { command: script, args: [], options }, "runShell");
         return run(script, options);
       }),
-    readFile: (path) => call("readFile", [path], async () => (await download(machine, inside(path))).bytes.toString()),
-    fileExists: (path) => call("fileExists", [path], () => exists(machine, inside(path))),
-    writeFiles: (files) =>
-      call("writeFiles", [files], () =>
+    readFile: (path, options) =>
+      call("readFile", [path], async () =>
+        (await download(machine, inside(path), asked("readFile", options))).bytes.toString(),
+      ),
+    fileExists: (path, options) =>
+      call("fileExists", [path], () => exists(machine, inside(path), asked("fileExists", options))),
+    writeFiles: (files, options) =>
+      call("writeFiles", [files, options], () =>
         upload(
           machine,
           Object.entries(parse(z.record(z.string(), textOrBytes), files, "writeFiles")).map(([path, content]) => ({
@@ -172,14 +191,15 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
             mode: 0o644,
             content: Buffer.from(content),
           })),
+          asked("writeFiles", options),
         ),
       ),
-    uploadFile: (from, to = "./") => copyIn("file", from, to),
-    uploadDirectory: (from, to = ".") => copyIn("folder", from, to),
-    downloadFile(path, to) {
+    uploadFile: (from, to = "./", options) => copyIn("file", from, to, options),
+    uploadDirectory: (from, to = ".", options) => copyIn("folder", from, to, options),
+    downloadFile(path, to, options) {
       const target = to && user.resolve(to);
       return call("downloadFile", [path], async () => {
-        const { bytes, mode } = await download(machine, inside(path));
+        const { bytes, mode } = await download(machine, inside(path), asked("downloadFile", options));
         if (target) {
           mkdirSync(dirname(target), { recursive: true });
           writeFileSync(target, bytes);
@@ -197,7 +217,7 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
   return {
     sandbox,
     async killProcesses() {
-      await Promise.all([...usersOfCommands].map((root) => killCommands(machine, group, root)));
+      await Promise.all(usersOfCommands.values().map((who) => killCommands(machine, group, who)));
       usersOfCommands.clear();
     },
     async hashCalls(work) {

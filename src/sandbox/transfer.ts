@@ -4,10 +4,11 @@ import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { UserError } from "../model/errors.ts";
 import type { Machine } from "./driver.ts";
-import { expectSuccess, runScript } from "./script.ts";
+import type { FileOptions } from "./sandbox.ts";
+import { expectSuccess, hasShortCut, inPiecesOf, runAsRoot, runScript } from "./script.ts";
 
 /** Something to put in a sandbox at `path`, which is absolute. */
-export type Entry = { path: string; mode: number } & (
+export type Entry = { path: string; mode: number; mtime?: Date } & (
   | { type: "file"; content: Buffer }
   | { type: "file"; source: string; size: number }
   | { type: "directory" }
@@ -38,7 +39,7 @@ export async function pack(entries: readonly Entry[]): Promise<Readable> {
   const archive = (await import("tar-stream")).pack();
   const fill = async (): Promise<void> => {
     for (const entry of entries) {
-      const header = { name: `.${entry.path}`, mode: entry.mode, type: entry.type };
+      const header = { name: `.${entry.path}`, mode: entry.mode, type: entry.type, mtime: entry.mtime };
       if ("source" in entry && entry.size > 2 ** 20) {
         await pipeline(createReadStream(entry.source), archive.entry({ ...header, size: entry.size }));
         continue;
@@ -50,29 +51,37 @@ export async function pack(entries: readonly Entry[]): Promise<Readable> {
     archive.finalize();
   };
   fill().catch((error) => archive.destroy(error));
-  return Readable.from(inLargePieces(archive as AsyncIterable<Buffer>));
+  // Each write to a sandbox has a cost of its own, and a tar stream comes in very small ones.
+  return Readable.from(inPiecesOf(2 ** 17, archive as AsyncIterable<Buffer>), { objectMode: false });
 }
 
-/** Each write to a sandbox has a cost of its own, and a tar stream comes in very small ones. */
-async function* inLargePieces(stream: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  const pieces: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of stream) {
-    pieces.push(chunk);
-    size += chunk.length;
-    if (size < 2 ** 17) continue;
-    size = 0;
-    yield Buffer.concat(pieces.splice(0));
-  }
-  yield Buffer.concat(pieces);
-}
+/** An archive up to this size is quicker as part of a script than as a program's input. */
+const INLINE_LIMIT = 2 ** 18;
 
-/** Writes as the sandbox's user, and from inside it, so that no link there can lead the host anywhere. */
-export async function upload(machine: Machine, entries: readonly Entry[]): Promise<void> {
+/**
+ * Writes from inside the sandbox, so that no link there can lead the host anywhere. With `keepTimes`, the entries that
+ * have an `mtime` keep it.
+ */
+export async function upload(
+  machine: Machine,
+  entries: readonly Entry[],
+  { root = false, keepTimes = false }: FileOptions & { keepTimes?: boolean } = {},
+): Promise<void> {
   const [first] = entries;
   if (!first) return;
   for (const { path } of entries) machine.confine?.(path);
-  const result = await runScript(machine, "exec tar -xmopf - -C /", { input: await pack(entries) });
+  const extract = `tar -x${keepTimes ? "" : "m"}opf - -C /`;
+  const input = await pack(entries);
+  const sizeOf = (entry: Entry): number =>
+    "size" in entry ? entry.size : "content" in entry ? entry.content.length : 0;
+  const inline =
+    hasShortCut(machine, root) && entries.reduce((sum, entry) => sum + 1024 + sizeOf(entry), 0) < INLINE_LIMIT;
+  const result = inline
+    ? await runAsRoot(
+        machine,
+        `echo ${Buffer.concat(await input.toArray()).toString("base64")} | base64 -d | ${extract}`,
+      )
+    : await runScript(machine, `exec ${extract}`, { input, root });
   expectSuccess(result, `write ${entries.length > 1 ? "files" : first.path} in the sandbox`);
 }
 
@@ -85,9 +94,13 @@ set -- "$1" $(stat -Lc '%a %s' "$1" 2>/dev/null || stat -Lf '%Lp %z' "$1")
 echo "$2"
 exec head -c ${FILE_LIMIT} "$1"`;
 
-export async function download(machine: Machine, path: string): Promise<{ bytes: Buffer; mode: number }> {
+export async function download(
+  machine: Machine,
+  path: string,
+  { root }: FileOptions = {},
+): Promise<{ bytes: Buffer; mode: number }> {
   machine.confine?.(path);
-  const result = await runScript(machine, READ, { args: [path] });
+  const result = await runScript(machine, READ, { args: [path], root });
   if (result.exitCode === NO_FILE) throw new UserError(`There is no file ${path} in the sandbox.`, { code: "no-file" });
   if (result.exitCode === TOO_LARGE) {
     throw new UserError(`${path} is larger than 512 MiB, the most that can be read from a sandbox.`, {
@@ -102,9 +115,9 @@ export async function download(machine: Machine, path: string): Promise<{ bytes:
   };
 }
 
-export async function exists(machine: Machine, path: string): Promise<boolean> {
+export async function exists(machine: Machine, path: string, { root }: FileOptions = {}): Promise<boolean> {
   machine.confine?.(path);
-  const result = await runScript(machine, `[ -e "$1" ] || exit ${NO_FILE}`, { args: [path] });
+  const result = await runScript(machine, `[ -e "$1" ] || exit ${NO_FILE}`, { args: [path], root });
   if (result.exitCode === NO_FILE) return false;
   expectSuccess(result, `look for ${path} in the sandbox`);
   return true;

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { docker } from "../support/docker.ts";
+import { docker, podman } from "../support/docker.ts";
 import { echo } from "../support/project.ts";
 import { e2bStandIn, vercelStandIn } from "./stand-ins.ts";
 import { image, providers, sandboxEval, sandboxProject, shellExperiment } from "./support.ts";
@@ -31,6 +31,11 @@ for (const { name, source, missing } of [...providers, ...more]) {
     .skipIf(missing)
     .concurrent(`the suite passes on ${name}`, async () => expect(await conformance(source)).toBe(""));
 }
+
+test.skipIf(!podman.available).concurrent("the suite passes on Podman", async () => {
+  const { env, containers } = await podman.start();
+  expect([await conformance(image("test-busybox:1"), env), await containers()]).toEqual(["", []]);
+});
 
 const vercel = ({ url, key }, fields = "") =>
   `s.vercelSandbox({ apiUrl: "${url}", token: "${key}", teamId: "t", projectId: "p", ${fields} })`;

@@ -104,9 +104,8 @@ test
     const p = await sandboxProject({
       "experiments/e.ts": shellExperiment(`s.localSandbox({ network: false, readOnly: ["${tools}"] })`),
       "evals/off.eval.ts": replying(`cat ${tools}/tool; touch ${tools}/x && echo wrote; ${connects}`, "shown"),
-      "evals/on.eval.ts": replying(connects, "reached\n", "sandbox: s.localSandbox(),"),
     });
-    expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 2 } });
+    expect(await p.exp()).toMatchObject({ problems: [], receipt: { passed: 1 } });
   });
 
 test

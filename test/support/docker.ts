@@ -8,24 +8,33 @@ const tools = join(repository, ".tools/docker");
 const PATH = `${tools}/usr/sbin:${tools}/usr/bin:${process.env.PATH}:/usr/sbin`;
 
 // The engine stops, and its files go, when its input closes: so however the test process ends.
-const ENGINE = `ip link set lo up
-dockerd --config-file "$1/daemon.json" -H "unix://$1/docker.sock" --data-root "$1/data" --exec-root "$1/exec" --pidfile "$1/pid" \
-  --bridge=none --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false --shutdown-timeout 1 >"$1/log" 2>&1 &
-read -r _; kill $!; wait; umount "$1/exec/netns/default" "$1/data" 2>/dev/null; rm -rf "$1"`;
-
-let started;
+const DOCKER = `dockerd --config-file "$1/daemon.json" -H "unix://$1/docker.sock" --data-root "$1/data" --exec-root "$1/exec" \
+  --pidfile "$1/pid" --iptables=false --ip6tables=false --ip-forward=false --ip-masq=false --shutdown-timeout 1`;
+const PODMAN = `CONTAINERS_CONF="$1/containers.conf" podman --runtime runc --root "$1/data" --runroot "$1/exec" --tmpdir "$1/tmp" \
+  --network-config-dir "$1/networks" system service --time 0 "unix://$1/docker.sock"`;
+const running = (engine) => `ip link set lo up
+${engine} >"$1/log" 2>&1 &
+read -r _; kill $!; wait; grep -o " $1/[^ ]*" /proc/self/mounts | sort -r | xargs -r umount -l; rm -rf "$1"`;
 
 /** No registry is used. `busybox` has nothing else. `glibc` adds this machine's bash, GNU tools and C libraries. */
-async function start() {
+async function start(command) {
   const folder = mkdtempSync(join(tmpdir(), "engine-"));
   writeFileSync(join(folder, "daemon.json"), JSON.stringify({ "deprecated-key-path": join(folder, "key.json") }));
-  const engine = Bun.spawn(["unshare", "--net", "--mount", "sh", "-c", ENGINE, "sh", folder], {
+  writeFileSync(
+    join(folder, "containers.conf"),
+    '[containers]\ndefault_ulimits = []\n[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\nlock_type = "file"\n',
+  );
+  const engine = Bun.spawn(["unshare", "--net", "--mount", "sh", "-c", running(command), "sh", folder], {
     env: { PATH },
     stdio: ["pipe", "ignore", "ignore"],
     detached: true,
   });
   engine.unref();
   const env = { DOCKER_HOST: `unix://${folder}/docker.sock` };
+  // With these, the `docker` command has compose and buildx.
+  const cliEnv = { ...env, PATH, DOCKER_CONFIG: join(folder, "config") };
+  mkdirSync(cliEnv.DOCKER_CONFIG);
+  symlinkSync(join(repository, ".tools/docker-plugins/bin"), join(cliEnv.DOCKER_CONFIG, "cli-plugins"));
   const cli = (...args) => $`${tools}/usr/bin/docker ${args}`.env({ ...env, HOME: folder }).text();
   await until(() => cli("version").catch(() => false), 60_000);
 
@@ -65,11 +74,16 @@ async function start() {
 
   const containers = async () => (await cli("ps", "--all", "--format", "{{.Names}}")).split("\n").filter(Boolean);
   // `engine` is held so that its input stays open.
-  return { env, busybox: "test-busybox:1", glibc: "test-glibc:1", cli, containers, engine };
+  return { env, cliEnv, folder, busybox: "test-busybox:1", glibc: "test-glibc:1", cli, containers, engine };
 }
 
+const available = existsSync(join(tools, "usr/sbin/dockerd")) && process.getuid?.() === 0;
+const started = new Map();
+
 /** A private engine in a network namespace of its own, shared by all the tests of this process. */
-export const docker = {
-  available: existsSync(join(tools, "usr/sbin/dockerd")) && process.getuid?.() === 0,
-  start: () => (started ??= start()),
+export const docker = { available, start: () => started.getOrInsertComputed(DOCKER, start) };
+
+export const podman = {
+  available: available && Bun.which("podman") !== null,
+  start: () => started.getOrInsertComputed(PODMAN, start),
 };

@@ -2,25 +2,27 @@ import type { Duplex } from "node:stream";
 import Docker from "dockerode";
 import { messageOf, UserError } from "../../model/errors.ts";
 import type { Output } from "../driver.ts";
+import type { Endpoint } from "./contexts.ts";
 
-const engines = new Map<string, Promise<Docker>>();
+export interface Engine {
+  docker: Docker;
+  /** Podman speaks Docker's API, but has a builder and networks of its own. */
+  isPodman: boolean;
+  /** It is reached through a socket file, so it can probably mount this machine's folders. */
+  isLocal: boolean;
+}
 
-/** The engine at `host`, a value of `DOCKER_HOST` or empty for the usual socket, once it has answered. */
-export function engineAt(host: string): Promise<Docker> {
+const engines = new Map<string, Promise<Engine>>();
+
+/** The engine there, once it has answered. */
+export function engineAt(endpoint: Endpoint): Promise<Engine> {
+  const { host } = endpoint;
   return engines.getOrInsertComputed(host, async () => {
-    const current = process.env.DOCKER_HOST;
     try {
-      // dockerode reads the variable itself, with its TLS and SSH settings, and has no other way to take one.
-      process.env.DOCKER_HOST = host;
-      let docker: Docker;
-      try {
-        docker = new Docker();
-      } finally {
-        if (current === undefined) delete process.env.DOCKER_HOST;
-        else process.env.DOCKER_HOST = current;
-      }
-      await (docker.version as (options: object) => Promise<unknown>)({ abortSignal: AbortSignal.timeout(20_000) });
-      return docker;
+      const docker = clientFor(endpoint);
+      const version = docker.version as (options: object) => Promise<Docker.DockerVersion>;
+      const { Components } = await version.call(docker, { abortSignal: AbortSignal.timeout(20_000) });
+      return { docker, isPodman: /podman/i.test(Components?.[0]?.Name ?? ""), isLocal: /^(unix:|$)/.test(host) };
     } catch (error) {
       throw new UserError(`No Docker engine answers at ${host || "the default socket"}: ${messageOf(error)}`, {
         code: "missing-prerequisite",
@@ -28,6 +30,49 @@ export function engineAt(host: string): Promise<Docker> {
       });
     }
   });
+}
+
+/** dockerode reads the variables itself, with their TLS and SSH settings, and has no other way to take an address. */
+function clientFor({ host, certificates }: Endpoint): Docker {
+  const wanted = { DOCKER_HOST: host, ...(certificates && { DOCKER_CERT_PATH: certificates }) };
+  const before = Object.keys(wanted).map((name) => [name, process.env[name]] as const);
+  Object.assign(process.env, wanted);
+  try {
+    return new Docker();
+  } finally {
+    for (const [name, value] of before) {
+      if (value === undefined) delete process.env[name];
+      else process.env[name] = value;
+    }
+  }
+}
+
+/**
+ * Makes a request whose connection becomes a two-way stream. It has no body: an engine that reads none would pass it to
+ * the container as input, which is what dockerode's own `attach` brings about.
+ */
+export function hijack(
+  docker: Docker,
+  request: { path: string; options?: object; headers?: Record<string, string> },
+): Promise<Duplex> {
+  const upgrade = { ...request, method: "POST", hijack: true, isStream: true, file: Buffer.alloc(0) };
+  return new Promise((resolve, reject) => {
+    docker.modem.dial({ ...upgrade, statusCodes: { 404: "not found", 500: "server error" } }, (error, stream) =>
+      error ? reject(error) : resolve(stream as Duplex),
+    );
+  });
+}
+
+export function attach(docker: Docker, { id }: Docker.Container): Promise<Duplex> {
+  return hijack(docker, { path: `/containers/${id}/attach?`, options: { stream: 1, stdin: 1, stdout: 1, stderr: 1 } });
+}
+
+/** Left to itself, dockerode repeats the body in the address, where an engine's log would keep its variables. */
+export function createContainer(
+  docker: Docker,
+  { name, ...body }: Docker.ContainerCreateOptions,
+): Promise<Docker.Container> {
+  return docker.createContainer({ _query: name ? { name } : {}, _body: body } as Docker.ContainerCreateOptions);
 }
 
 export function statusOf(error: unknown): number | undefined {
@@ -63,8 +108,21 @@ export function demultiplex(stream: Duplex, output: () => Output | undefined): P
 export async function exitCodeOf(command: Docker.Exec): Promise<number> {
   // The streams can close a moment before the engine learns of the exit.
   for (let wait = 1; ; wait = Math.min(wait * 2, 500)) {
-    const { ExitCode } = await command.inspect();
-    if (ExitCode !== null) return ExitCode;
+    const { ExitCode, Running } = await command.inspect();
+    if (!Running && ExitCode !== null) return ExitCode;
     await Bun.sleep(wait);
   }
+}
+
+/** One that is gone already is no error. */
+export async function removeContainer(container: Docker.Container): Promise<void> {
+  await container.remove({ force: true, v: true }).catch(async (error) => {
+    if (statusOf(error) === 404) return;
+    // It may be removing itself, which can only be waited for.
+    for (let tries = 0; tries < 300; tries++, await Bun.sleep(Math.min(5 * tries, 100))) {
+      if ((await container.inspect().then(() => 200, statusOf)) === 404) return;
+      if (statusOf(error) !== 409 && tries > 20) break;
+    }
+    throw error;
+  });
 }

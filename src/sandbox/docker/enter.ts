@@ -1,20 +1,29 @@
-import type Docker from "dockerode";
 import { UserError } from "../../model/errors.ts";
+import { openNetwork } from "../network/network.ts";
+import { modeOf, type Networks } from "../network/setting.ts";
 import { forwardTerminal, onTerminal } from "../terminal.ts";
-import { demultiplex, exitCodeOf, statusOf } from "./engine.ts";
+import { machineIn } from "./container.ts";
+import { demultiplex, type Engine, exitCodeOf, statusOf } from "./engine.ts";
+import { envList } from "./exec.ts";
 
 /** Starts a kept container, runs a program in it on this terminal, and stops it again. */
-export async function enter(container: Docker.Container, argv: string[]): Promise<number> {
+export async function enter(engine: Engine, id: string, argv: string[], networks: Networks): Promise<number> {
+  const container = engine.docker.getContainer(id);
   const { Config, State } = await container.inspect().catch((error) => {
     throw statusOf(error) === 404 ? new UserError(`Its container, ${container.id}, is gone.`) : error;
   });
   const { stdin, stdout, stderr } = process;
   const terminal = onTerminal();
   if (!State.Running) await container.start();
+  // Its files can be looked at even with no network.
+  const network = await openNetwork(machineIn(engine, container, modeOf(networks) !== "host"), networks).catch(
+    () => {},
+  );
   try {
     const command = await container.exec({
       Cmd: argv,
-      Env: [`TERM=${process.env.TERM ?? "dumb"}`],
+      Env: envList({ ...network?.variables, TERM: process.env.TERM ?? "dumb" }),
+      WorkingDir: Config.Labels["niceeval.workdir"],
       User: Config.Labels["niceeval.user"],
       Tty: terminal,
       AttachStdin: true,
@@ -39,6 +48,7 @@ export async function enter(container: Docker.Container, argv: string[]): Promis
     return await exitCodeOf(command);
   } finally {
     stdin.destroy();
+    network?.close();
     if (!State.Running) await container.kill();
   }
 }

@@ -1,27 +1,34 @@
-import { AuthenticationError, CommandExitError, Sandbox } from "e2b";
+import { AuthenticationError, CommandExitError, RateLimitError, Sandbox, ServiceBusyError } from "e2b";
 import type { Driver, ExecRequest } from "../driver.ts";
 import { quote } from "../script.ts";
-import { refusal, withWorkspace } from "./service.ts";
+import { createPatiently, withWorkspace } from "./service.ts";
 
 export interface E2bSettings {
   template(environment: string | undefined): string;
-  network: boolean;
   timeoutMs: number;
   apiKey: string;
 }
 
-export function e2bDriver({ template, network, timeoutMs, apiKey }: E2bSettings): Driver {
+function statusOf(error: unknown): number | undefined {
+  if (error instanceof AuthenticationError) return 401;
+  if (error instanceof RateLimitError) return 429;
+  return error instanceof ServiceBusyError ? 503 : (error as { statusCode?: number }).statusCode;
+}
+
+export function e2bDriver({ template, timeoutMs, apiKey }: E2bSettings): Driver {
   return {
     address: { driver: "project" },
-    async create({ id, environment }) {
-      const options = { apiKey, timeoutMs, allowInternetAccess: network, metadata: { niceeval: id } };
-      const sandbox = await Sandbox.create(template(environment), options).catch((error) => {
-        throw refusal("E2B", error, error instanceof AuthenticationError);
-      });
+    async create(request) {
+      const open = request.network === "public";
+      const options = { apiKey, timeoutMs, allowInternetAccess: open, metadata: { niceeval: request.id } };
+      // The SDK itself waits out a Retry-After that fits in its request's time, and its errors do not carry one.
+      const create = (): Promise<Sandbox> => Sandbox.create(template(request.environment), options);
+      const sandbox = await createPatiently("E2B", request, create, (error) => ({ status: statusOf(error) }));
       const unhurried = { requestTimeoutMs: timeoutMs };
       return withWorkspace({
         sandboxId: sandbox.sandboxId,
-        exec: (request) => exec(sandbox, request),
+        reach: open ? undefined : "none",
+        exec: (command) => exec(sandbox, command),
         files: {
           upload: async (path, bytes) => void (await sandbox.files.write(path, new Blob([bytes]), unhurried)),
           download: (path) => sandbox.files.read(path, { ...unhurried, format: "bytes" }),

@@ -2,17 +2,27 @@ import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { parse, strict } from "../../model/parse.ts";
 import { registerSecret } from "../../secrets/mask.ts";
-import { forEnvironment, providerOf, type SandboxProvider } from "../provider.ts";
+import { modeOf, type NetworkSetting, type Networks, networkField } from "../network/setting.ts";
+import { forEnvironment, type ProviderParts, providerOf, type SandboxProvider } from "../provider.ts";
 
 const text = z.string().min(1).optional();
 const common = {
   environments: z.record(z.string(), z.string().min(1)).optional(),
-  network: z.boolean().default(true),
+  network: networkField,
   timeoutMs: z
     .number()
     .positive()
     .default(45 * 60_000),
 };
+
+function hostedParts(
+  { network: _, ...options }: VercelSandboxOptions | E2bSandboxOptions,
+  own: Networks["own"],
+): Pick<ProviderParts, "options" | "networks" | "cannotEnforce"> {
+  const cannotEnforce = (networks: Networks): string | undefined =>
+    modeOf(networks) === "host" ? "runs on another machine, so it cannot share this one's network" : undefined;
+  return { options, networks: { own }, cannotEnforce };
+}
 
 function noCredentials(factory: string, what: string): UserError {
   return new UserError(`${factory} has no credentials.`, {
@@ -26,7 +36,8 @@ export interface VercelSandboxOptions {
   image?: string;
   /** The image for each `environment` that evals name. */
   environments?: Record<string, string>;
-  network?: boolean;
+  /** By default the public internet. */
+  network?: Exclude<NetworkSetting, "host">;
   vcpus?: number;
   /** When Vercel ends the sandbox, whatever it is doing. By default after 45 minutes. */
   timeoutMs?: number;
@@ -62,8 +73,10 @@ export function vercelSandbox(options: VercelSandboxOptions = {}): SandboxProvid
     forEnvironment("vercelSandbox", environments, environment) ?? given.image;
   return providerOf({
     name: "vercel",
+    ...hostedParts(options, network),
+    remake: vercelSandbox,
     ingredients: async (environment) => ({
-      "sandbox options": JSON.stringify({ image: image(environment), network, vcpus }),
+      "sandbox options": JSON.stringify({ image: image(environment), vcpus }),
     }),
     async driver() {
       const { env } = process;
@@ -79,7 +92,7 @@ export function vercelSandbox(options: VercelSandboxOptions = {}): SandboxProvid
       }
       // Bun puts its own `undici` in place of the package. The SDK constructs this class as it loads, and Bun ignores it.
       require("undici").Dispatcher1Wrapper ??= class {};
-      return (await import("./vercel.ts")).vercelDriver({ image, network, timeoutMs, vcpus, apiUrl, credentials });
+      return (await import("./vercel.ts")).vercelDriver({ image, timeoutMs, vcpus, apiUrl, credentials });
     },
   });
 }
@@ -89,7 +102,8 @@ export interface E2bSandboxOptions {
   template?: string;
   /** The template for each `environment` that evals name. */
   environments?: Record<string, string>;
-  network?: boolean;
+  /** By default the public internet. */
+  network?: Exclude<NetworkSetting, "host">;
   /** When E2B ends the sandbox, whatever it is doing. By default after 45 minutes. */
   timeoutMs?: number;
   /** By default `E2B_API_KEY`. */
@@ -110,14 +124,16 @@ export function e2bSandbox(options: E2bSandboxOptions = {}): SandboxProvider {
     forEnvironment("e2bSandbox", environments, environment) ?? given.template;
   return providerOf({
     name: "e2b",
+    ...hostedParts(options, network),
+    remake: e2bSandbox,
     ingredients: async (environment) => ({
-      "sandbox options": JSON.stringify({ template: template(environment), network }),
+      "sandbox options": JSON.stringify({ template: template(environment) }),
     }),
     async driver() {
       const { apiKey = process.env.E2B_API_KEY } = given;
       if (!apiKey) throw noCredentials("e2bSandbox", "E2B_API_KEY");
       registerSecret("E2B_API_KEY", apiKey);
-      return (await import("./e2b.ts")).e2bDriver({ template, network, timeoutMs, apiKey });
+      return (await import("./e2b.ts")).e2bDriver({ template, timeoutMs, apiKey });
     },
   });
 }

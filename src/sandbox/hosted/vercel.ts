@@ -1,11 +1,11 @@
 import { Readable } from "node:stream";
 import { APIError, Sandbox, type Session } from "@vercel/sandbox";
+import { retryAfterMs } from "../../providers/formats/openai-usage.ts";
 import type { Driver, ExecRequest } from "../driver.ts";
-import { refusal, withWorkspace } from "./service.ts";
+import { createPatiently, withWorkspace } from "./service.ts";
 
 export interface VercelSettings {
   image(environment: string | undefined): string | undefined;
-  network: boolean;
   timeoutMs: number;
   vcpus: number | undefined;
   apiUrl: string | undefined;
@@ -14,7 +14,7 @@ export interface VercelSettings {
 
 const statusOf = (error: unknown): number => (error instanceof APIError ? error.response.status : 0);
 
-export function vercelDriver({ image, network, timeoutMs, vcpus, apiUrl, credentials }: VercelSettings): Driver {
+export function vercelDriver({ image, timeoutMs, vcpus, apiUrl, credentials }: VercelSettings): Driver {
   // Bun would give up on a command that says nothing for five minutes.
   const send = (url: string, init: RequestInit): Promise<Response> =>
     fetch(apiUrl ? url.replace(new URL(url).origin, apiUrl.replace(/\/$/, "")) : url, {
@@ -24,23 +24,28 @@ export function vercelDriver({ image, network, timeoutMs, vcpus, apiUrl, credent
   const access = { ...credentials, fetch: send as typeof fetch };
   return {
     address: { driver: "project" },
-    async create({ id, environment }) {
-      const sandbox = await Sandbox.create({
-        ...access,
-        name: id,
-        image: image(environment),
-        timeout: timeoutMs,
-        resources: vcpus ? { vcpus } : undefined,
-        networkPolicy: network ? "allow-all" : "deny-all",
-        persistent: false,
-        tags: { niceeval: id },
-      }).catch((error) => {
-        throw refusal("Vercel", error, [401, 403].includes(statusOf(error)));
-      });
+    async create(request) {
+      const { id, environment, network } = request;
+      const create = (): Promise<Sandbox> =>
+        Sandbox.create({
+          ...access,
+          name: id,
+          image: image(environment),
+          timeout: timeoutMs,
+          resources: vcpus ? { vcpus } : undefined,
+          networkPolicy: network === "public" ? "allow-all" : "deny-all",
+          persistent: false,
+          tags: { niceeval: id },
+        });
+      const sandbox = await createPatiently("Vercel", request, create, (error) => ({
+        status: statusOf(error),
+        retryAfterMs: error instanceof APIError ? retryAfterMs(error.response.headers) : undefined,
+      }));
       // Through the sandbox itself, a session that had ended would be replaced by an empty one without a word.
       const session = sandbox.currentSession();
       return withWorkspace({
-        exec: (request) => exec(session, request),
+        reach: network === "public" ? undefined : "none",
+        exec: (command) => exec(session, command),
         files: {
           upload: (path, content) => session.writeFiles([{ path, content }]),
           download: async (path) =>

@@ -1,8 +1,8 @@
-import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { UserError } from "../../model/errors.ts";
-import { cacheFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
+import { cacheFolder, isWithin, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix"];
 const STANDARD_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
@@ -13,20 +13,36 @@ export const ACCOUNTS = {
 } as const;
 
 export interface Walls {
-  network: boolean;
   /** Absolute. */
   readOnly: string[];
   project: string;
 }
 
-export const isWithin = (path: string, folder: string): boolean => `${path}/`.startsWith(join(folder, "/"));
-
-export function noBubblewrap(reason: string): UserError {
+function noBubblewrap(reason: string): UserError {
   return new UserError(`localSandbox needs bubblewrap, ${reason}`, {
     code: "missing-prerequisite",
     fix:
       "On Linux, install it (apt-get install bubblewrap) and allow unprivileged user namespaces. Elsewhere, use " +
       'dockerSandbox(). localSandbox({ isolation: "none" }) runs commands directly on this machine, with all your rights.',
+  });
+}
+
+const APPARMOR_SWITCH = "/proc/sys/kernel/apparmor_restrict_unprivileged_userns";
+
+/** `said` is what bubblewrap printed. `restricted` is whether AppArmor keeps user namespaces from ordinary programs. */
+export function cannotRun(
+  said: string,
+  restricted: boolean = existsSync(APPARMOR_SWITCH) && readFileSync(APPARMOR_SWITCH, "utf8").trim() === "1",
+): UserError {
+  if (!restricted || !/permi/i.test(said)) return noBubblewrap(`which cannot run here: ${said}`);
+  const profile = `profile bwrap ${realpathSync(findBubblewrap())} flags=(unconfined) { userns, }`;
+  return new UserError(`AppArmor keeps bubblewrap from running here, as it does on Ubuntu 24.04 and later: ${said}`, {
+    code: "missing-prerequisite",
+    fix:
+      `Allow it once:\n  echo 'abi <abi/4.0>, ${profile}' | sudo tee /etc/apparmor.d/bwrap\n` +
+      "  sudo apparmor_parser -r /etc/apparmor.d/bwrap\n" +
+      "On a CI runner this does too: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0\n" +
+      "dockerSandbox() needs neither.",
   });
 }
 
@@ -47,10 +63,15 @@ export function visiblePath({ readOnly, project }: Walls): string {
 
 /**
  * The command line that enters a sandbox whose files are in `folder`, without the program to run. `own` maps more
- * paths inside to the host's, which are shown read-only.
+ * paths inside to the host's, which are shown read-only. It describes the sandbox on descriptor 3.
  */
-export function bubblewrap(folder: string, walls: Walls, own: Record<string, string> = {}): string[] {
-  const { network, readOnly, project } = walls;
+export function bubblewrap(
+  folder: string,
+  walls: Walls,
+  hostNetwork: boolean,
+  own: Record<string, string> = {},
+): string[] {
+  const { readOnly, project } = walls;
   systemMounts ??= SYSTEM.filter((path) => existsSync(path))
     .flatMap(systemMount)
     .concat(resolver(), rootSecrets());
@@ -67,7 +88,7 @@ export function bubblewrap(folder: string, walls: Walls, own: Record<string, str
   ].sort((a, b) => a.path.length - b.path.length);
   return [
     findBubblewrap(),
-    ...["--unshare-all", "--unshare-user", ...(network ? ["--share-net"] : [])],
+    ...["--unshare-all", "--unshare-user", ...(hostNetwork ? ["--share-net"] : []), "--info-fd", "3"],
     ...["--uid", "1000", "--gid", "1000", "--cap-drop", "ALL", "--die-with-parent"],
     ...["--proc", "/proc", "--dev", "/dev"],
     ...systemMounts,

@@ -1,16 +1,28 @@
-import { chmodSync, existsSync, lstatSync, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  closeSync,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { KILL_SCRIPT } from "../command.ts";
 import type { Address, Driver, ExecRequest, Machine } from "../driver.ts";
-import { removeFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
+import { isWithin, removeFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
+import { openNetwork } from "../network/network.ts";
+import { modeOf, type Networks } from "../network/setting.ts";
+import { quote } from "../script.ts";
 import { forwardTerminal, onTerminal } from "../terminal.ts";
-import { ACCOUNTS, bubblewrap, INSIDE, isWithin, noBubblewrap, visiblePath, type Walls } from "./bubblewrap.ts";
+import { ACCOUNTS, bubblewrap, cannotRun, INSIDE, visiblePath, type Walls } from "./bubblewrap.ts";
 import { PIPES_MOUNT, startGuest } from "./guest.ts";
 import { drain, exitOf, pour } from "./pipes.ts";
-
-const RUNTIME_MOUNT = "/run/niceeval/runtime";
 
 /** Where the sandboxes' folders are, and what is round them. */
 export interface LocalSettings {
@@ -31,11 +43,11 @@ function driverOf(settings: LocalSettings): Driver {
   return {
     address: { driver: "local", settings: JSON.stringify(settings) },
     keepsSpare: true,
-    async create({ id, keepable }) {
+    async create({ id, keepable, network }) {
       const folder = join(parent, id);
       mkdirSync(folder, { mode: 0o700 });
       for (const name of Object.keys(INSIDE)) mkdirSync(join(folder, name));
-      if (walls) return { ...(await isolated(folder, walls)), startsEmpty: true };
+      if (walls) return { ...(await isolated(folder, walls, network === "host")), startsEmpty: true };
       // One that is kept is not destroyed, and must still lose its processes.
       return { ...unisolated(folder), startsEmpty: true, stop: () => keepable && killOnHost(id) };
     },
@@ -43,23 +55,49 @@ function driverOf(settings: LocalSettings): Driver {
       if (!walls) await killOnHost(id);
       await removeFolder(join(parent, id));
     },
-    async enter(id, argv) {
-      const folder = join(parent, id);
-      if (!existsSync(folder)) throw new UserError(`Its folder, ${folder}, is gone.`);
-      const prefix = walls ? [...bubblewrap(folder, walls), "--chdir", INSIDE.workspace] : [];
-      const options = { cwd: join(folder, "workspace"), env: { ...variables(folder, walls), TERM: process.env.TERM } };
-      const command = [...prefix, ...argv];
-      if (!onTerminal())
-        return Bun.spawn(command, { ...options, stdio: ["inherit", "inherit", "inherit"], detached: true }).exited;
-      const child = Bun.spawn(command, {
-        ...options,
-        terminal: { data: (_, output) => void process.stdout.write(output) },
-      });
-      await using terminal = child.terminal as Bun.Terminal;
-      using _ = forwardTerminal(terminal);
-      return await child.exited;
-    },
+    enter: (id, argv, networks) => enter(join(parent, id), walls, argv, networks),
   };
+}
+
+/** Where bubblewrap writes the pid of the sandbox's first process. */
+function infoFile(folder: string): Disposable & { fd: number; pid(): number | undefined } {
+  const path = join(folder, "info.json");
+  const fd = openSync(path, "w");
+  const pid = (): number | undefined =>
+    Number(/"child-pid": (\d+)\D/.exec(readFileSync(path, "utf8"))?.[1]) || undefined;
+  return { fd, pid, [Symbol.dispose]: () => closeSync(fd) };
+}
+
+/** Waits inside until the network is up, and takes its variables. */
+const GATE = 'until [ -s "$0" ]; do sleep 0.02; done; . "$0"; exec "$@"';
+const GATE_MOUNT = "/run/niceeval/gate";
+
+async function enter(folder: string, walls: Walls | undefined, argv: string[], networks: Networks): Promise<number> {
+  if (!existsSync(folder)) throw new UserError(`Its folder, ${folder}, is gone.`);
+  const closed = walls !== undefined && modeOf(networks) !== "host";
+  const gate = join(folder, "gate");
+  writeFileSync(gate, "");
+  using info = infoFile(folder);
+  const prefix = walls
+    ? [...bubblewrap(folder, walls, !closed, { [GATE_MOUNT]: gate }), "--chdir", INSIDE.workspace]
+    : [];
+  const command = [...prefix, ...(closed ? ["sh", "-c", GATE, GATE_MOUNT] : []), ...argv];
+  const options = { cwd: join(folder, "workspace"), env: { ...variables(folder, walls), TERM: process.env.TERM } };
+  const stdio: ["inherit", "inherit", "inherit", number] = ["inherit", "inherit", "inherit", info.fd];
+  const child = onTerminal()
+    ? Bun.spawn(command, { ...options, stdio, terminal: { data: (_, output) => void process.stdout.write(output) } })
+    : Bun.spawn(command, { ...options, stdio, detached: true });
+  await using terminal = child.terminal;
+  using _ = terminal && forwardTerminal(terminal);
+  while (closed && !info.pid() && child.exitCode === null) await Bun.sleep(5);
+  if (!closed || child.exitCode !== null) return await child.exited;
+  const exec = (): Promise<number> => Promise.reject(new Error("this machine does not let niceeval enter it"));
+  const machine: Machine = { workdir: "/", exec, toolsDir: TOOLS_MOUNT, sharesFiles: true, reach: "none" };
+  // Its files can be looked at even with no network.
+  const network = await openNetwork({ ...machine, hostPid: async () => info.pid() }, networks).catch(() => undefined);
+  const pairs = Object.entries(network?.variables ?? {}).map(([name, value]) => `export ${name}=${quote(value)}\n`);
+  writeFileSync(gate, `${pairs.join("")}\n`);
+  return await child.exited.finally(network?.close);
 }
 
 function variables(folder: string, walls: Walls | undefined): Record<string, string> {
@@ -69,17 +107,16 @@ function variables(folder: string, walls: Walls | undefined): Record<string, str
   return { ...own, LANG: "C.UTF-8" };
 }
 
-async function isolated(folder: string, walls: Walls): Promise<Machine> {
+async function isolated(folder: string, walls: Walls, hostNetwork: boolean): Promise<Machine> {
   for (const [name, text] of Object.entries(ACCOUNTS)) writeFileSync(join(folder, name), text);
   const pipes = join(folder, "pipes");
   mkdirSync(pipes);
-  // Only the relay to the host's ports needs the runtime, and each mount slows the start.
-  const runtime = walls.network ? undefined : RUNTIME_MOUNT;
-  const mounts = { [PIPES_MOUNT]: pipes, ...(runtime && { [runtime]: process.execPath }) };
-  const argv = [...bubblewrap(folder, walls, mounts), "--chdir", "/"];
-  const guest = await startGuest(argv, pipes, variables(folder, walls)).catch((error) => {
-    throw noBubblewrap(`which cannot run here: ${messageOf(error)}`);
+  const argv = [...bubblewrap(folder, walls, hostNetwork, { [PIPES_MOUNT]: pipes }), "--chdir", "/"];
+  using info = infoFile(folder);
+  const guest = await startGuest(argv, pipes, variables(folder, walls), info.fd).catch((error) => {
+    throw cannotRun(messageOf(error));
   });
+  const pid = info.pid();
   return {
     ...guest,
     keepsPipes: true,
@@ -90,8 +127,10 @@ async function isolated(folder: string, walls: Walls): Promise<Machine> {
     workdir: INSIDE.workspace,
     snapshotFolders: Object.values(INSIDE),
     toolsDir: TOOLS_MOUNT,
-    runtime,
-    hostNetwork: walls.network,
+    sharesFiles: true,
+    home: INSIDE.home,
+    reach: hostNetwork ? "host" : "none",
+    hostPid: async () => pid,
   };
 }
 
@@ -100,7 +139,9 @@ function unisolated(folder: string): Machine {
     exec: async (request) => execOnHost(folder, request),
     workdir: join(folder, "workspace"),
     toolsDir: toolsFolder(),
-    hostNetwork: true,
+    sharesFiles: true,
+    home: join(folder, "home"),
+    reach: "host",
     confine(path) {
       let existing = path;
       while (!lstatSync(existing, { throwIfNoEntry: false })) existing = dirname(existing);

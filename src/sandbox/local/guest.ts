@@ -16,9 +16,17 @@ const KILLED = 137;
 
 export type Guest = Required<Pick<Machine, "exec" | "runAsRoot" | "stop">>;
 
-/** `bubblewrap` is a command line that mounts the folder `pipes`. It throws bubblewrap's own words if that cannot start. */
-export async function startGuest(bubblewrap: string[], pipes: string, env: Record<string, string>): Promise<Guest> {
-  const shell = startShell([...bubblewrap, "/bin/sh"], env);
+/**
+ * `bubblewrap` is a command line that mounts the folder `pipes`, and describes the sandbox on the descriptor `info`. It
+ * throws bubblewrap's own words if that cannot start.
+ */
+export async function startGuest(
+  bubblewrap: string[],
+  pipes: string,
+  env: Record<string, string>,
+  info: number,
+): Promise<Guest> {
+  const shell = startShell([...bubblewrap, "/bin/sh"], env, info);
   shell.send([GREETING]);
   await shell.heard("0 started");
   let lastId = 0;

@@ -1,5 +1,7 @@
 import { UserError } from "../../model/errors.ts";
 import { readLines } from "../../platform/lines.ts";
+import { boundedOutput } from "../output.ts";
+import { drain } from "./pipes.ts";
 
 export type Code = (string | Uint8Array)[];
 
@@ -10,20 +12,23 @@ export interface Shell {
   stop(): Promise<void>;
 }
 
-/** Starts a command line that ends in a shell, which reads its code from us. */
-export function startShell(argv: string[], env: Record<string, string>): Shell {
+/** Starts a command line that ends in a shell, which reads its code from us. `fourth` becomes its descriptor 3. */
+export function startShell(argv: string[], env: Record<string, string>, fourth: number): Shell {
   // Ctrl-C must not reach it, because teardowns still need it.
-  const child = Bun.spawn(argv, { cwd: "/", env, stdio: ["pipe", "pipe", "pipe"], detached: true });
+  const child = Bun.spawn(argv, { cwd: "/", env, stdio: ["pipe", "pipe", "pipe", fourth], detached: true });
   const waiting = new Map<string, PromiseWithResolvers<number>>();
   let gone: Error | undefined;
 
+  function hear(line: string): void {
+    const [id, event, number] = line.split(" ");
+    waiting.get(`${id} ${event}`)?.resolve(Number(number));
+    waiting.delete(`${id} ${event}`);
+  }
+
   async function listen(): Promise<void> {
-    await readLines(child.stdout, (line) => {
-      const [id, event, number] = line.split(" ");
-      waiting.get(`${id} ${event}`)?.resolve(Number(number));
-      waiting.delete(`${id} ${event}`);
-    });
-    const said = (await child.stderr.text()).trim();
+    const stderr = boundedOutput(2000);
+    await Promise.all([readLines(child.stdout, hear, { enough: 100 }), drain(child.stderr, stderr.add)]);
+    const said = stderr.text().trim();
     gone = new UserError(said || "The sandbox has ended. A command may have killed every process in it.", {
       code: "sandbox",
     });
