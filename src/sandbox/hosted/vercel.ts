@@ -1,6 +1,6 @@
 import { Readable } from "node:stream";
 import { APIError, Sandbox, type Session } from "@vercel/sandbox";
-import { retryAfterMs } from "../../providers/formats/openai-usage.ts";
+import { retryAfterMs } from "../../providers/faults.ts";
 import type { Driver, ExecRequest } from "../driver.ts";
 import { createPatiently, withWorkspace } from "./service.ts";
 
