@@ -66,6 +66,6 @@ export class Artifacts {
     // A file that is still being written may have grown since it was listed.
     const fits = bytes && this.#reserve(Math.max(0, bytes.length - listedSize));
     const artifact = { path, size: bytes?.length ?? listedSize, ...(fits && storedBytes(bytes)) };
-    this.#attempt.emit({ type: "artifact", artifact } as never);
+    this.#attempt.emit({ type: "artifact", artifact });
   }
 }

@@ -108,7 +108,7 @@ export class Sends implements Activity {
     if (!this.isForeign)
       attempt.emit({ type: "changes", changes: { turn, ...storedChanges(this.#machine, transitions) } });
     const leftovers = this.leftovers.all();
-    if (stringify(leftovers) !== this.#reportedLeftovers) attempt.emit({ type: "leftovers", leftovers } as never);
+    if (stringify(leftovers) !== this.#reportedLeftovers) attempt.emit({ type: "leftovers", leftovers });
     this.#reportedLeftovers = stringify(leftovers);
     if (calls === this.#calls) this.#knownUntil = performance.now() + FRESH_MS;
     this.#summaryDue = !this.isForeign && hasWorkspace(this.#machine);

@@ -1,14 +1,16 @@
 import type { AssertionRecord, Evidence, Verdict } from "../../model/attempt.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Job } from "../../protocol/messages.ts";
+import { unseal } from "../../protocol/sealed.ts";
 import { type ValidationRow, validationLines } from "../../report/rehearsal.ts";
 import { createStore } from "../../store/db/store.ts";
 import { freeLocators } from "../../store/db/write.ts";
-import { type Invocation, load, planFor } from "../invocation.ts";
+import { type Invocation, load } from "../invocation.ts";
 import { limitsOf } from "../options.ts";
+import { planFor } from "../plan/prepare.ts";
 import { startPool } from "../pool/pool.ts";
-import { lateError } from "../pool/synthetic-results.ts";
 import { receiptOf } from "../record/receipt.ts";
+import { lateError } from "../recovery/synthetic-results.ts";
 import { drive } from "../schedule/drive.ts";
 import { concurrencyOf, workOf } from "../schedule/work.ts";
 
@@ -55,10 +57,10 @@ export async function validate(invocation: Invocation): Promise<number> {
   const nothingStored = createStore(":memory:");
   const limits = limitsOf(loaded.catalog, options);
   const rows: ValidationRow[] = [];
-  const tried = new Map<number, ValidationRow>();
+  const tried = new Map<Job, ValidationRow>();
   let locator = freeLocators(nothingStored, 2 ** 20);
 
-  const work = planFor(invocation, nothingStored, loaded).map((run) => {
+  const work = (await planFor(invocation, nothingStored, loaded)).map((run) => {
     for (const { entry } of run.evals) {
       const error = entry.broken && { phase: "eval.load", ...entry.broken };
       if (error)
@@ -77,7 +79,8 @@ export async function validate(invocation: Invocation): Promise<number> {
     locator += tries.length;
     return entry;
   });
-  const total = rows.length + work.reduce((sum, { jobs }) => sum + jobs.length, 0);
+  const jobs = new Map<number | undefined, Job>(work.flatMap((entry) => entry.jobs).map((job) => [job.locator, job]));
+  const total = rows.length + jobs.size;
   if (total === 0) throw new UserError("None of the selected evals has a sandbox, so there is nothing to validate.");
 
   emit({ type: "progress", message: `Validating with ${total} tries, and calling no agent` });
@@ -85,15 +88,18 @@ export async function validate(invocation: Invocation): Promise<number> {
     work,
     rules: { cap: limits, budget: undefined, bail: false, batching: false },
     connect: (listener) => startPool(root, loaded, listener),
-    finished(job, { verdict }, pieces) {
-      const row = rowOf(job, verdict, JSON.parse(pieces[1] ?? ""));
-      rows.push(row);
-      tried.set(job.locator, row);
-    },
-    overturned(locator, fault) {
-      const row = tried.get(locator);
-      if (row)
-        Object.assign(row, { verdict: "errored", ok: false, outcome: { ...row.outcome, error: lateError(fault) } });
+    record({ locator }, event) {
+      const job = jobs.get(locator);
+      if (job && event.type === "finished") {
+        const row = rowOf(job, event.result.verdict, event.evidence.outcome);
+        rows.push(row);
+        tried.set(job, row);
+      }
+      const row = job && tried.get(job);
+      if (row && event.type === "overturned") {
+        const outcome = { ...row.outcome, error: lateError(unseal<"overturned">(event).fault) };
+        Object.assign(row, { verdict: "errored", ok: false, outcome });
+      }
     },
     emit,
     stop,

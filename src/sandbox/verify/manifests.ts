@@ -9,17 +9,19 @@ type Restore = (original: string | undefined, changed: string) => string | undef
 const isTable = (value: unknown): value is Table =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
-/** `guards` is asked of each key, as a dotted path, and of the value that the agent gave it. */
-function byKeys(
-  format: { parse(text: string): unknown; stringify(value: Table): string | undefined },
-  guards: (path: string, value: unknown) => boolean,
-): Restore {
+interface Format {
+  parse(text: string): unknown;
+  stringify(value: Table): string | undefined;
+}
+
+/** `guards` is asked of each key, as a dotted path, with the value that the agent gave it and the one that it had. */
+function byKeys(format: Format, guards: (path: string, value: unknown, old: unknown) => boolean): Restore {
   function merge(original: unknown, changed: Table, prefix: string): Table {
     const was = isTable(original) ? original : {};
     const keys = new Set([...Object.keys(changed), ...Object.keys(was)]);
     const entries = [...keys].map((key): [string, unknown] => {
       const [old, value] = [was[key], changed[key]];
-      if (guards(prefix + key, value)) return [key, old];
+      if (guards(prefix + key, value, old)) return [key, old];
       if (!isTable(value) && !(isTable(old) && value === undefined)) return [key, value];
       const inner = merge(old, (value ?? {}) as Table, `${prefix}${key}.`);
       return [key, value === undefined && Object.keys(inner).length === 0 ? undefined : inner];
@@ -29,31 +31,42 @@ function byKeys(
   return (original, changed) => {
     const read = (text: string): unknown => {
       try {
-        return format.parse(text);
+        return format.parse(text.replace(/^\ufeff/, ""));
       } catch {
         return undefined;
       }
     };
     const table = read(changed);
-    // A runner might still read what cannot be checked here.
-    if (!isTable(table)) return original;
+    // It must stay broken, and for any parser, since a more lenient one would find settings that were never checked.
+    if (!isTable(table)) return `The agent left this file unreadable.\n${changed}`;
     const merged = merge(read(original ?? ""), table, "");
     return Bun.deepEquals(merged, table) ? changed : format.stringify(merged);
   };
 }
 
-/** For a manifest that is a program: it is taken only while the passages about tests are as they were. */
-function byPassages(passage: RegExp): Restore {
-  const passages = (text: string): string => (text.match(passage) ?? []).map((found) => found.trim()).join("\n");
+/** For a manifest that is a program: it is taken only while each line about tests, and the block under it, is as it was. */
+function byLines(isAboutTests: (line: string) => boolean): Restore {
+  function passages(text: string): string {
+    let depth = Number.POSITIVE_INFINITY;
+    const lines = text.split("\n").filter((line) => {
+      const indent = line.search(/\S/);
+      if (indent < 0) return false;
+      if (indent <= depth) depth = isAboutTests(line) ? indent : Number.POSITIVE_INFINITY;
+      return indent >= depth;
+    });
+    return lines.map((line) => line.trim()).join("\n");
+  }
   return (original, changed) => (passages(original ?? "") === passages(changed) ? changed : original);
 }
 
-const PYTEST_SECTION = /^\[\s*(?:tool:)?pytest\s*\].*\n?(?:(?!\[).*\n?)*?(?=^\[|(?![\s\S]))/gm;
-
 const setupCfg: Restore = (original = "", changed) => {
-  const sections = (text: string): string => (text.match(PYTEST_SECTION) ?? []).join("").trim();
-  if (sections(original) === sections(changed)) return changed;
-  return `${changed.replace(PYTEST_SECTION, "")}\n${sections(original)}\n`;
+  const sections = (text: string, arePytests: boolean): string =>
+    text
+      .split(/^(?=\[)/m)
+      .filter((section) => /^\[\s*(tool:)?pytest\s*\]/.test(section) === arePytests)
+      .join("");
+  if (sections(original, true).trim() === sections(changed, true).trim()) return changed;
+  return `${sections(changed, false)}\n${sections(original, true)}`;
 };
 
 const JS_RUNNER =
@@ -69,38 +82,41 @@ function guardsPackage(path: string, value: unknown): boolean {
   return JS_RUNNER.test(dependency) && value !== undefined && !/^(?!\.)[\w\s.^~<>=*|+-]*$/.test(String(value));
 }
 
-const json = {
-  parse: (text: string) => Bun.JSONC.parse(text),
-  stringify: (value: Table) => JSON.stringify(value, null, 2),
-};
-const keysLike = (pattern: RegExp) => (path: string) => pattern.test(path);
+function guardsPom(path: string, value: unknown, old: unknown): boolean {
+  if (/^project\.(profiles|build\.test\w*|properties\.(skip|test|argLine|maven\.test|surefire).*)$/.test(path))
+    return true;
+  const runners = (plugins: unknown): unknown[] =>
+    [plugins].flat().filter((plugin) => isTable(plugin) && /surefire|failsafe/.test(String(plugin.artifactId)));
+  return path.endsWith(".plugins.plugin") && !Bun.deepEquals(runners(value), runners(old));
+}
+
+const json: Format = { parse: (text) => Bun.JSONC.parse(text), stringify: (value) => JSON.stringify(value, null, 2) };
+const matching =
+  (...patterns: RegExp[]) =>
+  (text: string): boolean =>
+    patterns.every((pattern) => pattern.test(text));
 
 const MANIFESTS: [name: RegExp, restore: Restore][] = [
   [/^package\.json$/, byKeys(json, guardsPackage)],
-  [/^deno\.jsonc?$/, byKeys(json, keysLike(/^(test|exclude|tasks\.test.*)$/))],
-  [/^pyproject\.toml$/, byKeys(Bun.TOML, keysLike(/^tool\.(pytest|tox)$|\.pytest11$/))],
+  [/^deno\.jsonc?$/, byKeys(json, matching(/^(test|exclude|tasks\.test.*)$/))],
+  [/^pyproject\.toml$/, byKeys(Bun.TOML, matching(/^tool\.(pytest|tox)$|\.pytest11$/))],
   [/^setup\.cfg$/, setupCfg],
-  [/^setup\.py$/, byPassages(/.*pytest11.*/g)],
+  [/^setup\.py$/, byLines(matching(/pytest11/))],
   [
     /^Cargo\.toml$/,
-    byKeys(Bun.TOML, keysLike(/^(test|package\.(autotests|build)|lib\.(test|doctest|harness)|profile\.test)$/)),
+    byKeys(Bun.TOML, matching(/^(test|package\.(autotests|build)|lib\.(test|doctest|harness)|profile\.test)$/)),
   ],
-  [/^go\.mod$/, byPassages(/.*(testify|ginkgo|gomega|go-cmp|gotest).*=>.*/g)],
-  [/^Gemfile$/, byPassages(/.*(rspec|minitest|test-unit).*\b(path|git|github)\b.*/g)],
-  [/^Rakefile$/i, byPassages(/.*(test|spec).*/gi)],
+  [/^go\.mod$/, byLines(matching(/=>/, /testify|ginkgo|gomega|go-cmp|gotest/))],
+  [/^Gemfile$/, byLines(matching(/rspec|minitest|test-unit/, /\b(path|git|github)\b/))],
+  [/^Rakefile$/i, byLines(matching(/test|spec/i))],
   [
-    /^(GNU)?makefile$|^justfile$/i,
-    byPassages(/^(?!\.PHONY)[^\s:=#][^:=\n]*?(?<=test|tests|check)\b[^:=\n]*:.*(\n[\t ].*)*/gim),
+    /^((GNU)?makefile|justfile)$/i,
+    byLines((line) => /^[^\s#.]/.test(line) && /\b(tests?|check)\b/.test(line.split(":", 1).join())),
   ],
-  [
-    /^pom\.xml$/,
-    byPassages(
-      /<artifactId>\s*maven-(surefire|failsafe)-plugin.*?<\/plugin>|<(skip\w*|test\w*|argLine|(maven\.test|surefire)\.[\w.]+)>[^<]*/gs,
-    ),
-  ],
+  [/^pom\.xml$/, byKeys(Bun.XML as Format, guardsPom)],
   [
     /^(build|settings)\.gradle(\.kts)?$/,
-    byPassages(/^(?!\s*test(Implementation|CompileOnly|RuntimeOnly)\b).*\btest\b(.*\{\s*$[^}]*|.*)/gim),
+    byLines(matching(/\btest\b|ignoreFailures/i, /^(?!\s*test(Implementation|CompileOnly|RuntimeOnly)\b)/)),
   ],
 ];
 

@@ -60,7 +60,7 @@ export function selectChanges({ left, originals, hidden, only, keep = [] }: Choi
     else if (!isKept(path) && !isNamed(path)) {
       const reason = whyDropped(change, importRoots);
       const safe = reason ? before : isManifest(path) ? safeManifest(path, before, after) : after;
-      if (safe !== after) correct(path, safe, reason ?? "changes a test runner's settings, which were put back");
+      if (safe !== after) correct(path, safe, reason ?? "had its test settings changed, or cannot be parsed");
     }
   }
 
