@@ -5,9 +5,10 @@ import { accessOf, routeOf, watchedAccess } from "../gateway/access.ts";
 import { serverTokens } from "../gateway/experiment-access.ts";
 import { doubtTurn, fillTurn } from "../gateway/fill-turn.ts";
 import type { TurnRecord } from "../model/attempt.ts";
+import type { Fault } from "../model/catalog.ts";
 import { addCosts } from "../model/usage.ts";
-import { type Ask, errorFrom } from "../protocol/caller.ts";
-import type { GatewayCalls, Grant, TurnTraffic } from "../protocol/calls/gateway.ts";
+import { errorFrom } from "../protocol/caller.ts";
+import type { Grant, TurnTraffic } from "../protocol/calls/gateway.ts";
 import { newTraceContext } from "../tracing/turn-telemetry.ts";
 import type { Attempt } from "./attempt.ts";
 import type { AttemptGateway } from "./gateway-seam.ts";
@@ -15,11 +16,18 @@ import type { AttemptGateway } from "./gateway-seam.ts";
 /** Agents that are known to call their model through the gateway. */
 const heardFrom = new WeakSet<Agent>();
 
+const HELD_UP: Fault = {
+  message: "The agent's time ran out after its model calls had waited for the budget.",
+  code: "held-up",
+  outside: "stopped",
+  fix: "Raise the budget, or lower --max-concurrency.",
+};
+
 /** Undefined for a coding agent whose sign-in the gateway cannot carry. */
 export async function openGateway(attempt: Attempt): Promise<AttemptGateway | undefined> {
   const { agent, experiment, config } = attempt.plan;
   const { locator, experimentId } = attempt.job;
-  const ask = attempt.supervisor.ask as unknown as Ask<GatewayCalls>;
+  const { ask } = attempt.supervisor;
   const route = await routeOf(agent, experiment.model, config.pricing);
   if (!route) return undefined;
   const grant = await ask("grantToken", { experimentId, locator, route });
@@ -57,6 +65,18 @@ export async function openGateway(attempt: Attempt): Promise<AttemptGateway | un
     return traffic;
   }
 
+  /** Stops the attempt's clock while a call waits for the budget, and the attempt itself when one is refused. */
+  async function watch(turn: number): Promise<void> {
+    for (let isWaiting = false; ; isWaiting = !isWaiting) {
+      const asked = ask("watchModelTurn", { locator, turn, isWaiting });
+      const news = await (isWaiting ? attempt.clock.paused(asked) : asked);
+      if (typeof news === "string") continue;
+      // An agent may go on trying for minutes after it has been refused.
+      if (news) attempt.abort(attempt.fail(errorFrom(news)));
+      return;
+    }
+  }
+
   return {
     access: watchedAccess(accessOf(grant, route), () => shared.add(grant.token)),
 
@@ -86,11 +106,7 @@ export async function openGateway(attempt: Attempt): Promise<AttemptGateway | un
           attempt.onAbort.push(() => reject(attempt.signal.reason));
         }),
       );
-      // An agent may go on trying for minutes after it has been refused.
-      ask("watchModelTurn", { locator, turn }).then(
-        (fault) => fault && attempt.abort(attempt.fail(errorFrom(fault))),
-        () => {},
-      );
+      watch(turn).catch(() => {});
 
       try {
         await send(accessOf(own, route, `00-${traceId}-${trace.spanId}-01`));
@@ -99,9 +115,10 @@ export async function openGateway(attempt: Attempt): Promise<AttemptGateway | un
         const cause = refusal ?? providerFault;
         throw cause ? errorFrom(cause) : error;
       }
-      const { refusal, providerFault } = await close();
+      const { refusal, providerFault, waitedMs } = await close();
+      const heldUp = record.timedOut && waitedMs > record.durationMs / 20 ? HELD_UP : undefined;
       // An application may word its model's outage as a reply. A coding agent's last call may be a mere aside.
-      const cause = refusal ?? (sealed && record.status === "completed" ? undefined : providerFault);
+      const cause = refusal ?? heldUp ?? (sealed && record.status === "completed" ? undefined : providerFault);
       if (!cause) return;
       record.status = "unfinished";
       throw errorFrom(cause);

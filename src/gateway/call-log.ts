@@ -39,7 +39,7 @@ export class CallLog {
   }
 
   /** Sums up a turn that has closed. To be called once. */
-  traffic(turn: number): Omit<TurnTraffic, "strays" | "refusal"> {
+  traffic(turn: number): Omit<TurnTraffic, "strays" | "refusal" | "waitedMs"> {
     const calls = this.callsOf(turn);
     this.#byTurn.delete(turn);
     const count = (...states: LoggedCall["state"][]): number =>

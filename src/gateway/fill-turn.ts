@@ -21,6 +21,7 @@ export function fillTurn(record: TurnRecord, traffic: TurnTraffic, sealed: boole
     coverage.actions = toolsPending ? "partial" : "complete";
   }
   record.coverage = { ...record.coverage, ...coverage };
+  record.durationMs = Math.max(0, record.durationMs - traffic.waitedMs);
   if (reused > 0) record.reusedCalls = reused;
   if (traffic.strays) doubtTurn(record);
 }

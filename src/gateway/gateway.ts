@@ -3,6 +3,7 @@
 //
 //   request → endpoints.ts (is it a model call?) → switchboard.ts (whose?) → model-call.ts (reuse, or admit and relay)
 import { messageOf, UserError } from "../model/errors.ts";
+import { requestPacker } from "../model/packed-request.ts";
 import type { Handlers } from "../protocol/caller.ts";
 import type { GatewayCalls, Route } from "../protocol/calls/gateway.ts";
 import type { TurnKey } from "../protocol/calls/tracing.ts";
@@ -42,6 +43,7 @@ export function startGateway(host: GatewayHost): Gateway {
   const warnings = new Set<string>();
   /** For each agent that has had a turn, whether any call came from it. */
   const heardFrom = new Map<string, boolean>();
+  const strayPackers = new Map<string, ReturnType<typeof requestPacker>>();
   let strays = 0;
   let misses = 0;
   void priceTable();
@@ -79,6 +81,7 @@ export function startGateway(host: GatewayHost): Gateway {
       format,
       model,
       body: read.body,
+      packStray: strayPackers.getOrInsertComputed(place.experimentId, requestPacker),
       clientGone: request.signal,
       cutOff,
       ...outgoingOf(request, url, endpoint, place.route, read),
@@ -151,7 +154,15 @@ export function startGateway(host: GatewayHost): Gateway {
       return { origin: listen(), token: await board.open(turn) };
     },
 
-    watchModelTurn: (key) => turnAt(key)?.refused.promise ?? null,
+    watchModelTurn(key) {
+      const turn = turnAt(key);
+      return turn
+        ? Promise.race([
+            turn.refused.promise,
+            key.isWaiting ? turn.waits.ended().then(() => "admitted" as const) : turn.waits.began(),
+          ])
+        : null;
+    },
 
     async closeModelTurn(key) {
       const turn = turnAt(key);
@@ -170,7 +181,12 @@ export function startGateway(host: GatewayHost): Gateway {
       const traffic = attempt.log.traffic(turn.turn);
       if (traffic.miss && !host.offline && misses++ < MAX_MISS_WARNINGS)
         warnOnce(`A model call was not reused. ${traffic.miss}`);
-      return { ...traffic, strays: turn.strays, refusal: (await turn.refused.promise) ?? undefined };
+      return {
+        ...traffic,
+        strays: turn.strays,
+        waitedMs: turn.waits.totalMs,
+        refusal: (await turn.refused.promise) ?? undefined,
+      };
     },
 
     lateModelCalls: (locator) => board.turnsOf(locator).flatMap(({ strays, turn }) => (strays ? turn : [])),
@@ -188,7 +204,10 @@ export function startGateway(host: GatewayHost): Gateway {
             `No model call of "${agent}" came through the gateway. Start its program with ctx.gateway.env, or give a server that you start the gateway's \`port\` and \`token\`.`,
           );
       }
-      if (strays > 0) host.warn(`${plural(strays, "model call")} found no turn, and counted only toward the spend.`);
+      if (strays > 0)
+        host.warn(
+          `${plural(strays, "model call")} found no turn, so no assertion saw them. They count toward the spend.`,
+        );
     },
   };
 }

@@ -1,7 +1,7 @@
 // One model call: answered from a recording, or admitted, passed on, priced and journalled.
 import { UserError } from "../model/errors.ts";
 import type { ModelCall } from "../model/model-call.ts";
-import type { RequestBody } from "../model/packed-request.ts";
+import type { RequestBody, requestPacker } from "../model/packed-request.ts";
 import type { Usage } from "../model/turn.ts";
 import type { Spend } from "../protocol/attempt-events.ts";
 import { faultFrom } from "../protocol/caller.ts";
@@ -25,6 +25,8 @@ export interface Incoming {
   outgoing: Outgoing;
   /** Set where the provider would only refuse it. */
   missingKey: UserError | undefined;
+  /** Packs the requests of the experiment's calls that found no attempt. */
+  packStray: ReturnType<typeof requestPacker>;
   clientGone: AbortSignal;
   cutOff: AbortController;
 }
@@ -47,9 +49,11 @@ export async function serveModelCall(
   const hashed = (): string => (hash ??= requestHash(outgoing.url, outgoing.headers, body));
 
   function journal(rest: Partial<ModelCall>): void {
-    if (!attempt) return;
     const asked = { turn: turn?.turn, format: format.name, model, url, startedAt, requestHash: hashed() };
-    host.emit(who, { type: "model-call", call: { ...asked, request: attempt.log.pack(body), events: [], ...rest } });
+    host.emit(who, {
+      type: "model-call",
+      call: { ...asked, request: (attempt?.log.pack ?? incoming.packStray)(body), events: [], ...rest },
+    });
   }
 
   function reuse({ events, usage, status, recording }: Recorded): void {
@@ -70,7 +74,7 @@ export async function serveModelCall(
     if (host.offline) throw offlineMiss(logged.miss);
     if (incoming.missingKey) throw incoming.missingKey;
     const leave = host.admit(who);
-    if (leave) await leave;
+    if (leave) await (turn ? turn.waits.during(leave) : leave);
   } catch (error) {
     const fault = faultFrom(error);
     logged.state = "free";
@@ -81,7 +85,7 @@ export async function serveModelCall(
   }
   if (incoming.clientGone.aborted) {
     logged.state = "free";
-    host.emit(who, { type: "spend", payee: "agent", usd: 0 });
+    host.emit(who, spendOf("free"));
     return respond(errorResponse(400, "The client hung up."));
   }
 
@@ -110,9 +114,9 @@ export async function serveModelCall(
 
 const rounded = (ms: number): number => Math.round(ms * 10) / 10;
 
-function spendOf(state: LoggedCall["state"], usage: Usage | undefined, model: string | undefined): Spend {
+function spendOf(state: LoggedCall["state"], usage?: Usage, model?: string): Spend {
   const spend = { type: "spend", payee: "agent" } as const;
-  if (state === "free") return { ...spend, usd: 0 };
+  if (state === "free") return { ...spend, usd: 0, failed: true };
   if (state === "cut") return { ...spend, usd: null, failed: true };
   return usage?.costUSD === undefined
     ? { ...spend, usd: null, model: usage?.model ?? model }

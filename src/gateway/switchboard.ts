@@ -3,6 +3,7 @@ import type { Fault } from "../model/catalog.ts";
 import type { Grant, OpenTurn, Route } from "../protocol/calls/gateway.ts";
 import { gate } from "../tracing/gate.ts";
 import type { CallLog } from "./call-log.ts";
+import { LeaveWaits } from "./leave-waits.ts";
 
 /** The holder of one token: an experiment, an attempt or a turn. */
 export interface Holder {
@@ -32,6 +33,7 @@ export interface ModelTurn extends OpenTurn {
   strays: boolean;
   /** The first call that the gateway refused. It resolves with null when the turn closes without one. */
   refused: PromiseWithResolvers<Fault | null>;
+  waits: LeaveWaits;
 }
 
 /** Whose a call is, as far as can be told. */
@@ -71,6 +73,7 @@ export class Switchboard {
       state: "waiting",
       strays: false,
       refused: Promise.withResolvers(),
+      waits: new LeaveWaits(),
     };
     const token = this.issue(experimentId, route, locator);
     // A program that is started in one turn may go on to serve the attempt's later ones.

@@ -214,7 +214,10 @@ describe("a token", () => {
     expect((await g.post(CHAT, hello)).status).toBe(502);
     expect(elsewhere.requests).toEqual([]);
     await g.endTurn();
-    expect(g.spends()).toMatchObject([{ usd: 0 }, { usd: 0 }]);
+    expect(g.spends()).toMatchObject([
+      { usd: 0, failed: true },
+      { usd: 0, failed: true },
+    ]);
   });
 });
 

@@ -60,6 +60,8 @@ export interface TurnTraffic {
   toolsPending: boolean;
   /** A call that may be this turn's could not be placed. */
   strays: boolean;
+  /** How long its calls waited for the budget. */
+  waitedMs: number;
   /** Why the gateway refused a call. */
   refusal?: Fault;
   /** Why the provider failed the turn's last call, where the agent is not the cause. */
@@ -74,8 +76,11 @@ export interface GatewayCalls {
   grantToken(request: { experimentId: string; locator?: number; route: Route }): Grant;
   /** Answers when the turn may start, with a token of its own. */
   openModelTurn(turn: OpenTurn): Grant;
-  /** Answers as soon as the gateway refuses one of the turn's calls, or with null when the turn ends. */
-  watchModelTurn(turn: TurnKey): Fault | null;
+  /**
+   * Answers with the fault as soon as one of the turn's calls is refused, and with null when the turn ends. Before that
+   * it says when a call has to wait for the budget, and, asked again with `isWaiting`, when that is over.
+   */
+  watchModelTurn(turn: TurnKey & { isWaiting: boolean }): Fault | "waiting" | "admitted" | null;
   /** Answers once the turn's calls have ended. With `hurry`, those in flight are cut off. */
   closeModelTurn(turn: TurnKey & { hurry: boolean }): TurnTraffic;
   /** The indexes of the attempt's ended turns to which a call that came later may belong. */
