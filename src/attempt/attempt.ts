@@ -127,7 +127,7 @@ export class Attempt implements AttemptScope {
     const before = this.state;
     this.state = nextState(before, transition);
     if (this.state !== before && this.state.name === "overturned")
-      this.supervisor.tell({ type: "overturned", locator: this.job.locator, fault: this.state.fault });
+      this.emit({ type: "overturned", fault: this.state.fault });
   }
 
   /** The `ctx` for a hook that starts now. */
@@ -289,12 +289,22 @@ export class Attempt implements AttemptScope {
 
   /** Says what one call cost. A call that was refused is free, and any other with no usage has an unknown cost. */
   spent(payee: Payee, usage: Usage | undefined, ending: "answered" | "failed" | "refused"): void {
-    if (payee === "agent") this.paidUSD = addCosts(this.paidUSD, usage?.costUSD ?? (ending === "refused" ? 0 : null));
-    if (usage) {
-      const usd = usage.costUSD ?? null;
-      this.emit({ type: "spend", payee, usd, model: usd === null ? usage.model : undefined });
-    } else if (ending === "failed") this.emit({ type: "spend", payee, usd: null, failed: true });
-    else if (this.job.budgeted) this.emit({ type: "spend", payee, usd: ending === "refused" ? 0 : null });
+    const usd = usage?.costUSD ?? (ending === "refused" && !usage ? 0 : null);
+    if (payee === "agent") this.paidUSD = addCosts(this.paidUSD, usd);
+    if (usage) this.emit({ type: "spend", payee, usd, model: usd === null ? usage.model : undefined });
+    else if (ending === "failed" || this.job.budgeted)
+      this.emit({ type: "spend", payee, usd, failed: ending !== "answered" || undefined });
+  }
+
+  /** Runs `work` while fewer than `most` others do under this key, in any executor. */
+  async inPlace<T>(key: string, most: number, work: () => Promise<T>): Promise<T> {
+    await this.clock.paused(this.supervisor.ask("takePlace", { key, most }));
+    try {
+      this.signal.throwIfAborted();
+      return await work();
+    } finally {
+      void this.supervisor.ask("freePlace", key);
+    }
   }
 
   usedFile(path: string, hash: string): void {

@@ -1,4 +1,3 @@
-import type { AssertionRecord } from "../model/attempt.ts";
 import { mask } from "../secrets/mask.ts";
 import { type Assertions, JudgeHandle } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";
@@ -10,7 +9,7 @@ import { cannotReplay } from "./replay.ts";
  */
 export function checkCompletion(attempt: Attempt, assertions: Assertions): void {
   if (attempt.error?.outside) return;
-  const before: AssertionRecord[] = (attempt.job.replay as { assertions?: AssertionRecord[] }).assertions ?? [];
+  const before = attempt.job.replay?.assertions ?? [];
   const changed = assertions.evaluated.find((handle, index) => {
     const [then, now] = [before[index], handle.record()];
     if (handle instanceof JudgeHandle)

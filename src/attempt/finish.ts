@@ -3,6 +3,7 @@ import { countingOf, lacksAnswer } from "../model/outside.ts";
 import { addCosts } from "../model/usage.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { setupFiles } from "../project/files.ts";
+import type { Finished } from "../protocol/attempt-events.ts";
 import { usageOf } from "../scoring/scope.ts";
 import { type Judgement, verdictOf } from "../scoring/verdict.ts";
 import { clip, mask } from "../secrets/mask.ts";
@@ -10,10 +11,7 @@ import type { Assertions } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";
 import { mean } from "./measures.ts";
 
-export interface FinishedAttempt {
-  result: AttemptResult;
-  evidence: Partial<Evidence>;
-}
+export type FinishedAttempt = Omit<Finished, "type">;
 
 /** A test that never looked at an answer cannot have been led to these by its agent. */
 const SLIPS: ReadonlySet<string | undefined> = new Set(["no-assertions", "no-expectation"]);
@@ -98,12 +96,7 @@ export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptRe
     reused: gateway?.reused(),
     replayOf: job.replay?.completes ? undefined : job.replay?.locator,
   };
-  const unlessEmpty = <T>(list: T[]): T[] | undefined => (list.length > 0 ? list : undefined);
-  const { steps } = attempt;
-  return {
-    result,
-    evidence: { outcome, turns: turnRecords, steps, logs: unlessEmpty(logs), judge: unlessEmpty(judgeCalls), diff },
-  };
+  return { result, evidence: { outcome, steps: attempt.steps, logs: logs.length > 0 ? logs : undefined, diff } };
 }
 
 /** Undefined where `costUSD` says it already. */

@@ -20,6 +20,7 @@ export interface JudgeIo {
     clock: { now(): number };
     /** For each request that is under way, what reports it as cut off. */
     openJudgeCalls: Set<() => void>;
+    inPlace<T>(key: string, most: number, work: () => Promise<T>): Promise<T>;
     admit(payee: "judge"): Promise<void> | undefined;
     spent(payee: "judge", usage: Usage | undefined, ending: "answered" | "failed" | "refused"): void;
   };
@@ -64,15 +65,19 @@ export async function paidAnswer(
     attempt?.spent("judge", undefined, sentAt === undefined ? "refused" : "failed");
   };
   open.add(giveUp);
+  const request = async (): Promise<Completion | Rejection> => {
+    call.startMs = attempt?.clock.now() ?? 0;
+    sentAt = performance.now();
+    const result = await send();
+    stopClock();
+    if ("error" in result) sentAt = undefined;
+    return result;
+  };
+  const { url, maxConcurrency } = endpoint;
   try {
-    const { answer, usage } = await askWithRetries<Completion>(waiter, endpoint, async () => {
-      call.startMs = attempt?.clock.now() ?? 0;
-      sentAt = performance.now();
-      const result = await send();
-      stopClock();
-      if ("error" in result) sentAt = undefined;
-      return result;
-    });
+    const { answer, usage } = await askWithRetries<Completion>(waiter, endpoint, () =>
+      attempt && maxConcurrency ? attempt.inPlace(`${url.origin}${url.pathname}`, maxConcurrency, request) : request(),
+    );
     call.usage = usage && (await priced(usage, endpoint.model, io.pricing));
     if (!open.delete(giveUp)) signal.throwIfAborted();
     attempt?.spent("judge", call.usage, typeof answer === "string" ? "answered" : "failed");
