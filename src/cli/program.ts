@@ -21,6 +21,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<CommandModu
   export: ["Write runs to a portable file, or send them as traces", () => import("./export.ts")],
   import: ["Add exported runs to the store", () => import("./import.ts")],
   migrate: ["Bring an older store up to this version", () => import("./migrate.ts")],
+  salvage: ["Rescue what a damaged store still holds", () => import("./salvage.ts")],
   clean: ["Delete old runs", () => import("./clean.ts")],
   sandbox: ["List, enter or remove sandboxes", () => import("./sandbox.ts")],
   worker: ["Run attempts from a queue", () => import("./worker.ts")],
@@ -41,10 +42,21 @@ async function run(words: string[]): Promise<void> {
   await program.parseAsync(words, { from: "user" });
 }
 
+/** Any query can meet a damaged page or a full disk. */
+async function storeFault(error: unknown): Promise<unknown> {
+  const [{ explanation }, { storePath }, { resultsRoot }] = await Promise.all([
+    import("../store/db/connection.ts"),
+    import("../store/db/store.ts"),
+    import("../project/root.ts"),
+  ]);
+  return explanation(storePath(resultsRoot()), error);
+}
+
 registerEnvSecrets(process.env);
 try {
   await run(process.argv.slice(2));
-} catch (error) {
+} catch (thrown) {
+  const error = (thrown as Error | undefined)?.name === "SQLiteError" ? await storeFault(thrown) : thrown;
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : 2;
   if (error instanceof UserError) {
     console.error(harmless(mask(`error: ${describeError(error)}`)));
