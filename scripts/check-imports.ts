@@ -8,6 +8,7 @@ const LAYERS = [
   ["viewer"],
   ["runner"],
   ["report"],
+  ["labels"],
   ["analysis"],
   ["store"],
   ["executor"],
