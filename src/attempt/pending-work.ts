@@ -2,6 +2,7 @@
 // watched: an async `forEach` callback, a timer, a sleep and a `fetch`. Work that starts any other way and then asserts,
 // sends or throws still overturns a pass.
 import { AsyncLocalStorage } from "node:async_hooks";
+import { syncBuiltinESMExports } from "node:module";
 import timers from "node:timers/promises";
 import type { SourceLocation } from "../model/errors.ts";
 import { callerFrames } from "../project/call-site.ts";
@@ -64,6 +65,7 @@ export function watchPendingWork(): void {
   timers.setTimeout = watched(timers.setTimeout, (entry, sleep, [delay, , options]) => {
     if ((options as { ref?: boolean } | undefined)?.ref !== false) note(entry, "a timer", unsettled(sleep), delay);
   });
+  syncBuiltinESMExports();
   Object.assign(Bun, {
     sleep: watched(Bun.sleep, (entry, sleep, [delay]) => note(entry, "a timer", unsettled(sleep), delay)),
   });

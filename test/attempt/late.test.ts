@@ -6,7 +6,11 @@ const pinned = { ...echo, "agents/echo.ts": echo["agents/echo.ts"].replace("name
 const passing = (more, fields) => evalOf(`await t.send("hi"); t.succeeded();\n${more}`, fields);
 const leaving = (work, fields) => passing(`[1].forEach(async () => { await Bun.sleep(30); ${work} });`, fields);
 /** Work that no watch sees, since an interval is usually the application's. */
-const unseen = (work, fields) => passing(`const id = setInterval(() => { clearInterval(id); ${work} }, 30);`, fields);
+const unseen = (work, fields, ended = "t.signal.aborted") =>
+  passing(
+    `let ticks = 0; const id = setInterval(() => { if (!${ended} || ++ticks < 3) return; clearInterval(id); ${work} }, 5);`,
+    fields,
+  );
 const verdicts = async (app) =>
   Object.fromEntries(Object.entries(await app.attempts()).map(([id, { verdict }]) => [id, verdict]));
 const MISS = "t.check(1, m.equals(2));";
@@ -72,7 +76,11 @@ test("a pass does not stand when work that nothing saw asserts, sends or throws"
     "evals/catches.eval.ts": unseen(`try { ${MISS} } catch {}`),
     "evals/sends.eval.ts": unseen('t.send("again");'),
     "evals/throws.eval.ts": unseen('throw new Error("too late");'),
-    "evals/in-teardown.eval.ts": unseen("t.usedNoTools();", "teardown: () => Bun.sleep(200),"),
+    "evals/in-teardown.eval.ts": unseen(
+      "t.usedNoTools();",
+      "teardown: () => Bun.sleep((globalThis.tidying = 200)),",
+      "globalThis.tidying",
+    ),
     "evals/harmless.eval.ts": unseen(""),
   });
   const { code, events, receipt } = await app.exp();

@@ -235,7 +235,7 @@ describe("a request", () => {
     ["an exhausted quota", { status: 429, code: "insufficient_quota", message: "No credit." }, "No credit.", 1],
     ["a refused key", { status: 401, message: "Bad key my-own-secret-key" }, "Bad key [secret:NICEEVAL_JUDGE_KEY]", 1],
     ["a wait of an hour", { status: 429, headers: { "retry-after": "3600" } }, "429", 1],
-    ["a server that stays down", { status: 500 }, "500", 4],
+    ["a server that stays down, in the attempt's second try too,", { status: 500 }, "500", 8],
   ])("that meets %s is unavailable", async (_, error, reason, requests) => {
     using model = startModel(() => ({ error }));
     const { assertions } = await judged(polite, { ...settingsOf(model), NICEEVAL_JUDGE_KEY: "my-own-secret-key" });
