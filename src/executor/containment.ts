@@ -1,5 +1,6 @@
 // Keeps what project code does to the whole process inside the attempt that did it.
 
+import type { Console as NodeConsole } from "node:console";
 import { Stopped } from "../attempt/attempt.ts";
 import { describeError, UserError } from "../model/errors.ts";
 import { faultOf } from "../project/fault.ts";
@@ -9,29 +10,45 @@ import { MOST_PRINTED } from "../protocol/messages.ts";
 import { clip } from "../secrets/mask.ts";
 import { tell } from "./channel.ts";
 
-type Stream = "stdout" | "stderr";
+const STREAMS = ["stdout", "stderr"] as const;
+type Stream = (typeof STREAMS)[number];
+
+const unended = { stdout: "", stderr: "" };
 
 function print(stream: Stream, text: string): void {
   const attempt = attemptScope.getStore();
-  if (attempt) attempt.print(stream, text);
-  else tell({ type: "print", text: clip(text, MOST_PRINTED) });
+  if (attempt) return void attempt.print(stream, text.replace(/\n$/, ""));
+  // A secret that is written in pieces is only recognised whole.
+  const all = unended[stream] + text;
+  const end = all.length > 2 * MOST_PRINTED ? all.length : all.lastIndexOf("\n");
+  unended[stream] = all.slice(end + 1);
+  if (end >= 0) tell({ type: "print", text: clip(all.slice(0, end), MOST_PRINTED) });
 }
 
+/** Sends what was printed outside any attempt and still lacks its newline. */
+export function endPrintedLines(): void {
+  for (const stream of STREAMS) if (unended[stream]) tell({ type: "print", text: clip(unended[stream], MOST_PRINTED) });
+  Object.assign(unended, { stdout: "", stderr: "" });
+}
+
+const CONSOLE_METHODS = [
+  ...["log", "info", "debug", "warn", "error", "trace", "assert", "dir", "dirxml", "table"],
+  ...["group", "groupCollapsed", "groupEnd", "count", "countReset", "time", "timeLog", "timeEnd"],
+] as (keyof NodeConsole)[];
+
+/** Each attempt has a console of its own, since groups, counts and timers have state. */
 function captureConsole(): void {
-  const methods = {
-    log: "stdout",
-    info: "stdout",
-    debug: "stdout",
-    dir: "stdout",
-    table: "stdout",
-    warn: "stderr",
-    error: "stderr",
-    trace: "stderr",
-  } as const;
-  for (const [method, stream] of Object.entries(methods)) {
-    Object.assign(console, {
-      [method]: (...values: unknown[]) => print(stream, require("node:util").format(...values)),
-    });
+  const consoles = new WeakMap<object, NodeConsole>();
+  const sink = (stream: Stream) =>
+    ({ write: (text: string) => print(stream, text) }) as unknown as NodeJS.WritableStream;
+  const make = (): NodeConsole =>
+    new console.Console({ stdout: sink("stdout"), stderr: sink("stderr"), colorMode: false, ignoreErrors: false });
+  for (const method of CONSOLE_METHODS) {
+    const captured = (...values: unknown[]): void => {
+      const own = consoles.getOrInsertComputed(attemptScope.getStore() ?? globalThis, make);
+      Reflect.apply(own[method] as CallableFunction, own, values);
+    };
+    Object.assign(console, { [method]: captured });
   }
 }
 
@@ -41,7 +58,7 @@ function captureStream(name: Stream): void {
   const make = (): NodeJS.WriteStream => {
     const { Writable } = require("node:stream") as typeof import("node:stream");
     const stream = new Writable({
-      write: (chunk, _, done) => done(void print(name, String(chunk).replace(/\n$/, ""))),
+      write: (chunk, _, done) => done(void print(name, String(chunk))),
     });
     return Object.assign(stream, { fd: name === "stdout" ? 1 : 2, isTTY: false }) as unknown as NodeJS.WriteStream;
   };
@@ -81,8 +98,7 @@ function blame(what: string, error: unknown): void {
 
 export function contain(): void {
   captureConsole();
-  captureStream("stdout");
-  captureStream("stderr");
+  STREAMS.forEach(captureStream);
   process.on("unhandledRejection", (reason) => blame("Unhandled rejection", reason));
   process.on("uncaughtException", (error) => blame("Uncaught error", error));
   process.exit = (code) => {

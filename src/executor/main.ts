@@ -21,7 +21,7 @@ import {
 import { onSecret, registerEnvSecrets } from "../secrets/mask.ts";
 import { catalogOf } from "./catalog.ts";
 import { tell } from "./channel.ts";
-import { contain } from "./containment.ts";
+import { contain, endPrintedLines } from "./containment.ts";
 import { cancelSetups, setUp, tearDown } from "./experiment-hooks.ts";
 import { cancelLanes, runLane } from "./lanes.ts";
 import { serveModules } from "./modules.ts";
@@ -52,7 +52,10 @@ async function gatewayFor({ id, definition: { agent } }: ProjectExperiment): Pro
 }
 
 const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(
-  tell,
+  (message) => {
+    if (message.type === "reply") endPrintedLines();
+    tell(message);
+  },
   {
     async load(request) {
       const { selection, timeoutMs, careful = false, fatal = {} } = request;

@@ -46,6 +46,9 @@ export interface Receipt {
   errored: number;
   skipped: number;
   notRecorded: number;
+  /** Slots that say nothing of the agent, those not recorded included. */
+  unknown: number;
+  softMisses: number;
   reused: number;
   /** Passes that `--rerun` carried although their agent is not pinned. */
   unverified?: number;
@@ -53,6 +56,15 @@ export interface Receipt {
   confirm?: string;
   /** What this invocation paid for agent and judge. Null when any of it is unknown. */
   costUSD: number | null;
+  /** Under `--against`. */
+  against?: {
+    conclusion: "worse" | "no-worse" | "inconclusive";
+    pairs: number;
+    delta: number | null;
+    interval: [number, number];
+    broken?: string[];
+    flaky?: string[];
+  };
   exitCode: number;
 }
 
@@ -69,6 +81,8 @@ export type InvocationEvent =
   /** It is no longer running, with a result or without. */
   | { type: "left"; job: Job }
   | { type: "progress"; locator?: number; message: string }
+  /** One line on how the run stands, which replaces the one before. */
+  | { type: "status"; text: string }
   /** Null is a cost that is not known. */
   | { type: "spent"; usd: number | null }
   /** With `overturned`, the slot was reported before, as passed. */
@@ -80,7 +94,7 @@ export type InvocationEvent =
   | { type: "warning"; message: string; code?: string; experimentId?: string }
   /** Why the invocation, or one experiment, could not be made or finished. */
   | { type: "stopped"; experimentId?: string; phase: string; fault: Fault }
-  /** Always last, and sent exactly once, even when there was no `start`. */
-  | { type: "end"; receipt: Receipt; runs: EndedRun[] };
+  /** Always last, and sent exactly once, even when there was no `start`. `lines` replace the advice on what is next. */
+  | { type: "end"; receipt: Receipt; runs: EndedRun[]; lines?: string[] };
 
 export type Listener = (event: InvocationEvent) => void;

@@ -25,6 +25,7 @@ export function liveOutput(command: string): Listener {
   let start: Extract<InvocationEvent, { type: "start" }> | undefined;
   let startedAt = Date.now();
   let status = "Loading the project";
+  let standing = "";
   let spent = 0;
   let unpriced = false;
   let frame = 0;
@@ -67,6 +68,7 @@ export function liveOutput(command: string): Listener {
       ...(began
         ? [
             ...progressLines(began),
+            ...(standing ? [oneLine(standing, width())] : []),
             ...problems.slice(-LATEST_PROBLEMS).map((slot) => slotLine(slot, began)),
             ...runningLines(began, spinner),
           ]
@@ -89,6 +91,7 @@ export function liveOutput(command: string): Listener {
       running.set(event.job.locator, { job: event.job, since: Date.now() });
       status = "";
     } else if (event.type === "left") running.delete(event.job.locator);
+    else if (event.type === "status") standing = event.text;
     else if (event.type === "progress") {
       const entry = running.get(event.locator ?? -1);
       if (entry) entry.message = event.message;

@@ -15,6 +15,7 @@ export function plainOutput(command: string): Listener {
   let firstProblem: RecordedSlot | undefined;
   let heartbeat: Timer | undefined;
   let lastLine = "";
+  let standing = "";
   let done = 0;
   let problems = 0;
 
@@ -30,7 +31,10 @@ export function plainOutput(command: string): Listener {
       start = event;
       explain = explainer(event, WIDTH);
       print([startLine(event)]);
-      heartbeat = setTimeout(() => print([`… ${formatCount(done)} of ${formatCount(start.total)} done`]), HEARTBEAT_MS);
+      heartbeat = setTimeout(
+        () => print([`… ${formatCount(done)} of ${formatCount(start.total)} done${standing}`]),
+        HEARTBEAT_MS,
+      );
     } else if (event.type === "recorded") {
       if (!event.overturned) done++;
       if (isProblem(event.slot)) {
@@ -38,6 +42,7 @@ export function plainOutput(command: string): Listener {
         if (++problems <= MOST_LISTED) print(explain(event.slot));
       } else if (start.total <= MOST_LISTED) print([slotLine(event.slot, start)]);
     } else if (event.type === "rehearsed") print(event.lines(WIDTH));
+    else if (event.type === "status") standing = `. ${oneLine(event.text, WIDTH)}`;
     else if (event.type === "progress") {
       if (event.locator === undefined) console.error(oneLine(event.message, WIDTH));
     } else if (event.type === "warning" || event.type === "stopped" || event.type === "print") {

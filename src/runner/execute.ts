@@ -16,7 +16,8 @@ import { gitState } from "./record/git.ts";
 import { Recorder } from "./record/recorder.ts";
 import { erroredWith } from "./recovery/synthetic-results.ts";
 import { type Drive, drive } from "./schedule/drive.ts";
-import { concurrencyOf, startOrder, workOf } from "./schedule/work.ts";
+import type { Pace } from "./schedule/pace.ts";
+import { concurrencyOf, dueSlots, startOrder, workOf } from "./schedule/work.ts";
 
 export interface Executed {
   runs: EndedRun[];
@@ -30,6 +31,7 @@ export async function execute(
   loaded: Loaded,
   plan: PlannedRun[],
   emit: Listener,
+  pace?: Pace,
 ): Promise<Executed> {
   const { root, options, stop, identity } = invocation;
   const { catalog } = loaded;
@@ -47,7 +49,7 @@ export async function execute(
   );
   let nextLocator = firstLocator;
   const work = recorder.runs.map((run) => {
-    const due = startOrder(run.planned, options, identity.invocationId);
+    const due = pace ? pace.order(dueSlots(run.planned)) : startOrder(run.planned, options, identity.invocationId);
     const entry = workOf(run.planned, due, nextLocator, limits);
     for (const slot of due) recorder.assign(nextLocator++, run, slot);
     for (const slot of run.planned.slots) {
@@ -84,6 +86,7 @@ export async function execute(
         cap: limits,
         budget: options.budget,
         bail: options.bail === true,
+        pace,
         batching: options.queue === undefined,
       },
       connect,

@@ -16,6 +16,7 @@ import { LOAD_TIMEOUT_MS, type Loaded, loadInExecutor } from "./pool/load.ts";
 import { isAllSkipped, receiptOf } from "./record/receipt.ts";
 import type { Reporters } from "./record/reporters.ts";
 import type { Stop } from "./schedule/drive.ts";
+import type { Pace } from "./schedule/pace.ts";
 
 export interface Invocation {
   root: string;
@@ -102,6 +103,7 @@ export async function carryOut(
   store: Store,
   loaded: Loaded,
   planned: PlannedRun[],
+  pace?: Pace,
 ): Promise<Receipt> {
   const { options, identity, stop } = invocation;
   const reporters = await reportersFor(invocation, store, loaded);
@@ -112,7 +114,7 @@ export async function carryOut(
     reporters?.listen(event);
   };
 
-  const { runs, error } = await execute(invocation, store, loaded, planned, emit).catch(
+  const { runs, error } = await execute(invocation, store, loaded, planned, emit, pace).catch(
     (error): Executed => ({ runs: [], error }),
   );
   if (!stop.hurry.aborted) await reporters?.finish(runs);

@@ -21,7 +21,7 @@ export function receiptOf(
   own: Completion,
 ): Receipt {
   const completion = SEVERITY.find((kind) => kind === own || runs.some((run) => run.completion === kind)) ?? own;
-  const sum = (field: "passed" | "failed" | "errored" | "skipped" | "notRecorded" | "reused"): number =>
+  const sum = (field: "passed" | "failed" | "errored" | "skipped" | "notRecorded" | "unknown" | "softMisses" | "reused"): number =>
     runs.reduce((total, { summary }) => total + summary[field], 0);
   const costs = runs.map(({ summary }) => summary.spent.usd);
   return {
@@ -35,6 +35,8 @@ export function receiptOf(
     errored: sum("errored"),
     skipped: sum("skipped"),
     notRecorded: sum("notRecorded"),
+    unknown: sum("unknown"),
+    softMisses: sum("softMisses"),
     reused: sum("reused"),
     costUSD: costs.includes(null)
       ? null

@@ -2,35 +2,48 @@ import type { Job } from "../../protocol/messages.ts";
 
 export type JobKind = "plain" | "sandboxed";
 
+/**
+ * With `any`, a plain job may overtake a sandboxed one that waits for a place. `firsts-first` also keeps every first
+ * attempt before any second one. With `given`, no job overtakes another.
+ */
+export type Order = "any" | "firsts-first" | "given";
+
 /** One experiment's jobs that have yet to start, in order. */
 export class Backlog {
-  /** The next to start is last. */
-  private waiting: Record<JobKind, Job[]> = { plain: [], sandboxed: [] };
+  closed = false;
+  /** The next to start is last. In a given order both kinds share one list. */
+  private readonly waiting: Record<JobKind, Job[]>;
   /** Under `earlyExit`, each eval's later attempts. */
   private readonly heldBack = new Map<string, Job[]>();
-  closed = false;
 
-  /** With `firstsFirst`, every first attempt comes before any second one. */
   constructor(
     jobs: Job[],
     private readonly sandboxed: ReadonlySet<Job>,
     earlyExit: boolean,
-    private readonly firstsFirst: boolean,
+    private readonly order: Order,
   ) {
+    const plain: Job[] = [];
+    this.waiting = { plain, sandboxed: order === "given" ? plain : [] };
     for (const job of jobs) {
       const later = this.heldBack.get(job.evalId);
-      (later ?? this.listOf(job)).push(job);
+      (later ?? this.waiting[this.kindOf(job)]).push(job);
       if (!later && earlyExit) this.heldBack.set(job.evalId, []);
     }
-    for (const list of Object.values(this.waiting)) list.reverse();
+    for (const list of new Set(Object.values(this.waiting))) list.reverse();
   }
 
+  /** It is 0 while a job of the other kind has to go first. */
   count(kind: JobKind): number {
-    return this.waiting[kind].length;
+    const { length } = this.waiting[kind];
+    return length > 0 && this.kindOf(this.peek(kind)) === kind ? length : 0;
   }
 
   get isEmpty(): boolean {
-    return this.count("plain") + this.count("sandboxed") === 0;
+    return this.waiting.plain.length + this.waiting.sandboxed.length === 0;
+  }
+
+  peek(kind: JobKind): Job {
+    return this.waiting[kind].at(-1) as Job;
   }
 
   take(kind: JobKind, count: number): Job[] {
@@ -38,7 +51,8 @@ export class Backlog {
   }
 
   putBack(job: Job): void {
-    if (!this.closed) this.listOf(job)[job.attempt > 0 && this.firstsFirst ? "unshift" : "push"](job);
+    const last = job.attempt > 0 && this.order === "firsts-first";
+    if (!this.closed) this.waiting[this.kindOf(job)][last ? "unshift" : "push"](job);
   }
 
   /** Lets the eval's next attempt start, if one was held back. */
@@ -50,10 +64,10 @@ export class Backlog {
   /** Drops what is left, and whatever comes back. */
   close(): void {
     this.closed = true;
-    this.waiting = { plain: [], sandboxed: [] };
+    for (const list of Object.values(this.waiting)) list.length = 0;
   }
 
-  private listOf(job: Job): Job[] {
-    return this.waiting[this.sandboxed.has(job) ? "sandboxed" : "plain"];
+  private kindOf(job: Job): JobKind {
+    return this.sandboxed.has(job) ? "sandboxed" : "plain";
   }
 }

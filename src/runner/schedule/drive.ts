@@ -136,6 +136,7 @@ export async function drive({
   function conclude(job: Job, finished: Finished): void {
     deferred.delete(job);
     tries.close(job.locator, finished);
+    rules.pace?.finished(job, finished.result);
     sink.record?.(job, finished);
     sink.finished?.(job, finished.result, ["", JSON.stringify(finished.evidence.outcome)]);
   }

@@ -1,4 +1,5 @@
 // Which attempts start when. It does no I/O and reads no clock.
+
 import type { CountedEval } from "../../analysis/tally.ts";
 import type { AttemptError, AttemptResult } from "../../model/attempt.ts";
 import type { Fault } from "../../model/catalog.ts";
@@ -6,8 +7,9 @@ import type { Completion, RunConfig } from "../../model/run.ts";
 import type { Payee, Spend } from "../../protocol/attempt-events.ts";
 import { type Job, LANE_MS } from "../../protocol/messages.ts";
 import type { Spender } from "../pool/transport.ts";
-import { Backlog, type JobKind } from "./backlog.ts";
+import { Backlog, type JobKind, type Order } from "./backlog.ts";
 import { Budget } from "./budget.ts";
+import type { Pace } from "./pace.ts";
 import {
   budgetExhausted,
   budgetPassed,
@@ -39,6 +41,7 @@ export interface Rules {
   bail: boolean;
   /** Whether quick jobs may share a lane. */
   batching: boolean;
+  pace?: Pace;
   /** `experimentId` is undefined when all are stopped. */
   onStop(experimentId: string | undefined, fault: Fault): void;
 }
@@ -76,6 +79,8 @@ export class Scheduler {
   private readonly lanes = new Map<Job, Lane>();
   private readonly running: Counts = { total: 0, sandboxed: 0 };
   private readonly budget: Budget;
+  /** The jobs that the pace has let start. */
+  private readonly paced = new Set<Job>();
   private readonly triedAgain = new Set<Job>();
 
   constructor(
@@ -87,7 +92,10 @@ export class Scheduler {
       work.map(({ experimentId, config }) => [experimentId, config.budget]),
     );
     for (const entry of work)
-      this.queues.set(entry.experimentId, queueOf(entry, this.budget.binds(entry.experimentId)));
+      this.queues.set(
+        entry.experimentId,
+        queueOf(entry, rules.pace ? "given" : this.budget.binds(entry.experimentId) ? "firsts-first" : "any"),
+      );
     for (const queue of this.queues.values())
       for (const { evalId, result } of queue.settled) this.bailAfter(queue, evalId, result);
   }
@@ -108,7 +116,7 @@ export class Scheduler {
 
     for (const queue of queues) {
       const kind = this.startable(queue);
-      if (!kind) continue;
+      if (!kind || !this.isPaced(queue, kind)) continue;
       const admission = this.budget.binds(queue.experimentId) ? this.budget.admit(queue.experimentId) : "start";
       if (admission === "start") return this.start(queue, kind);
       if (admission === "wait-for-all") return undefined;
@@ -135,10 +143,10 @@ export class Scheduler {
     return true;
   }
 
-  /** Whether all that is left of an experiment is jobs that wait for one more try. */
+  /** Whether it is time for the jobs that met an outage: when nothing else is left, unless a pace is waiting for them. */
   awaitsRetry(experimentId: string): boolean {
     const { running, backlog, deferred } = this.queue(experimentId);
-    return running.total === 0 && backlog.isEmpty && deferred.length > 0;
+    return deferred.length > 0 && (this.rules.pace !== undefined || (running.total === 0 && backlog.isEmpty));
   }
 
   retry(experimentId: string): void {
@@ -231,12 +239,21 @@ export class Scheduler {
     return backlog.count("plain") > 0 ? "plain" : undefined;
   }
 
+  /** Whether the pace, if there is one, lets the next job start. */
+  private isPaced({ experimentId, backlog }: Queue, kind: JobKind): boolean {
+    const job = backlog.peek(kind);
+    const answer = this.rules.pace && !this.paced.has(job) ? this.rules.pace.allows(job) : "start";
+    if (answer === "stop") this.stop("completed", experimentId);
+    else if (answer === "start" && this.rules.pace) this.paced.add(job);
+    return answer === "start";
+  }
+
   private start(queue: Queue, kind: JobKind): Job[] {
-    const { bail, batching } = this.rules;
+    const { bail, batching, pace } = this.rules;
     const bound = this.budget.binds(queue.experimentId);
     // In these, each start depends on the results before it.
     const size =
-      bail || bound || queue.config.earlyExit || !batching
+      bail || bound || pace || queue.config.earlyExit || !batching
         ? 1
         : Math.min(queue.batch, Math.ceil(queue.backlog.count(kind) / queue.cap.total));
     const jobs = queue.backlog.take(kind, size);
@@ -290,10 +307,10 @@ export class Scheduler {
 const isDone = ({ running, backlog, deferred }: Queue): boolean =>
   running.total === 0 && backlog.isEmpty && deferred.length === 0;
 
-function queueOf(work: Work, budgeted: boolean): Queue {
+function queueOf(work: Work, order: Order): Queue {
   return {
     ...work,
-    backlog: new Backlog(work.jobs, work.sandboxed, work.config.earlyExit, budgeted),
+    backlog: new Backlog(work.jobs, work.sandboxed, work.config.earlyExit, order),
     isUnmet: unmetRule(work.config, work.entries),
     streak: new ErrorStreak(),
     running: { total: 0, sandboxed: 0 },

@@ -6,9 +6,15 @@ import type { Work } from "./scheduler.ts";
 /** Differences in duration below this are noise, and leave the evals in their own order. */
 const SLOW_MS = 20;
 
-/** The slots that need an executor, in the order they should start. */
-export function startOrder({ slots, config }: PlannedRun, { budget }: ExpOptions, seed: string): PlannedSlot[] {
-  const due = slots.filter(({ of, decision }) => of.pairing && decision.origin === "executed");
+/** The slots that need an executor. */
+export function dueSlots({ slots }: PlannedRun): PlannedSlot[] {
+  return slots.filter(({ of, decision }) => of.pairing && decision.origin === "executed");
+}
+
+/** Those slots in the order they should start. */
+export function startOrder(planned: PlannedRun, { budget }: ExpOptions, seed: string): PlannedSlot[] {
+  const { config } = planned;
+  const due = dueSlots(planned);
   if (budget !== undefined || config.budget !== undefined) {
     const keys = new Map(due.map(({ of }) => [of, shuffleKey(seed, of.entry.id)]));
     return due.sort((a, b) => a.attempt - b.attempt || (keys.get(a.of) ?? 0) - (keys.get(b.of) ?? 0));
