@@ -21,8 +21,9 @@ export function receiptOf(
   own: Completion,
 ): Receipt {
   const completion = SEVERITY.find((kind) => kind === own || runs.some((run) => run.completion === kind)) ?? own;
-  const sum = (field: "passed" | "failed" | "errored" | "skipped" | "notRecorded" | "unknown" | "softMisses" | "reused"): number =>
-    runs.reduce((total, { summary }) => total + summary[field], 0);
+  const sum = (
+    field: "passed" | "failed" | "errored" | "skipped" | "notRecorded" | "unknown" | "softMisses" | "reused",
+  ): number => runs.reduce((total, { summary }) => total + summary[field], 0);
   const costs = runs.map(({ summary }) => summary.spent.usd);
   return {
     invocationId: invocation.invocationId,

@@ -48,9 +48,13 @@ const sum = <T>(items: Iterable<T>, of: (item: T) => number): number =>
 
 const reservedBy = ({ calls }: Tab): number => sum(calls, ({ reserved }) => reserved);
 
-/** What the attempt is still expected to cost. */
-const dueFrom = (tab: Tab): number =>
-  Math.max(reservedBy(tab), tab === tab.account.strays ? 0 : (tab.account.dearestAttempt ?? 0) - tab.paid);
+/** What the attempt is still expected to cost. One that has outgrown the dearest may well cost as much again. */
+function dueFrom(tab: Tab): number {
+  const { account, paid } = tab;
+  if (tab === account.strays) return reservedBy(tab);
+  const left = (account.dearestAttempt ?? 0) - paid;
+  return Math.max(reservedBy(tab), left < -SLACK ? paid : left);
+}
 
 export class Budget {
   private readonly accounts = new Map<string, Account>();
@@ -150,8 +154,6 @@ export class Budget {
     const cost = usd ?? kind.dearest ?? 0;
     account.spent += cost;
     tab.paid += cost;
-    if (account.dearestAttempt !== undefined && tab !== account.strays)
-      account.dearestAttempt = Math.max(account.dearestAttempt, tab.paid);
     if (usd === null) return failed === true && (kind.dearest !== undefined || ++account.blind < MOST_BLIND);
     // A refusal that was free says nothing of what an answer costs.
     if (failed && usd === 0) return true;
