@@ -54,11 +54,7 @@ function announce({ job: { locator }, clock }: Attempt): void {
 
 export async function runLane(jobs: Job[], planOf: PlanOf, ask: Supervisor["ask"]): Promise<void> {
   const supervisor: Supervisor = {
-    tell(message) {
-      if (message.type === "attempt") emit(message.locator, message.event);
-      else if (message.type === "overturned") emit(message.locator, message);
-      else tell(message);
-    },
+    tell: (message) => (message.type === "attempt" ? emit(message.locator, message.event) : tell(message)),
     ask,
   };
   const lane: Lane = { waiting: jobs };
@@ -92,8 +88,7 @@ async function runAndReport(attempt: Attempt, onIdle: () => void): Promise<void>
     unannounced.delete(locator);
     return tell({ type: "returned", locators: [locator] });
   }
-  const { outcome = { assertions: [] }, steps, logs, diff } = evidence;
-  emit(locator, { type: "finished", result, evidence: { outcome, steps, logs, diff } });
+  emit(locator, { type: "finished", result, evidence });
   if (result.verdict === "passed") attempt.reportedAsPassed();
 }
 

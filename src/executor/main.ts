@@ -83,6 +83,7 @@ const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(
         process.prependOnceListener("beforeExit", () => resolve(null));
         setTimeout(resolve, LINGER_MS, null).unref();
       }),
+    judge: async (request) => (await import("./judge.ts")).judgeStored(request),
     ...reporterCalls,
     ...sandboxCalls,
     ...spanCalls((experimentId, evalId) => planOf({ experimentId, evalId }).agent),

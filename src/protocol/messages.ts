@@ -8,6 +8,7 @@ import type { TurnChanges } from "../model/workspace.ts";
 import type { AttemptEvent } from "./attempt-events.ts";
 import type { BudgetCalls } from "./calls/budget.ts";
 import type { GatewayCalls } from "./calls/gateway.ts";
+import type { JudgeCalls } from "./calls/judge.ts";
 import type { PlaceCalls } from "./calls/places.ts";
 import type { ReporterCalls } from "./calls/reporters.ts";
 import type { SandboxCalls } from "./calls/sandbox.ts";
@@ -94,7 +95,7 @@ export interface Job {
 }
 
 /** What the supervisor may ask of an executor. */
-export interface ExecutorCalls extends ReporterCalls, SandboxCalls, SpanCalls {
+export interface ExecutorCalls extends JudgeCalls, ReporterCalls, SandboxCalls, SpanCalls {
   /** An executor that had to import several experiments gives only their ids, so that each can be loaded apart. */
   load(request: LoadRequest): Catalog | string[];
   setUp(experimentId: string): null;
@@ -132,7 +133,6 @@ export type FromExecutor =
   | ReplyMessage
   | Notice
   | { type: "attempt"; locator: number; event: AttemptEvent }
-  | { type: "overturned"; locator: number; fault: Fault }
   | { type: "secret"; name: string; value: string }
   | { type: "loading"; file: string }
   /** `bytes` is its resident size. */

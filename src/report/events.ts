@@ -56,6 +56,8 @@ export interface Receipt {
   confirm?: string;
   /** What this invocation paid for agent and judge. Null when any of it is unknown. */
   costUSD: number | null;
+  /** Where that is null: the part of it that is known. */
+  knownCostUSD?: number;
   /** Under `--against`. */
   against?: {
     conclusion: "worse" | "no-worse" | "inconclusive";

@@ -24,7 +24,8 @@ export function receiptOf(
   const sum = (
     field: "passed" | "failed" | "errored" | "skipped" | "notRecorded" | "unknown" | "softMisses" | "reused",
   ): number => runs.reduce((total, { summary }) => total + summary[field], 0);
-  const costs = runs.map(({ summary }) => summary.spent.usd);
+  const known = Number(runs.reduce((usd, { summary }) => usd + summary.spent.knownUSD, 0).toPrecision(12));
+  const whole = runs.every(({ summary }) => summary.spent.usd !== null);
   return {
     invocationId: invocation.invocationId,
     runIds: runs.map(({ header }) => header.id),
@@ -39,9 +40,8 @@ export function receiptOf(
     unknown: sum("unknown"),
     softMisses: sum("softMisses"),
     reused: sum("reused"),
-    costUSD: costs.includes(null)
-      ? null
-      : Number(costs.reduce<number>((total, usd) => total + (usd ?? 0), 0).toPrecision(12)),
+    costUSD: whole ? known : null,
+    knownCostUSD: whole || known === 0 ? undefined : known,
     exitCode: exitCodeOf(completion, runs),
   };
 }

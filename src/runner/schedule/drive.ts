@@ -1,6 +1,4 @@
 // Joins the scheduler to a transport, and passes each attempt's events on to be recorded.
-import type { AttemptResult } from "../../model/attempt.ts";
-import type { Fault } from "../../model/catalog.ts";
 import type { Completion } from "../../model/run.ts";
 import type { EventOf, Finished } from "../../protocol/attempt-events.ts";
 import { errorFrom, faultFrom, type Handlers } from "../../protocol/caller.ts";
@@ -30,8 +28,6 @@ export interface Drive {
   record?(who: Spender, event: Recorded): void;
   /** The job was given back, and may or may not start again. */
   returned?(job: Job): void;
-  finished?(job: Job, result: AttemptResult, pieces: string[]): void;
-  overturned?(locator: number, fault: Fault): void;
   emit: Listener;
   stop: Stop;
   /** Aborted when results can no longer be kept, so that nothing more is paid for. */
@@ -138,7 +134,6 @@ export async function drive({
     tries.close(job.locator, finished);
     rules.pace?.finished(job, finished.result);
     sink.record?.(job, finished);
-    sink.finished?.(job, finished.result, ["", JSON.stringify(finished.evidence.outcome)]);
   }
 
   function leave(job: Job): void {
@@ -152,7 +147,6 @@ export async function drive({
     if (event.type === "finished" || event.type === "lost") return void (job && end(job, unseal(event)));
     if (event.type === "progress") return void (job && emit({ ...unseal(event), locator: job.locator }));
     if (event.type === "started" && job) tries.started(job.locator, unseal(event).startedAt);
-    else if (event.type === "overturned") sink.overturned?.(who.locator as number, unseal(event).fault);
     else if (event.type === "restarted" && job) {
       tries.restarted(job.locator, unseal(event));
       scheduler.restarted(job);

@@ -1,1 +1,0 @@
-export { lateError } from "../recovery/synthetic-results.ts";
