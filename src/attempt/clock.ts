@@ -43,7 +43,8 @@ export class Clock {
 
   /** Times one send. It leaves out what other attempts surely held, and `doubtMs` is what they may have held besides. */
   stopwatch(): () => { durationMs: number; doubtMs: number } {
-    const [startMs, before] = [this.now(), heldMs(this.holder)];
+    const startMs = this.now();
+    const before = heldMs(this.holder);
     return () => {
       const { byOthers, byUnknown } = heldMs(this.holder);
       return {

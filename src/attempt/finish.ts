@@ -1,5 +1,6 @@
 import type { AssertionRecord, AttemptResult, Evidence } from "../model/attempt.ts";
 import { countingOf, lacksAnswer } from "../model/outside.ts";
+import type { Usage } from "../model/turn.ts";
 import { addCosts } from "../model/usage.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { setupFiles } from "../project/files.ts";
@@ -40,9 +41,10 @@ export function judgement(
   return Object.assign(judged, { outcome });
 }
 
-type Conclusion = Pick<AttemptResult, "verdict" | "cause" | "unknown" | "ungated" | "softMisses" | "agentTimedOut">;
+type Conclusion = Pick<AttemptResult, "verdict" | "cause" | "unknown" | "ungated" | "softMisses" | "agentTimedOut"> &
+  Pick<Evidence, "outcome">;
 
-function conclude(attempt: Attempt, assertions: Assertions, strict: boolean): [Conclusion, Evidence["outcome"]] {
+function conclude(attempt: Attempt, assertions: Assertions, strict: boolean): Conclusion {
   const { verdict, error, miss, outcome } = judgement(attempt, assertions, strict);
   const cause =
     error?.message ??
@@ -51,14 +53,14 @@ function conclude(attempt: Attempt, assertions: Assertions, strict: boolean): [C
   // A timeout cannot be graded again, and must stay a miss, or a replay would raise the pass rate.
   const agentTimedOut = attempt.agentTimedOut || (attempt.error && attempt.job.replay?.agentTimedOut) || undefined;
   const ending = { outcome, turns: attempt.turnRecords, agentTimedOut, strict };
-  const counting = countingOf(ending, verdict, isScoreEval(attempt.plan.definition));
-  return [{ verdict, cause: cause && clip(headline(cause), 300), agentTimedOut, ...counting }, outcome];
+  const { unknown, ungated, softMisses } = countingOf(ending, verdict, isScoreEval(attempt.plan.definition));
+  return { verdict, cause: cause && clip(headline(cause), 300), agentTimedOut, unknown, ungated, softMisses, outcome };
 }
 
 /** Kept with the result, so that turning `--strict` on or off runs nothing again. */
 function otherwiseOf(attempt: Attempt, assertions: Assertions, actual: Conclusion): AttemptResult["otherwise"] {
   const strict = !attempt.plan.options.strict;
-  const [{ verdict, cause, unknown, ungated }] = conclude(attempt, assertions, strict);
+  const { verdict, cause, unknown, ungated } = conclude(attempt, assertions, strict);
   const same =
     verdict === actual.verdict && cause === actual.cause && unknown === actual.unknown && ungated === actual.ungated;
   return same ? undefined : { strict, verdict, cause, unknown, ungated };
@@ -67,27 +69,40 @@ function otherwiseOf(attempt: Attempt, assertions: Assertions, actual: Conclusio
 /** An ended attempt as the data that is stored. */
 export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptResult["seen"]): FinishedAttempt {
   const { turnRecords, judgeCalls, logs, diff, clock, job, plan, gateway } = attempt;
-  const [conclusion, outcome] = conclude(attempt, assertions, plan.options.strict);
+  const conclusion = conclude(attempt, assertions, plan.options.strict);
+  const { verdict, cause, agentTimedOut, unknown, ungated, softMisses, outcome } = conclusion;
   const fromSetup = setupFiles.get(job.experimentId);
   const sent = turnRecords.filter(({ logged }) => !logged);
   const usage = usageOf(sent);
   const partlyCounted = sent.some(({ coverage }) => coverage?.usage === "partial");
   const hasSoftThreshold = outcome.assertions.some(({ severity, threshold }) => severity === "soft" && threshold);
   const costUSD = sent.length === 0 ? 0 : partlyCounted ? undefined : usage?.costUSD;
+  const paidUSD = paidOf(attempt, costUSD);
+  const judgeCostUSD =
+    judgeCalls.length === 0 ? undefined : judgeCalls.map(({ usage }) => usage?.costUSD ?? null).reduce(addCosts);
   const result: AttemptResult = {
-    ...conclusion,
+    verdict,
+    cause,
+    agentTimedOut,
+    unknown,
+    ungated,
+    softMisses,
     startedAt: clock.startedAt,
     durationMs: clock.now(),
     agentMs: turnRecords.reduce((sum, { durationMs }) => sum + durationMs, 0),
     costUSD,
-    paidUSD: paidOf(attempt, costUSD),
-    judgeCostUSD:
-      judgeCalls.length === 0 ? undefined : judgeCalls.map(({ usage }) => usage?.costUSD ?? null).reduce(addCosts),
+    paidUSD,
+    judgeCostUSD,
+    knownUSD: knownParts(
+      attempt,
+      !job.replay && typeof (paidUSD === undefined ? costUSD : paidUSD) !== "number",
+      judgeCostUSD === null,
+    ),
     usage,
     scores: scoresOf(outcome.assertions, assertions),
     metrics: assertions.measures.metrics(),
     classes: assertions.measures.classes(),
-    points: isScoreEval(plan.definition) && conclusion.verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
+    points: isScoreEval(plan.definition) && verdict !== "skipped" ? pointsOf(outcome.assertions) : undefined,
     timedOutAfterMs: attempt.timedOut ? job.timeoutMs : undefined,
     otherwise: hasSoftThreshold ? otherwiseOf(attempt, assertions, conclusion) : undefined,
     seen,
@@ -106,6 +121,19 @@ function paidOf({ job, gateway, paidUSD }: Attempt, costUSD: number | undefined)
   return gateway?.reused() ? paid : costUSD === undefined ? (paid ?? undefined) : undefined;
 }
 
+/** One call whose cost is not known must not hide what the others cost. */
+function knownParts(
+  { turnRecords, judgeCalls }: Attempt,
+  ofAgent: boolean,
+  ofJudge: boolean,
+): AttemptResult["knownUSD"] {
+  const sum = (calls: readonly { usage?: Usage }[]): number | undefined =>
+    calls.reduce((usd, { usage }) => usd + (usage?.costUSD ?? 0), 0) || undefined;
+  const agent = ofAgent ? sum(turnRecords.filter(({ logged, reusedCalls }) => !logged && !reusedCalls)) : undefined;
+  const judge = ofJudge ? sum(judgeCalls) : undefined;
+  return (agent ?? judge) === undefined ? undefined : { agent, judge };
+}
+
 /** A first line that ends in a colon introduces a program's output, whose last line says the most. */
 function headline(message: string): string {
   const [first = "", ...rest] = mask(message).trim().split("\n");
@@ -121,14 +149,15 @@ function causeOf(miss: AssertionRecord, records: AssertionRecord[], { evaluated 
 
 /** The mean score of each soft, judged or labelled assertion. A plain gate says no more than the verdict does. */
 function scoresOf(records: AssertionRecord[], { evaluated, attempt }: Assertions): Record<string, number> | undefined {
-  const scores = new Map<string, number[]>();
+  let scores: Map<string, number[]> | undefined;
   for (const [index, record] of records.entries()) {
     const { label, threshold = null } = evaluated[index]?.grading ?? {};
     const score = lacksAnswer(record) && !record.optional ? 0 : record.score;
     if (score === null || (record.severity === "gate" && label === undefined && (threshold ?? 1) === 1)) continue;
+    scores ??= new Map();
     scores.getOrInsert(label ?? scoreName(record.name, attempt.plan.definition.test), []).push(score);
   }
-  return scores.size === 0 ? undefined : Object.fromEntries([...scores].map(([name, same]) => [name, mean(same)]));
+  return scores && Object.fromEntries([...scores].map(([name, same]) => [name, mean(same)]));
 }
 
 /** Text that is not written in the test comes from data, and would make a score of its own for every row. */

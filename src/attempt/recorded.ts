@@ -4,10 +4,9 @@ import { UserError } from "../model/errors.ts";
 import { parse } from "../model/parse.ts";
 import { EvidenceCoverage } from "../model/turn.ts";
 import type { Site } from "../project/call-site.ts";
-import { LISTS_EVERYTHING } from "../providers/formats/result.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Conversation, Message } from "./conversation.ts";
-import { readLog } from "./logged/read.ts";
+import type { LoggedTurn } from "./logged/read.ts";
 import { snapshot } from "./snapshot.ts";
 
 export interface RecordedOptions {
@@ -15,7 +14,10 @@ export interface RecordedOptions {
   evidenceCoverage?: EvidenceCoverage;
 }
 
-const PARTLY_READ: EvidenceCoverage = { events: "partial", actions: "partial" };
+/** The readers load on first use, and `require` does that without making the test wait. */
+function readLog(log: unknown, caller: string): LoggedTurn[] {
+  return (require("./logged/read.ts") as typeof import("./logged/read.ts")).readLog(log, caller);
+}
 
 export function addRecordedTurns(
   attempt: Attempt,
@@ -35,13 +37,14 @@ export function addRecordedTurns(
     });
   }
   for (const { text, events, usage, unread } of turns) {
+    const seen = unread.length > 0 ? "partial" : "complete";
     const record: TurnRecord = {
       session: conversation.index,
       input: { text },
       status: "completed",
       events: snapshot(events),
       usage,
-      coverage: { ...(unread.length > 0 ? PARTLY_READ : LISTS_EVERYTHING), ...declared },
+      coverage: { events: seen, actions: seen, ...declared },
       logged: true,
       startMs: attempt.clock.now(),
       durationMs: 0,

@@ -236,6 +236,8 @@ export const AttemptResult = z.object({
   costUSD: z.number().optional(),
   /** What this attempt itself paid for its agent, where `costUSD` is more than that or absent. Null is not known. */
   paidUSD: z.number().nullable().optional(),
+  /** Where what it paid a payee is not known: the part of that which is. */
+  knownUSD: z.object({ agent: z.number().optional(), judge: z.number().optional() }).optional(),
   /** Absent without judge calls; null when one of them has no known cost. */
   judgeCostUSD: z.number().nullable().optional(),
   usage: Usage.optional(),

@@ -20,6 +20,17 @@ test("a turn that times out keeps what it said and what it used", async () => {
   expect(await turnsOf(app, "a")).toContain("half done");
 });
 
+test("a call of unknown cost does not hide what the others cost", async () => {
+  const paid = 'await t.send({ text: "x", data: { usage: { inputTokens: 1, outputTokens: 1, costUSD: 2 } } });';
+  const app = project({
+    ...puppet(),
+    "evals/a.eval.ts": evalOf(`${paid} await t.send({ text: "x", data: () => null.x });`),
+  });
+  await app.exp();
+  const { costUSD, knownUSD } = storedResults(app).a;
+  expect([costUSD, knownUSD]).toEqual([undefined, { agent: 2 }]);
+});
+
 test("agentTimeoutMs ends the send and not the attempt, live and in a replay", async () => {
   const graded = 't.messageIncludes("half done"); t.check(t.signal.aborted, m.isFalse());';
   const app = project({
