@@ -131,16 +131,16 @@ export class Attempt implements AttemptScope {
   }
 
   /** The `ctx` for a hook that starts now. */
-  context(): AttemptContext {
+  context(signal = this.phaseSignal, gateway = this.gateway?.access): AttemptContext {
     const { experimentId, evalId, attempt } = this.job;
     return {
-      signal: this.phaseSignal,
+      signal,
       model: this.plan.experiment.model,
       flags: this.flags,
       experimentId,
       evalId,
       attempt,
-      gateway: this.gateway?.access,
+      gateway,
       log: (text) => this.log(text),
       progress: ({ message }) => this.progress(message),
       diagnostic: (diagnostic) => this.diagnostic(diagnostic),

@@ -14,7 +14,7 @@ import type { Attempt } from "./attempt.ts";
 import type { Conversation } from "./conversation.ts";
 import { withRetries } from "./retry.ts";
 import { snapshot } from "./snapshot.ts";
-import { traceTurn } from "./telemetry.ts";
+import { type TurnTrace, traceTurn } from "./telemetry.ts";
 
 const MALFORMED = {
   code: "malformed-turn",
@@ -81,24 +81,7 @@ export class AgentCall {
       const traced = options.mode === "run" && (agent.tracing || config.telemetry);
       const trace = traced ? await traceTurn(attempt, index, sandbox) : undefined;
       record.traceId = trace?.traceId;
-      const send = async (gateway?: GatewayAccess): Promise<void> => {
-        this.ctx = Object.assign(attempt.context(), {
-          signal: this.signal,
-          reasoningEffort: attempt.plan.experiment.reasoningEffort,
-          session: this.conversation,
-          sandbox,
-          telemetry: trace?.telemetry,
-          gateway,
-          pricing: config.pricing,
-        });
-        try {
-          if (!gateway && attempt.job.budgeted) await attempt.admit("agent");
-          this.owesSpend = !gateway;
-          await this.answer(input, this.ctx);
-        } finally {
-          trace?.end(record.status === "unfinished");
-        }
-      };
+      const send = (gateway?: GatewayAccess): Promise<void> => this.answer(input, sandbox, trace, gateway);
       await (attempt.gateway ? attempt.gateway.duringSend(record, index, send) : send());
       this.report();
     } catch (error) {
@@ -128,14 +111,24 @@ export class AgentCall {
     this.report(free);
   }
 
-  private async answer(input: TurnInput, ctx: AgentContext): Promise<void> {
+  private async answer(input: TurnInput, sandbox: Sandbox, trace?: TurnTrace, gateway?: GatewayAccess): Promise<void> {
     const { attempt, record, conversation } = this;
-    const { agent } = attempt.plan;
+    const { agent, experiment, config } = attempt.plan;
+    const ctx: AgentContext = Object.assign(attempt.context(this.signal, gateway), {
+      reasoningEffort: experiment.reasoningEffort,
+      session: conversation,
+      sandbox,
+      telemetry: trace?.telemetry,
+      pricing: config.pricing,
+    });
+    this.ctx = ctx;
     if (firstSend) setTimeout(() => record.status === "unfinished" && useTheWait(), 20).unref();
     firstSend = false;
 
     let returned: unknown;
     try {
+      if (!gateway && attempt.job.budgeted) await attempt.admit("agent");
+      this.owesSpend = !gateway;
       returned = await withRetries(attempt, (retries) => {
         checkIn(attempt);
         record.startMs = attempt.clock.now();
@@ -146,6 +139,7 @@ export class AgentCall {
     } finally {
       checkIn(attempt);
       this.stopClock();
+      trace?.end(returned === undefined || returned === OUT_OF_TIME);
     }
     if (this.reported) return;
 
