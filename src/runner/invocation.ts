@@ -78,15 +78,15 @@ export function endWith(
   return receipt;
 }
 
-/** It never rejects: whatever happens, the last event is `end`. */
-export async function invoke(invocation: Invocation): Promise<Receipt> {
+/** It never rejects: whatever happens, the last event is `end`. `run` takes it from the plan on. */
+export async function invoke(invocation: Invocation, run = carryOut): Promise<Receipt> {
   const loading = load(invocation);
   let store: Store | undefined;
   try {
     // The executor is starting up meanwhile.
     store = writeStore(invocation.root);
     const loaded = await loading;
-    return await carryOut(invocation, store, loaded, await prepare(invocation, store, loaded));
+    return await run(invocation, store, loaded, await prepare(invocation, store, loaded));
   } catch (error) {
     return endWith(store ? explanation(store.filename, error) : error, invocation);
   } finally {
