@@ -10,7 +10,8 @@ import type { Attempt } from "../attempt.ts";
 import { untimedPhase } from "./untimed.ts";
 import { attemptAsUser } from "./user.ts";
 
-const CREATE_LIMIT_MS = 10 * 60_000;
+/** It takes in the build of an image, for which a provider has a shorter limit of its own. */
+const CREATE_LIMIT_MS = 3 * 60 * 60_000;
 
 export class Lease {
   /** How `sandbox.setup` left the workspace, for `sandboxReuse`. */

@@ -29,7 +29,7 @@ import type { Workplace } from "./workplace.ts";
 
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
 /** For all but the two scripts: building an image, a provider's hooks, `prepare` and copying. */
-const GROUNDWORK_LIMIT_MS = 3 * 60 * 60_000;
+const GROUNDWORK_LIMIT_MS = 5 * 60 * 60_000;
 const REPORT_LIMIT = 64 * 2 ** 20;
 
 const script = z.string("expected a shell script").trim().min(1, "expected a shell script");
@@ -192,7 +192,7 @@ async function runInPlace(check: Check): Promise<Outcome> {
 
   const hidden = check.hiddenIn(machine.workdir);
   const { hasProcesses } = sends.leftovers;
-  await upload(machine, hidden);
+  await upload(machine, hidden, { root: check.root });
   const findRewritten = await guardFiles(machine, hidden, hasProcesses);
   const run = await runTests(check, sandbox, machine);
   const rewritten = (await findRewritten()) ?? (hasProcesses ? await findPlanted(check, hidden) : undefined);

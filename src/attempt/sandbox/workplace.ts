@@ -1,4 +1,4 @@
-import type { Machine } from "../../sandbox/driver.ts";
+import type { NetworkedMachine } from "../../sandbox/instance.ts";
 import type { SandboxProvider } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { type Surface, surfaceOf } from "../../sandbox/surface.ts";
@@ -12,7 +12,7 @@ import { attemptAsUser } from "./user.ts";
 
 /** A sandbox that the agent has never been in. */
 export interface FreshSandbox extends Surface {
-  machine: Machine;
+  machine: NetworkedMachine;
 }
 
 /** The sandboxes of one attempt: the agent's own, and those that are started to grade its work. */
@@ -32,7 +32,7 @@ export class Workplace {
     workplaces.set(sandbox, this);
   }
 
-  get machine(): Machine {
+  get machine(): NetworkedMachine {
     return this.lease.instance.machine;
   }
 
@@ -57,7 +57,7 @@ export class Workplace {
     return fresh;
   }
 
-  /** Stores the eval's artifacts, and ends all sandboxes but the agent's. It never rejects. */
+  /** Stores the eval's artifacts and the refused connections, and ends all sandboxes but the agent's. It never rejects. */
   async close(): Promise<void> {
     const { artifacts } = this.attempt.plan.definition;
     if (artifacts?.length && !this.attempt.cancelled) {
@@ -65,6 +65,9 @@ export class Workplace {
         for (const { instance } of [this.lease, ...this.#fresh])
           await this.artifacts.collect(instance.machine, artifacts);
       });
+    }
+    for (const { instance } of [this.lease, ...this.#fresh]) {
+      for (const refusal of instance.machine.network.takeRefusals()) this.attempt.diagnostic(refusal);
     }
     for (const lease of this.#fresh.splice(0)) await lease.end(false);
   }

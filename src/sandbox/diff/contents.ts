@@ -81,23 +81,28 @@ export interface Rewrite {
 }
 
 /** Changes the files under `folder`, at which all paths start. */
-export async function rewrite(machine: Machine, folder: string, { remove, write, more = [] }: Rewrite): Promise<void> {
+export async function rewrite(
+  machine: Machine,
+  folder: string,
+  { remove, write, more = [], root }: Rewrite,
+): Promise<void> {
   if (remove.length > 0) {
     const paths = remove.map((path) => toRaw(`./${path}`));
     const script = `${enterFolder(folder)}; ${forAll(paths, "rm -rf")}`;
     expectSuccess(await runAsRoot(machine, script), `remove files from ${folder}`);
   }
   const entries = [...write.keys()].sort().map((path) => entryOf(posix.join(folder, path), write.get(path) as Content));
-  await upload(machine, [...entries, ...more]);
+  await upload(machine, [...entries, ...more], { root, keepTimes: true });
 }
 
-function entryOf(path: string, { type, mode, read }: Content): Entry {
+function entryOf(path: string, { type, mode, mtime, read }: Content): Entry {
   if (type === "directory") return { type, path, mode };
   if (type === "symlink") return { type, path, mode, target: read().toString() };
   return {
     type,
     path,
     mode,
+    mtime,
     // Read only when its turn comes, since all of them together may be gigabytes.
     get content() {
       return read();

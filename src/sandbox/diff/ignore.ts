@@ -1,3 +1,5 @@
+import { matcher } from "../globs.ts";
+
 export const RESULTS_FOLDER = "__niceeval__";
 const USUALLY_IGNORED = [".git", "node_modules", ".venv", "__pycache__"];
 
@@ -13,20 +15,8 @@ export interface IgnoreRules {
   ignores(path: string): boolean;
 }
 
-const trimmed = (patterns: readonly string[]): string[] => patterns.map((pattern) => pattern.replace(/\/+$/, ""));
-
-/** As in `.gitignore`: a pattern with no inner slash matches at any depth, and a folder stands for all that is in it. */
-export function matcher(patterns: readonly string[]): (path: string) => boolean {
-  const globs = trimmed(patterns).flatMap((pattern) => {
-    const whole = pattern.includes("/") ? pattern.replace(/^\.?\//, "") : `**/${pattern}`;
-    // A leading `!` would turn the whole glob round.
-    return [whole, `${whole}/**`].map((glob) => new Bun.Glob(glob.replace(/^!/, "\\!")));
-  });
-  return (path) => globs.some((glob) => glob.match(path));
-}
-
 export function ignoreRules({ ignore = [], include = [] }: DiffOptions = {}): IgnoreRules {
-  const ignored = trimmed([...USUALLY_IGNORED, ...ignore]);
+  const ignored = [...USUALLY_IGNORED, ...ignore].map((pattern) => pattern.replace(/\/+$/, ""));
   const named = include.flatMap((pattern) => pattern.split("/"));
   // Nothing is looked for inside an ignored folder that no `include` names.
   const pruned = ignored.filter((pattern) => /^[\w.*-]+$/.test(pattern) && !named.some(matcher([pattern])));

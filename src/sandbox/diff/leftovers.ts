@@ -38,9 +38,9 @@ export class LeftoverWatch {
     this.#machine = machine;
   }
 
-  home(): Promise<string> {
-    const machine = this.#machine;
-    this.#home ??= runScript(machine, 'printf %s "$HOME"').then(({ stdout }) => stdout.toString());
+  async home(): Promise<string> {
+    if (this.#machine.home) return this.#machine.home;
+    this.#home ??= runScript(this.#machine, 'printf %s "$HOME"').then(({ stdout }) => stdout.toString());
     return this.#home;
   }
 

@@ -1,6 +1,6 @@
 // The files through which an agent could change what a test runner does, known by their paths.
 import { posix } from "node:path";
-import { matcher } from "../diff/ignore.ts";
+import { matcher } from "../globs.ts";
 
 const globs = (text: string): ((path: string) => boolean) => matcher(text.trim().split(/\s+/));
 

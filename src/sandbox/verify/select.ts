@@ -1,8 +1,8 @@
 // Decides which of the agent's changes the tests get to see.
 import { posix } from "node:path";
 import { FOLDER } from "../diff/contents.ts";
-import { matcher } from "../diff/ignore.ts";
 import { isFolder, isSame, type Version } from "../diff/versions.ts";
+import { matcher } from "../globs.ts";
 import { isManifest, withRunnerSettings } from "./manifests.ts";
 import { whyDropped } from "./runner-files.ts";
 
