@@ -1,0 +1,138 @@
+// Runs one step's tests, in the agent's container or in one of their own, and reads what they say.
+import { posix } from "node:path";
+import { cannotReplay } from "../attempt/replay.ts";
+import { outputOf } from "../attempt/sandbox/verification.ts";
+import type { Workplace } from "../attempt/sandbox/workplace.ts";
+import type { TestLine } from "../model/attempt.ts";
+import { messageOf } from "../model/errors.ts";
+import { findFiles, readTree } from "../sandbox/diff/tree.ts";
+import { sizeOf } from "../sandbox/listing.ts";
+import { mergeSandboxes } from "../sandbox/merge.ts";
+import type { SandboxProvider } from "../sandbox/provider.ts";
+import { expectSuccess, runAsRoot } from "../sandbox/script.ts";
+import { Spool } from "../sandbox/spool.ts";
+import { type Entry, upload } from "../sandbox/transfer.ts";
+import { guardFiles } from "../sandbox/verify/guard.ts";
+import { readReport } from "../sandbox/verify/report.ts";
+import { formatDuration } from "../text/format.ts";
+import { type Container, furnish, VERIFIER_LOGS, withNetwork } from "./container.ts";
+import { artifactName, collect, deliver, recordedHandover } from "./handover.ts";
+import { REWARD_FILES, type Rewards, readRewards } from "./reward.ts";
+import type { Step } from "./task.ts";
+
+const OUTPUT_FILE = "test-stdout.txt";
+const REPORT_FILE = "ctrf.json";
+const READ_LIMIT = 64 * 2 ** 20;
+
+/** A step's tests, made ready before the agent is paid for. */
+export interface Tests {
+  entries: Entry[];
+  env: Record<string, string>;
+  /** Present where they have a container of their own. */
+  provider: SandboxProvider | undefined;
+}
+
+export interface StepResult {
+  rewards?: Rewards;
+  /** Why there are none. */
+  problem?: { gist: string; detail: string };
+  tests: TestLine[];
+  output: string;
+}
+
+export async function verifyStep(workplace: Workplace, own: Container, step: Step, tests: Tests): Promise<StepResult> {
+  const { attempt, sends } = workplace;
+  const { environment } = step.verifier;
+  attempt.progress("Verifying");
+  if (!environment) {
+    if (attempt.job.replay)
+      throw cannotReplay("the task is verified in place, in a sandbox that is gone.", attempt.job);
+    await collect(workplace, own, step);
+    // Whatever the agent has put where the tests go would be run with them.
+    await clearTests(own, !own.hasOwnTests || step.name !== undefined);
+    return runTests(workplace, own, step, tests, sends.leftovers.hasProcesses);
+  }
+
+  const spool = new Spool();
+  try {
+    const handover = attempt.job.replay
+      ? recordedHandover(workplace, step)
+      : await collect(workplace, own, step, spool);
+    const provider = mergeSandboxes(tests.provider, attempt.plan.experiment.sandbox) as SandboxProvider;
+    const fresh = await workplace.start(provider);
+    const container = await attempt.phase("sandbox.setup", () => furnish(attempt, fresh, environment));
+    await deliver(container, handover);
+    await clearTests(container, false);
+    return await runTests(workplace, container, step, tests, false);
+  } finally {
+    spool.close();
+  }
+}
+
+/** Empties the verifier's logs, and with `testsToo`, removes /tests. */
+export async function clearTests({ machine }: Container, testsToo: boolean): Promise<void> {
+  // The logs' folder may be a volume, which cannot be removed, or a link that the agent has put there.
+  const script = `logs=${VERIFIER_LOGS}; [ -d $logs ] && [ ! -L $logs ] || rm -f $logs; set -e
+mkdir -p $logs; chmod 777 $logs; find $logs -mindepth 1 -maxdepth 1 -exec rm -rf {} +
+${testsToo ? 'rm -rf /tests 2>/dev/null || [ -z "$(ls -A /tests)" ]' : ""}`;
+  expectSuccess(await runAsRoot(machine, script), `empty ${VERIFIER_LOGS}`);
+}
+
+async function runTests(
+  { artifacts }: Workplace,
+  container: Container,
+  step: Step,
+  { entries, env }: Tests,
+  hasCompany: boolean,
+): Promise<StepResult> {
+  const { sandbox, machine, imageUser } = container;
+  const { timeoutMs, user = imageUser, network, environment } = step.verifier;
+  await upload(machine, entries, { root: true });
+  if (environment?.holdsTests) await runAsRoot(machine, "chmod +x /tests/test.sh");
+  const findRewritten = hasCompany ? await guardFiles(machine, entries, false) : undefined;
+  const result = await withNetwork(container, network, () =>
+    sandbox.runShell(`/tests/test.sh >${VERIFIER_LOGS}/${OUTPUT_FILE} 2>&1`, { env, user, timeoutMs, check: false }),
+  );
+
+  const logs = await findFiles(machine, [VERIFIER_LOGS]);
+  const wanted = [...REWARD_FILES, OUTPUT_FILE, REPORT_FILE].map((name) => `${VERIFIER_LOGS}/${name}`);
+  const small = [...logs].filter(([path, stamp]) => wanted.includes(path) && sizeOf(stamp) <= READ_LIMIT);
+  const spool = new Spool();
+  try {
+    const contents = await readTree(machine, new Map(small), spool);
+    const read = (name: string): Buffer | undefined => contents.get(`${VERIFIER_LOGS}/${name}`)?.read();
+    await artifacts.store(machine, logs, (path) => artifactName(step, posix.relative("/logs", path)));
+
+    const seen = {
+      tests: testsIn(read(REPORT_FILE)),
+      output: outputOf({ ...result, stdout: String(read(OUTPUT_FILE) ?? "") }),
+    };
+    const none = (gist: string, detail: string): StepResult => ({ ...seen, problem: { gist, detail } });
+    if (result.timedOut) return none("the tests timed out", `The tests timed out after ${formatDuration(timeoutMs)}`);
+    const rewritten = await findRewritten?.();
+    if (rewritten)
+      return none("the tests were changed", `${rewritten} changed while a process of the agent's was running`);
+    const file = REWARD_FILES.find((name) => logs.has(`${VERIFIER_LOGS}/${name}`));
+    if (!file)
+      return none(
+        "no reward",
+        `The tests exited with code ${result.exitCode}, and wrote no reward to ${VERIFIER_LOGS}`,
+      );
+    try {
+      return { ...seen, rewards: readRewards(file, read(file) ?? Buffer.alloc(0)) };
+    } catch (error) {
+      return none("no reward", messageOf(error));
+    }
+  } finally {
+    spool.close();
+  }
+}
+
+/** The reward decides, so a report that cannot be read only costs its lines. */
+function testsIn(report: Buffer | undefined): TestLine[] {
+  try {
+    return report ? readReport(report) : [];
+  } catch {
+    return [];
+  }
+}
