@@ -1,5 +1,4 @@
 import { defineEval } from "niceeval";
-import { commandSucceeded } from "niceeval/expect";
 import { loadText } from "niceeval/loaders";
 
 /** An eval for the folder of the eval file that calls it: `./` always starts there. */
@@ -12,9 +11,12 @@ export function repositoryTask(description: string) {
       await t.send(await loadText("./PROMPT.md"));
       t.succeeded();
 
-      // The tests go in only now, so the agent never sees them and they are not part of its diff.
-      await t.sandbox.uploadDirectory("./hidden");
-      t.check(await t.sandbox.runCommand("node", ["--test", "check.mjs"]), commandSucceeded());
+      // The tests run in a fresh sandbox with the agent's changes, so it can neither see nor rig them.
+      await t.sandbox.verify({
+        files: { "./hidden": "." },
+        command: "node --test --test-reporter=junit --test-reporter-destination=report.xml check.mjs",
+        report: "report.xml",
+      });
     },
   });
 }
