@@ -22,6 +22,7 @@ interface Flags extends PrintFlags, Pick<GateSettings, "failOnRegression" | "fai
   exp?: string;
   by?: string;
   markdown?: true;
+  judge?: string;
 }
 
 type Limits = Pick<GateSettings, "maxDrop" | "namedLimits">;
@@ -78,6 +79,8 @@ async function report(first: Side, second: Side | undefined, flags: Flags): Prom
   const failOnBroken = flags.failOnBroken === "" ? true : flags.failOnBroken;
   const printFlags: PrintFlags = markdown ? { full: true } : flags;
   const contest = fromStore(() => contestOf(first, second, flags.exp));
+  if (flags.judge !== undefined)
+    return (await import("./compare-judge.ts")).compareByJudge(contest, flags.judge, flags);
   if ("group" in contest) {
     if (failOnRegression || maxDrop || failOnBroken) {
       throw new UserError(`${first.name} holds several experiments, and a gate needs one baseline and one candidate.`, {
@@ -120,6 +123,15 @@ export function declare(command: Command): void {
       addLimit,
     )
     .option("--fail-on-broken [=tag]", "exit 1 when any eval broke, or any with this tag")
+    .addOption(
+      new Option("--judge <question>", "ask the judge which side's stored answers are better").conflicts([
+        "by",
+        "failOnRegression",
+        "maxDrop",
+        "failOnBroken",
+        "markdown",
+      ]),
+    )
     .addOption(new Option("--markdown", "print a pull request comment").conflicts("json"))
     .option("--json", "print the whole document as JSON")
     .option("--full", "cut nothing from the text")
