@@ -62,7 +62,7 @@ export interface Summary extends Record<Verdict, number>, Costs {
   retried: number;
   /** Attempts that were cut off. They fill no slot, and what they cost is in `spent`. */
   unfinished: number;
-  /** Unknown slots could still decide an `open` eval. Skipped evals and expected failures are in none of these. */
+  /** Unknown slots could still decide an `open` eval. Skipped and ungated evals and expected failures are in none. */
   evals: { met: number; unmet: number; open: number };
   /** The number of `expectFail` evals that missed, and the ids of those that passed. */
   expectedFailures: number;
@@ -141,6 +141,8 @@ function gather(all: Gathered, { entry, config, tally: recorded, points, means }
     all.points.push({ outOf: 0, whole: false, ...points, earned: (points?.earned ?? 0) / slots });
   }
 
+  // Or evals that cannot miss would pad a run out to its `minPassRate`.
+  if (!rateOf(tally.all)) return;
   const standing = standingBy(config, tally.all);
   if (entry.expectFail !== undefined && standing === "unmet") {
     all.expectedFailures++;

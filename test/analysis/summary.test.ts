@@ -42,7 +42,7 @@ test.each([
   ["u u", { maxErrorRate: 1, minPassRate: 0 }, false, 0, 1],
   ["s s", {}, false, undefined, undefined],
   ["n n", {}, true, undefined, undefined],
-  ["n n p f", { minPassRate: 0.75 }, true, 0.5, 0.5],
+  ["n n p f", { minPassRate: 0.75 }, false, 0.5, 0.5],
   ["p p p .", { maxErrorRate: 0.5 }, false, 0.75, 1],
   ["pp p.", {}, false, 0.75, 1],
   ["pppppppfff", { passRate: 0.7 }, true, 0.7, 0.7],
