@@ -2,12 +2,13 @@
 
 import { describeError } from "../model/errors.ts";
 import { formatLocator } from "../model/locator.ts";
+import { slotCount } from "../model/run.ts";
 import { errorFrom } from "../protocol/caller.ts";
 import { mask } from "../secrets/mask.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../text/format.ts";
 import { color } from "./color.ts";
 import type { EvidenceReader, InvocationEvent, RecordedSlot } from "./events.ts";
-import { hanging, mark } from "./layout.ts";
+import { hanging, slotMark } from "./layout.ts";
 import { missLines } from "./misses.ts";
 import { summaryTable } from "./summary-table.ts";
 import { harmless, oneLine } from "./text.ts";
@@ -37,8 +38,17 @@ export function slotLine(slot: RecordedSlot, start: Event<"start">): string {
   const { run, evalId, attempt, origin, result } = slot;
   const notes = [formatLocator(slot.locator), origin === "executed" ? formatDuration(result.durationMs) : origin];
   if (result.verdict === "skipped") notes.push(`skipped: ${oneLine(result.cause ?? "", 100)}`);
+  if (result.ungated)
+    notes.push(
+      ...Object.entries(result.scores ?? {})
+        .slice(0, 3)
+        .map(([name, score]) => `${oneLine(name, 40)} ${score.toFixed(2)}`),
+    );
+  if (result.softMisses)
+    notes.push(`${formatCount(result.softMisses)} soft ${result.softMisses === 1 ? "miss" : "misses"}`);
+  if (slot.first) notes.push(`a retry of ${formatLocator(slot.first.locator)}`);
   const name = oneLine(slotName(run.experimentId, evalId, attempt, start), 300);
-  return `${mark(result.verdict)} ${isProblem(slot) ? color.bold(name) : name}  ${color.dim(notes.join("  "))}`;
+  return `${slotMark(result)} ${isProblem(slot) ? color.bold(name) : name}  ${color.dim(notes.join("  "))}`;
 }
 
 /** Gives the lines for each failure in turn. An error that was already explained is not explained again. */
@@ -78,17 +88,13 @@ export function asideLines(event: Event<"warning" | "stopped" | "print">, width:
 }
 
 export function closingLines(
-  { receipt, runs }: Event<"end">,
+  { receipt, runs, lines }: Event<"end">,
   firstProblem: RecordedSlot | undefined,
   command: string,
   width: number,
 ): string[] {
   // With nothing recorded, the reason that was given is all there is to say.
-  if (
-    runs.every(
-      ({ summary, header }) => summary.notRecorded > 0 && summary.notRecorded === header.evals * header.config.attempts,
-    )
-  )
+  if (runs.every(({ summary, header }) => summary.notRecorded > 0 && summary.notRecorded === slotCount(header)))
     return [];
   const { completion, reused, unverified, confirm, costUSD, startedAt, completedAt } = receipt;
   const counts = (["passed", "failed", "errored", "skipped"] as const).filter(
@@ -97,6 +103,9 @@ export function closingLines(
   const facts = [
     counts.map((verdict) => `${formatCount(receipt[verdict])} ${verdict}`).join(", "),
     ...(receipt.notRecorded > 0 ? [`${formatCount(receipt.notRecorded)} not run`] : []),
+    ...(receipt.softMisses > 0
+      ? [`${formatCount(receipt.softMisses)} soft ${receipt.softMisses === 1 ? "miss" : "misses"}`]
+      : []),
     ...(reused > 0 ? [`${formatCount(reused)} carried`] : []),
     ...(costUSD ? [`${formatCost(costUSD)} spent`] : []),
     formatDuration(Date.parse(completedAt) - Date.parse(startedAt)),
@@ -126,6 +135,6 @@ export function closingLines(
     ...(unverified
       ? [`${formatCount(unverified)} unverified: carried though the agent is not pinned. Confirm with: ${confirm}`]
       : []),
-    `${color.dim(unpriced ? "Once the model has a price:" : "Next:")} niceeval ${harmless(next)}`,
+    ...(lines ?? [`${color.dim(unpriced ? "Once the model has a price:" : "Next:")} niceeval ${harmless(next)}`]),
   ];
 }

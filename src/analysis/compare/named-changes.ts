@@ -130,7 +130,7 @@ function changeFrom(source: Source, tests: number): NamedChange {
     delta: baseline === null || candidate === null ? null : candidate - baseline,
     interval: change && (change.interval.map((end) => sign * end * span || 0).sort((a, b) => a - b) as Interval),
     pValue: change?.pValue ?? null,
-    drop: [Math.min(dropOf(high), dropOf(low)), dropOf(low)],
+    drop: [dropOf(high), Math.max(dropOf(high), dropOf(low))],
     fell: hasFallen(low) ? (hasFallen(high) ? "yes" : "maybe") : "no",
     evals: { baseline: having(0), candidate: having(1) },
   };

@@ -21,6 +21,9 @@ import {
 
 const MOST_IDS = 10;
 
+/** A gate's reason may hold the name of a score, which is the project's text. */
+const plainOrCode = (text: string): string => (/^(?:[a-z\d ,%'-]|\.(?=\d))*$/i.test(text) ? text : code(text));
+
 function sideItem(label: string, { run }: ComparedSide): string {
   const { experimentId, config, id, startedAt, git, state } = run;
   return `- ${label}: ${facts(code(experimentId), config.model && code(config.model), `run ${code(id)}`, formatTime(startedAt), git && code(formatGit(git)), state !== "completed" && state)}`;
@@ -53,7 +56,7 @@ export function comparisonMarkdown(data: GatedComparison): string[] {
     [`### niceeval: ${conclusion}${gated}`],
     [[conclusionText(data, code), ...caveats(data)].join(" ")],
     advice ? [advice, "", codeBlock(commands.join("\n"))] : [],
-    gates.map(({ gate, outcome, reason }) => `- ${code(gate)} **${outcome}**: ${code(reason)}`),
+    gates.map(({ gate, outcome, reason }) => `- ${code(gate)} **${outcome}**: ${plainOrCode(reason)}`),
     markdownTable(measureRows(data, code)),
     breakdown ? markdownTable(categoryRows(code(breakdown.by), breakdown.categories, code)) : [],
     movedTable(
