@@ -6,25 +6,48 @@ import { runAt, runsOf, type StoredRun } from "../store/read/runs.ts";
 import { lastRunKeys, slotsByEval } from "../store/read/slots.ts";
 import { type EvalSlots, entriesOf, type Results } from "./results.ts";
 
+/** `passedOver` has the ids of newer runs whose results are not to be used. */
+export type Latest = Results & { passedOver?: string[] };
+
+/** A run under `--confirm` tries again only what broke, so its attempts belong in no rate. */
+const isFairRun = ({ header }: StoredRun): boolean => !header.against?.confirms;
+
 const idOf = ({ entry }: EvalSlots): string => entry.id;
 
 /**
  * The evals of the last full run and of the runs since, so that one which was deleted drops out. They are in the order
  * of ids, and have no slots until `fillLatest`. Undefined when the experiment has no run that can be read.
  */
-export function listLatest(store: Store, experimentId: string, list = entriesOf): Results | undefined {
+export function listLatest(
+  store: Store,
+  experimentId: string,
+  { list = entriesOf, takes = isFairRun } = {},
+): Latest | undefined {
   const damagedRuns: string[] = [];
+  const passedOver: string[] = [];
   const evals: EvalSlots[] = [];
   const listed = new Set<string>();
   let newest: StoredRun | undefined;
   for (const run of runsOf(store, experimentId, (id) => damagedRuns.push(id))) {
+    if (!takes(run)) {
+      passedOver.push(run.header.id);
+      continue;
+    }
     newest ??= run;
     const entries = list(store, run, damagedRuns);
     for (const entry of entries) if (!listed.has(entry.id)) evals.push({ entry, run, slots: [] });
     if (run.header.full) break;
     for (const { id } of entries) listed.add(id);
   }
-  return newest && { store, run: newest, evals: evals.sort((a, b) => (a.entry.id < b.entry.id ? -1 : 1)), damagedRuns };
+  return (
+    newest && {
+      store,
+      run: newest,
+      evals: evals.sort((a, b) => (a.entry.id < b.entry.id ? -1 : 1)),
+      damagedRuns,
+      passedOver,
+    }
+  );
 }
 
 function fillFrom(store: Store, run: StoredRun, evals: EvalSlots[]): void {
@@ -37,10 +60,10 @@ function fillFrom(store: Store, run: StoredRun, evals: EvalSlots[]): void {
 }
 
 /** Gives listed evals their slots, in place: from the run that last listed each, or else the newest that recorded any. */
-export function fillLatest({ store, run, evals, damagedRuns }: Results): void {
+export function fillLatest({ store, run, evals, damagedRuns, passedOver = [] }: Latest): void {
   for (const [listedIn, own] of Map.groupBy(evals, (each) => each.run)) fillFrom(store, listedIn, own);
   const empty = evals.filter(({ slots }) => slots.length === 0);
-  const keys = lastRunKeys(store, run.header.experimentId, empty.map(idOf), damagedRuns);
+  const keys = lastRunKeys(store, run.header.experimentId, empty.map(idOf), [...damagedRuns, ...passedOver]);
   for (const [key, own] of Map.groupBy(empty, (_, index) => keys[index])) {
     const earlier = key ? runAt(store, key) : undefined;
     if (earlier) fillFrom(store, earlier, own);

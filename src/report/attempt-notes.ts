@@ -2,7 +2,7 @@
 import type { AttemptSummary } from "../analysis/attempt/summary.ts";
 import type { RunInfo } from "../analysis/results.ts";
 
-type Noted = Pick<AttemptSummary, "origin" | "reason" | "first" | "reused">;
+type Noted = Partial<Pick<AttemptSummary, "origin" | "reason" | "first" | "reused">>;
 
 /** Whatever makes an attempt less than a fresh first try. */
 export function originNotes({ origin, reason, first, reused }: Noted): string[] {

@@ -27,23 +27,30 @@ export interface Listing {
 export interface Definitions {
   list(): Promise<Listing>;
   open(evalId: string): Promise<Definition | null>;
+  /** Why an eval that has results cannot be run today. Null when it can. */
+  absence(evalId: string): Promise<Problem | null>;
   /** Makes the next call load the project again. */
   forget(): void;
+  /** Does so once for each run, since a run is what follows an edit. */
+  noteRun(runId: string | undefined): void;
 }
 
 const MOST_FILES = 200;
 const LARGEST_FILE_BYTES = 256 * 1024;
 
-async function listEvals(root: string): Promise<Listing> {
+/** `broken` has the problems by the id of the eval, or of the whole file. It is missing if the project does not load. */
+type Loaded = Listing & { broken?: Map<string, Problem> };
+
+async function listEvals(root: string): Promise<Loaded> {
   try {
     const { listProject } = await import("../runner/pool/load.ts");
     const { evals } = await listProject(root);
-    return {
-      evals: evals.map(({ id, file, description, tags }) => ({ id, file, description, tags })),
-      problems: evals.flatMap(({ file, broken }) =>
-        broken ? [{ message: `${file} does not load: ${broken.message}`, fix: broken.fix }] : [],
-      ),
-    };
+    const broken = new Map<string, Problem>();
+    for (const { id, file, broken: fault } of evals) {
+      if (fault) broken.set(id, { message: `${file} does not load: ${fault.message}`, fix: fault.fix });
+    }
+    const entries = evals.map(({ id, file, description, tags }) => ({ id, file, description, tags }));
+    return { evals: entries, problems: [...broken.values()], broken };
   } catch (error) {
     const message = `The project does not load, so only evals with results are listed. ${mask(messageOf(error))}`;
     return { evals: [], problems: [{ message, fix: error instanceof UserError ? error.fix : undefined }] };
@@ -84,12 +91,17 @@ function definitionOf(root: string, entry: EvalEntry, evalFiles: Map<string, str
 
 /** The project's code is run only when something first asks. */
 export function projectDefinitions(root: string): Definitions {
-  let loading: Promise<Listing & { byId: Map<string, EvalEntry> }> | undefined;
+  let loading: Promise<Loaded & { byId: Map<string, EvalEntry> }> | undefined;
   // One file may define thousands of evals.
   const evalFiles = new Map<string, string | null>();
   function load(): NonNullable<typeof loading> {
     loading ??= listEvals(root).then((all) => ({ ...all, byId: new Map(all.evals.map((entry) => [entry.id, entry])) }));
     return loading;
+  }
+  let newestRun: string | undefined;
+  function forget(): void {
+    loading = undefined;
+    evalFiles.clear();
   }
   return {
     list: () => load().then(({ evals, problems }) => ({ evals, problems })),
@@ -97,9 +109,17 @@ export function projectDefinitions(root: string): Definitions {
       const entry = (await load()).byId.get(evalId);
       return entry ? definitionOf(root, entry, evalFiles) : null;
     },
-    forget() {
-      loading = undefined;
-      evalFiles.clear();
+    async absence(evalId) {
+      const { byId, broken, problems } = await load();
+      if (!broken) return problems[0] ?? null;
+      const [, problem] = [...broken].find(([id]) => `${evalId}/`.startsWith(`${id}/`)) ?? [];
+      const deleted = { message: "This eval is no longer in the project.", fix: "Its source is shown as it last ran." };
+      return problem ?? (byId.has(evalId) ? null : deleted);
+    },
+    forget,
+    noteRun(runId) {
+      if (runId !== newestRun) forget();
+      newestRun = runId;
     },
   };
 }

@@ -12,10 +12,11 @@ import { tracedEvals } from "../analysis/pages/traces.ts";
 import { resultsOfRun } from "../analysis/results.ts";
 import { UserError } from "../model/errors.ts";
 import { mask } from "../secrets/mask.ts";
+import { allRuns } from "../store/db/reach.ts";
 import type { Store } from "../store/db/store.ts";
 import { revisionOf } from "../store/read/pages.ts";
 import { experimentIdsOf, requireRun } from "../store/read/runs.ts";
-import type { Problem } from "./definitions.ts";
+import type { Definitions, Problem } from "./definitions.ts";
 import type { Subject } from "./subject.ts";
 
 /** Enough rows to fill a tall screen. The rest of a grid is asked for by scrolling or filtering. */
@@ -40,6 +41,11 @@ function remembered<Data>(build: (store: Store, group: string) => Promise<Data>)
   };
 }
 
+async function definitionsOf({ definitions, withStore }: Subject): Promise<Definitions | undefined> {
+  definitions?.noteRun(await withStore((store) => allRuns(store).at(-1)?.id));
+  return definitions;
+}
+
 export const DOCUMENTS = {
   subject: ({ name, unreadable, withStore }: Subject) =>
     withStore((store) => ({ name, unreadable, damagedRuns: damagedRuns(store) })),
@@ -58,8 +64,9 @@ export const DOCUMENTS = {
   catalog: fromStore(remembered((store) => grid(store, experimentIdsOf(store)))),
   eval: fromStore((store, id = "") => evalRecord(store, id)),
   attempt: fromStore((store, locator = "") => attemptPage(openAttempt(store, locator))),
-  definitions: ({ definitions }: Subject) => definitions?.list() ?? { evals: [], problems: [] },
-  definition: ({ definitions }: Subject, id = "") => definitions?.open(id) ?? null,
+  definitions: async (subject: Subject) => (await definitionsOf(subject))?.list() ?? { evals: [], problems: [] },
+  definition: async (subject: Subject, id = "") => (await definitionsOf(subject))?.open(id) ?? null,
+  absence: async (subject: Subject, id = "") => (await definitionsOf(subject))?.absence(id) ?? null,
 };
 
 export type DocumentName = keyof typeof DOCUMENTS;

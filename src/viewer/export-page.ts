@@ -42,7 +42,7 @@ async function crawl(
       if (locator) locators.add(locator);
     }
   }
-  for (const id of evalIds) for (const name of ["eval", "definition"] as const) await visit(name, id);
+  for (const id of evalIds) for (const name of ["eval", "definition", "absence"] as const) await visit(name, id);
   for (const locator of locators) await visit("attempt", locator);
 }
 

@@ -122,7 +122,7 @@ await t.send("hello"); t.succeeded();`),
     const p = project({ ...echo, "evals/greets.eval.ts": greets });
     await p.exp();
     await p.run(["export", "--out", "good.jsonl"]);
-    const newer = p.read("good.jsonl").replace('"schemaVersion":1', '"schemaVersion":99');
+    const newer = p.read("good.jsonl").replace(/"schemaVersion":\d+/, '"schemaVersion":99');
     const elsewhere = project({ "good.jsonl": p.read("good.jsonl"), "newer.jsonl": newer });
 
     const alone = await elsewhere.run(["view", "newer.jsonl", "--no-open"]);

@@ -35,7 +35,7 @@ describe.skipIf(noBrowser)("the viewer (needs the browser component)", () => {
 
     test("Experiments ranks as compare does, and a red cell leads to why it is red", async () => {
       await using view = await at("");
-      await view.sees("that all of them graded");
+      await view.sees("that all of them took");
       const { data } = await desk.json(["compare", "models"]);
       const rows = await view.page.getByRole("table", { name: "Leaderboard" }).locator("[data-row]").allInnerTexts();
       expect(rows).toHaveLength(4);

@@ -35,13 +35,15 @@ export function IntervalBar({ value, interval: [low, high], domain: [from, to] =
 
 /** A pass rate as a number, beside its interval drawn on a scale from 0 to 100%. */
 export function PassRate({ rate }: { rate: Rate | null }): VNode {
-  if (!rate) return <span class="muted">Nothing graded</span>;
+  if (!rate) return <span class="muted">No pass rate</span>;
   const range = formatInterval(rate.interval);
   return (
     <div class="rate">
       <strong>{alignedPercent(rate.value)}</strong>
       <IntervalBar {...rate} label={`95% interval: ${range}`} />
-      <span class="muted">{range}</span>
+      <span class="muted" title={`95% interval: ${range}`}>
+        {rate.atMost > rate.value ? `≤ ${formatPercent(rate.atMost)}` : range}
+      </span>
     </div>
   );
 }

@@ -7,7 +7,7 @@ import { Mark, type State } from "../parts/verdict.tsx";
 /** An assertion that only records a score has no verdict to show. */
 export function stateOf({ outcome, threshold }: WeighedAssertion): State {
   if (outcome === "unavailable") return "errored";
-  return threshold === null ? "skipped" : outcome;
+  return threshold === null ? "unrated" : outcome;
 }
 
 /** An assertion's name, with whatever its mark does not say. */

@@ -14,7 +14,7 @@ import { Search } from "../parts/filters.tsx";
 import { Card, Facts, Loaded, Tabs } from "../parts/layout.tsx";
 import { Tags } from "../parts/results.tsx";
 import { formatDate, Text } from "../parts/text.tsx";
-import { Badge } from "../parts/verdict.tsx";
+import { Badge, stateOfAttempt } from "../parts/verdict.tsx";
 import { Virtual } from "../parts/virtual.tsx";
 import { useDocument } from "../shell/documents.ts";
 import { href, useParam } from "../shell/route.ts";
@@ -39,12 +39,12 @@ function CopyPrompt({ prompt }: { prompt: string }): VNode {
 }
 
 function Heading({ attempt: { summary, run, newer, siblings, fixPrompt } }: Props): VNode {
-  const { verdict, evalId, origin, replayOf } = summary;
+  const { evalId, origin, replayOf } = summary;
   const attemptLink = (locator: string, text = locator): VNode => <a href={href("attempt", locator)}>{text}</a>;
   return (
     <>
       <div class="inline">
-        <Badge state={verdict} />
+        <Badge state={stateOfAttempt(summary)} />
         <h1>{evalId}</h1>
         <code class="muted">{summary.locator}</code>
         <Tags tags={summary.tags} />
@@ -66,9 +66,14 @@ function Heading({ attempt: { summary, run, newer, siblings, fixPrompt } }: Prop
           "Newer result": newer && attemptLink(newer.locator, newer.verdict),
           Attempts: siblings.length > 1 && (
             <span class="inline">
-              {siblings.map(({ locator, attempt, verdict }) => (
-                <a key={locator} href={href("attempt", locator)} aria-current={locator === summary.locator && "page"}>
-                  <Badge state={verdict}>{`${attempt + 1} ${verdict}`}</Badge>
+              {siblings.map(({ locator, attempt, ...ended }) => (
+                <a
+                  key={locator}
+                  href={href("attempt", locator)}
+                  aria-current={locator === summary.locator && "page"}
+                  aria-label={`Attempt ${attempt + 1}, ${ended.verdict}`}
+                >
+                  <Badge state={stateOfAttempt(ended)}>{`#${attempt + 1}`}</Badge>
                 </a>
               ))}
             </span>

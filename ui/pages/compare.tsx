@@ -1,8 +1,15 @@
 import type { VNode } from "preact";
+import { useEffect } from "preact/hooks";
 import type { Comparison } from "../../src/analysis/compare/compare.ts";
 import type { Conclusion } from "../../src/analysis/compare/decision.ts";
 import type { RunRow } from "../../src/analysis/pages/runs.ts";
-import { caveats, conclusionText, leftOutGroups, measureRows } from "../../src/report/compare/conclusion.ts";
+import {
+  caveats,
+  conclusionText,
+  leftOutGroups,
+  measureRows,
+  unknownGroups,
+} from "../../src/report/compare/conclusion.ts";
 import { formatCount, plural } from "../../src/text/format.ts";
 import { IntervalBar } from "../charts/interval.tsx";
 import { Card, Empty, Loaded } from "../parts/layout.tsx";
@@ -11,7 +18,7 @@ import { Table } from "../parts/table.tsx";
 import { formatDate, Text } from "../parts/text.tsx";
 import { Mark, type State } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
-import { href, useParam } from "../shell/route.ts";
+import { href, setParams, useParam } from "../shell/route.ts";
 import { Pairs } from "./pairs.tsx";
 
 const TONES: Record<Conclusion, State> = { better: "passed", worse: "failed", inconclusive: "skipped" };
@@ -48,10 +55,18 @@ function Finding({ comparison }: { comparison: Comparison }): VNode {
   );
 }
 
-const MEASURE_WIDTHS = [116, 76, 76, 76, 124, 64];
+const MEASURE_WIDTHS = [130, 76, 76, 76, 130, 96];
+const MOST_CAUSES = 10;
 
 function Measures({ comparison }: { comparison: Comparison }): VNode {
   const [header = [], ...rows] = measureRows(comparison);
+  const groups = [
+    ...unknownGroups(comparison)
+      .slice(0, MOST_CAUSES)
+      .map(([cause, ids]) => [`Unknown, ${cause}`, ids] as const),
+    ...leftOutGroups(comparison).map(([reason, ids]) => [`Left out, ${reason}`, ids] as const),
+    ...(comparison.edited.length > 0 ? [["Edited", comparison.edited] as const] : []),
+  ];
   return (
     <Card title={plural(comparison.pairs, "paired eval")}>
       <Table<string[]>
@@ -63,13 +78,13 @@ function Measures({ comparison }: { comparison: Comparison }): VNode {
           width: MEASURE_WIDTHS[index] ?? 0,
           grow: 1,
           align: index === 0 ? undefined : "numeric",
-          cell: (cells) => cells[index],
+          cell: (cells) => <span class={index === 0 ? "wrapped" : undefined}>{cells[index]}</span>,
         }))}
       />
-      {leftOutGroups(comparison).map(([reason, ids]) => (
-        <details key={reason} class="padded">
+      {groups.map(([title, ids]) => (
+        <details key={title} class="padded">
           <summary class="muted">
-            Left out, {reason}: {formatCount(ids.length)}
+            {title}: {formatCount(ids.length)}
           </summary>
           <Text value={ids.join(", ")} />
         </details>
@@ -80,8 +95,15 @@ function Measures({ comparison }: { comparison: Comparison }): VNode {
 
 function Chosen({ runs }: { runs: RunRow[] }): VNode {
   const [wantedA, wantedB] = [useParam("a"), useParam("b")];
-  const b = wantedB || runs[0]?.run.id;
-  const a = wantedA || runs.find(({ run }) => run.id === b)?.baselineId || runs[0]?.run.id;
+  const wanted = runs.find(({ run }) => run.id === wantedB) ?? runs[0];
+  // The oldest run has nothing before it, so it is the baseline of the run that follows it.
+  const isOldest = !wantedA && wanted?.baselineId === undefined;
+  const next = runs.findLast(({ baselineId }) => baselineId === wanted?.run.id);
+  const b = isOldest ? next?.run.id : wantedB || wanted?.run.id;
+  const a = isOldest ? wanted?.run.id : wantedA || wanted?.baselineId;
+  useEffect(() => {
+    if (!wantedA || !wantedB) setParams({ a, b });
+  }, [wantedA, wantedB]);
   const picker = (label: string, side: "a" | "b"): VNode => (
     <label class="inline">
       <span class="muted">{label}</span>

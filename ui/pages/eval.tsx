@@ -1,15 +1,26 @@
 import type { VNode } from "preact";
+import type { AttemptSummary } from "../../src/analysis/attempt/summary.ts";
+import { isReused } from "../../src/analysis/costs.ts";
 import type { EvalHistory } from "../../src/analysis/history.ts";
 import type { EvalRecord } from "../../src/analysis/pages/eval.ts";
+import type { Cell } from "../../src/analysis/pages/grid.ts";
+import { readingTexts } from "../../src/report/figures.ts";
 import { plural } from "../../src/text/format.ts";
 import type { Definition } from "../../src/viewer/definitions.ts";
 import { Code } from "../evidence/source.tsx";
-import { Card, Empty, Loaded } from "../parts/layout.tsx";
+import { Card, Empty, Loaded, Notice } from "../parts/layout.tsx";
 import { CellLink, Tags } from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
 import { formatDate, Text } from "../parts/text.tsx";
+import { stateOfAttempt } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
 import { href, hrefWith, useParam } from "../shell/route.ts";
+
+function cellOf(attempt: AttemptSummary): Cell {
+  const { locator, cause, origin, points, first } = attempt;
+  const marks = { reused: isReused(origin), retried: first !== null };
+  return { state: stateOfAttempt(attempt), locator, cause: cause ?? undefined, points: points ?? undefined, ...marks };
+}
 
 function History({ id, histories }: { id: string; histories: EvalHistory[] }): VNode {
   const rows = histories.flatMap(({ experimentId, runs }) => runs.map((run) => ({ experimentId, ...run })).reverse());
@@ -35,15 +46,16 @@ function History({ id, histories }: { id: string; histories: EvalHistory[] }): V
           },
           {
             label: "Attempts",
-            width: rows.reduce((most, { attempts }) => Math.max(most, 16 + attempts.length * 28), 80),
+            width: rows.reduce(
+              (most, { attempts }) => Math.max(most, 16 + attempts.length * (attempts[0]?.points ? 56 : 32)),
+              80,
+            ),
             grow: 1,
             cell: ({ attempts }) => (
               <div class="cells">
-                {attempts.map(({ locator, verdict, cause, origin }) => {
-                  const reused = origin === "carried" || origin === "accepted";
-                  const cell = { state: verdict, locator, cause: cause ?? undefined, reused };
-                  return <CellLink key={locator} cell={cell} name={locator} />;
-                })}
+                {attempts.map((attempt) => (
+                  <CellLink key={attempt.locator} cell={cellOf(attempt)} name={attempt.locator} />
+                ))}
               </div>
             ),
           },
@@ -52,6 +64,12 @@ function History({ id, histories }: { id: string; histories: EvalHistory[] }): V
             width: 112,
             cell: ({ runId, startedAt }) => <a href={href("runs", runId)}>{formatDate(startedAt)}</a>,
             sortBy: ({ startedAt }) => startedAt,
+          },
+          rows.some(({ attempts }) => readingTexts(attempts).length > 0) && {
+            label: "Scores",
+            width: 120,
+            grow: 2,
+            cell: ({ attempts }) => <Clipped text={readingTexts(attempts).join(", ")} />,
           },
           { label: "Changed", width: 110, cell: ({ changed }) => <Tags tags={changed} /> },
           {
@@ -102,9 +120,21 @@ function Files({ files }: { files: Definition["files"] }): VNode | null {
   );
 }
 
+/** The source that ran comes first. The file as it is today follows it only where that differs. */
+function filesOf({ files: ran }: EvalRecord, definition: Definition | null | undefined): Definition["files"] {
+  const today = (definition?.files ?? []).flatMap((file) => {
+    const stored = ran.find(({ path }) => path === file.path);
+    if (!stored) return [file];
+    return stored.text === file.text ? [] : [{ ...file, path: `${file.path} (edited since it ran)` }];
+  });
+  return [...ran, ...today];
+}
+
 function Entry({ id, record }: { id: string; record: EvalRecord }): VNode {
   const answer = useDocument("definition", id);
   const definition = answer?.data;
+  const absence = useDocument("absence", id)?.data;
+  const hasRun = record.files.length > 0;
   if (answer && !definition && record.histories.length === 0) {
     return (
       <Card>
@@ -116,11 +146,12 @@ function Entry({ id, record }: { id: string; record: EvalRecord }): VNode {
     <>
       <div class="inline">
         <h1>{id}</h1>
-        <Tags tags={definition ? definition.tags : record.tags} />
+        <Tags tags={hasRun ? record.tags : definition?.tags} />
         <a class="end" href={href("traces", id)}>
           Traces
         </a>
       </div>
+      {absence && <Notice {...absence} />}
       {definition?.description && <p>{definition.description}</p>}
       <div class="columns">
         <div class="stack">
@@ -131,7 +162,7 @@ function Entry({ id, record }: { id: string; record: EvalRecord }): VNode {
               </div>
             </Card>
           )}
-          <Files files={(definition ?? record).files} />
+          <Files files={filesOf(record, definition)} />
         </div>
         <History id={id} histories={record.histories} />
       </div>

@@ -3,7 +3,7 @@ import type { Group } from "../../src/analysis/pages/leaderboard.ts";
 import { Loaded, Tabs } from "../parts/layout.tsx";
 import { NoResults } from "../parts/results.tsx";
 import { useDocument } from "../shell/documents.ts";
-import { useParam } from "../shell/route.ts";
+import { useParam, usePinned } from "../shell/route.ts";
 import { EvalGrid } from "./grid.tsx";
 import { inOrder, Standings } from "./standings.tsx";
 
@@ -25,26 +25,27 @@ function Results({ name, experimentIds }: Group): VNode {
   );
 }
 
-export function Experiments(): VNode {
+function Groups({ groups }: { groups: Group[] }): VNode {
   const wanted = useParam("group");
+  const group = groups.find(({ name }) => (name || TOP) === wanted) ?? groups[0];
+  usePinned({ group: group && (group.name || TOP) });
+  if (!group) return <NoResults />;
+  const tabs = groups.map(({ name, experimentIds }) => {
+    return { id: name || TOP, label: name || "ungrouped", count: experimentIds.length };
+  });
+  return (
+    <>
+      {groups.length > 1 && <Tabs param="group" tabs={tabs} current={group.name || TOP} />}
+      <Results key={group.name} {...group} />
+    </>
+  );
+}
+
+export function Experiments(): VNode {
   return (
     <>
       <h1>Experiments</h1>
-      <Loaded answer={useDocument("groups")}>
-        {(groups) => {
-          const group = groups.find(({ name }) => (name || TOP) === wanted) ?? groups[0];
-          if (!group) return <NoResults />;
-          const tabs = groups.map(({ name, experimentIds }) => {
-            return { id: name || TOP, label: name || "ungrouped", count: experimentIds.length };
-          });
-          return (
-            <>
-              {groups.length > 1 && <Tabs param="group" tabs={tabs} current={group.name || TOP} />}
-              <Results key={group.name} {...group} />
-            </>
-          );
-        }}
-      </Loaded>
+      <Loaded answer={useDocument("groups")}>{(groups) => <Groups groups={groups} />} </Loaded>
     </>
   );
 }

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
-import type { Grid, GridRow } from "../../src/analysis/pages/grid.ts";
+import type { Cell, Ending, Grid, GridRow } from "../../src/analysis/pages/grid.ts";
 import { plural } from "../../src/text/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Loaded } from "../parts/layout.tsx";
@@ -8,16 +8,26 @@ import { CellLink, tagsOf } from "../parts/results.tsx";
 import { Clipped, type Column, Table, widthFor } from "../parts/table.tsx";
 import { Mark, STATES, stateName } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
+import { placeOfList } from "../shell/place.ts";
 import { href, useParam } from "../shell/route.ts";
 import { nameIn } from "./standings.tsx";
 
-const statesOf = ({ cells }: GridRow): string[] => cells.flatMap((cell) => cell?.state ?? []);
+const endingsOf = ({ cells }: GridRow): Ending[] =>
+  cells.flatMap((cell) => (cell ? [cell, ...(cell.others ?? [])] : []));
+const ended = (row: GridRow, ...states: string[]): boolean =>
+  endingsOf(row).some(({ state }) => states.includes(state));
+const faceOf = (cell: Cell | null): string | never[] => (cell ? [cell.state, cell.points?.earned].join() : []);
+
+const LABEL = "Evals by experiment";
 
 const FILTERS = new Map<string, [text: string, keep: (row: GridRow) => boolean]>([
-  ["failed", ["Failed somewhere", (row) => statesOf(row).includes("failed")]],
-  ["errored", ["Errored somewhere", (row) => statesOf(row).includes("errored")]],
-  ["differ", ["Experiments differ", (row) => new Set(statesOf(row)).size > 1]],
-  ["unsolved", ["Passed nowhere", (row) => row.cells.every((cell) => cell?.state !== "passed" && !cell?.passed?.[0])]],
+  ["failed", ["Failed somewhere", (row) => ended(row, "failed")]],
+  ["errored", ["Errored somewhere", (row) => ended(row, "errored")]],
+  ["differ", ["Experiments differ", (row) => new Set(row.cells.flatMap(faceOf)).size > 1]],
+  [
+    "unsolved",
+    ["Passed nowhere", (row) => !ended(row, "passed", "unrated") && !row.cells.some((cell) => cell?.passed?.[0])],
+  ],
 ]);
 
 interface Props {
@@ -30,7 +40,8 @@ interface Props {
 export function EvalGrid({ group, start, order }: Props): VNode {
   const [query, tag, only, sort] = [useParam("q"), useParam("tag"), useParam("only"), useParam("sort")];
   const [approached, setApproached] = useState(false);
-  const filtered = Boolean(query || tag || only || order.some((id) => sort.endsWith(nameIn(group, id))));
+  const [wasScrolled] = useState(() => Boolean(placeOfList(LABEL)?.offset));
+  const filtered = Boolean(wasScrolled || query || tag || only || order.some((id) => sort.endsWith(nameIn(group, id))));
   const rest = useDocument("grid", !start.whole && (approached || filtered) ? group : undefined);
   const answer = rest ?? (start.whole || !filtered ? { data: start } : undefined);
   const grid = answer?.data ?? start;
@@ -40,11 +51,20 @@ export function EvalGrid({ group, start, order }: Props): VNode {
     const [matches, keep] = [matcher(query), FILTERS.get(only)?.[1]];
     return grid.rows.filter(
       (row) =>
-        matches(row.id, row.description, ...row.cells.map((cell) => cell?.cause)) &&
+        matches(row.id, row.description, ...endingsOf(row).map(({ cause }) => cause)) &&
         (!tag || row.tags?.includes(tag)) &&
         (!keep || keep(row)),
     );
   }, [grid, query, tag, only]);
+
+  /** The cause that the search or the filter found, which need not be that of a cell's worst attempt. */
+  function causeOf(row: GridRow): VNode {
+    const caused = endingsOf(row).filter(({ cause }) => cause);
+    const words = query.split(/\s+/).filter(Boolean).map(matcher);
+    const found =
+      caused.find(({ cause }) => words.some((matches) => matches(cause))) ?? caused.find(({ state }) => state === only);
+    return <Clipped muted text={(found ?? caused[0])?.cause} href={found?.locator && href("attempt", found.locator)} />;
+  }
 
   const columns = order.map((experimentId): Column<GridRow> => {
     const [label, index] = [nameIn(group, experimentId), grid.experimentIds.indexOf(experimentId)];
@@ -54,7 +74,7 @@ export function EvalGrid({ group, start, order }: Props): VNode {
       grow: 0.6,
       align: "centred",
       cell: ({ cells }) => <CellLink cell={cells[index] ?? null} name={experimentId} />,
-      sortBy: ({ cells }) => cells[index]?.state,
+      sortBy: ({ cells }) => cells[index]?.points?.earned ?? cells[index]?.state,
     };
   });
   const tools = (
@@ -69,7 +89,7 @@ export function EvalGrid({ group, start, order }: Props): VNode {
       <Loaded answer={answer}>
         {() => (
           <Table
-            label="Evals by experiment"
+            label={LABEL}
             rows={rows}
             onEnd={() => setApproached(true)}
             columns={[
@@ -84,7 +104,7 @@ export function EvalGrid({ group, start, order }: Props): VNode {
                 label: "Cause",
                 width: 200,
                 grow: 3,
-                cell: ({ cells }) => <Clipped muted text={cells.find((cell) => cell?.cause)?.cause} />,
+                cell: causeOf,
               },
             ]}
           />
@@ -97,7 +117,9 @@ export function EvalGrid({ group, start, order }: Props): VNode {
             {stateName(state)}
           </span>
         ))}
-        <span>↻ carried from an earlier run</span>
+        <span>↻ carried</span>
+        <span>* retried</span>
+        <span class="earlier">from an earlier run</span>
       </div>
     </Card>
   );

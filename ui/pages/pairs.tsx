@@ -2,13 +2,15 @@ import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Comparison } from "../../src/analysis/compare/compare.ts";
 import type { SlotRow } from "../../src/analysis/pages/runs.ts";
+import { worstFirst } from "../../src/analysis/worst-first.ts";
 import { formatCount } from "../../src/text/format.ts";
 import { AttemptCard } from "../evidence/attempt-card.tsx";
 import { Transcript } from "../evidence/transcript.tsx";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Loaded } from "../parts/layout.tsx";
+import { Tags } from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
-import { Badge } from "../parts/verdict.tsx";
+import { Badge, stateName } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
 import { hrefWith, useParam } from "../shell/route.ts";
 
@@ -16,6 +18,7 @@ import { hrefWith, useParam } from "../shell/route.ts";
 interface Pair {
   evalId: string;
   change?: "broken" | "fixed";
+  edited?: boolean;
   summary: string;
   cause?: string | null;
   locators: [baseline?: string, candidate?: string];
@@ -23,31 +26,51 @@ interface Pair {
 
 function movedPairs({ moved }: Comparison): Pair[] {
   return moved
-    .map(({ evalId, change, baseline, candidate }): Pair => {
+    .map(({ evalId, change, edited, baseline, candidate }): Pair => {
       const summary = `${baseline.passed}/${baseline.graded} → ${candidate.passed}/${candidate.graded}`;
       const cause = candidate.cause ?? baseline.cause;
-      return { evalId, change, summary, cause, locators: [baseline.locator, candidate.locator] };
+      return { evalId, change, edited, summary, cause, locators: [baseline.locator, candidate.locator] };
     })
     .sort((a, b) => Number(a.change === "fixed") - Number(b.change === "fixed"));
 }
 
-/** The first attempts of the evals that both runs recorded, and that neither broke nor were fixed. */
+/** The evals that both runs recorded and that neither broke nor were fixed, each by its worst attempts. */
 function otherPairs({ moved }: Comparison, before: SlotRow[], after: SlotRow[]): Pair[] {
-  const isFirst = ({ attempt, locator }: SlotRow): boolean => attempt === 0 && locator !== undefined;
-  const earlier = new Map(before.filter(isFirst).map((slot) => [slot.evalId, slot]));
+  const byEval = (slots: SlotRow[]): Map<string, SlotRow[]> =>
+    Map.groupBy(
+      worstFirst(
+        slots.filter(({ locator, unfinished }) => locator && !unfinished),
+        ({ state }) => state,
+      ),
+      ({ evalId }) => evalId,
+    );
+  const told = (own: SlotRow[]): string =>
+    own[0] && own.length === 1
+      ? stateName(own[0].state)
+      : `${own.filter(({ state }) => state === "passed" || state === "unrated").length}/${own.length}`;
+  const earlier = byEval(before);
   for (const { evalId } of moved) earlier.delete(evalId);
-  return after.filter(isFirst).flatMap(({ evalId, state, cause, locator }): Pair[] => {
+  return [...byEval(after)].flatMap(([evalId, now]): Pair[] => {
     const old = earlier.get(evalId);
-    return old ? [{ evalId, summary: `${old.state} → ${state}`, cause, locators: [old.locator, locator] }] : [];
+    if (!old) return [];
+    return [
+      {
+        evalId,
+        summary: `${told(old)} → ${told(now)}`,
+        cause: now[0]?.cause,
+        locators: [old[0]?.locator, now[0]?.locator],
+      },
+    ];
   });
 }
 
-function Side({ title, locator }: { title: string; locator?: string }): VNode {
+function Side({ title, locator, param }: { title: string; locator?: string; param: string }): VNode {
+  const chosen = useParam(param) || locator;
   return (
-    <Loaded answer={useDocument("attempt", locator)}>
+    <Loaded answer={useDocument("attempt", chosen)}>
       {(attempt) => (
-        <AttemptCard title={title} attempt={attempt}>
-          <Transcript key={locator} attempt={attempt} />
+        <AttemptCard title={title} attempt={attempt} param={param}>
+          <Transcript key={chosen} attempt={attempt} />
         </AttemptCard>
       )}
     </Loaded>
@@ -101,7 +124,12 @@ export function Pairs({ comparison }: { comparison: Comparison }): VNode {
                 label: "Eval",
                 width: 170,
                 grow: 2,
-                cell: ({ evalId }) => <Clipped text={evalId} href={hrefWith({ eval: evalId })} />,
+                cell: ({ evalId, edited }) => (
+                  <>
+                    <Clipped text={evalId} href={hrefWith({ eval: evalId })} />
+                    {edited && <Tags tags={["edited"]} />}
+                  </>
+                ),
               },
               { label: "Passed", width: only === "other" ? 130 : 88, cell: ({ summary }) => summary },
               { label: "Cause", width: 120, grow: 2, cell: ({ cause }) => <Clipped muted text={cause} /> },
@@ -111,8 +139,8 @@ export function Pairs({ comparison }: { comparison: Comparison }): VNode {
       </div>
       {chosen && (
         <>
-          <Side title={`Baseline: ${chosen.evalId}`} locator={chosen.locators[0]} />
-          <Side title={`Candidate: ${chosen.evalId}`} locator={chosen.locators[1]} />
+          <Side title={`Baseline: ${chosen.evalId}`} locator={chosen.locators[0]} param={`before ${chosen.evalId}`} />
+          <Side title={`Candidate: ${chosen.evalId}`} locator={chosen.locators[1]} param={`after ${chosen.evalId}`} />
         </>
       )}
     </>

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import type { RunPage } from "../../src/analysis/pages/runs.ts";
+import type { RunPage, SlotRow } from "../../src/analysis/pages/runs.ts";
+import { originNotes, whyEmpty } from "../../src/report/attempt-notes.ts";
 import {
   formatCostSum,
   formatGit,
@@ -9,10 +10,11 @@ import {
   formatPoints,
   formatShare,
 } from "../../src/report/figures.ts";
+import { summaryNotes } from "../../src/report/summary-notes.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../../src/text/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Facts, Loaded, Notice } from "../parts/layout.tsx";
-import { Counts, Progress, runNotes, Tags, tagsOf } from "../parts/results.tsx";
+import { Counts, isLive, Progress, runNotes, Tags, tagsOf } from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
 import { asText, formatDate } from "../parts/text.tsx";
 import { Badge, Mark, STATES } from "../parts/verdict.tsx";
@@ -21,9 +23,10 @@ import { href, hrefWith, useParam } from "../shell/route.ts";
 
 const nonEmpty = (record: object = {}): string | false => Object.keys(record).length > 0 && asText(record, 0);
 
-function Heading({ run, summary }: RunPage): VNode {
+function Heading({ run, summary, resume }: RunPage): VNode {
   const { passRate, points, shortfall } = summary;
   const { config, state } = run;
+  const notes = summaryNotes(summary);
   return (
     <>
       <div class="inline">
@@ -35,11 +38,11 @@ function Heading({ run, summary }: RunPage): VNode {
         </a>
       </div>
       {config.description && <p>{config.description}</p>}
-      {state === "running" && <Progress summary={summary} />}
+      {isLive(run) && <Progress summary={summary} />}
       {state !== "running" && state !== "completed" && (
         <Notice
           message={`This run ended early (${state}).`}
-          fix={`To finish it: niceeval exp ${run.experimentId} --resume`}
+          fix={resume ? `To finish it: ${resume}` : "A later run has taken its place."}
         />
       )}
       <Card>
@@ -69,8 +72,13 @@ function Heading({ run, summary }: RunPage): VNode {
               Flags: nonEmpty(config.flags),
               Labels: nonEmpty(config.labels),
               "Did not hold": state !== "running" && shortfall,
+              "Not recorded":
+                summary.notRecorded > 0 &&
+                state !== "running" &&
+                `${plural(summary.notRecorded, "slot")}: ${whyEmpty(run)}`,
             }}
           />
+          {state !== "running" && notes.length > 0 && <p class="muted">{notes.join("; ")}.</p>}
         </div>
       </Card>
     </>
@@ -109,6 +117,12 @@ function Causes({ causes }: RunPage): VNode {
   );
 }
 
+/** What a slot with no result is called, where that is not just "not recorded". */
+function emptyName({ state, unfinished }: SlotRow, run: RunPage["run"]): string | undefined {
+  if (unfinished) return isLive(run) ? "running" : "unfinished";
+  return state === "not-recorded" && isLive(run) ? "to come" : undefined;
+}
+
 function Slots({ run, summary, slots }: RunPage): VNode {
   const [query, verdict, tag, cause] = [useParam("q"), useParam("verdict"), useParam("tag"), useParam("cause")];
   const tags = useMemo(() => tagsOf(slots), [slots]);
@@ -138,20 +152,18 @@ function Slots({ run, summary, slots }: RunPage): VNode {
           {
             label: "Verdict",
             width: 116,
-            cell: ({ state }) => (
-              <Badge state={state}>{state === "not-recorded" && run.state === "running" ? "to come" : undefined}</Badge>
-            ),
+            cell: (slot) => <Badge state={slot.state}>{emptyName(slot, run)}</Badge>,
             sortBy: ({ state }) => state,
           },
           {
             label: "Eval",
             width: 200,
             grow: 2,
-            cell: ({ evalId, attempt, locator, origin }) => (
+            cell: ({ evalId, attempt, locator, ...slot }) => (
               <>
                 <Clipped text={evalId} href={locator && href("attempt", locator)} />
-                {run.config.attempts > 1 && <span class="muted">#{attempt + 1}</span>}
-                {origin && origin !== "executed" && <Tags tags={[origin]} />}
+                {(run.config.attempts > 1 || attempt > 0) && <span class="muted">#{attempt + 1}</span>}
+                <Tags tags={[...originNotes(slot), ...(slot.unknown ? ["unknown"] : [])]} />
               </>
             ),
             sortBy: ({ evalId }) => evalId,

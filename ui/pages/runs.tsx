@@ -6,7 +6,16 @@ import { formatDollars } from "../charts/plot.tsx";
 import { Legend, Trend, type TrendPoint } from "../charts/trend.tsx";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Empty, Loaded } from "../parts/layout.tsx";
-import { costEach, countsColumn, NoResults, Progress, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
+import {
+  costEach,
+  countsColumn,
+  isLive,
+  NoResults,
+  Progress,
+  passRateColumn,
+  runNotes,
+  Tags,
+} from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
 import { formatDate } from "../parts/text.tsx";
 import { useDocument } from "../shell/documents.ts";
@@ -16,7 +25,7 @@ const CHARTED_INVOCATIONS = 40;
 
 /** A run of only some evals would look like a rise or a fall, so it is not charted. */
 function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
-  const whole = runs.filter(({ run }) => run.full && run.state === "completed");
+  const whole = runs.filter(({ run }) => run.full && run.state === "completed" && !run.against);
   const invocations = [...Map.groupBy(whole, ({ run }) => run.invocationId).values()]
     .slice(0, CHARTED_INVOCATIONS)
     .reverse();
@@ -101,8 +110,7 @@ function List({ all }: { all: ListedRun[] }): VNode {
             },
             {
               ...passRateColumn,
-              cell: (listed) =>
-                listed.run.state === "running" ? <Progress {...listed} /> : passRateColumn.cell(listed),
+              cell: (listed) => (isLive(listed.run) ? <Progress {...listed} /> : passRateColumn.cell(listed)),
             },
             countsColumn(runs),
             {

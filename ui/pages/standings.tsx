@@ -1,21 +1,22 @@
 import type { ComponentChildren, VNode } from "preact";
-import type { Ranking } from "../../src/analysis/compare/ranking.ts";
+import type { RankedExperiment, Ranking } from "../../src/analysis/compare/ranking.ts";
+import type { Entrant } from "../../src/analysis/pages/leaderboard.ts";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
 import type { Summary } from "../../src/analysis/summary.ts";
-import { rankingBasis } from "../../src/report/compare/conclusion.ts";
-import { formatPercentiles, formatPoints, formatRate } from "../../src/report/figures.ts";
+import { rankingBasis, tookText } from "../../src/report/compare/conclusion.ts";
+import { formatPercentiles, formatPoints, formatRate, NONE } from "../../src/report/figures.ts";
 import { formatCost, formatDuration, formatPercent, plural } from "../../src/text/format.ts";
 import { type Contender, Frontier } from "../charts/frontier.tsx";
 import { formatDollars } from "../charts/plot.tsx";
 import { Card } from "../parts/layout.tsx";
 import { costEach, countsColumn, passRateColumn, runNotes, Tags } from "../parts/results.tsx";
-import { Clipped, type Column, leastWidth, Table, widthFor } from "../parts/table.tsx";
+import { type Column, leastWidth, Table, widthFor } from "../parts/table.tsx";
 import { href } from "../shell/route.ts";
 
 interface Props {
   group: string;
   /** The best first. */
-  entrants: ListedRun[];
+  entrants: Entrant[];
   ranking: Ranking | undefined;
 }
 
@@ -23,64 +24,70 @@ export const nameIn = (group: string, id: string): string => (group ? id.slice(g
 
 const pointShare = ({ points }: Summary): number | undefined => (points ? points.earned / points.outOf : undefined);
 
-/** In the order of `niceeval compare GROUP`, and by their own figures until that is known. */
-export function inOrder(entrants: ListedRun[], ranking: Ranking | undefined): ListedRun[] {
-  const place = ({ run, summary }: ListedRun): number =>
+const rankOf = (ranking: Ranking | undefined, { run }: ListedRun): RankedExperiment | undefined =>
+  ranking?.experiments.find(({ experimentId }) => experimentId === run.experimentId);
+
+/** In the order of `niceeval compare GROUP`. Until that is known, by the number of evals that each passed. */
+export function inOrder(entrants: Entrant[], ranking: Ranking | undefined): Entrant[] {
+  const place = ({ run, summary: { passRate } }: Entrant): number =>
     ranking?.experiments.findIndex(({ experimentId }) => experimentId === run.experimentId) ??
-    -(pointShare(summary) ?? summary.passRate?.value ?? -1);
+    -(passRate ? passRate.value * passRate.evals : -1);
   return entrants.toSorted((a, b) => place(a) - place(b));
 }
 
-/** Which is best, at what cost, and whether the data can tell. */
+/** What the tests against the leader say, in the words of the table's last column. */
+function sureness(group: string, others: RankedExperiment[]): string {
+  const named = (conclusion: string): string | false => {
+    const some = others.filter(({ againstFirst }) => againstFirst?.conclusion === conclusion);
+    const names = some.map(({ experimentId }) => nameIn(group, experimentId));
+    return names.length > 3 ? plural(names.length, "other") : names.join(" or ");
+  };
+  const [better, close] = [named("better"), named("inconclusive")];
+  const doubts = [
+    better && `On the evals that both took, ${better} did significantly better.`,
+    close && `The data cannot show that it is better than ${close}.`,
+  ].filter(Boolean);
+  return (
+    doubts.join(" ") ||
+    `Eval by eval, it is significantly better than ${others.length > 1 ? "each of the others" : "the other"}.`
+  );
+}
+
+/** Which is best, at what cost, and whether the data can tell. It names no leader before the ranks are known. */
 function Headline({ group, entrants, ranking }: Props): VNode | null {
-  const [first] = entrants;
+  const [first, second] = entrants;
+  if (second && !ranking) return <p class="lead muted loading">Comparing them eval by eval…</p>;
   if (!first?.summary.passRate) return null;
-  const { passRate, points } = first.summary;
-  const others = ranking?.experiments.slice(1) ?? [];
-  const close = others
-    .filter(({ againstFirst }) => againstFirst?.conclusion !== "worse")
-    .map(({ experimentId }) => nameIn(group, experimentId));
-  const rivals = close.length > 3 ? plural(close.length, "other") : close.join(" or ");
-  const sureness =
-    close.length > 0
-      ? `The data cannot show that it is better than ${rivals}.`
-      : `Eval by eval, it is significantly better than ${others.length > 1 ? "each of the others" : "the other"}.`;
-  const tied = others[0]?.rank === 1;
+  const { passRate, points, meanCostUSD } = first.summary;
+  const others = (second && ranking?.experiments.slice(1)) ?? [];
   return (
     <p class="lead">
       <strong>{nameIn(group, first.run.experimentId)}</strong>
-      {entrants.length > 1 && (tied ? " shares the lead: it" : " leads: it")}
-      {points && ` earns ${formatPoints(points)} points and`} passes {formatRate(passRate)} of{" "}
-      {plural(passRate.evals, "eval")}, at{" "}
-      {costEach(first) === null ? "an unknown cost" : `${formatCost(costEach(first))} an attempt`}.{" "}
-      {entrants.length > 1 && (ranking ? sureness : <span class="muted loading">Comparing them eval by eval…</span>)}
+      {second && (others[0]?.rank === 1 ? " shares the lead: it" : " leads: it")} passes {formatRate(passRate)} of{" "}
+      {plural(passRate.evals, "eval")}
+      {points && ` and earns ${formatPoints(points)} points in those that have them`}, at{" "}
+      {meanCostUSD === null ? "an unknown cost" : `${formatCost(meanCostUSD)} an attempt`}.{" "}
+      {first.earlier > 0 && `That takes ${plural(first.earlier, "eval")} from earlier runs. `}
+      {second && sureness(group, others)}
     </p>
   );
 }
 
-/** Quality against cost, or against time where fewer than two have a known cost. */
+/** What ranks them against cost, or against time where fewer than two have a known cost. */
 function Tradeoff({ group, entrants, ranking }: Props): VNode | null {
+  if (!ranking) return null;
   const byCost = entrants.filter((entrant) => costEach(entrant) !== null).length > 1;
-  const byPoints = entrants.every(({ summary }) => summary.points);
-  const points = entrants.flatMap((entrant, index): Contender[] => {
+  const byScore = ranking.rankedBy === "score";
+  const points = entrants.flatMap((entrant): Contender[] => {
     const { run, summary } = entrant;
+    const { rank = 0, value: quality, partial } = rankOf(ranking, entrant) ?? {};
     const price = byCost ? costEach(entrant) : summary.agentMs?.p50;
-    const quality = byPoints ? pointShare(summary) : summary.passRate?.value;
-    if (price == null || quality === undefined) return [];
-    const interval = byPoints ? undefined : summary.passRate?.interval;
-    return [
-      {
-        name: nameIn(group, run.experimentId),
-        rank: ranking?.experiments[index]?.rank ?? index + 1,
-        href: href("runs", run.id),
-        price,
-        quality,
-        interval,
-      },
-    ];
+    if (price == null || quality == null || partial) return [];
+    const interval = !byScore && summary.passRate?.evals === ranking.common ? summary.passRate.interval : undefined;
+    return [{ name: nameIn(group, run.experimentId), rank, href: href("runs", run.id), price, quality, interval }];
   });
   if (points.length < 2) return null;
-  const title = `${byPoints ? "Points" : "Pass rate"} against ${byCost ? "cost" : "time"}`;
+  const title = `${byScore ? "Score" : "Pass rate"} against ${byCost ? "cost" : "time"}`;
   const notes = [
     byCost && entrants.some(({ summary }) => summary.cost.usd === null) && "known costs only",
     points.length < entrants.length && `${entrants.length - points.length} left out`,
@@ -99,30 +106,35 @@ function Tradeoff({ group, entrants, ranking }: Props): VNode | null {
 }
 
 function Leaderboard({ group, entrants, ranking }: Props): VNode {
-  const rankOf = ({ run }: ListedRun): Ranking["experiments"][number] | undefined =>
-    ranking?.experiments.find(({ experimentId }) => experimentId === run.experimentId);
   const against = (entrant: ListedRun): ComponentChildren => {
-    const conclusion = rankOf(entrant)?.againstFirst?.conclusion;
+    const conclusion = rankOf(ranking, entrant)?.againstFirst?.conclusion;
     // The Compare page takes two runs, and might conclude otherwise where the latest results come from more.
     const isOneRun = [entrants[0], entrant].every((each) => each?.run.full && each.run.state === "completed");
     const link = href("compare", "", { a: entrants[0]?.run.id, b: entrant.run.id });
     return conclusion && (isOneRun ? <a href={link}>{conclusion}</a> : conclusion);
   };
   const contest = entrants.length > 1;
-  const notesOf = ({ run }: ListedRun): string[] =>
-    runNotes(run).map((note) => (note === "partial" ? "several runs" : note));
+  function notesOf(entrant: Entrant): string[] {
+    const partial = rankOf(ranking, entrant)?.partial;
+    const own = runNotes(entrant.run).filter((note) => note !== "partial" || entrant.earlier === 0);
+    return [...own, ...(entrant.earlier > 0 ? ["several runs"] : []), ...(partial ? [tookText(partial)] : [])];
+  }
   const names = entrants.map(
     (entrant) => `## ${nameIn(group, entrant.run.experimentId)}${notesOf(entrant).join("   ")} `,
   );
-  const columns: (Column<ListedRun> | false)[] = [
+  const columns: (Column<Entrant> | false)[] = [
     {
       label: "Experiment",
       width: widthFor(names, 110, 360),
       grow: 1,
       cell: (entrant) => (
         <>
-          {contest && <span class="muted rank">{rankOf(entrant)?.rank}</span>}
-          <Clipped text={nameIn(group, entrant.run.experimentId)} href={href("runs", entrant.run.id)} />
+          {contest && (
+            <span class="muted rank">{rankOf(ranking, entrant)?.partial ? NONE : rankOf(ranking, entrant)?.rank}</span>
+          )}
+          <a class="wrapped" href={href("runs", entrant.run.id)}>
+            {nameIn(group, entrant.run.experimentId)}
+          </a>
           <Tags tags={notesOf(entrant)} />
         </>
       ),

@@ -5,7 +5,7 @@ import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
 import type { TracedEval } from "../../src/analysis/pages/traces.ts";
 import { AttemptCard } from "../evidence/attempt-card.tsx";
 import { Damaged } from "../evidence/missing.tsx";
-import { barsOf, extentOf, Waterfall } from "../evidence/waterfall.tsx";
+import { type Bar, barsOf, extentOf, Waterfall } from "../evidence/waterfall.tsx";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Empty, Loaded } from "../parts/layout.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
@@ -14,23 +14,51 @@ import { href, useParam } from "../shell/route.ts";
 
 const isCanonical = ({ span }: TimingNode): boolean => span?.operation !== undefined;
 
+/** A gap shorter than this share of the trace would only be clutter. */
+const LEAST_GAP = 0.02;
+
+/** Adds a bar for each wait between turns, in which the agent was not at work. */
+function withWaits(bars: Bar[]): Bar[] {
+  const least = Math.max(1, extentOf(bars).length * LEAST_GAP);
+  let end: number | undefined;
+  return bars.flatMap((bar): Bar[] => {
+    const { kind, startMs, durationMs } = bar.node;
+    if (kind !== "turn") return [bar];
+    const from = end ?? startMs;
+    end = Math.max(from, startMs + durationMs);
+    if (startMs - from < least) return [bar];
+    const name = "between turns: waiting for the test";
+    const node: TimingNode = {
+      kind: "phase",
+      name,
+      startMs: from,
+      durationMs: startMs - from,
+      failed: false,
+      children: [],
+    };
+    return [{ node, depth: bar.depth }, bar];
+  });
+}
+
 interface TraceProps {
+  param: string;
   attempt: AttemptPage;
   /** The length of the shared time axis. */
   length: number;
   onLength: (length: number) => void;
 }
 
-function Trace({ attempt, length, onLength }: TraceProps): VNode {
+function Trace({ attempt, param, length, onLength }: TraceProps): VNode {
   const everySpan = useParam("spans") === "all";
   const bars = useMemo(() => {
     const all = everySpan || barsOf(attempt.nodes, isCanonical).length === 0;
-    return barsOf(attempt.nodes, (node) => node.kind === "turn" || (all ? node.kind === "span" : isCanonical(node)));
+    const isShown = (node: TimingNode): boolean => node.kind === "span" && (all || node.failed || isCanonical(node));
+    return withWaits(barsOf(attempt.nodes, (node) => node.kind === "turn" || isShown(node)));
   }, [attempt, everySpan]);
   useLayoutEffect(() => onLength(extentOf(bars).length), [bars]);
   const { experimentId } = attempt.summary;
   return (
-    <AttemptCard title={experimentId} attempt={attempt}>
+    <AttemptCard title={experimentId} attempt={attempt} param={param}>
       <Damaged evidence={{ spans: attempt.evidence.spans }} />
       <Waterfall label={`Trace of ${experimentId}`} bars={bars} length={length} />
     </AttemptCard>
@@ -38,7 +66,8 @@ function Trace({ attempt, length, onLength }: TraceProps): VNode {
 }
 
 function LoadedTrace({ locator, ...rest }: { locator: string } & Omit<TraceProps, "attempt">): VNode {
-  return <Loaded answer={useDocument("attempt", locator)}>{(attempt) => <Trace attempt={attempt} {...rest} />}</Loaded>;
+  const chosen = useParam(rest.param) || locator;
+  return <Loaded answer={useDocument("attempt", chosen)}>{(attempt) => <Trace attempt={attempt} {...rest} />}</Loaded>;
 }
 
 /** One eval's trace in each experiment, on one time axis. */
@@ -58,6 +87,7 @@ function Aligned({ evalId, locators }: TracedEval): VNode {
         <LoadedTrace
           key={locator}
           locator={locator}
+          param={locator}
           length={length}
           onLength={(own) => setLengths((known) => ({ ...known, [locator]: own }))}
         />

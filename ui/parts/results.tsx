@@ -4,12 +4,14 @@ import type { Cell } from "../../src/analysis/pages/grid.ts";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
 import type { RunInfo } from "../../src/analysis/results.ts";
 import type { Summary } from "../../src/analysis/summary.ts";
+import { formatPoints, formatScore } from "../../src/report/figures.ts";
 import { formatCount } from "../../src/text/format.ts";
 import { PassRate } from "../charts/interval.tsx";
+import { isExported } from "../shell/embedded.ts";
 import { href } from "../shell/route.ts";
 import { Card, Empty } from "./layout.tsx";
 import type { Column } from "./table.tsx";
-import { Mark, STATES, stateName } from "./verdict.tsx";
+import { Mark, STATES, type State, stateName } from "./verdict.tsx";
 
 export function NoResults(): VNode {
   return (
@@ -35,12 +37,17 @@ export function tagsOf(rows: readonly { tags?: string[] }[]): string[] {
   return [...new Set(rows.flatMap(({ tags }) => tags ?? []))].sort();
 }
 
+function countIn(summary: Summary, state: State): number {
+  if (state === "passed") return summary.passed - summary.unrated;
+  return summary[state === "not-recorded" ? "notRecorded" : state];
+}
+
 /** How many attempts are in each state. */
 export function Counts({ summary }: { summary: Summary }): VNode {
   return (
     <span class="counts">
       {STATES.map((state) => {
-        const count = summary[state === "not-recorded" ? "notRecorded" : state];
+        const count = countIn(summary, state);
         return (
           count > 0 && (
             <span key={state} title={stateName(state)}>
@@ -57,27 +64,43 @@ export function Counts({ summary }: { summary: Summary }): VNode {
 /** Links to the attempt that explains it. */
 export function CellLink({ cell, name }: { cell: Cell | null; name: string }): VNode | null {
   if (!cell) return null;
-  const { state, locator, cause, passed, reused } = cell;
-  const label = `${name}: ${stateName(state)}${reused ? " (carried)" : ""}`;
+  const { state, locator, cause, passed, points, score, reused, retried, earlier } = cell;
+  const value = points ? formatPoints(points) : score !== undefined && formatScore(score);
+  const notes = [
+    points && `${value} points`,
+    reused && "carried",
+    retried && "retried",
+    earlier && "from an earlier run",
+  ];
+  const label = [`${name}: ${stateName(state)}`, ...notes].filter(Boolean).join(", ");
   const Tag = locator ? "a" : "span";
+  // Points say more than a tick, which any number of them would get.
+  const byPoints = points && state === "passed";
   return (
     <Tag
-      class={`cell ${state}`}
+      class={`cell ${byPoints ? "unrated" : state}${earlier ? " earlier" : ""}`}
       href={locator && href("attempt", locator)}
       title={cause ? `${label}\n${cause}` : label}
+      aria-label={byPoints ? label : undefined}
     >
-      <Mark state={state} label={label} />
-      {passed?.join("/")}
+      {!byPoints && <Mark state={state} label={label} />}
+      {value || passed?.join("/")}
       {reused && <span aria-hidden="true">↻</span>}
+      {retried && <span aria-hidden="true">*</span>}
     </Tag>
   );
 }
 
+/** An exported page is one moment, so nothing in it is still running. */
+export const isLive = ({ state }: Pick<RunInfo, "state">): boolean => state === "running" && !isExported;
+
 /** How a run differs from a whole, finished one. */
-export function runNotes({ state, mode, full, shard }: RunInfo): string[] {
+export function runNotes({ state, mode, full, shard, against, variantOf }: RunInfo): string[] {
   return [
-    state !== "completed" && state,
+    state !== "completed" && (state === "running" && isExported ? "unfinished when exported" : state),
     mode !== "run" && mode,
+    against !== undefined && (against.confirms ? "confirming" : "against"),
+    variantOf !== undefined && "variant",
     shard ? `shard ${shard.index}/${shard.count}` : !full && "partial",
   ].filter((note) => note !== false);
 }
@@ -98,8 +121,8 @@ export const passRateColumn: Column<ListedRun> = {
 };
 
 export function countsColumn(rows: readonly ListedRun[]): Column<ListedRun> {
-  const widthOf = ({ summary: { passed, failed, errored, skipped, notRecorded } }: ListedRun): number =>
-    [passed, failed, errored, skipped, notRecorded].reduce(
+  const widthOf = ({ summary }: ListedRun): number =>
+    STATES.map((state) => countIn(summary, state)).reduce(
       (sum, n) => sum + (n && Math.max(44, 23 + formatCount(n).length * 7.5)),
       8,
     );

@@ -98,7 +98,7 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
         reveal={selected && items.findIndex(selected)}
       >
         {(row) => (
-          <div class={selected?.(row) ? "row selected" : "row"} role="row" data-row>
+          <div class={selected?.(row) ? "row selected" : "row"} role="row" data-row tabIndex={-1}>
             {columns.map((column) => (
               <div key={column.label} role="cell" class={column.align}>
                 {column.cell(row)}

@@ -1,6 +1,7 @@
 import { elementScroll, observeElementOffset, observeElementRect, Virtualizer } from "@tanstack/virtual-core";
 import type { ComponentChildren, HTMLAttributes, VNode } from "preact";
 import { useEffect, useLayoutEffect, useReducer, useRef, useState } from "preact/hooks";
+import { type ListPlace, lists, placeOfList } from "../shell/place.ts";
 
 interface Props<Item> {
   items: readonly Item[];
@@ -21,7 +22,10 @@ interface Props<Item> {
 export function Virtual<Item>({ items, label, height, header, reveal, onEnd, role, children }: Props<Item>): VNode {
   const scroller = useRef<HTMLDivElement>(null);
   const [, redraw] = useReducer((count: number, _: unknown) => count + 1, 0);
+  const [place] = useState(() => placeOfList(label));
   const options = {
+    initialOffset: place?.offset,
+    initialMeasurementsCache: place?.measurements,
     count: items.length,
     getScrollElement: () => scroller.current,
     estimateSize: () => height,
@@ -37,10 +41,21 @@ export function Virtual<Item>({ items, label, height, header, reveal, onEnd, rol
   list.setOptions(options);
   useLayoutEffect(() => list._didMount(), []);
   useLayoutEffect(() => list._willUpdate());
+  useLayoutEffect(() => {
+    const read = (): ListPlace => ({ offset: list.scrollOffset ?? 0, measurements: list.measurementsCache });
+    lists.set(label, read);
+    return () => void (lists.get(label) === read && lists.delete(label));
+  }, [label]);
+
+  // A row that scrolls out of view is removed. If it had the focus the list takes it, or the keys would stop scrolling.
+  const hadFocus = scroller.current?.contains(document.activeElement);
+  useLayoutEffect(() => {
+    if (hadFocus && document.activeElement === document.body) scroller.current?.focus({ preventScroll: true });
+  });
   useEffect(() => {
     // A row that was just clicked must not jump away from the pointer.
     const align = scroller.current?.contains(document.activeElement) ? "auto" : "center";
-    if (reveal !== undefined && reveal >= 0) list.scrollToIndex(reveal, { align });
+    if (reveal !== undefined && reveal >= 0 && placeOfList(label) === undefined) list.scrollToIndex(reveal, { align });
   }, [reveal]);
 
   const drawn = list.getVirtualItems();

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useErrorBoundary } from "preact/hooks";
+import { useEffect, useErrorBoundary, useLayoutEffect } from "preact/hooks";
 import { Attempt } from "../pages/attempt.tsx";
 import { Compare } from "../pages/compare.tsx";
 import { Eval } from "../pages/eval.tsx";
@@ -70,7 +70,7 @@ export function App(): VNode {
   useEffect(() => {
     document.title = [route.id || route.page, subject?.name, "niceeval"].filter(Boolean).join(" · ");
   });
-  useEffect(() => {
+  useLayoutEffect(() => {
     scrollTo(0, 0);
   }, [route.page, route.id]);
 

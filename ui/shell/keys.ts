@@ -18,15 +18,23 @@ const ARROWS: Record<string, string> = { ArrowDown: "j", ArrowUp: "k", ArrowLeft
 const all = (selector: string, within: ParentNode = document): HTMLElement[] => [
   ...within.querySelectorAll<HTMLElement>(selector),
 ];
-const stopsOf = (row: Element): HTMLElement[] => all("a, button", row);
+
+/** A row with no link or button takes the focus itself. */
+function stopsOf(row: HTMLElement): HTMLElement[] {
+  const stops = all("a, button", row);
+  return stops.length > 0 || !row.hasAttribute("tabindex") ? stops : [row];
+}
 
 function move(rowStep: number, stopStep: number): void {
   const rows = all("[data-row]").filter((row) => stopsOf(row).length > 0);
   const focused = document.activeElement as HTMLElement;
   const current = focused.closest<HTMLElement>("[data-row]");
-  const row = current
-    ? rows[rows.indexOf(current) + rowStep]
-    : rows.find((candidate) => candidate.getBoundingClientRect().top >= 0);
+  const within = focused.closest(".virtual") ?? document.body;
+  const isInView = (candidate: HTMLElement): boolean =>
+    within.contains(candidate) &&
+    candidate.getBoundingClientRect().top >=
+      Math.max(0, candidate.closest(".virtual")?.getBoundingClientRect().top ?? 0);
+  const row = current ? rows[rows.indexOf(current) + rowStep] : rows.find(isInView);
   if (!row) return;
   const stops = stopsOf(row);
   const column = current ? stopsOf(current).indexOf(focused) + stopStep : 0;
@@ -52,11 +60,11 @@ const ACTIONS: Record<string, () => void> = {
 export function onKey(event: KeyboardEvent): void {
   const target = event.target as HTMLElement;
   if ((event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph")) return;
-  if (target.matches("input, select")) {
+  if (target.matches("input, select, textarea")) {
     if (event.key === "Escape") target.blur();
     if (event.key === "Enter" && target.matches("input")) {
       event.preventDefault();
-      const first = target.closest("section")?.querySelector("[data-row]");
+      const first = target.closest("section")?.querySelector<HTMLElement>("[data-row]");
       if (first) stopsOf(first)[0]?.focus();
     }
     return;

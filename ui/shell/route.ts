@@ -30,7 +30,7 @@ export function hrefWith(changes: Params): string {
 
 /** Changes the URL without a step in the history, so that Back does not replay each letter of a search. */
 export function setParams(changes: Params): void {
-  history.replaceState(null, "", hrefWith(changes));
+  history.replaceState(history.state, "", hrefWith(changes));
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
@@ -43,6 +43,16 @@ export function useRoute(): Route {
     return () => removeEventListener("hashchange", update);
   }, []);
   return currentRoute();
+}
+
+/** Writes what a page chose by default into its URL, so that the page stays the same when new results come. */
+export function usePinned(chosen: Params): void {
+  const { page } = useRoute();
+  useEffect(() => {
+    const now = currentRoute();
+    const lacking = Object.entries(chosen).filter(([name, value]) => value && !now.params.get(name));
+    if (now.page === page && lacking.length > 0) setParams(Object.fromEntries(lacking));
+  });
 }
 
 /** One parameter of the URL, or an empty string. */

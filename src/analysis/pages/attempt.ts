@@ -10,6 +10,7 @@ import { type SourceFile, source } from "../attempt/source.ts";
 import type { AttemptSummary } from "../attempt/summary.ts";
 import { type TimingNode, timing } from "../attempt/timing.ts";
 import { type Consumption, consumption } from "../attempt/usage.ts";
+import { outcomeOf } from "../outcome.ts";
 import type { RunInfo } from "../results.ts";
 
 export interface WeighedAssertion extends AssertionRecord {
@@ -28,17 +29,17 @@ export interface AttemptPage
   turns: ExecutionTurn[];
   nodes: TimingNode[];
   /** Every attempt at this eval in the same run, where it made several but not many. */
-  siblings: Pick<AttemptSummary, "locator" | "attempt" | "verdict">[];
+  siblings: Pick<AttemptSummary, "locator" | "attempt" | "verdict" | "outcome">[];
 }
 
-const MOST_SIBLINGS = 20;
+const MOST_SIBLINGS = 100;
 
 export function attemptPage(attempt: OpenAttempt): AttemptPage {
   const { conduct: _conduct, phases: _phases, sourceLines: _sourceLines, ...diagnosed } = diagnosis(attempt);
   const { agent, judge } = consumption(attempt);
   const { store, run, runKey, evalId } = attempt;
-  const tries = run?.config.attempts ?? 0;
-  const siblings = runKey && tries > 1 && tries <= MOST_SIBLINGS ? slotsOfEval(store, runKey, evalId) : [];
+  const several = run && (run.slots !== undefined || run.config.attempts > 1) && run.config.attempts <= MOST_SIBLINGS;
+  const siblings = runKey && several ? slotsOfEval(store, runKey, evalId).slice(0, MOST_SIBLINGS) : [];
   return {
     ...diagnosed,
     run: run && { id: run.id, startedAt: run.startedAt, model: run.config.model },
@@ -53,6 +54,7 @@ export function attemptPage(attempt: OpenAttempt): AttemptPage {
       locator: formatLocator(slot.locator),
       attempt: slot.attempt,
       verdict: slot.result.verdict,
+      outcome: outcomeOf(slot.result),
     })),
   };
 }

@@ -1,7 +1,7 @@
 import type { Store } from "../../store/db/store.ts";
-import { experimentIdsOf, runsOf } from "../../store/read/runs.ts";
+import { experimentIdsOf, runsOf, type StoredRun } from "../../store/read/runs.ts";
 import { summaryOf } from "../results.ts";
-import { latestOf, summaryIfWhole } from "./latest.ts";
+import { isRanked, latestOf, summaryIfWhole } from "./latest.ts";
 import { type ListedRun, listedRun } from "./runs.ts";
 
 export interface Group {
@@ -12,13 +12,23 @@ export interface Group {
 
 const groupOf = (experimentId: string): string => experimentId.split("/").slice(0, -1).join("/");
 
+/** The newest run of each experiment that can be ranked. A variant, made by flags for one question, cannot. */
+function newestRuns(store: Store): StoredRun[] {
+  return experimentIdsOf(store)
+    .flatMap((id) => runsOf(store, id).find(isRanked) ?? [])
+    .filter(({ header }) => header.variantOf === undefined);
+}
+
+const newestIn = (store: Store, group: string): StoredRun[] =>
+  newestRuns(store).filter(({ header }) => groupOf(header.experimentId) === group);
+
 export function experimentsIn(store: Store, group: string): string[] {
-  return experimentIdsOf(store).filter((id) => groupOf(id) === group);
+  return newestIn(store, group).map(({ header }) => header.experimentId);
 }
 
 /** Those that ran last come first, and among them the largest. */
 export function groups(store: Store): Group[] {
-  const newest = experimentIdsOf(store).flatMap((id) => runsOf(store, id).next().value?.header ?? []);
+  const newest = newestRuns(store).map(({ header }) => header);
   return [...Map.groupBy(newest, ({ experimentId }) => groupOf(experimentId))]
     .map(([name, own]) => {
       const lastRan =
@@ -31,13 +41,20 @@ export function groups(store: Store): Group[] {
     .sort((a, b) => b.lastRan.localeCompare(a.lastRan) || b.experimentIds.length - a.experimentIds.length);
 }
 
+export interface Entrant extends ListedRun {
+  /** The number of evals whose results come from earlier runs. */
+  earlier: number;
+}
+
 /** Each experiment's newest run. Unless that is full and completed, the summary takes in earlier ones. */
-export async function leaderboard(store: Store, group: string): Promise<ListedRun[]> {
-  const entrants: ListedRun[] = [];
-  for (const id of experimentsIn(store, group)) {
-    const [run] = runsOf(store, id);
-    const summary = run && (summaryIfWhole(store, run) ?? (await latestOf(store, [id])).map(summaryOf)[0]);
-    if (summary) entrants.push(listedRun(run, summary));
+export async function leaderboard(store: Store, group: string): Promise<Entrant[]> {
+  const entrants: Entrant[] = [];
+  for (const run of newestIn(store, group)) {
+    const whole = summaryIfWhole(store, run);
+    const [latest] = whole ? [] : await latestOf(store, [run.header.experimentId]);
+    const summary = latest ? summaryOf(latest) : whole;
+    const earlier = latest?.evals.filter((own) => own.run.key !== run.key).length ?? 0;
+    if (summary) entrants.push({ ...listedRun(run, summary), earlier });
   }
   return entrants;
 }

@@ -2,11 +2,12 @@ import { formatLocator } from "../../model/locator.ts";
 import type { Store } from "../../store/db/store.ts";
 import { tracedLocators } from "../../store/read/pages.ts";
 import { experimentIdsOf } from "../../store/read/runs.ts";
+import { worstFirst } from "../worst-first.ts";
 import { latestOf } from "./latest.ts";
 
 export interface TracedEval {
   evalId: string;
-  /** One attempt from each experiment. */
+  /** The worst attempt that has spans, from each experiment. */
   locators: string[];
 }
 
@@ -16,7 +17,9 @@ export async function tracedEvals(store: Store): Promise<TracedEval[]> {
   if (traced.size === 0) return [];
   const slots = (await latestOf(store, experimentIdsOf(store)))
     .flatMap(({ evals }) => evals)
-    .flatMap((each) => each.slots.find(({ locator }) => traced.has(locator)) ?? []);
+    .flatMap(
+      (each) => worstFirst(each.slots, ({ result }) => result.verdict).find(({ locator }) => traced.has(locator)) ?? [],
+    );
   return [...Map.groupBy(slots, ({ evalId }) => evalId)]
     .map(([evalId, own]) => ({ evalId, locators: own.map(({ locator }) => formatLocator(locator)) }))
     .sort((a, b) => (a.evalId < b.evalId ? -1 : 1));
