@@ -24,8 +24,9 @@ export function noCosts(): Costs {
   return { cost: none(), judgeCost: none(), spent: none() };
 }
 
-function addCost(cost: Cost, usd: number | null | undefined): void {
-  cost.knownUSD += usd ?? 0;
+/** `part` is what is known of a cost that is not known in full. */
+function addCost(cost: Cost, usd: number | null | undefined, part = 0): void {
+  cost.knownUSD += usd ?? part;
   cost.usd = cost.usd === null || usd === null || usd === undefined ? null : cost.knownUSD;
 }
 
@@ -33,20 +34,20 @@ export const isReused = (origin: Origin): boolean => origin === "carried" || ori
 
 export function addCosts(
   costs: Costs,
-  { costUSD, paidUSD = costUSD, judgeCostUSD }: AttemptResult,
+  { costUSD, paidUSD = costUSD, judgeCostUSD, knownUSD }: AttemptResult,
   origin: Origin,
 ): void {
-  addCost(costs.cost, costUSD);
-  if (origin === "executed") addCost(costs.spent, paidUSD);
+  addCost(costs.cost, costUSD, knownUSD?.agent);
+  if (origin === "executed") addCost(costs.spent, paidUSD, knownUSD?.agent);
   if (judgeCostUSD === undefined) return;
-  addCost(costs.judgeCost, judgeCostUSD);
-  if (!isReused(origin)) addCost(costs.spent, judgeCostUSD);
+  addCost(costs.judgeCost, judgeCostUSD, knownUSD?.judge);
+  if (!isReused(origin)) addCost(costs.spent, judgeCostUSD, knownUSD?.judge);
 }
 
 /** An attempt that was cut off has no slot, but it was paid for. */
-export function addUnfinished({ spent }: Costs, { costUSD, judgeCostUSD }: AttemptResult): void {
-  addCost(spent, costUSD);
-  if (judgeCostUSD !== undefined) addCost(spent, judgeCostUSD);
+export function addUnfinished({ spent }: Costs, { costUSD, judgeCostUSD, knownUSD }: AttemptResult): void {
+  addCost(spent, costUSD, knownUSD?.agent);
+  if (judgeCostUSD !== undefined) addCost(spent, judgeCostUSD, knownUSD?.judge);
 }
 
 /** An error that came at once, or that was refused for free, would make its agent look quick and cheap. */

@@ -4,7 +4,7 @@ import { runsOf } from "../store/read/runs.ts";
 import { type StoredSlot, slotsOverTime } from "../store/read/slots.ts";
 import { type AttemptSummary, attemptSummary } from "./attempt/summary.ts";
 import { isFullRun } from "./compare/sides.ts";
-import { type RunInfo, runCache, summaryOfRun } from "./results.ts";
+import { isFairRun, type RunInfo, runCache, summaryOfRun } from "./results.ts";
 import type { Summary } from "./summary.ts";
 
 /** An eval's attempts in one run. */
@@ -53,7 +53,7 @@ export function evalHistories(store: Store, experimentId: string, evalIds: reado
     let before: StoredSlot | undefined;
     for (const [key, slots] of Map.groupBy(byEval.get(evalId) ?? [], ({ runKey }) => runKey)) {
       const run = runFor(key);
-      if (!run) continue;
+      if (!run || !isFairRun(run)) continue;
       const now = slots.find(({ fingerprint }) => fingerprint) ?? before;
       const { edited, judge, setup } = (before && now && differences(before, now)) ?? {};
       const changed: HistoryEntry["changed"] = [];

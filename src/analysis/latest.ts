@@ -4,13 +4,10 @@
 import type { Store } from "../store/db/store.ts";
 import { runAt, runsOf, type StoredRun } from "../store/read/runs.ts";
 import { lastRunKeys, slotsByEval } from "../store/read/slots.ts";
-import { type EvalSlots, entriesOf, type Results } from "./results.ts";
+import { type EvalSlots, entriesOf, isFairRun, type Results } from "./results.ts";
 
 /** `passedOver` has the ids of newer runs whose results are not to be used. */
 export type Latest = Results & { passedOver?: string[] };
-
-/** A run under `--confirm` tries again only what broke, so its attempts belong in no rate. */
-const isFairRun = ({ header }: StoredRun): boolean => !header.against?.confirms;
 
 const idOf = ({ entry }: EvalSlots): string => entry.id;
 

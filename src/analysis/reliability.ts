@@ -1,7 +1,7 @@
 import { formatLocator } from "../model/locator.ts";
 import { type StoredSlot, slotsOverTime } from "../store/read/slots.ts";
 import { isMeasured, outcomeOf } from "./outcome.ts";
-import { type EvalSlots, type Results, runCache, settingsOf } from "./results.ts";
+import { type EvalSlots, isFairRun, type Results, runCache, settingsOf } from "./results.ts";
 import { type Bounds, boundedRate, meanOf, passAllK, passAtK, type Rate } from "./statistics/rates.ts";
 import { addToTally, type Counts, emptyTally, isSample, rateOf, withUnrecorded } from "./tally.ts";
 
@@ -76,9 +76,14 @@ export function reliability({ store, run, evals }: Results, overTime: boolean): 
   const evalIds = overTime ? evals.map(({ entry }) => entry.id) : [];
   const earlier = slotsOverTime(store, experimentId, evalIds, run.key);
 
+  function isFair(runKey: number): boolean {
+    const made = runFor(runKey);
+    return !made || isFairRun(made);
+  }
+
   function count(latest: EvalSlots): EvalReliability {
     const { entry, slots, run: own } = latest;
-    const others = earlier.get(entry.id)?.filter(({ runKey }) => runKey !== own.key);
+    const others = earlier.get(entry.id)?.filter(({ runKey }) => runKey !== own.key && isFair(runKey));
     // A retry was made only because the first result missed, so it is no fair sample.
     const all = executionsOf([...(others ?? []), ...slots].map((slot) => ({ ...slot, ...slot.first })));
     const current = all.filter(({ fingerprint }) =>

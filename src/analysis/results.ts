@@ -33,6 +33,9 @@ export function runInfo({ header, state, completedAt, git }: StoredRun): RunInfo
   return { ...header, state, completedAt: completedAt ?? null, git: git ?? null };
 }
 
+/** A run under `--confirm` tries again only what broke, so its attempts belong in no rate. */
+export const isFairRun = ({ header }: StoredRun): boolean => !header.against?.confirms;
+
 /** The evals that have these slots, for where a run's list of them is not read. */
 export function entriesFrom(filled: Map<string, StoredSlot[]>): EvalEntry[] {
   return [...filled].map(([id, slots]) => ({ id, file: "", tags: slots[0]?.tags }));

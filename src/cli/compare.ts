@@ -1,11 +1,9 @@
-import { existsSync, statSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { breakdown, parseDimension } from "../analysis/breakdown.ts";
 import { compare } from "../analysis/compare/compare.ts";
-import { applyGates, type GateSettings, gateExitCode } from "../analysis/compare/gates.ts";
+import { applyGates, type GateSettings, gateExitCode, requireTag } from "../analysis/compare/gates.ts";
 import { ranking } from "../analysis/compare/ranking.ts";
-import { contestOf, type Side, sideInFile, sideInStore } from "../analysis/compare/sides.ts";
-import type { Results } from "../analysis/results.ts";
+import { contestOf, type Side } from "../analysis/compare/sides.ts";
 import { parseDuration } from "../model/duration.ts";
 import { UserError } from "../model/errors.ts";
 import { resultsRoot } from "../project/root.ts";
@@ -13,9 +11,9 @@ import { nothingNamed } from "../report/compare/choices.ts";
 import { comparisonMarkdown, rankingMarkdown } from "../report/compare/markdown.ts";
 import { comparisonPage, rankingPage } from "../report/compare/terminal.ts";
 import { harmless } from "../report/text.ts";
-import { explained, readStore, storePath } from "../store/db/store.ts";
-import { nearest } from "../text/nearest.ts";
+import { readStore } from "../store/db/store.ts";
 import { type PrintFlags, print, printable } from "./print.ts";
+import { fromStore, sideOf } from "./sides.ts";
 
 interface Flags extends PrintFlags, Pick<GateSettings, "failOnRegression" | "failOnBroken"> {
   maxDrop?: Limits;
@@ -46,31 +44,6 @@ function addLimit(text: string, limits: Limits = {}): Limits {
   }
   const limit = number === undefined ? parseDuration(amount, "--max-drop time") : Number(number) / (percent ? 100 : 1);
   return { ...limits, namedLimits: [...(limits.namedLimits ?? []), { name, limit, relative: Boolean(percent), text }] };
-}
-
-const fromStore = <T>(read: () => T): T => explained(storePath(resultsRoot()), read);
-
-async function sideOf(name: string): Promise<Side> {
-  // An experiment's own file, as a shell completes it, names that experiment.
-  if (!existsSync(name) || statSync(name).isDirectory() || /\.[cm]?[jt]sx?$/.test(name)) {
-    return fromStore(() => sideInStore(readStore(resultsRoot()), name));
-  }
-  const { openExports } = await import("../store/portable/open-exports.ts");
-  const { store, unreadable } = openExports([name]);
-  for (const { reason, remedy } of unreadable) throw new UserError(reason, { fix: remedy });
-  return sideInFile(store, name);
-}
-
-/** A misspelt tag would let the gate pass whatever broke. */
-function requireTag(tag: string, sides: Results[]): void {
-  const known = new Set(sides.flatMap(({ evals }) => evals.flatMap(({ entry }) => entry.tags ?? [])));
-  if (known.has(tag)) return;
-  throw new UserError(`No eval on either side has the tag "${tag}".`, {
-    fix:
-      known.size > 0
-        ? `Did you mean --fail-on-broken=${nearest(tag, known)}?`
-        : "Leave the tag out to gate on every eval.",
-  });
 }
 
 async function report(first: Side, second: Side | undefined, flags: Flags): Promise<void> {

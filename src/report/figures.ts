@@ -1,8 +1,9 @@
 // The figures of the result documents as people read them. The viewer shares these, so nothing here depends on Bun.
-import type { AttemptSummary } from "../analysis/attempt/summary.ts";
+
 import type { Cost } from "../analysis/costs.ts";
 import { keyOf, readingsOf } from "../analysis/named.ts";
 import { type Interval, meanOf, type Rate } from "../analysis/statistics/rates.ts";
+import type { AttemptResult } from "../model/attempt.ts";
 import type { Named, NamedMean } from "../model/figures.ts";
 import type { GitState } from "../model/run.ts";
 import { formatCost, formatCount, formatDuration, formatPercent } from "../text/format.ts";
@@ -41,8 +42,8 @@ export function formatReading(value: number | null, { kind, unit }: { kind: stri
 }
 
 /** An attempt's scores and metrics, or the means of several: `tone 0.5`. */
-export function readingTexts(attempts: readonly Pick<AttemptSummary, "scores" | "metrics">[]): string[] {
-  const readings = attempts.flatMap(({ scores, metrics }) => readingsOf({ scores, metrics }));
+export function readingTexts(attempts: readonly Pick<AttemptResult, "scores" | "metrics">[]): string[] {
+  const readings = attempts.flatMap(readingsOf);
   return [...Map.groupBy(readings, keyOf).values()].flatMap((same) =>
     same[0] ? `${same[0].name} ${formatReading(meanOf(same.map(({ value }) => value)), same[0])}` : [],
   );

@@ -8,8 +8,10 @@ import { mask } from "../secrets/mask.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../text/format.ts";
 import { color } from "./color.ts";
 import type { EvidenceReader, InvocationEvent, RecordedSlot } from "./events.ts";
+import { readingTexts } from "./figures.ts";
 import { hanging, slotMark } from "./layout.ts";
 import { missLines } from "./misses.ts";
+import { softMissText } from "./summary-notes.ts";
 import { summaryTable } from "./summary-table.ts";
 import { harmless, oneLine } from "./text.ts";
 
@@ -38,14 +40,8 @@ export function slotLine(slot: RecordedSlot, start: Event<"start">): string {
   const { run, evalId, attempt, origin, result } = slot;
   const notes = [formatLocator(slot.locator), origin === "executed" ? formatDuration(result.durationMs) : origin];
   if (result.verdict === "skipped") notes.push(`skipped: ${oneLine(result.cause ?? "", 100)}`);
-  if (result.ungated)
-    notes.push(
-      ...Object.entries(result.scores ?? {})
-        .slice(0, 3)
-        .map(([name, score]) => `${oneLine(name, 40)} ${score.toFixed(2)}`),
-    );
-  if (result.softMisses)
-    notes.push(`${formatCount(result.softMisses)} soft ${result.softMisses === 1 ? "miss" : "misses"}`);
+  if (result.ungated) notes.push(oneLine(readingTexts([result]).join(", "), 80));
+  if (result.softMisses) notes.push(softMissText(result.softMisses));
   if (slot.first) notes.push(`a retry of ${formatLocator(slot.first.locator)}`);
   const name = oneLine(slotName(run.experimentId, evalId, attempt, start), 300);
   return `${slotMark(result)} ${isProblem(slot) ? color.bold(name) : name}  ${color.dim(notes.join("  "))}`;
@@ -103,11 +99,10 @@ export function closingLines(
   const facts = [
     counts.map((verdict) => `${formatCount(receipt[verdict])} ${verdict}`).join(", "),
     ...(receipt.notRecorded > 0 ? [`${formatCount(receipt.notRecorded)} not run`] : []),
-    ...(receipt.softMisses > 0
-      ? [`${formatCount(receipt.softMisses)} soft ${receipt.softMisses === 1 ? "miss" : "misses"}`]
-      : []),
+    ...(receipt.softMisses > 0 ? [softMissText(receipt.softMisses)] : []),
     ...(reused > 0 ? [`${formatCount(reused)} carried`] : []),
     ...(costUSD ? [`${formatCost(costUSD)} spent`] : []),
+    ...(receipt.knownCostUSD ? [`at least ${formatCost(receipt.knownCostUSD)} spent`] : []),
     formatDuration(Date.parse(completedAt) - Date.parse(startedAt)),
     ...(completion === "completed" ? [] : [completion]),
   ];

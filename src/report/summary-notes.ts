@@ -9,6 +9,8 @@ type Quote = (text: string) => string;
 
 const MOST_IDS = 5;
 
+export const softMissText = (count: number): string => `${formatCount(count)} soft ${count === 1 ? "miss" : "misses"}`;
+
 /** Whatever the counts of verdicts do not say. Each is a phrase with no full stop. */
 export function summaryNotes(summary: Summary, quote: Quote = String): string[] {
   const { unknown, unrated, softMisses, retried, unverified, unfinished, expectedFailures, unexpectedPasses } = summary;
@@ -16,7 +18,7 @@ export function summaryNotes(summary: Summary, quote: Quote = String): string[] 
   return [
     unknown > 0 && `${plural(unknown, "slot")} unknown, which the pass rate counts as missed`,
     unrated > 0 && `${plural(unrated, "attempt")} with no gate, left out of the pass rate`,
-    softMisses > 0 && `${formatCount(softMisses)} soft ${softMisses === 1 ? "miss" : "misses"}`,
+    softMisses > 0 && softMissText(softMisses),
     retried > 0 && `${formatCount(retried)} retried, where the pass rate keeps the first result`,
     unverified > 0 && `${formatCount(unverified)} unverified, carried though the agent may have changed`,
     unfinished > 0 && `${plural(unfinished, "attempt")} unfinished, and counted in what was spent`,

@@ -65,6 +65,7 @@ function Measures({ comparison }: { comparison: Comparison }): VNode {
       .slice(0, MOST_CAUSES)
       .map(([cause, ids]) => [`Unknown, ${cause}`, ids] as const),
     ...leftOutGroups(comparison).map(([reason, ids]) => [`Left out, ${reason}`, ids] as const),
+    ...(comparison.flaky.length > 0 ? [["Flaky", comparison.flaky] as const] : []),
     ...(comparison.edited.length > 0 ? [["Edited", comparison.edited] as const] : []),
   ];
   return (

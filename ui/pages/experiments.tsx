@@ -45,7 +45,7 @@ export function Experiments(): VNode {
   return (
     <>
       <h1>Experiments</h1>
-      <Loaded answer={useDocument("groups")}>{(groups) => <Groups groups={groups} />} </Loaded>
+      <Loaded answer={useDocument("groups")}>{(groups) => <Groups groups={groups} />}</Loaded>
     </>
   );
 }

@@ -1,6 +1,7 @@
 import { formatLocator } from "../../model/locator.ts";
 import { categorize, type Dimension, groupingOf, type Measures, meanMeasures } from "../breakdown.ts";
 import { type EvalSlots, type Results, type RunInfo, runInfo, settingsOf, summaryOf } from "../results.ts";
+import { flakyIn } from "../sequential/confirmed.ts";
 import { smallestDetectable } from "../statistics/paired.ts";
 import type { Summary } from "../summary.ts";
 import { type Standing, standingBy } from "../tally.ts";
@@ -56,6 +57,8 @@ export interface ComparedCategory {
 /** The data of `compare`. */
 export interface Comparison extends Decision, Regrading {
   broken: string[];
+  /** Those that broke, and then passed under `--confirm`. They are not among the broken. */
+  flaky: string[];
   fixed: string[];
   /** For an inconclusive result, the smallest change that these pairs could have shown. Null when none could. */
   detectable: number | null;
@@ -160,12 +163,16 @@ export function compare(baseline: Results, candidate: Results, by?: Dimension): 
   });
   const [before, after] = [paired(baseline, (pair) => pair.baseline), paired(candidate, (pair) => pair.candidate)];
   const editedIds = new Set(edited);
-  const moved = pairs.flatMap((pair) => movedEval(pair, editedIds.has(idOf(pair))));
+  const flaky = flakyIn(candidate);
+  const changed = pairs.flatMap((pair) => movedEval(pair, editedIds.has(idOf(pair))));
+  const isFlaky = ({ change, evalId }: MovedEval): boolean => change === "broken" && flaky.has(evalId);
+  const moved = changed.filter((each) => !isFlaky(each));
   const idsOf = (wanted: MovedEval["change"]): string[] =>
     moved.filter(({ change }) => change === wanted).map(({ evalId }) => evalId);
   return {
     ...decision,
     broken: idsOf("broken"),
+    flaky: changed.filter(isFlaky).map(({ evalId }) => evalId),
     fixed: idsOf("fixed"),
     detectable: underpowered ? smallestDetectable(differences) : null,
     baseline: { run: runInfo(baseline.run), summary: summaryOf(before), evals: baseline.evals.length },

@@ -3,6 +3,7 @@ import { UserError } from "../../model/errors.ts";
 import type { EvalEntry } from "../../model/run.ts";
 import { formatCount, formatPercent, plural } from "../../text/format.ts";
 import { nearest } from "../../text/nearest.ts";
+import type { Results } from "../results.ts";
 import { type Bounds, FEWEST_PAIRS, sum } from "../statistics/rates.ts";
 import { reaches } from "../tally.ts";
 import type { Comparison } from "./compare.ts";
@@ -52,7 +53,7 @@ export function gateExitCode(gates: readonly Gate[]): 0 | 1 | 2 {
   return outcomes.includes("failed") ? 1 : outcomes.includes("undecided") ? 2 : 0;
 }
 
-function tooFew(have: number, evals: number, noun: string, what: string): Verdict | undefined {
+export function tooFew(have: number, evals: number, noun: string, what: string): Verdict | undefined {
   if (have > 0 && reaches(have, evals, MIN_PAIRED)) return undefined;
   const share = `${formatCount(have)} of the baseline's ${plural(evals, noun)}`;
   return undecided(`only ${share} ${what}, and a gate needs ${formatPercent(MIN_PAIRED)}`);
@@ -165,4 +166,16 @@ export function applyGates(
     add(flag, () => broken(comparison, baselineEvals, failOnBroken));
   }
   return gates;
+}
+
+/** A misspelt tag would let the gate pass whatever broke. */
+export function requireTag(tag: string, sides: Results[]): void {
+  const known = new Set(sides.flatMap(({ evals }) => evals.flatMap(({ entry }) => entry.tags ?? [])));
+  if (known.has(tag)) return;
+  throw new UserError(`No eval on either side has the tag "${tag}".`, {
+    fix:
+      known.size > 0
+        ? `Did you mean --fail-on-broken=${nearest(tag, known)}?`
+        : "Leave the tag out to gate on every eval.",
+  });
 }

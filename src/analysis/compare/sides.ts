@@ -117,6 +117,28 @@ function soleExperiment(side: Side, other: Side, exp: string | undefined): strin
   });
 }
 
+/** The baseline for a run of this experiment that has yet to be made. */
+export function baselineOf(side: Side, experimentId: string): Results {
+  const { experimentIds, name } = side;
+  const id = experimentIds.length === 1 ? experimentIds[0] : experimentIds.find((each) => each === experimentId);
+  if (id === undefined) {
+    throw new UserError(`${name} holds several experiments, and not ${experimentId}: ${experimentIds.join(", ")}.`, {
+      fix: "Name one experiment or run, or a file that holds one.",
+    });
+  }
+  return resultsOfRun(side.store, asBaseline(runOf(side, id, "baseline")));
+}
+
+function asBaseline(run: StoredRun): StoredRun {
+  if (!run.header.against) return run;
+  throw new UserError(
+    `Run ${run.header.id} was made with --against, which takes only some evals, so it is no baseline.`,
+    {
+      fix: `Name its experiment for the latest full run, or make one with: niceeval exp ${run.header.experimentId}`,
+    },
+  );
+}
+
 export type Contest = { baseline: Results; candidate: Results } | { group: Results[] };
 
 export function contestOf(first: Side, second: Side | undefined, exp: string | undefined): Contest {
@@ -129,7 +151,7 @@ export function contestOf(first: Side, second: Side | undefined, exp: string | u
     if (!candidate || latest.length > 1) return { group: latest };
     return { baseline: resultsOfRun(first.store, runBefore(first, candidate.run)), candidate };
   }
-  const before = runOf(first, soleExperiment(first, second, exp), "baseline");
+  const before = asBaseline(runOf(first, soleExperiment(first, second, exp), "baseline"));
   const after = runOf(second, soleExperiment(second, first, exp), "candidate");
   return { baseline: resultsOfRun(first.store, before), candidate: resultsOfRun(second.store, after) };
 }

@@ -234,11 +234,12 @@ export function unknownGroups({ unknown }: Comparison): [cause: string, evalIds:
 }
 
 /** What a reader should know before trusting the conclusion. */
-export function caveats({ identical, baseline, candidate }: Comparison): string[] {
+export function caveats({ identical, flaky, baseline, candidate }: Comparison): string[] {
   const retried = baseline.summary.retried + candidate.summary.retried;
   const { unverified } = candidate.summary;
   return [
     identical > 0 && `In ${plural(identical, "pair")}, both sides are the same execution, carried or replayed.`,
+    flaky.length > 0 && `${plural(flaky.length, "eval")} broke, but then passed under --confirm.`,
     retried > 0 && `Where a slot was retried (${formatCount(retried)}), its first result counts.`,
     unverified > 0 &&
       `The candidate has ${plural(unverified, "unverified result")}, carried though it may have changed.`,

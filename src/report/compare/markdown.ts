@@ -73,6 +73,7 @@ export function comparisonMarkdown(data: GatedComparison): string[] {
       ...unknownGroups(data)
         .slice(0, MOST_IDS)
         .map(([cause, ids]) => idsItem(`Unknown, ${code(cause)}`, ids)),
+      ...(data.flaky.length > 0 ? [idsItem("Flaky", data.flaky)] : []),
       ...(data.edited.length > 0 ? [idsItem("Edited", data.edited)] : []),
       ...leftOutGroups(data).map(([reason, ids]) => idsItem(`Left out, ${reason}`, ids)),
     ],

@@ -87,6 +87,7 @@ export function comparisonPage(data: GatedComparison, page: Page): string[] {
       moved.filter(({ change }) => change === "fixed"),
       page,
     ),
+    idGroups("Flaky", data.flaky.length > 0 ? [["passed under --confirm", data.flaky]] : [], page),
     idGroups("Unknown in the candidate", unknownGroups(data), page),
     idGroups("Left out", leftOutGroups(data), page),
     [

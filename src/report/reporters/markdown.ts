@@ -43,7 +43,13 @@ function failureBlocks(reported: Reported, problems: number, room: number): stri
 export function markdownReport(reported: Reported): string {
   const runs = reported.runs.map((run) => ({ ...run, summary: summaryOfRun(reported.store, run) }));
   const finished = runs.every(({ state }) => state === "completed");
-  const outcome = finished ? (runs.every(({ summary }) => summary.held) ? "passed" : "failed") : "not finished";
+  const held = runs.every(({ summary }) => summary.held) ? "passed" : "failed";
+  // Under --against, the comparison decides, and not whether every eval is met.
+  const outcome = !finished
+    ? "not finished"
+    : runs.some(({ header }) => header.against)
+      ? "run against a baseline"
+      : held;
   const scored = runs.some(({ summary }) => summary.points);
   const rows = runs.map(({ header, summary }) => [
     code(header.experimentId),
@@ -57,7 +63,7 @@ export function markdownReport(reported: Reported): string {
     const { shortfall, reused, replayed } = summary;
     const remarks = [
       state !== "completed" && `the run is ${state}`,
-      shortfall,
+      header.against ? summary.notRecorded > 0 && "--against stopped it once the answer was known" : shortfall,
       ...summaryNotes(summary, code),
       reused > 0 && `${plural(reused, "attempt")} carried from an earlier run`,
       replayed > 0 && `${plural(replayed, "attempt")} replayed`,
