@@ -1,10 +1,10 @@
 import { distance } from "fastest-levenshtein";
 import { UserError } from "../model/errors.ts";
-import { toJson } from "../text/json.ts";
 import { contains } from "./difference.ts";
 import { requireExpectation } from "./expectation.ts";
 import { callName, type Finding, shown, unescaped, written } from "./finding.ts";
 import type { Grading } from "./grading.ts";
+import { asText } from "./judge/images.ts";
 import { hiddenNearMatch } from "./look-alikes.ts";
 import { Assertion } from "./matcher.ts";
 
@@ -26,7 +26,7 @@ export function textOf(name: string, value: unknown): string {
       "a whole turn or session",
       "Pass the part that you mean, such as turn.message, turn.data or t.reply.",
     );
-  const json = toJson(value);
+  const json = asText(value);
   // A Response, a Blob, a stream or an iterator has this JSON whatever it holds.
   if (json === "{}" && value.constructor && value.constructor !== Object && !(value instanceof Map)) {
     const fix = "Pass its text, as in: await response.text()";

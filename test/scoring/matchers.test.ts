@@ -52,6 +52,7 @@ describe("matchers", () => {
       [m.makeAssertion({ name: "half", score: async () => ({ score: 0.5, reason: "so-so" }) }), "x", 0.5],
       [m.excludes("Café"), "Cafe\u0301", 0],
       [m.excludes(/Cafe\u0301|Café/), "Cafe\u0301", 0],
+      [m.excludes("secret"), { out: [Buffer.from("a secret")] }, 0],
       [m.includes("Cafe"), "Cafe\u0301", 0],
       [m.equals({ name: ["Café"] }), { name: ["Cafe\u0301"] }, 1],
       [m.excludes('say "hi"\nC:\\tmp'), { text: 'say "hi"\nC:\\tmp' }, 0],

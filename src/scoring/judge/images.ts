@@ -12,25 +12,25 @@ const OPENINGS: [mimeType: string, opening: RegExp][] = [
 ];
 const CANDIDATE =
   /(?:data:[\w/+.-]+;base64,|(?<![\w+/]))((?:iVBORw0KGgo|\/9j\/|R0lGOD|UklGR)[A-Za-z\d+/]{32}[A-Za-z\d+/]*={0,2})/g;
-const MAX_DEPTH = 32;
 
 export function imageType(dataBase64: string): string | undefined {
   return OPENINGS.find(([, opening]) => opening.test(dataBase64.slice(0, 20)))?.[0];
 }
 
 /** Bytes become base64 where they are a picture, and text where they are not. */
-function withoutBytes(value: unknown, depth: number): unknown {
-  if (value instanceof ArrayBuffer) return withoutBytes(new Uint8Array(value), depth);
+function withoutBytes(value: unknown, ancestors: unknown[]): unknown {
+  if (value instanceof ArrayBuffer) return withoutBytes(new Uint8Array(value), ancestors);
   if (value instanceof Uint8Array)
     return imageType(value.subarray(0, 15).toBase64()) ? value.toBase64() : new TextDecoder().decode(value);
-  if (depth === MAX_DEPTH || !isContainer(value) || "toJSON" in value) return value;
-  const entries = Object.entries(value).map(([key, item]) => [key, withoutBytes(item, depth + 1)] as const);
+  if (!isContainer(value) || "toJSON" in value || ancestors.includes(value)) return value;
+  const within = [...ancestors, value];
+  const entries = Object.entries(value).map(([key, item]) => [key, withoutBytes(item, within)] as const);
   if (entries.every(([key, item]) => item === value[key])) return value;
   return Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries);
 }
 
 export function asText(value: unknown): string {
-  const plain = withoutBytes(value, 0);
+  const plain = withoutBytes(value, []);
   return typeof plain === "string" ? plain : toJson(plain);
 }
 
