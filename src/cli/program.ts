@@ -16,6 +16,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<CommandModu
   show: ["Show results, or why one attempt failed", () => import("./show.ts")],
   compare: ["Say whether a change made it better", () => import("./compare.ts")],
   view: ["Browse results in a web page", () => import("./view.ts")],
+  add: ["Write an eval that repeats a conversation", () => import("./add.ts")],
   label: ["Record what a person makes of an attempt", () => import("./label.ts")],
   judge: ["Check the judge against those labels", () => import("./judge.ts")],
   docs: ["Print this version's manual", () => import("./docs.ts")],
