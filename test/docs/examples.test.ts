@@ -56,7 +56,7 @@ test("the examples of evals and assertions pass, with the points that the guide 
   const p = withAdapter(
     ...["guides/writing-evals.md", "reference/assertions.md", "../README.md"].map((page) => pageFiles(page)),
   );
-  expect((await p.exp([], { env: shop.options.env })).receipt).toMatchObject({ passed: 7, exitCode: 0 });
+  expect((await p.exp([], { env: shop.options.env })).receipt).toMatchObject({ passed: 8, exitCode: 0 });
   expect((await p.attempts()).returns.points).toEqual({ earned: 5, outOf: 6 });
 });
 
