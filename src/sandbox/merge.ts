@@ -22,7 +22,8 @@ export function mergeSandboxes(
       ];
       const parts: ProviderParts = {
         ...whereItRuns(task, place),
-        networks: { own: task.networks.own, experiment: place.networks.own },
+        // A downloaded task comes with an outer limit of its own, which only the experiment can replace.
+        networks: { own: task.networks.own, experiment: place.networks.own ?? task.networks.experiment },
         setups: hooks("setups"),
         teardowns: hooks("teardowns"),
       };

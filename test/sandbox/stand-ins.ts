@@ -5,12 +5,13 @@ import { localSandbox } from "../../src/api/sandbox.ts";
 import { startInstance } from "../../src/sandbox/instance.ts";
 import { download, upload } from "../../src/sandbox/transfer.ts";
 
-const open = () =>
-  startInstance(localSandbox({ network: false }), {
-    signal: new AbortController().signal,
-    progress() {},
-    keepable: false,
-  });
+/** The service's machine has no route out, and nothing of niceeval's listens in it. */
+async function open() {
+  const request = { signal: new AbortController().signal, progress() {}, keepable: false };
+  const instance = await startInstance(localSandbox({ network: false }), request);
+  instance.machine.network.close();
+  return instance;
+}
 const write = ({ machine }, path, bytes) =>
   upload(machine, [{ type: "file", path, mode: 0o644, content: Buffer.from(bytes) }]);
 const read = async ({ machine }, path) =>

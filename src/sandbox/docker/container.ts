@@ -84,7 +84,8 @@ export async function startContainer(
   const homes = new Map<string, { HOME: string }>();
   const users = {
     current: user,
-    async use(name: string) {
+    async use(given: string) {
+      const name = byNumber(given);
       const found = await runAsRoot(
         machine,
         `set -e; name=${quote(name.split(":")[0] ?? "")}\n${READ_ACCOUNT}\n${PRINT_HOME}`,
@@ -103,7 +104,7 @@ export async function startContainer(
     snapshotFolders: ["/"],
     runAsRoot: scriptRunner(shell),
     exec({ root, user = users.current, ...command }) {
-      const who = root ? "0:0" : user;
+      const who = root ? "0:0" : byNumber(user);
       return exec(container, who, { ...command, env: { ...homes.get(who), ...command.env } });
     },
     stop: () => (keepable ? container.kill().catch(() => {}) : Promise.resolve()).finally(() => shell.destroy()),
@@ -145,13 +146,16 @@ const notStarted = (image: Image, error: unknown, fix: string): UserError =>
     fix,
   });
 
+/** Root needs no account, which an image may lack. */
+const byNumber = (user: string): string => user.replace(/(?<=^|:)root(?=:|$)/g, "0");
+
 function placeOf(image: Image, settings: ContainerSettings): { user: string; workdir: string } {
   const given = settings.workdir ?? image.workingDir;
   const workdir = posix.resolve("/", given);
-  if (settings.user === "image") return { user: image.user || "root", workdir };
+  if (settings.user === "image") return { user: byNumber(image.user || "root"), workdir };
   // The workspace is handed to the user, which must not be done with the whole image.
   const needsOwn = workdir === "/" && !(settings.user && settings.workdir);
-  const user = settings.user ?? (isRootUser(image.user) ? "1000:1000" : image.user);
+  const user = byNumber(settings.user ?? (isRootUser(image.user) ? "1000:1000" : image.user));
   return { user, workdir: needsOwn ? "/workspace" : workdir };
 }
 

@@ -55,10 +55,20 @@ async function writeBundle(): Promise<string | undefined> {
 
 let bundle: Promise<string | undefined> | undefined;
 
+function bundleFolder(): Promise<string | undefined> {
+  bundle ??= writeBundle();
+  return bundle;
+}
+
+/** All that the host trusts, if that is more than usual. */
+export async function hostCertificates(): Promise<string | undefined> {
+  const folder = await bundleFolder();
+  return folder && Bun.file(join(folder, "all.pem")).text();
+}
+
 /** Puts the host's certificates inside, and gives the variables that make programs use them. */
 export async function certificateVariables(machine: Machine): Promise<Record<string, string>> {
-  bundle ??= writeBundle();
-  const folder = await bundle;
+  const folder = await bundleFolder();
   if (!folder) return {};
   const inside = await shareWith(machine, folder);
   const all = posix.join(inside, "all.pem");

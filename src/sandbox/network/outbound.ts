@@ -3,6 +3,8 @@ import { lookup } from "node:dns/promises";
 import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
 import { networkInterfaces } from "node:os";
+import type { Duplex } from "node:stream";
+import { hostCertificates } from "./certificates.ts";
 import { allows, type Destination, mayAllow } from "./policy.ts";
 import { hostOf, portOf, type Rule, ruleOf } from "./setting.ts";
 
@@ -86,11 +88,16 @@ export async function connectToAny(hosts: readonly string[], port: number): Prom
   throw fault;
 }
 
-export async function connectToProxy(proxy: URL): Promise<Socket> {
-  const [host, port] = [hostOf(proxy), portOf(proxy)];
-  if (proxy.protocol === "http:") return connectToAny([host], port);
+export async function connectToProxy(proxy: URL): Promise<Duplex> {
+  const socket = await connectToAny([hostOf(proxy)], portOf(proxy));
+  return proxy.protocol === "http:" ? socket : secure(socket, hostOf(proxy));
+}
+
+/** Starts TLS on a connection, and checks that the far end is `host`. */
+export async function secure(socket: Duplex, host: string): Promise<Duplex> {
   const tls = await import("node:tls");
-  return established(tls.connect({ host, port, servername: isIP(host) ? undefined : host }), "secureConnect");
+  const ca = await hostCertificates();
+  return established(tls.connect({ socket, host, ca, servername: isIP(host) ? undefined : host }), "secureConnect");
 }
 
 async function established(socket: Socket, event: string): Promise<Socket> {

@@ -3,6 +3,7 @@
 import type { Duplex } from "node:stream";
 import { messageOf } from "../../model/errors.ts";
 import { flow } from "./channels.ts";
+import { secure } from "./outbound.ts";
 import type { Destination } from "./policy.ts";
 import { hostOf, portOf, withPort } from "./setting.ts";
 
@@ -14,8 +15,8 @@ export interface Upstream {
   proxy?: URL;
 }
 
-/** Opens a connection, or says why it is not allowed. `tunnel` is false for plain HTTP. */
-export type Dial = (destination: Destination, tunnel: boolean) => Promise<Upstream | { refused: string }>;
+/** Opens a connection, or says why it is not allowed. `secure` is false for plain HTTP. */
+export type Dial = (destination: Destination, secure: boolean) => Promise<Upstream | { refused: string }>;
 
 /** Passes bytes both ways until both have ended, or either breaks. */
 export function splice(one: Duplex, other: Duplex): void {
@@ -73,22 +74,34 @@ export async function serveProxy(client: Duplex, dial: Dial): Promise<void> {
   const [, method = "", target = "", version] = /^([A-Z-]+) ([!-~]+) (HTTP\/1\.[01])$/.exec(first) ?? [];
   const tunnel = method === "CONNECT";
   const url = URL.parse(tunnel ? `http://${target}` : target);
-  if (url?.protocol !== "http:") {
-    return answer(client, "400 Bad Request", "this proxy takes CONNECT, and requests for http:// addresses.");
+  if (!url || !/^https?:$/.test(url.protocol)) {
+    return answer(
+      client,
+      "400 Bad Request",
+      "this proxy takes CONNECT, and requests for whole http:// or https:// addresses.",
+    );
   }
   const destination = { host: hostOf(url), port: portOf(url) };
   const name = withPort(destination.host, destination.port);
   let socket: Duplex | undefined;
   try {
-    const upstream = await dial(destination, tunnel);
+    const upstream = await dial(destination, tunnel || url.protocol === "https:");
     // Most clients show only the status line of a refused tunnel.
     if ("refused" in upstream) return answer(client, "403 Refused by the sandbox's network setting", upstream.refused);
     ({ socket } = upstream);
     if (client.destroyed) return void socket.destroy();
     if (tunnel) return await openTunnel(client, upstream, name);
-    const path = /^http:\/\/[^/?]*(.*)/i.exec(target)?.[1]?.replace(/^(?!\/)/, "/") ?? "/";
-    const line = `${method} ${upstream.proxy ? url.origin : ""}${path} ${version}`;
-    await passRequest(client, upstream, [line, `Host: ${url.host}`, ...headers.filter((one) => !/^host:/i.test(one))]);
+    const path = /^https?:\/\/[^/?]*(.*)/i.exec(target)?.[1]?.replace(/^(?!\/)/, "/") ?? "/";
+    // BusyBox's wget says GET to a proxy even when it posts.
+    const posts = headerOf(headers, "user-agent") === " Wget" && headerOf(headers, "content-length") !== undefined;
+    // It also leaves TLS to the proxy, as axios does.
+    if (url.protocol === "https:" && !upstream.proxy) socket = await secure(socket, destination.host);
+    const line = `${posts ? "POST" : method} ${upstream.proxy ? url.origin : ""}${path} ${version}`;
+    await passRequest(client, { ...upstream, socket }, [
+      line,
+      `Host: ${url.host}`,
+      ...headers.filter((one) => !/^host:/i.test(one)),
+    ]);
   } catch (error) {
     socket?.destroy();
     answer(client, "502 Bad Gateway", `could not reach ${name}: ${messageOf(error)}`);
