@@ -16,6 +16,9 @@ export { type OpenAIChatAgentOptions, openAIChatAgent } from "../agents/built-in
 export { type UiMessageStreamAgentOptions, uiMessageStreamAgent } from "../agents/built-in/ui-message-stream.ts";
 export * from "../agents/coding/index.ts";
 export { fromAiSdk } from "../agents/converters/ai-sdk.ts";
+export { fromLangChain } from "../agents/converters/langchain.ts";
+export { fromMastra } from "../agents/converters/mastra.ts";
+export { fromOpenAIAgents } from "../agents/converters/openai-agents.ts";
 export { type TaskEquipment, taskEquipment } from "../agents/equipment.ts";
 export { type ClaudeSdkReducer, fromClaudeSdkMessages } from "../agents/streams/claude-sdk.ts";
 export { type CodexReducer, fromCodexThreadEvents } from "../agents/streams/codex.ts";

@@ -51,6 +51,9 @@ export function stoppedTurn(events: AgentEvent[], usage: Usage | undefined, reas
 }
 
 /** A tool call that waits for a person to answer `approve` or `deny`. */
-export function approvalRequest(id: string, action: string | undefined, input: unknown): AgentEvent {
-  return { type: "input.requested", request: { id, action, input, options: [{ id: "approve" }, { id: "deny" }] } };
+export function approvalRequest(id: string, action: string | undefined, input: unknown, prompt?: string): AgentEvent {
+  return {
+    type: "input.requested",
+    request: { id, action, input, prompt, options: [{ id: "approve" }, { id: "deny" }] },
+  };
 }
