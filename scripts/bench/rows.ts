@@ -2,6 +2,7 @@ import { refuse, selectors } from "./options.ts";
 import type { Row } from "./row.ts";
 import { adapters } from "./rows/adapters.ts";
 import { commands } from "./rows/commands.ts";
+import { gateway } from "./rows/gateway.ts";
 import { inputs } from "./rows/inputs.ts";
 import { peers } from "./rows/peers.ts";
 import { queue } from "./rows/queue.ts";
@@ -16,6 +17,7 @@ const otlp: Row = { name: "otlp", run: async () => (await import("./rows/otlp.ts
 const GROUPS: Record<string, Row[]> = {
   peers,
   adapters,
+  gateway,
   scale,
   sandboxes,
   tracing: [otlp],

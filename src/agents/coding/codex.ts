@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Usage } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
+import { NETWORK_VARIABLES } from "../../sandbox/network/variables.ts";
 import { fromCodexThreadEvents } from "../streams/codex.ts";
 import { driveFrameStream } from "../streams/drive.ts";
 import { byName, type Cli, type Send } from "./cli.ts";
@@ -61,7 +62,9 @@ export const cli: Cli = {
       // The first two fetch catalogues at start-up. The last would turn an outage into a timeout.
       features: { apps: false, plugins: false, unbounded_connection_retries: false },
       mcp_servers: byName(mcpServers, (server) => ({
-        ...("url" in server ? { url: server.url, http_headers: server.headers } : server),
+        ...("url" in server
+          ? { url: server.url, http_headers: server.headers }
+          : { ...server, env_vars: NETWORK_VARIABLES }),
         required: true,
       })),
       ...(baseUrl && {

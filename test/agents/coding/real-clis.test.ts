@@ -3,7 +3,18 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { startModel } from "../../../examples/scripted-model/server.ts";
 import { docker } from "../../support/docker.ts";
-import { agentProject, CLIS, call, installed, KEY, replies, USAGE } from "./rig.ts";
+import {
+  agentProject,
+  CLIS,
+  call,
+  containerWith,
+  expectOnlyToken,
+  FIND_KEYS,
+  installed,
+  KEY,
+  replies,
+  USAGE,
+} from "./rig.ts";
 
 const MINUTES = 240_000;
 const MCP_SECRET = "mcp-secret-0123456789";
@@ -20,6 +31,7 @@ function startWebServer() {
     hostname: "127.0.0.1",
     port: 0,
     async fetch(request) {
+      if (request.headers.get("x-team") !== "shop") return new Response(null, { status: 400 });
       if (request.method !== "POST") return new Response(null, { status: 405 });
       const script = Bun.spawn(["sh", join(import.meta.dir, "mcp-server.sh")], {
         stdin: Buffer.from(`${await request.text()}\n`),
@@ -60,7 +72,7 @@ async function fixesABug(cli, sandbox, env) {
       ...[
         cli.skill,
         cli.lookup("docs"),
-        cli.shell("echo wrong; exit 3"),
+        cli.shell(`${FIND_KEYS}; echo wrong; exit 3`),
         cli.read,
         "It subtracts, where it should add.",
       ],
@@ -68,7 +80,11 @@ async function fixesABug(cli, sandbox, env) {
     ),
   );
   using web = startWebServer();
-  const options = { skills: ["skills/arithmetic"], mcpServers: [docs, { name: "web", url: `${web.url}mcp` }] };
+  const options = {
+    skills: ["skills/arithmetic"],
+    mcpServers: [docs, { name: "web", url: `${web.url}mcp`, headers: { "x-team": "shop" } }],
+    instructions: "Answer in Norwegian.",
+  };
   const made = agentProject(cli, model, TWO_TURNS, { options, sandbox });
   const { problems, receipt } = await made.exp([], env);
   expect(problems).toEqual([]);
@@ -84,7 +100,8 @@ async function fixesABug(cli, sandbox, env) {
   for (const text of ["--why is sum.sh wrong? 'Ünï' $HOME", "Check the operator first.", "Fix it."]) {
     expect(history).toContain(text);
   }
-  expect(Object.values(last.headers).join()).toContain(KEY);
+  expectOnlyToken(last);
+  expect(last.system + history).toContain("Answer in Norwegian.");
 
   const { locator } = (await made.attempts()).task;
   const stored = JSON.stringify(await made.json(["show", locator, "--execution"]));
@@ -100,20 +117,69 @@ describe.skipIf(!installed)("real CLIs (coding-agents)", () => {
     test(`${name} fixes a bug over two turns in the local sandbox`, () => fixesABug(cli), MINUTES);
   }
 
-  for (const name of ["claude", "codex"]) {
+  for (const [name, cli] of Object.entries(CLIS)) {
     test.skipIf(!docker.available)(
       `${name} fixes a bug over two turns in a container (docker)`,
       async () => {
-        const { env, glibc } = await docker.start();
-        await fixesABug(
-          CLIS[name],
-          `dockerSandbox({ source: { type: "image", image: "${glibc}" }, network: false })`,
-          env,
-        );
+        const { env, sandbox } = await containerWith("node");
+        // Claude Code is the one that minds being root.
+        await fixesABug(cli, name === "claude" ? sandbox.replace("network:", 'user: "root", network:') : sandbox, env);
       },
       MINUTES,
     );
   }
+
+  const hi = `await t.send("Hi"); t.succeeded();`;
+  const token = { ANTHROPIC_AUTH_TOKEN: KEY };
+  test.each([
+    ["on the host", {}, token],
+    ["in env", { env: token }, {}],
+    ["in env, with no gateway", { env: token, gateway: false }, {}],
+  ])(
+    "claude sends ANTHROPIC_AUTH_TOKEN %s to the host's ANTHROPIC_BASE_URL, and takes args",
+    async (_, options, env) => {
+      using model = startModel(replies("Done."));
+      const own = { apiKey: undefined, baseUrl: undefined, args: ["--append-system-prompt", "From args."], ...options };
+      const { problems } = await agentProject(CLIS.claude, model, hi, { options: own }).exp([], {
+        ANTHROPIC_BASE_URL: model.url,
+        ...env,
+      });
+      expect(problems).toEqual([]);
+      expect(model.requests).toMatchObject([
+        { headers: { authorization: `Bearer ${KEY}` }, system: expect.stringContaining("From args.") },
+      ]);
+    },
+    MINUTES,
+  );
+
+  test.each([
+    ["house-model", "/v1", { reasoning_effort: "high" }],
+    ["anthropic/claude-sonnet-4-5", "", { thinking: { type: "enabled" } }],
+  ])(
+    "opencode tells %s at a baseUrl the reasoning effort",
+    async (name, path, fields) => {
+      using model = startModel(replies("Done."));
+      const made = agentProject({ ...CLIS.opencode, model: name, path }, model, hi, {
+        experiment: 'reasoningEffort: "high"',
+      });
+      expect((await made.exp()).problems).toEqual([]);
+      expect(model.requests[0].body).toMatchObject(fields);
+    },
+    MINUTES,
+  );
+
+  test(
+    "a budget stops codex in mid-turn",
+    async () => {
+      using model = startModel(() => ({
+        ...CLIS.codex.shell("true"),
+        usage: { inputTokens: 50_000, outputTokens: 0 },
+      }));
+      const { receipt } = await agentProject(CLIS.codex, model, hi).exp(["--budget", "1"]);
+      expect([receipt.passed, receipt.costUSD, model.requests.length]).toEqual([0, 1, 4]);
+    },
+    MINUTES,
+  );
 
   // Codex's newest models call their tools from code, and have tools for subagents.
   const fromCode = (cmd) => call("functions.exec", `text(await tools.exec_command({ cmd: "${cmd}" }))`);
@@ -187,6 +253,11 @@ t.notCalledTool("shell");`;
       "codex",
       { status: 429, code: "insufficient_quota", message: "You exceeded your current quota" },
       "quota is used up",
+    ],
+    [
+      "claude",
+      { status: 400, message: "max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens" },
+      "refuses one of them",
     ],
     ["opencode", badKey, "Check the key"],
     ["gemini", { status: 400, message: "API key not valid. Please pass a valid API key." }, "Check the key"],

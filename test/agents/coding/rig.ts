@@ -1,5 +1,8 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { expect } from "bun:test";
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { $ } from "bun";
+import { docker } from "../../support/docker.ts";
 import { evalOf, project, repository } from "../../support/project.ts";
 
 const modules = join(repository, ".tools/coding-agents/node_modules");
@@ -7,6 +10,30 @@ export const installed = existsSync(modules) && existsSync("/usr/bin/rg") && Bun
 
 /** Where the system's Node.js is too old for Gemini CLI, the component installs this one. */
 const ownNode = [join(repository, ".tools/node")].filter((path) => existsSync(path));
+
+const real = (path) => (existsSync(path) ? realpathSync(path) : path);
+export const python = real(join(repository, ".tools/python"));
+
+const images = new Map();
+
+/** A Docker sandbox with no network, whose image adds this machine's Node.js and ripgrep, or its Python, to `glibc`. */
+export const containerWith = (tools) =>
+  images.getOrInsertComputed(tools, async () => {
+    const { env, cliEnv, folder } = await docker.start();
+    const node = Bun.which("node", { PATH: [...ownNode.map((path) => `${path}/bin`), process.env.PATH].join(":") });
+    const programs = tools === "python" ? [] : [real(node), "/usr/bin/rg"];
+    const needed = await Promise.all(programs.map(async (path) => (await $`ldd ${path}`.text()).match(/\/\S+/g)));
+    const paths =
+      tools === "python"
+        ? [python]
+        : [...programs, ...new Set(needed.flat().filter((path) => !existsSync(join(folder, "root", path))))];
+    const PATH = [`${python}/bin`, ...programs.map(dirname), "/usr/bin", "/bin"].join(":");
+    const flags = tools === "python" ? ["--exclude=include", "--exclude=share", "--exclude=uv"] : ["--dereference"];
+    const [image, tar] = [`test-${tools}:1`, join(folder, `${tools}.tar`)];
+    await $`tar -C ${folder}/root -cf ${tar} . && tar -C / ${flags} -rf ${tar} ${paths.map((path) => `.${path}`)}`;
+    await $`docker import --change ${`ENV PATH=${PATH}`} ${tar} ${image}`.env(cliEnv).quiet();
+    return { env, sandbox: `dockerSandbox({ source: { type: "image", image: "${image}" }, network: false })` };
+  });
 
 let cache;
 /** One cache for all the tests, so that each CLI is copied into it once. */
@@ -82,6 +109,18 @@ export const CLIS = {
 
 export const KEY = "sk-test-0123456789abcdef";
 export const USAGE = { inputTokens: 100, outputTokens: 20, cacheReadTokens: 1000, reasoningTokens: 5 };
+
+/** A command that prints every key and token in the sandbox's processes, and in the files that can be written. */
+export const FIND_KEYS =
+  "grep -rhaoE 'sk-te[s]t-[0-9a-f]+|niceeval-[0-9a-f]{36}' /proc/[0-9]*/environ /proc/[0-9]*/cmdline ~/ /tmp /workspace --exclude-dir=bub --exclude-dir=wheels --exclude=bub.tar 2>/dev/null | sort -u";
+
+/** For a request that follows `FIND_KEYS`: the provider has the key, and the sandbox had only a token. */
+export function expectOnlyToken({ headers, messages }) {
+  const results = messages.flatMap(({ role, text }) => (role === "tool" ? text : [])).join("\n");
+  expect(results).toMatch(/niceeval-[0-9a-f]{36}/);
+  expect(results).not.toContain(KEY);
+  expect(Object.values(headers).join()).toContain(KEY);
+}
 
 /** Gives these replies in turn, each with the same usage. */
 export function replies(...list) {
