@@ -12,6 +12,7 @@ export type { Answer, InputRequestFilter } from "../attempt/input-requests.ts";
 export type { Judge, JudgeOptions } from "../attempt/judge.ts";
 export type { MetricOptions } from "../attempt/measures.ts";
 export type { RecordedOptions } from "../attempt/recorded.ts";
+export type { Verification, VerifyOptions } from "../attempt/sandbox/verification.ts";
 export type { SandboxFile, TestSandbox } from "../attempt/sandbox.ts";
 export type { ScopedAssertions } from "../attempt/scoped.ts";
 export type { Session } from "../attempt/session.ts";
