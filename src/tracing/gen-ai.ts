@@ -57,6 +57,7 @@ const TOOL_CALL_ID = [
   "ai.toolCall.id",
   "tool.id",
   "tool_call.id",
+  "traceloop.association.properties.lc_tool_call_id",
   "tool_use_id",
   "call_id",
 ];

@@ -29,7 +29,9 @@ export default defineExperiment({ agent: commandAgent(${JSON.stringify({ command
     const [{ spans }] = storedSpans(p.root);
     const ofKind = (kind) => spans.filter(({ operation }) => operation === kind);
     expect(ofKind("chat")).toMatchObject(Array(2).fill({ model: "gpt-5-mini", ...usage }));
-    expect(ofKind("execute_tool")).toMatchObject([{ toolName: "get_order" }]);
+    expect(ofKind("execute_tool")).toMatchObject([
+      { toolName: "get_order", ...(library === "OpenLLMetry" && { toolCallId: "call_1" }) },
+    ]);
     expect(spans.filter(({ inputTokens }) => inputTokens !== undefined)).toHaveLength(2);
   },
   120_000,
