@@ -1,6 +1,6 @@
 import type { AgentContext } from "../agents/agent.ts";
 import type { TurnRecord } from "../model/attempt.ts";
-import { UserError } from "../model/errors.ts";
+import { OutsideError, UserError } from "../model/errors.ts";
 import type { GatewayAccess } from "../model/gateway.ts";
 import { parse } from "../model/parse.ts";
 import { type EvidenceCoverage, Turn, type TurnInput, type Usage } from "../model/turn.ts";
@@ -13,6 +13,7 @@ import { formatDuration } from "../text/format.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Conversation } from "./conversation.ts";
 import { withRetries } from "./retry.ts";
+import { withProviderFault } from "./sdk-fault.ts";
 import { snapshot } from "./snapshot.ts";
 import { type TurnTrace, traceTurn } from "./telemetry.ts";
 
@@ -29,6 +30,9 @@ const FREE_REFUSALS: ReadonlySet<string | undefined> = new Set([
   "unreachable",
   "missing-env",
 ]);
+
+/** An adapter that marks a fault as outside may have made paid calls before it. */
+const wasFree = (error: unknown): boolean => !(error instanceof OutsideError) && FREE_REFUSALS.has(faultOf(error).code);
 
 const CUT_SHORT: EvidenceCoverage = { events: "partial", actions: "partial", messages: "partial", usage: "partial" };
 const OUT_OF_TIME = Symbol("out of time");
@@ -86,8 +90,7 @@ export class AgentCall {
       this.report();
     } catch (error) {
       // An aborted attempt ends its open calls itself, once the gateway has said what they used.
-      if (!attempt.signal.aborted)
-        await this.endUnanswered(attempt.errorOf(error), FREE_REFUSALS.has(faultOf(error).code));
+      if (!attempt.signal.aborted) await this.endUnanswered(attempt.errorOf(error), wasFree(error));
       throw error;
     }
   }
@@ -136,6 +139,8 @@ export class AgentCall {
         this.stopwatch = attempt.clock.stopwatch();
         return this.timeUp ? this.withinLimit(this.timeUp, () => agent.send(input, ctx)) : agent.send(input, ctx);
       });
+    } catch (error) {
+      throw withProviderFault(error);
     } finally {
       checkIn(attempt);
       this.stopClock();

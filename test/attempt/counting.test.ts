@@ -1,6 +1,10 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import Anthropic from "@anthropic-ai/sdk";
+import { APICallError, RetryError } from "ai";
 import * as fc from "fast-check";
+import OpenAI from "openai";
 import { startModel } from "../../examples/scripted-model/server.ts";
+import { withProviderFault } from "../../src/attempt/sdk-fault.ts";
 import { NO_CLAIMS, OUTSIDE, unknownCause } from "../../src/model/outside.ts";
 import { storedResults } from "../support/attempt-results.ts";
 import { puppet } from "../support/cases.ts";
@@ -46,6 +50,11 @@ const endings = {
   "a missing key": [agent('requireEnv("ABSENT");'), "errored", "key"],
   "the adapter says so": [agent('throw new OutsideError("VPN");'), "errored", "adapter"],
   "the adapter names the kind": [agent('throw new OutsideError("502", { kind: "outage" });'), "errored", "outage"],
+  "a model's SDK is rate-limited": [
+    agent('throw Object.assign(new Error("429"), { status: 429, requestID: "r" });'),
+    "errored",
+    "rate-limit",
+  ],
   "the judge is down": [`${hi} ${ask("Down?")}.gate();`, "errored", "judge"],
   "the judge outlasts the attempt": [`${hi} ${ask("Never?")}.gate();`, "errored", "judge", "timeoutMs: 1000,"],
   "the simulated user is down": ['await t.simulateUser({ goal: "Down?", maxTurns: 1 });', "errored", "judge"],
@@ -128,6 +137,41 @@ describe("how an attempt counts", () => {
       },
     });
     expect(Object.keys(results.named.scores)).toEqual(["similarity(…)", 'similarity("你好 a")']);
+  });
+});
+
+describe("an error of a model's SDK", () => {
+  const sdks = {
+    OpenAI: (baseURL) =>
+      new OpenAI({ baseURL, apiKey: "k", maxRetries: 0 }).chat.completions.create({ model: "m", messages: [] }),
+    Anthropic: (baseURL) =>
+      new Anthropic({ baseURL, apiKey: "k", maxRetries: 0 }).messages.create({
+        model: "m",
+        messages: [],
+        max_tokens: 1,
+      }),
+  };
+  const refusals = [
+    [401, "no", "key"],
+    [429, "slow_down", "rate-limit"],
+    [429, "insufficient_quota", "quota"],
+    [503, "down", "outage"],
+    [400, "context_length_exceeded", undefined],
+  ];
+
+  test.each(refusals)("that answers %i %s is marked %p", async (status, code, outside) => {
+    const refuse = () => Response.json({ error: { message: "No.", code } }, { status });
+    using server = Bun.serve({ port: 0, hostname: "127.0.0.1", fetch: refuse });
+    const errors = await Promise.all(Object.values(sdks).map((call) => call(server.url.href).catch((error) => error)));
+    const last = new APICallError({ message: "No.", url: "", statusCode: status, responseBody: await refuse().text() });
+    errors.push(new RetryError({ message: "", reason: "maxRetriesExceeded", errors: [last] }));
+    errors.push(new Error("wrapped", { cause: errors[0] }));
+    expect(errors.map((error) => withProviderFault(error).outside)).toEqual(errors.map(() => outside));
+  });
+
+  test("is told from any other error with a status", () => {
+    const error = Object.assign(new Error("The application broke."), { status: 500 });
+    expect(withProviderFault(error)).toBe(error);
   });
 });
 
