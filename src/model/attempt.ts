@@ -122,6 +122,8 @@ export const Step = z.object({
   kind: z.literal("command").optional(),
   failed: z.boolean().optional(),
   exitCode: z.number().optional(),
+  /** The end of what a command printed. */
+  output: z.string().optional(),
   ...span,
 });
 export type Step = z.infer<typeof Step>;
