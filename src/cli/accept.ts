@@ -9,14 +9,14 @@ export function declare(command: Command): void {
   command
     .argument("[locators...]", "attempts, such as @7h2kq9xd")
     .option("--exp <id>", "all of this experiment's latest results")
-    .option("--strict", "for runs that are made with --strict")
-    .action(async (locators: string[], { exp, strict }: { exp?: string; strict?: boolean }) => {
+    .option("--strict", "changes nothing: what is accepted holds with and without --strict")
+    .action(async (locators: string[], { exp }: { exp?: string }) => {
       if (locators.length > 0 === (exp !== undefined)) {
         throw new UserError("Name either attempts or an experiment.", {
           fix: "For example: niceeval accept --exp local",
         });
       }
-      const accepted = await accept(requireProjectRoot(), locators, exp, strict === true);
+      const accepted = await accept(requireProjectRoot(), locators, exp);
       const [first] = accepted;
       if (!first) return console.log("Nothing to accept: no graded result differs from today's fingerprint.");
       const lines = table(

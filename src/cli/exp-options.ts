@@ -2,7 +2,8 @@
 import { type Command, Option } from "commander";
 import { shellWord } from "../analysis/shell-word.ts";
 import { UserError } from "../model/errors.ts";
-import { commaList, count, EXP_FLAGS, type ExpFlags, type Flag } from "../model/exp-flags.ts";
+import { commaList, EXP_FLAGS, type ExpFlags, type Flag } from "../model/exp-flags.ts";
+import { variantSuffixes } from "../model/variant.ts";
 import type { ExpOptions } from "../runner/options.ts";
 
 /** For each flag that was typed, its texts in order. A switch has the empty text. */
@@ -10,10 +11,6 @@ export type Typed = Partial<Record<keyof ExpFlags, string[]>>;
 
 const FLAGS = Object.entries(EXP_FLAGS) as [keyof ExpFlags, Flag][];
 const spelled = (name: string): string => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)}`;
-
-export function numberFrom(_kind: "count", source: string, text: string): number {
-  return count(text, source);
-}
 
 /** Adds the flags to the command. The object that it gives is filled in as the command line is parsed. */
 export function declareFlags(command: Command): Typed {
@@ -44,8 +41,11 @@ export function declareFlags(command: Command): Typed {
 
 /** The words that select the same slots with the same fingerprints, and hold them to the same limits. */
 export function commandOf(words: string[], typed: Typed): string {
-  const flags = FLAGS.flatMap(([name, { repeated, takes }]) =>
-    (repeated ? (typed[name] ?? []) : []).flatMap((text) => (takes ? [spelled(name), text] : spelled(name))),
+  const flags = FLAGS.flatMap(([name, { repeated, takes, alsoBare }]) =>
+    (repeated ? (typed[name] ?? []) : []).flatMap((text) => {
+      if (alsoBare) return text ? `${spelled(name)}=${text}` : spelled(name);
+      return takes ? [spelled(name), text] : spelled(name);
+    }),
   );
   return ["exp", ...words, ...flags].map(shellWord).join(" ");
 }
@@ -61,20 +61,37 @@ function readFlags(typed: Typed): ExpFlags {
     }
     const other = clashes.find((other) => other in typed);
     if (other) throw new UserError(`${spelled(name)} and ${spelled(other)} cannot be used together.`);
-    if (needs && !(needs in typed)) throw new UserError(`${spelled(name)} needs ${spelled(needs)}.`);
+    if (needs && !needs.some((other) => other in typed))
+      throw new UserError(`${spelled(name)} needs ${needs.map(spelled).join(" or ")}.`);
     flags[name] = read(texts, spelled(name));
   }
   return flags;
 }
 
+/** Each runs in a process of its own. */
+const MOST_VARIANTS = 100;
+
+/** A selector that is only a variant's suffix stands for every experiment. */
+function withVariants(selectors: string[], { model, reasoningEffort, flag = [] }: ExpFlags): string[] {
+  const lists = [model, reasoningEffort, ...flag.map(([, values]) => values)];
+  if (lists.reduce((product, list) => product * (list?.length ?? 1), 1) > MOST_VARIANTS)
+    throw new UserError(`That is more than the ${MOST_VARIANTS} variants that one command can take.`);
+  const suffixes = variantSuffixes(model, reasoningEffort, flag);
+  return (selectors.length > 0 ? selectors : [""])
+    .flatMap((base) => suffixes.map((suffix) => base + suffix))
+    .filter(Boolean);
+}
+
 export function expOptions(words: string[], typed: Typed): ExpOptions {
   const flags = readFlags(typed);
+  if (flags.offline && flags.rerun === "none")
+    throw new UserError("--offline and --rerun all cannot be used together, since the second reuses no recording.");
   const [named = "", ...evals] = flags.all ? ["", ...words] : words;
   const experiments = commaList([named]);
   return {
     ...flags,
     selection: {
-      experiments,
+      experiments: withVariants(experiments, flags),
       evals,
       tags: flags.tag ?? [],
       excludedTags: flags.excludeTag,

@@ -1,12 +1,13 @@
 // The loaded project as plain data, with the fingerprints of all that could run.
 import type { Catalog, CatalogEval, CatalogExperiment } from "../model/catalog.ts";
-import { contentHash, type Ingredients } from "../model/hash.ts";
+import { contentHash, nameOf } from "../model/hash.ts";
 import { expectRunOf } from "../platform/tuning.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { isFileReporter } from "../project/define/reporters.ts";
-import type { SourceFile } from "../project/fingerprint/closure.ts";
+import { MAX_STORED_SOURCE } from "../project/fingerprint/closure.ts";
 import { evalIngredients, rowHash } from "../project/fingerprint/eval-ingredients.ts";
 import { experimentIngredients } from "../project/fingerprint/experiment-ingredients.ts";
+import { ownPrefix } from "../project/load/discovery.ts";
 import type { EvalFile } from "../project/load/modules.ts";
 import type { Project, ProjectExperiment } from "../project/load/project.ts";
 import type { ProjectEval } from "../project/load/selection.ts";
@@ -14,40 +15,40 @@ import type { LoadRequest } from "../protocol/messages.ts";
 import { toJson } from "../text/json.ts";
 import { pairUp } from "./pairings.ts";
 
-const MAX_STORED_SOURCE = 1024 * 1024;
-
-export async function catalogOf(project: Project, { pair, options, selection }: LoadRequest): Promise<Catalog> {
+export async function catalogOf(project: Project, request: LoadRequest): Promise<Catalog> {
   const { name, maxConcurrency, timeoutMs, telemetry, reporters = [], inputs = [] } = project.config;
   const fileReporters = reporters.filter(isFileReporter);
   const customReporters = reporters.length - fileReporters.length;
   const config = { name, maxConcurrency, timeoutMs, telemetry, fileReporters, customReporters };
   const catalog: Catalog = { config, evals: [], experiments: [], ingredients: {}, sources: {} };
 
-  function keep(ingredients: Ingredients, closure: SourceFile[]): string {
-    for (const { hash, text } of closure)
-      if (text !== undefined && text.length <= MAX_STORED_SOURCE) catalog.sources[hash] = text;
-    const hash = contentHash(JSON.stringify(Object.entries(ingredients).sort()));
-    catalog.ingredients[hash] = ingredients;
-    return hash;
-  }
-
-  const sources = new Map<EvalFile, string>();
+  const files = new Map<EvalFile, { source: string; rows?: string[] }>();
   for (const from of new Set(project.evals.map(({ from }) => from))) {
-    const { ingredients, closure } = await evalIngredients(from);
-    sources.set(from, keep(ingredients, closure));
+    const rows = from.rows?.map(rowHash);
+    const { ingredients, closure } = evalIngredients(from, rows);
+    const prefix = ownPrefix(from.file);
+    for (const { name, hash, text } of closure)
+      if (name.startsWith(prefix) && text !== undefined && text.length <= MAX_STORED_SOURCE)
+        catalog.sources[hash] = text;
+    const source = nameOf(ingredients);
+    catalog.ingredients[source] = ingredients;
+    files.set(from, { source, rows });
   }
-  catalog.evals = project.evals.map((entry) => describeEval(entry, sources.get(entry.from) as string));
+  catalog.evals = project.evals.map((entry) => {
+    const { source = "", rows } = files.get(entry.from) ?? {};
+    return describeEval(entry, source, rows?.[entry.row ?? -1]);
+  });
 
   const indexes = new Map(project.evals.map((entry, index) => [entry, index]));
   catalog.experiments = await Promise.all(
     project.experiments.map(async (experiment) => {
       const described = describeExperiment(experiment, inputs);
       described.evals = experiment.evals.map((entry) => indexes.get(entry) as number);
-      if (selection.listing) return described;
-      const { ingredients, closure } = experimentIngredients(experiment, pair ? described.inputs : [], options.strict);
+      if (request.selection.listing) return described;
+      const { ingredients, closure } = experimentIngredients(experiment);
       described.code = contentHash(closure.map(({ hash }) => hash).join());
-      if (pair)
-        await pairUp(project, experiment, options, described, (more) => keep({ ...ingredients, ...more }, closure));
+      if (request.pair)
+        Object.assign(catalog.ingredients, await pairUp(project, experiment, request, described, ingredients));
       return described;
     }),
   );
@@ -55,7 +56,11 @@ export async function catalogOf(project: Project, { pair, options, selection }: 
   return catalog;
 }
 
-function describeEval({ id, from, definition, broken, row }: ProjectEval, source: string): CatalogEval {
+function describeEval(
+  { id, from, definition, broken }: ProjectEval,
+  source: string,
+  row: string | undefined,
+): CatalogEval {
   return {
     id,
     file: from.file,
@@ -72,16 +77,20 @@ function describeEval({ id, from, definition, broken, row }: ProjectEval, source
     solutions: definition?.solutions && Object.keys(definition.solutions),
     broken,
     source,
-    row: row === undefined ? undefined : rowHash(from.rows?.[row]),
+    row,
   };
 }
 
-function describeExperiment({ id, file, definition }: ProjectExperiment, inputs: readonly string[]): CatalogExperiment {
+function describeExperiment(
+  { id, file, variantOf, definition }: ProjectExperiment,
+  inputs: readonly string[],
+): CatalogExperiment {
   const { description, labels, model, reasoningEffort, flags, passRate, earlyExit, minPassRate, maxErrorRate, budget } =
     definition;
   return {
     id,
     file,
+    variantOf,
     config: {
       description,
       labels: labels && Object.fromEntries(Object.entries(labels).map(([key, value]) => [key, String(value)])),

@@ -1,12 +1,17 @@
 import { join } from "node:path";
 import { type Agent, completeEvidenceCoverage } from "../agents/agent.ts";
 import type { AttemptPlan } from "../attempt/attempt.ts";
+import { noAgent } from "../attempt/no-agent.ts";
 import { UserError } from "../model/errors.ts";
+import { AGENT_VERSION, splitFingerprint } from "../model/fingerprint.ts";
 import { projectRoot } from "../project/call-site.ts";
 import type { Eval } from "../project/define/eval.ts";
+import { variablesRead } from "../project/fingerprint/variables.ts";
+import { versionNow } from "../project/fingerprint/version.ts";
 import type { LoadedExperiment } from "../project/load/modules.ts";
 import type { Project } from "../project/load/project.ts";
 import type { AttemptOptions, Job } from "../protocol/messages.ts";
+import { mergeSandboxes } from "../sandbox/merge.ts";
 
 /** Settles what an eval and an experiment each bring. */
 export function combine(
@@ -15,14 +20,15 @@ export function combine(
   evalId: string,
   definition: Eval,
 ): Pick<AttemptPlan, "agent" | "sandbox" | "judge"> {
-  const agent = experiment.agent ?? definition.agent;
-  if (!agent) {
-    throw new UserError(`The experiment ${id} names no agent, and neither does the eval ${evalId}.`, {
+  const agent = experiment.agent ?? definition.agent ?? noAgent;
+  // An experiment that only grades logs leaves the key out. With it, an agent was meant.
+  if (agent === noAgent && "agent" in experiment) {
+    throw new UserError(`The experiment ${id} names no agent: its \`agent\` is undefined.`, {
       at: { file },
-      fix: "Add one: defineExperiment({ agent })",
+      fix: "Check what it imports: defineExperiment({ agent })",
     });
   }
-  const sandbox = definition.sandbox ?? experiment.sandbox;
+  const sandbox = mergeSandboxes(definition.sandbox, experiment.sandbox);
   if (!sandbox && agent.kind === "sandbox-agent") {
     throw new UserError(
       `The agent "${agent.name}" works in a sandbox, and neither the experiment ${id} nor the eval ${evalId} has one.`,
@@ -60,8 +66,17 @@ export function planner(project: Project, options: AttemptOptions): PlanOf {
       sandbox,
       judge,
       options,
+      seen: (job) => seenBy(job, agent),
     };
   };
+}
+
+/** What a pinned result depends on that shows only as it is made: the variables read, and the version that answered. */
+async function seenBy({ fingerprint, replay }: Job, { version }: Agent): Promise<Record<string, string> | undefined> {
+  if (splitFingerprint(fingerprint).pin === undefined) return undefined;
+  if (replay) return { ...variablesRead(), ...replay.seen };
+  if (typeof version !== "function") return variablesRead();
+  return { [AGENT_VERSION]: await versionNow(version), ...variablesRead() };
 }
 
 /** Under `--validate`: an agent whose first turn applies the solution, and whose others do nothing. */

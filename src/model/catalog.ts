@@ -60,6 +60,7 @@ export interface Pairing {
 export interface CatalogExperiment {
   id: string;
   file: string;
+  variantOf?: string;
   /** What the definition sets; the runner applies flags and defaults. */
   config: Partial<RunConfig>;
   timeoutMs?: number;
@@ -79,6 +80,8 @@ export interface CatalogExperiment {
   pairings: Pairing[];
 }
 
+export const isPinned = ({ pairings }: CatalogExperiment): boolean => pairings.some(({ pinned }) => pinned);
+
 /** A project as plain data: all that the supervisor knows of it. */
 export interface Catalog {
   config: {
@@ -93,6 +96,6 @@ export interface Catalog {
   experiments: CatalogExperiment[];
   /** By the names that fingerprints hold. */
   ingredients: Record<string, Ingredients>;
-  /** The text of the project's files, by hash. */
+  /** The text of the evals' own files, by hash. */
   sources: Record<string, string>;
 }

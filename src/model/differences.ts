@@ -1,6 +1,6 @@
 // What kind of change lies between two attempts of an eval. It reads only what every store format holds.
 import type { AttemptResult } from "./attempt.ts";
-import { type Fingerprint, splitFingerprint } from "./fingerprint.ts";
+import { ALL_ROWS, type Fingerprint, splitFingerprint } from "./fingerprint.ts";
 import type { Ingredients } from "./hash.ts";
 
 export interface Differences {
@@ -68,7 +68,7 @@ function compareSources(before: Ingredients | undefined, after: Ingredients | un
       .filter((name) => /^(rows|list) /.test(name))
       .map(pathOf),
   );
-  const changed = changedNames(before, after).filter((name) => !datasets.has(pathOf(name)));
+  const changed = changedNames(before, after).filter((name) => !datasets.has(pathOf(name)) && name !== ALL_ROWS);
   const isOwn = (name: string): boolean =>
     pathOf(name).startsWith("evals/") || (name.startsWith("data ") && name in before && name in after);
   return { edited: changed.some(isOwn), judge: false, setup: !changed.every(isOwn) };

@@ -19,9 +19,9 @@ export interface Flag<Value = unknown> {
   variable?: { name: string; read: Read<Value> };
   /** It chooses the slots or the limits, so a command that repeats or resumes the run needs it too. */
   repeated?: boolean;
-  /** Flags that it cannot be used with, and one that it cannot be used without. */
+  /** Flags that it cannot be used with, and those of which it needs one. */
   clashes?: readonly string[];
-  needs?: string;
+  needs?: readonly string[];
 }
 
 function number(wanted: string, fits: (value: number) => boolean): Read<number> {
@@ -34,6 +34,8 @@ function number(wanted: string, fits: (value: number) => boolean): Read<number> 
 export const count = number("a whole number from 1", (n) => Number.isSafeInteger(n) && n >= 1);
 const amount = number("a number above 0", (n) => Number.isFinite(n) && n > 0);
 const share = number("a share from 0 to 1, such as 0.8", (n) => n >= 0 && n <= 1);
+const belowOne = number("a share between 0 and 1, such as 0.05 or 5%", (n) => n > 0 && n < 1);
+const margin: Read<number> = (text, source) => belowOne(text.replace(/%$/, "e-2"), source);
 const asIs: Read<string> = (text) => text;
 
 /** A timer holds at most 2³¹ − 1 ms, about 24 days, and a deadline adds some grace. */
@@ -64,6 +66,22 @@ export function commaList(texts: string[]): string[] {
   return texts.flatMap((text) => text.split(",").map((word) => word.trim())).filter(Boolean);
 }
 
+function choices(texts: string[], source: string): string[] {
+  if (texts.every((text) => commaList([text]).length > 0)) return commaList(texts);
+  throw new UserError(`${source} takes a name, or several joined by commas.`);
+}
+
+/** Each name with its values. A comma inside JSON or before a space is part of the value. */
+function settings(texts: string[], source: string): [name: string, values: string[]][] {
+  const byName = new Map<string, string[]>();
+  for (const text of texts) {
+    const [, name, value = ""] = /^([^=]+)=(.*)$/s.exec(text) ?? [];
+    if (!name) throw new UserError(`${source} takes NAME=VALUE, such as prompt=v2, not "${text}".`);
+    byName.getOrInsert(name, []).push(...(/^["[{]/.test(value) ? [value] : value.split(/,(?=\S)/)));
+  }
+  return [...byName];
+}
+
 const on = { read: (): true => true };
 
 /** A flag whose last value counts. */
@@ -72,9 +90,11 @@ function one<Value>(takes: string, read: Read<Value>): Pick<Flag<Value>, "takes"
 }
 
 const WHAT = { group: "What to run:", repeated: true };
+const VARIANT = { group: "Variants, each with an id of its own:", repeated: true };
 const HOW = { group: "How to run it:" };
 const LIMIT = { ...HOW, repeated: true };
 const PASSES = { group: "What passes:", repeated: true };
+const AGAINST = { group: "Against a baseline:", repeated: true };
 const EARLIER = { group: "Earlier results:" };
 const MODE = { group: "Other modes:" };
 const OUTPUT = { group: "Output:" };
@@ -85,8 +105,17 @@ export const EXP_FLAGS = {
   tag: { ...WHAT, takes: "tag", read: commaList, help: "only evals with this tag; repeat it for any of several" },
   excludeTag: { ...WHAT, takes: "tag", read: commaList, help: "leave out evals with this tag; it can be repeated" },
   sample: { ...WHAT, ...one("n", count), help: "only n evals, picked by the seed" },
-  seed: { ...WHAT, ...one("seed", asIs), needs: "sample", help: "picks another sample (default: 0)" },
+  seed: {
+    ...WHAT,
+    ...one("seed", asIs),
+    needs: ["sample", "against"],
+    help: "picks another sample (default: 0), or another order for --against",
+  },
   shard: { ...WHAT, ...one("i/n", shard), help: "part i of n, for a CI matrix" },
+
+  model: { ...VARIANT, takes: "names", read: choices, help: "with this model; A,B runs one variant for each" },
+  reasoningEffort: { ...VARIANT, takes: "levels", read: choices, help: "with this effort" },
+  flag: { ...VARIANT, takes: "name=value", read: settings, help: "with this flag set; it can be repeated" },
 
   attempts: {
     ...LIMIT,
@@ -125,6 +154,32 @@ export const EXP_FLAGS = {
   minPassRate: { ...PASSES, ...one("share", share), help: "the share of evals that must be met (default: 1)" },
   strict: { ...PASSES, ...on, help: "a missed soft threshold fails too" },
 
+  against: {
+    ...AGAINST,
+    ...one("baseline", asIs),
+    clashes: ["watch", "validate", "replay", "dry", "shard", "sample", "bail", "minPassRate"],
+    help: "stop once it is known whether this is worse than that experiment, run or file",
+  },
+  margin: {
+    ...AGAINST,
+    ...one("share", margin),
+    needs: ["against"],
+    help: "the smallest fall that no-worse rules out (default: 0.05)",
+  },
+  failOnBroken: {
+    ...AGAINST,
+    ...one("tag", asIs),
+    alsoBare: true,
+    needs: ["against"],
+    help: "run every eval, or all with this tag, and exit 1 if one broke",
+  },
+  confirm: {
+    ...AGAINST,
+    ...one("n", count),
+    needs: ["against"],
+    help: "try each eval that broke n more times, and call it flaky if it passes",
+  },
+
   rerun: {
     ...EARLIER,
     ...one("all", rerun),
@@ -140,6 +195,7 @@ export const EXP_FLAGS = {
     clashes: ["validate"],
     help: "grade recorded turns again; `--replay=RUN` names the run",
   },
+  offline: { ...EARLIER, ...on, repeated: true, help: "answer model calls only from recordings; a miss is an error" },
 
   dry: { ...MODE, ...on, clashes: ["validate"], help: "say what would run and why, and run nothing" },
   watch: {

@@ -50,13 +50,10 @@ export function splitSetup(setup: string): SetupParts {
 /** The ingredient that holds what an agent's `version` gave. */
 export const AGENT_VERSION = "agent version";
 
+/** The ingredient that holds the hash of a whole list that was given to `defineEvals`. */
+export const ALL_ROWS = "its list of rows";
+
 /** The paths of the ingredients of one kind: `file` for `file evals/a.eval.ts`. */
 export function pathsOf(ingredients: Record<string, string> = {}, kind: string): string[] {
   return Object.keys(ingredients).flatMap((name) => (name.startsWith(`${kind} `) ? name.slice(kind.length + 1) : []));
-}
-
-/** The part that the eval's own source and data make. */
-export function ownPart(fingerprint: Fingerprint): string {
-  const { source, row } = splitFingerprint(fingerprint);
-  return `${source}.${row}`;
 }

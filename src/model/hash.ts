@@ -5,3 +5,7 @@ export function contentHash(content: string | Uint8Array): string {
 
 /** What a result depends on: a name a person can read (`file evals/a.eval.ts`, `model`) and its value or hash. */
 export type Ingredients = Record<string, string>;
+
+export function nameOf(ingredients: Ingredients): string {
+  return contentHash(JSON.stringify(Object.entries(ingredients).sort()));
+}

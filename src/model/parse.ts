@@ -1,10 +1,10 @@
 import * as z from "zod";
-import { nearest } from "../text/nearest.ts";
+import { didYouMean } from "../text/nearest.ts";
 import { UserError, type UserErrorOptions } from "./errors.ts";
 
 /** An object schema that refuses an unknown key and suggests the nearest known one. */
 export function strict<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
-  const suggest = (key: string): string => `unknown key "${key}". Did you mean "${nearest(key, Object.keys(shape))}"?`;
+  const suggest = (key: string): string => `unknown key "${key}". ${didYouMean(key, Object.keys(shape))}`;
   return z.strictObject(shape, {
     error: (issue) => (issue.code === "unrecognized_keys" ? issue.keys.map(suggest).join(" ") : undefined),
   });

@@ -66,11 +66,15 @@ export const RunHeader = z.object({
   /** The experiment that `--model`, `--flag` or `--reasoning-effort` made it from. */
   variantOf: z.string().optional(),
   /** Under `--against`: the baseline's run id. With `confirms`, its attempts try again evals that broke. */
-  against: z.object({ baseline: z.string(), margin: z.number(), confirms: z.literal(true).optional() }).optional(),
+  against: z
+    .object({ baseline: z.string(), margin: z.number(), seed: z.string(), confirms: z.literal(true).optional() })
+    .optional(),
   /** Names the list of the files that its pin covered, which is kept beside the store. */
   pin: z.string().optional(),
-  /** What changed under its pin while it ran. Its results are then not carried. */
-  pinMoved: z.string().optional(),
+  /** What changed under its pin while it ran, by the file of the evals that this affects, or `*`. They are not carried. */
+  pinMoved: z.record(z.string(), z.string()).optional(),
+  /** Under `--rerun` and `--rerun all`, and in a run that resumes one: what it would carry. */
+  reuse: z.enum(["passed", "none"]).optional(),
   config: RunConfig,
   /** Shards of one plan have the same `planHash`. `index` counts from 1. */
   shard: z.object({ index: z.number(), count: z.number(), planHash: z.string() }).optional(),

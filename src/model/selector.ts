@@ -1,5 +1,6 @@
 import { nearest } from "../text/nearest.ts";
 import { UserError } from "./errors.ts";
+import { isVariant } from "./variant.ts";
 
 /** Whether `id` is `selector` or lies below it. */
 export function isWithin(id: string, selector: string): boolean {
@@ -13,7 +14,9 @@ export function idFromPath(selector: string, folder: string): string {
 }
 
 /** The ids that one selector takes: whole path segments, and only if that finds nothing, a plain prefix. */
-export function matchSelector(ids: readonly string[], selector: string, kind: "eval" | "experiment"): string[] {
+export function matchSelector(all: readonly string[], selector: string, kind: "eval" | "experiment"): string[] {
+  // A variant never stands in for its experiment. `local@` takes all of them.
+  const ids = kind === "experiment" && !selector.includes("@") ? all.filter((id) => !isVariant(id)) : all;
   for (const wanted of new Set([selector, idFromPath(selector, `${kind}s`)])) {
     const whole = ids.filter((id) => isWithin(id, wanted));
     const found = whole.length > 0 ? whole : ids.filter((id) => id.startsWith(wanted));

@@ -9,5 +9,7 @@ export function underStrict<Result extends Graded & { otherwise?: Graded & { str
 ): Result {
   if (result.otherwise?.strict !== strict) return result;
   const { verdict, cause, unknown, ungated } = result.otherwise;
+  // It was a pass until work that it had left running went wrong.
+  if (result.verdict === "errored" && verdict === "passed") return result;
   return { ...result, verdict, cause, unknown, ungated, otherwise: undefined };
 }

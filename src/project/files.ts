@@ -2,18 +2,22 @@ import { AsyncLocalStorage } from "node:async_hooks";
 import { dirname, resolve } from "node:path";
 import type { SourceLocation } from "../model/errors.ts";
 import { projectFrames, projectPath, projectRoot } from "./call-site.ts";
-import { noteLoad } from "./fingerprint/cached-loads.ts";
 import { attemptScope } from "./scope.ts";
 
-/** A data file that a module loaded at its top level. */
-export interface DataLoad {
-  path: string;
-  hash: string;
-  value: unknown;
-}
+/** What modules loaded at their top level: hashes by absolute path, by the absolute path of the module. */
+export const dataLoads = new Map<string, Map<string, string>>();
 
-/** Top-level loads by the absolute path of the module that made them. */
-export const dataLoads = new Map<string, DataLoad[]>();
+/** The absolute path of the file that each row of a loaded list came from. */
+export const rowOrigins = new WeakMap<object, string>();
+
+const listed = new WeakSet<object>();
+
+function noteRows(path: string, value: unknown): void {
+  if (typeof value !== "object" || value === null || listed.has(value)) return;
+  listed.add(value);
+  for (const list of Array.isArray(value) ? [value] : Object.values(value).filter(Array.isArray))
+    for (const row of list) if (typeof row === "object" && row !== null) rowOrigins.set(row, path);
+}
 
 /** By experiment: what its `setup` loaded. That comes too late for a fingerprint, so each attempt records it. */
 export const setupFiles = new Map<string, Record<string, string>>();
@@ -39,8 +43,7 @@ export interface ProjectFile {
 export function projectFile(path: string | URL): ProjectFile {
   const attempt = attemptScope.getStore();
   const setup = setupLoads.getStore();
-  const frames = projectFrames(new Error().stack);
-  const caller = attempt?.evalFile ?? callingModule(frames);
+  const caller = attempt?.evalFile ?? callingModule(projectFrames(new Error().stack));
   const absolute =
     path instanceof URL || path.startsWith("file://")
       ? Bun.fileURLToPath(path)
@@ -49,11 +52,10 @@ export function projectFile(path: string | URL): ProjectFile {
     path: absolute,
     used(hash, value) {
       if (setup && !attempt) return void Object.assign(setup, { [projectPath(absolute)]: hash });
+      if (attempt) return attempt.usedFile(absolute, hash);
       // A load that cannot be traced to a module counts for every eval.
-      const module = caller ?? projectRoot;
-      if (frames[0]) noteLoad(frames[0], attempt ?? module, absolute, hash);
-      if (attempt) attempt.usedFile(absolute, hash);
-      else dataLoads.getOrInsertComputed(module, () => []).push({ path: absolute, hash, value });
+      dataLoads.getOrInsertComputed(caller ?? projectRoot, () => new Map()).set(absolute, hash);
+      noteRows(absolute, value);
     },
   };
 }

@@ -15,15 +15,18 @@ export interface DryRow {
   /** Attempts. */
   run: number;
   carry: number;
+  /** Only its grading changed, so `--replay` would spare the agent. */
+  replayable?: true;
   /** From what it cost last time, else from its experiment's mean. Null when neither is known. */
   expectedCostUSD: number | null;
 }
 
-export function dryLines(rows: DryRow[], command: string): string[] {
+export function dryLines(rows: DryRow[], command: string, mode: string): string[] {
   const sum = (amount: (row: DryRow) => number): number => rows.reduce((total, row) => total + amount(row), 0);
   const cost = rows.some(({ expectedCostUSD }) => expectedCostUSD === null)
     ? null
     : sum((row) => row.expectedCostUSD ?? 0);
+  const replayable = sum((row) => (row.replayable ? row.run : 0));
   const cells = ({ action, evalId, run, carry, reason }: DryRow): string[] => [
     `  ${action === "run" ? color.cyan(action) : color.dim(action)}`,
     oneLine(evalId, 200),
@@ -39,7 +42,13 @@ export function dryLines(rows: DryRow[], command: string): string[] {
       sum(({ run }) => run),
       "attempt",
     )} to run, ${formatCount(sum(({ carry }) => carry))} to carry. Expected cost: ${formatCost(cost)}.`,
-    `${color.dim("Next:")} niceeval ${harmless(command)}`,
+    ...(replayable > 0
+      ? [
+          `For ${plural(replayable, "attempt")}, only the eval or the judge changed. If the messages are the same, grade the recorded turns and pay no agent:`,
+          `  niceeval ${harmless(command)} --replay`,
+        ]
+      : []),
+    `${color.dim("Next:")} niceeval ${harmless(command + mode)}`,
   ];
 }
 

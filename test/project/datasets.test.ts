@@ -3,7 +3,8 @@ import { pageFiles } from "../support/docs.ts";
 import { echo, evalOf, project } from "../support/project.ts";
 
 const pinned = { ...echo, "agents/echo.ts": echo["agents/echo.ts"].replace("name:", 'version: "1", name:') };
-const capitals = (csv) => project({ ...pinned, ...pageFiles("guides/datasets.md"), "evals/capitals.csv": csv });
+const { "evals/capitals.eval.ts": byPath } = pageFiles("guides/datasets.md");
+const capitals = (csv) => project({ ...pinned, "evals/capitals.eval.ts": byPath, "evals/capitals.csv": csv });
 
 test("a sheet as a spreadsheet saves it gives an eval a row, and editing one cell reruns one", async () => {
   const sheet =

@@ -1,111 +1,45 @@
-import { describe, expect, test } from "bun:test";
+import { expect, test } from "bun:test";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { agentServer, costing, experimentOn, numbered } from "../support/agent-server.ts";
 import { echo, evalOf, project, until } from "../support/project.ts";
 
 const ok = 'await t.send("x"); t.succeeded();';
-const base = {
-  "agents/agent.ts": `import { defineAgent } from "niceeval";
-    export default defineAgent({ name: process.env.NAME ?? "a", version: async () => process.env.DEPLOYED ?? "1", send: () => ({ status: "completed", events: [] }) });`,
-  "experiments/local.ts": `import { defineExperiment } from "niceeval"; import agent from "../agents/agent.ts";
-    export default defineExperiment({ agent, attempts: 1, inputs: ["app/**"], model: process.env.MODEL ?? "m", flags: { tone: process.env.TONE ?? "dry" } });`,
-  "app/main.py": "1",
-  "package-lock.json": "{}",
-  "lib/deep.ts": "export const n = 1;",
-  "lib/helper.ts": 'export * from "./deep.ts";',
-  "evals/plain.eval.ts": evalOf(ok),
-  "evals/imports.eval.ts": `import "../lib/helper.ts";${evalOf(ok)}`,
-  "evals/loads.eval.ts": `import { loadText } from "niceeval/loaders"; await loadText("data/prompt.txt");${evalOf(ok)}`,
-  "evals/sends.eval.ts": evalOf('await t.sendFile("data/photo.png"); t.succeeded();'),
-  "evals/fixture/eval.ts": evalOf(ok),
-  "evals/fixture/PROMPT.md": "1",
-  "evals/rows.eval.ts": `import { defineEvals } from "niceeval"; import { loadCsv } from "niceeval/loaders";
-    const rows = await loadCsv("data/rows.csv");
-    export default defineEvals(rows.filter(({ id }) => id !== "example"), { id: (row) => row.id }, () => ({ async test(t) { ${ok} } }));`,
-  "evals/json.eval.ts": `import { defineEvals } from "niceeval"; import data from "../data/rows.json";
-    export default defineEvals(data.cases, { id: (row) => row.id }, () => ({ async test(t) { ${ok} } }));`,
-  "data/prompt.txt": "1",
-  "data/photo.png": "1",
-  "data/rows.csv": "id,q\nexample,0\na,1\nb,2\n",
-  "data/rows.json": '{ "system": "s", "cases": [{ "id": 1, "q": 1 }, { "id": 2, "q": 2 }] }',
-};
-const all = ["fixture", "imports", "json/1", "json/2", "loads", "plain", "rows/a", "rows/b", "sends"];
-const touch = (path) => ({ files: { [path]: `${base[path]}\n` } });
-const edit = (path, from, to) => ({ files: { [path]: base[path].replace(from, to) } });
+const pinnedOn = (url, more = {}) => ({
+  "experiments/local.ts": experimentOn(url, { agent: 'version: "1",', ...more }),
+});
+const summaryOf = async (app) => (await app.json(["show", "--run", "latest"])).data.experiments[0].summary;
 
-describe("the fingerprint", () => {
-  test.each([
-    ["nothing", {}, []],
-    ["an eval file", touch("evals/plain.eval.ts"), ["plain"], "file evals/plain.eval.ts changed"],
-    ["a file that it imports indirectly", touch("lib/deep.ts"), ["imports"], "file lib/deep.ts changed"],
-    ["data that it loads", touch("data/prompt.txt"), ["loads"], "data data/prompt.txt changed"],
-    ["a file that it sends", touch("data/photo.png"), ["sends"], "file data/photo.png changed"],
-    ["a fixture's file", touch("evals/fixture/PROMPT.md"), ["fixture"], "PROMPT.md changed"],
-    ["one row", edit("data/rows.csv", "b,2", "b,3"), ["rows/b"], "its row changed"],
-    ["one row of imported JSON", edit("data/rows.json", '"q": 2', '"q": 3'), ["json/2"]],
-    ["what a dataset holds beside its rows", edit("data/rows.json", '"s"', '"t"'), ["json/1", "json/2"]],
-    ["a row that no eval is made from", edit("data/rows.csv", "example,0", "example,1"), ["rows/a", "rows/b"]],
-    [
-      "the order of rows, and a new one",
-      edit("data/rows.csv", "a,1\nb,2", "b,2\nc,3\na,1"),
-      ["rows/c"],
-      "no earlier result",
-    ],
-    ["the experiment's file", touch("experiments/local.ts"), all],
-    ["the agent's file", touch("agents/agent.ts"), all, "file agents/agent.ts changed"],
-    ["the lockfile", touch("package-lock.json"), all, "lockfile package-lock.json changed"],
-    ["an input", touch("app/main.py"), all, "input app/main.py changed"],
-    ["a new input", { files: { "app/new.py": "" } }, all, "input app/new.py was added"],
-    ["the agent's name", { env: { NAME: "b" } }, all, "agent changed from a to b"],
-    ["the agent's version", { env: { DEPLOYED: "2" } }, all, "agent version changed from 1 to 2"],
-    ["the model", { env: { MODEL: "n" } }, all, "model changed from m to n"],
-    ["a flag", { env: { TONE: "warm" } }, all, "flag tone changed"],
-    ["the judge model", { env: { NICEEVAL_JUDGE_MODEL: "j" } }, all, "judge model"],
-    ["the judge endpoint", { env: { NICEEVAL_JUDGE_BASE: "http://127.0.0.1:1/v1" } }, all, "judge endpoint"],
-    ["--strict", { args: ["--strict"] }, all, "--strict"],
-    [
-      "timeouts, concurrency and the budget",
-      { args: ["--timeout", "9m", "--max-concurrency", "2", "--budget", "5"] },
-      [],
-    ],
-    ["the config's concurrency", { files: { "niceeval.config.ts": "export default { maxConcurrency: 2 };" } }, []],
-    ["an unrelated file", { files: { "README.md": "", "lib/unused.ts": "" } }, []],
-  ])("changing %s", async (_, { files = {}, env, args = [] }, expected, reason = "") => {
-    const app = project(base);
-    await app.exp();
-    app.write(files);
-    const due = (await app.exp([...args, "--dry"], { env })).events.filter(({ action }) => action === "run");
-    expect(due.map(({ evalId }) => evalId)).toEqual(expected);
-    for (const row of due) expect(row.reason).toContain(reason);
-    await app.exp(args, { env });
-    expect(
-      Object.values(await app.attempts())
-        .filter(({ origin }) => origin === "executed")
-        .map(({ evalId }) => evalId)
-        .sort(),
-    ).toEqual(expected);
-  });
+test("raising attempts by flag runs only the new ones, and the header holds the command that repeats it", async () => {
+  using server = agentServer();
+  const app = project({ ...numbered(2), ...pinnedOn(server.url) });
+  await app.exp(["--attempts", "3"]);
+  const { events } = await app.exp(["local", "case", "--attempts", "5", "--bail"]);
+  expect(events[0]).toMatchObject({ total: 10, reused: 6 });
+  await app.run(["export", "--run", "latest", "--out", "run.ndjson"]);
+  expect(app.read("run.ndjson")).toContain('"command":"exp local case --attempts 5"');
+});
 
-  test("raising attempts, by flag or in the file, runs only the new ones", async () => {
-    const app = project(base);
-    await app.exp(["--attempts", "3"]);
-    expect((await app.exp(["--attempts", "5"])).events[0]).toMatchObject({ total: 45, reused: 27 });
-    app.write(edit("experiments/local.ts", "attempts: 1", "attempts: 6").files);
-    expect((await app.exp()).events[0]).toMatchObject({ total: 54, reused: 45 });
+test("accept keeps a result valid until something else changes", async () => {
+  using server = agentServer();
+  const sends = evalOf(
+    'await t.send(await (await import("niceeval/loaders")).loadText("./sends.txt")); t.succeeded();',
+  );
+  const app = project({
+    ...pinnedOn(server.url),
+    "evals/plain.eval.ts": evalOf(ok),
+    "evals/sends.eval.ts": sends,
+    "evals/sends.txt": "1",
   });
-
-  test("accept keeps a result valid until something else changes", async () => {
-    const app = project(base);
-    await app.exp();
-    app.write({ ...touch("evals/plain.eval.ts").files, ...touch("data/photo.png").files });
-    expect((await app.run(["accept", (await app.attempts()).plain.locator])).stdout).toContain(
-      "file evals/plain.eval.ts changed",
-    );
-    expect((await app.run(["accept", "--exp", "local"])).code).toBe(0);
-    expect((await app.exp()).receipt.reused).toBe(9);
-    expect((await app.attempts()).sends.origin).toBe("accepted");
-    app.write({ "data/photo.png": "again" });
-    expect((await app.exp()).receipt.reused).toBe(8);
-  });
+  await app.exp();
+  app.write({ "evals/plain.eval.ts": `${evalOf(ok)}\n`, "evals/sends.txt": "2" });
+  const { stdout } = await app.run(["accept", (await app.attempts()).plain.locator]);
+  expect(stdout).toContain("file evals/plain.eval.ts changed");
+  expect((await app.run(["accept", "--exp", "local"])).code).toBe(0);
+  expect((await app.exp()).receipt.reused).toBe(2);
+  expect((await app.attempts()).sends.origin).toBe("accepted");
+  app.write({ "evals/sends.txt": "again" });
+  expect((await app.exp()).receipt.reused).toBe(1);
 });
 
 const mixed = (url, agent) => ({
@@ -169,12 +103,168 @@ test("--dry gives the expected cost, and writes and sends nothing", async () => 
   );
 });
 
-test("--replay grades recorded turns with no agent call, and is never carried", async () => {
+test("a miss is never rolled again into the record, until the fingerprint changes or --rerun all", async () => {
+  let lucky = false;
+  using server = agentServer((text) => (lucky ? text : text === "0" ? "no" : new Response("not json")));
+  const app = project({ ...numbered(2), ...pinnedOn(server.url) });
+  const run = async (...args) => {
+    const { code, receipt } = await app.exp(args);
+    return [code, receipt.reused, (await summaryOf(app)).passRate.value];
+  };
+  expect(await run()).toEqual([1, 0, 0]);
+  lucky = true;
+  // The error runs again and the failure does not.
+  expect(await run()).toEqual([1, 1, 0]);
+  expect(await run("--rerun")).toEqual([0, 1, 0]);
+  expect(await run()).toEqual([0, 2, 0]);
+  app.write({ "prompt.txt": "new" });
+  expect(await run()).toEqual([0, 0, 1]);
+  rmSync(join(app.root, "prompt.txt"));
+  expect(await run()).toEqual([0, 2, 0]);
+  expect(await run("--rerun", "all")).toEqual([0, 0, 1]);
+});
+
+test("--rerun of an unpinned agent keeps the first miss, and an outage is no miss to keep", async () => {
+  let lucky = false;
+  using server = agentServer((text) => (lucky ? text : text === "0" ? "no" : new Response("", { status: 401 })));
+  const app = project({
+    ...numbered(2),
+    "experiments/local.ts": experimentOn(server.url, { fields: "maxConcurrency: 1," }),
+  });
+  await app.exp();
+  lucky = true;
+  expect([(await app.exp(["--rerun"])).code, (await summaryOf(app)).passRate.value]).toEqual([0, 0.5]);
+});
+
+test("a timeout is carried until its limit is raised", async () => {
+  let hangs = true;
+  using server = agentServer((text) => (hangs ? new Promise(() => {}) : text));
+  const app = project({ ...numbered(1), ...pinnedOn(server.url) });
+  await app.exp(["--timeout", "1s"]);
+  hangs = false;
+  expect((await app.exp(["--timeout", "1s"])).receipt).toMatchObject({ reused: 1, errored: 1, exitCode: 1 });
+  expect((await app.exp(["--timeout", "1m"])).receipt).toMatchObject({ reused: 0, exitCode: 0 });
+  expect(server.sent).toHaveLength(2);
+});
+
+test("toggling --strict costs nothing, and changes the verdict of a soft miss", async () => {
+  using server = agentServer();
+  const soft = evalOf(`${ok} t.messageIncludes("absent").atLeast(1);`);
+  const app = project({ ...pinnedOn(server.url), "evals/soft.eval.ts": soft, "evals/sound.eval.ts": evalOf(ok) });
+  const run = async (...args) => [(await app.exp(args)).code, (await app.attempts()).soft.verdict];
+  expect([await run(), await run("--strict"), await run()]).toEqual([
+    [0, "passed"],
+    [1, "failed"],
+    [0, "passed"],
+  ]);
+  expect(server.sent).toHaveLength(2);
+  expect([await run("--strict", "--rerun", "all"), await run()]).toEqual([
+    [1, "failed"],
+    [0, "passed"],
+  ]);
+});
+
+test("a redeploy during a run stops its results from being carried after the rollback", async () => {
+  let build = "old";
+  using server = agentServer((text, { sent }) => {
+    if (text === "version") return build;
+    const reply = build === "old" && Number(text) >= 2 ? "wrong" : text;
+    if (text === "1" && sent.filter((each) => each === "1").length === 1) build = "new";
+    return reply;
+  });
+  const version = `version: async () => (await (await fetch("${server.url}", { method: "POST", body: '{"text":"version"}' })).json()).reply,`;
+  const app = project({ ...numbered(4), ...pinnedOn(server.url, { agent: version, fields: "maxConcurrency: 1," }) });
+  const { receipt, events } = await app.exp();
+  expect(receipt.passed).toBe(4);
+  expect(events.find(({ event }) => event === "warning").message).toContain("agent version changed from old to new");
+  build = "old";
+  expect((await app.exp()).receipt).toMatchObject({ reused: 0, passed: 2 });
+  expect((await app.exp()).receipt).toMatchObject({ reused: 4, passed: 2 });
+});
+
+test.each([
+  ["pinned", 'version: "1",'],
+  ["unpinned", ""],
+])("--resume over a changed tree marks what it carries of a %s agent", async (_, agent) => {
+  using server = agentServer();
+  const app = project({
+    ...numbered(4),
+    ...pinnedOn(server.url, { agent, usage: costing(1), fields: "maxConcurrency: 1," }),
+    "prompt.txt": "1",
+  });
+  await app.exp(["--budget", "1"]);
+  const unchanged = (await app.exp(["--resume", "--budget", "1"])).receipt;
+  expect([unchanged.reused, unchanged.unverified]).toEqual([1, undefined]);
+  app.write({ "prompt.txt": "2" });
+  expect((await app.exp(["--resume"])).receipt).toMatchObject({ passed: 4, reused: 2, unverified: 2 });
+  expect((await app.exp()).receipt.reused).toBe(agent ? 2 : 0);
+});
+
+/** A judge that says yes while it is up. */
+function judgeServer() {
+  const state = { up: true, asked: 0 };
+  const server = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch() {
+      if (!state.up) return Response.json({ error: { message: "no such model" } }, { status: 404 });
+      state.asked++;
+      const content = JSON.stringify({ reason: "It is.", choice: "yes" });
+      return Response.json({ choices: [{ message: { role: "assistant", content }, finish_reason: "stop" }] });
+    },
+  });
+  const env = { NICEEVAL_JUDGE_BASE: server.url.href, NICEEVAL_JUDGE_MODEL: "j", NICEEVAL_JUDGE_KEY: "k" };
+  return Object.assign(state, { env, [Symbol.dispose]: () => server.stop(true) });
+}
+
+const judged = (...questions) =>
+  evalOf(
+    `await t.send("x"); ${questions.map((question) => `t.judge.autoevals.closedQA("${question}").gate();`).join(" ")}`,
+  );
+
+test("after a judge outage only the judge is asked, and the result is then carried", async () => {
+  using server = agentServer();
+  using judge = judgeServer();
+  const app = project({ ...pinnedOn(server.url), "evals/a.eval.ts": judged("Polite?") });
+  judge.up = false;
+  expect((await app.exp([], judge)).receipt.errored).toBe(1);
+  judge.up = true;
+  expect((await app.exp([], judge)).receipt).toMatchObject({ passed: 1, reused: 0 });
+  expect((await summaryOf(app)).passRate.value).toBe(1);
+  expect((await app.exp([], judge)).receipt).toMatchObject({ passed: 1, reused: 1 });
+  expect([server.sent.length, judge.asked]).toEqual([1, 1]);
+});
+
+test("--dry suggests --replay when only grading changed; it pays for new questions alone, and is then carried", async () => {
+  using server = agentServer();
+  using judge = judgeServer();
+  const app = project({
+    ...pinnedOn(server.url, { agent: 'version: () => process.env.BUILD ?? "1",' }),
+    "evals/a.eval.ts": judged("Polite?"),
+  });
+  const dry = async (env) => (await app.run(["exp", "--dry"], { env: { ...judge.env, ...env } })).stdout;
+  await app.exp([], judge);
+  expect(await dry({ NICEEVAL_JUDGE_MODEL: "kinder" })).toContain("niceeval exp --replay");
+  app.write({ "evals/a.eval.ts": judged("Polite?", "Brief?") });
+  expect(await dry()).toContain("niceeval exp --replay");
+  expect(await dry({ BUILD: "2" })).not.toContain("--replay");
+  for (const _ of [1, 2]) expect((await app.exp(["--replay"], judge)).code).toBe(0);
+  expect((await app.exp([], judge)).receipt).toMatchObject({ passed: 1, reused: 1 });
+  expect([server.sent.length, judge.asked]).toEqual([1, 2]);
+  expect(await dry({ BUILD: "2" })).toContain("1 attempt to run");
+
+  // The agent may read this file, so the recording no longer speaks for it.
+  app.write({ "prompt.txt": "new", "evals/a.eval.ts": judged("Brief?") });
+  await app.exp(["--replay"], judge);
+  expect(await dry()).toContain("1 attempt to run");
+});
+
+test("--replay grades recorded turns with no agent call, and what it cannot replay runs next time", async () => {
   using server = agentServer();
   const talk = (second, wanted) =>
     evalOf(`await t.send("a"); await t.newSession().send("${second}"); t.messageIncludes("${wanted}");`);
   const app = project({
-    "experiments/local.ts": experimentOn(server.url, { agent: 'version: "1",', usage: costing(1) }),
+    ...pinnedOn(server.url, { usage: costing(1) }),
     "evals/a.eval.ts": talk("b", "z"),
     "evals/b.eval.ts": talk("b", "b"),
   });
@@ -191,23 +281,42 @@ test("--replay grades recorded turns with no agent call, and is never carried", 
     expect(events.find(({ evalId }) => evalId === "new").message).toContain("no attempt of this eval was recorded");
   }
   expect((await app.attempts()).a.origin).toBe("replayed");
-  expect((await app.exp()).receipt).toMatchObject({ reused: 0, passed: 3 });
+  expect((await app.exp()).receipt).toMatchObject({ reused: 1, passed: 3 });
+});
+
+test("the rows of a file that no longer loads count as unknown", async () => {
+  const app = project({ ...echo, ...numbered(8), "evals/other.eval.ts": evalOf(ok) });
+  await app.exp();
+  app.write({ "evals/case.eval.ts": "}" });
+  for (const _ of [1, 2]) {
+    expect((await app.exp()).code).toBe(1);
+    expect((await summaryOf(app)).passRate).toMatchObject({ value: 0.1, atMost: 1 });
+  }
 });
 
 test("--watch reruns what a save affects, survives a broken file, and is never carried", async () => {
-  const app = project({ ...base, "agents/echo.ts": echo["agents/echo.ts"] });
+  using server = agentServer();
+  const files = {
+    ...pinnedOn(server.url),
+    "evals/a.eval.ts": evalOf(ok),
+    "evals/b.eval.ts": evalOf(ok),
+    ".config/prompt.txt": "1",
+  };
+  const app = project(files);
   const { child, output, done } = app.start(["exp", "--watch", "--json"]);
   const receipts = (count) =>
     until(
       () => output.stderr.match(/Watching/g)?.length === count && JSON.parse(output.stdout.trim().split("\n").at(-1)),
     );
-  expect((await receipts(1)).passed).toBe(9);
-  app.write(touch("lib/deep.ts").files);
+  expect((await receipts(1)).passed).toBe(2);
+  app.write({ "evals/a.eval.ts": `${evalOf(ok)}\n` });
   expect((await receipts(2)).passed).toBe(1);
+  app.write({ ".config/prompt.txt": "2" });
+  expect((await receipts(3)).passed).toBe(2);
   app.write({ "experiments/local.ts": "}" });
-  expect((await receipts(3)).completion).toBe("aborted");
-  app.write({ "experiments/local.ts": base["experiments/local.ts"], ...touch("data/photo.png").files });
-  await until(async () => (await app.attempts()).sends && Object.keys(await app.attempts()).length === 1);
+  expect((await receipts(4)).completion).toBe("aborted");
+  app.write({ "evals/b.eval.ts": `${evalOf(ok)}\n`, "experiments/local.ts": files["experiments/local.ts"] });
+  await until(async () => Object.keys(await app.attempts()).join() === "b");
   child.kill("SIGINT");
   expect((await done).code).toBe(130);
   expect((await app.exp()).receipt.reused).toBe(0);

@@ -103,6 +103,9 @@ export class EvalSet {
   /** @internal Ids that have no definition, and why. Each errors alone. */
   readonly broken = new Map<string, UserError>();
 
+  /** @internal The absolute path of the file or folder that the rows stand for, if each eval sees only its own row. */
+  dataset: string | undefined;
+
   /** @internal */
   constructor(rows: readonly unknown[]) {
     this.rows = rows;
@@ -117,7 +120,9 @@ export function makeEvalSet<Row>(
   define: (row: Row) => Eval,
 ): EvalSet {
   if (!Array.isArray(rows)) {
-    throw new UserError("defineEvals: the rows must be an array.", { fix: "If a loader gives them, await it." });
+    throw new UserError("defineEvals: the rows must be a path or an array.", {
+      fix: "If a loader gives them, await it.",
+    });
   }
   parse(optionsSchema, options, "defineEvals");
   parse(callable, define, "defineEvals: the third argument");

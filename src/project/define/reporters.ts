@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { type CustomReporter, type FileReporter, REPORT_FORMATS, REPORTER_HOOKS } from "../../model/reporter.ts";
-import { nearest } from "../../text/nearest.ts";
+import { didYouMean } from "../../text/nearest.ts";
 
 /** An entry in the config's `reporters`: a built-in file, or an object with your own methods. */
 export type Reporter = FileReporter | CustomReporter;
@@ -19,7 +19,7 @@ function faultOf(value: unknown): string | undefined {
   if (typeof value !== "object" || value === null) return expected;
   const members = value as Record<string, unknown>;
   const misspelt = Object.keys(members).find((key) => /^on[A-Z]/.test(key) && !HOOKS.includes(key));
-  if (misspelt) return `unknown key "${misspelt}". Did you mean "${nearest(misspelt, HOOKS)}"?`;
+  if (misspelt) return `unknown key "${misspelt}". ${didYouMean(misspelt, HOOKS)}`;
   const hooks = HOOKS.filter((hook) => members[hook] !== undefined);
   return hooks.length > 0 && hooks.every((hook) => typeof members[hook] === "function") ? undefined : expected;
 }

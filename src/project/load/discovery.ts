@@ -62,6 +62,12 @@ export function misnamedEval(root: string): string | undefined {
 
 export const isFixture = (file: string): boolean => FIXTURE_FILE.test(file.slice(file.lastIndexOf("/") + 1));
 
+/** How the paths of an eval's or an experiment's own files start: its fixture, or its name up to the ending. */
+export function ownPrefix(file: string): string {
+  if (!file.startsWith("evals/")) return file.replace(SCRIPT, ".");
+  return isFixture(file) ? file.slice(0, file.lastIndexOf("/") + 1) : file.replace(EVAL_FILE, ".");
+}
+
 export function discoverExperiments(root: string): Discovered[] {
   const found: Discovered[] = [];
   walk(root, "experiments", (folder, files) => {

@@ -1,9 +1,10 @@
 // The runtime gives no line for an import that fails, and for a missing export not even a file.
-import { isAbsolute, join } from "node:path";
+import { isAbsolute, join, sep } from "node:path";
 import type { Fault } from "../../model/catalog.ts";
-import { nearest } from "../../text/nearest.ts";
-import { projectRoot } from "../call-site.ts";
+import { didYouMean, nearName } from "../../text/nearest.ts";
+import { projectPath, projectRoot } from "../call-site.ts";
 import { importClosure } from "../fingerprint/closure.ts";
+import { aliasTargets } from "./resolution.ts";
 
 export const PUBLIC_MODULES = [
   "niceeval",
@@ -20,10 +21,18 @@ export function missingModule({ specifier, referrer }: ResolveMessage): Fault {
   if (specifier.startsWith(".") || isAbsolute(specifier)) {
     return { ...fault, message: `Cannot find the file "${specifier}".`, fix: "Correct the import's path." };
   }
+  // A bare `baseUrl` offers every package's name as a path, which does not make it an alias.
+  const target = aliasTargets(specifier, referrer).find((path) => !path.endsWith(`${sep}${specifier}`));
+  if (target || /^(@\/|[~#$])/.test(specifier)) {
+    const fix = target
+      ? `The \`paths\` of tsconfig.json lead to ${projectPath(target)}, which is not there.`
+      : "Check the `paths` of the nearest tsconfig.json, and that what it `extends` is installed.";
+    return { ...fault, message: `Cannot find the file for the alias "${specifier}".`, fix };
+  }
   const name = specifier.split("/", specifier.startsWith("@") ? 2 : 1).join("/");
   const fix =
     name === "niceeval"
-      ? `Did you mean "${nearest(specifier, PUBLIC_MODULES)}"?`
+      ? didYouMean(specifier, PUBLIC_MODULES)
       : `Install it in the project, as with: npm install ${name}`;
   return { ...fault, message: `Cannot find the package "${specifier}".`, fix };
 }
@@ -36,11 +45,13 @@ export function missingExport(error: unknown, file: string): Fault | undefined {
   const homes = new Map(
     [...PUBLIC_MODULES, module].flatMap((home) => Object.keys(require(home)).map((key) => [key, home] as const)),
   );
-  const [meant = ""] = nearest(name, homes.keys());
+  const meant = nearName(name, homes.keys());
   return {
     code: "missing-export",
     message: `"${module}" has no export named ${name}.`,
-    fix: `Did you mean: import { ${meant} } from "${homes.get(meant)}"`,
+    fix: meant
+      ? `Did you mean: import { ${meant} } from "${homes.get(meant)}"`
+      : `It exports: ${Object.keys(require(module)).join(", ")}.`,
     ...placeOf(new RegExp(`\\b${name}\\b[^{}]*}\\s*from\\s*["']${module}["']`), join(projectRoot, file)),
   };
 }

@@ -9,14 +9,25 @@ import { type Config, defineConfig } from "../define/config.ts";
 import { type Eval, EvalSet, isEval } from "../define/eval.ts";
 import { type Experiment, isExperiment } from "../define/experiment.ts";
 import { faultOf } from "../fault.ts";
+import { noteVariables } from "../fingerprint/variables.ts";
 import { CONFIG_FILE } from "../root.ts";
 import type { Discovered } from "./discovery.ts";
 import { missingExport } from "./import-fault.ts";
+import { prepareResolution } from "./resolution.ts";
 
 /** Gives a file's default export. */
 export type Import = (file: string) => Promise<unknown>;
 
-const importDefault: Import = async (file) => (await import(join(projectRoot, file))).default;
+let prepared = false;
+
+const importDefault: Import = async (file) => {
+  if (!prepared) {
+    prepared = true;
+    prepareResolution();
+    noteVariables();
+  }
+  return (await import(join(projectRoot, file))).default;
+};
 
 function faultIn(file: string, error: unknown): Fault {
   const fault = missingExport(error, file) ?? faultOf(error);
@@ -36,6 +47,8 @@ export async function loadConfig(load: Import = importDefault): Promise<Config> 
 
 export interface LoadedExperiment extends Discovered {
   definition: Experiment;
+  /** The id of the experiment that it is a variant of. */
+  variantOf?: string;
 }
 
 /** A file with no default export is a module that experiments share, and gives none. */
@@ -69,6 +82,8 @@ export interface EvalFile extends Discovered {
   evals: LoadedEval[];
   /** Those given to `defineEvals`. */
   rows?: readonly unknown[];
+  /** The absolute path that those rows came from, if project code was handed them only one at a time. */
+  dataset?: string;
   /** Why it did not load. */
   broken?: Fault;
 }
@@ -77,7 +92,8 @@ export async function loadEvals({ id, file }: Discovered, load: Import): Promise
   try {
     const exported = await load(file);
     const evals = evalsIn({ id, file }, exported);
-    if (evals.length > 0) return { id, file, evals, rows: exported instanceof EvalSet ? exported.rows : undefined };
+    const set = exported instanceof EvalSet ? exported : undefined;
+    if (evals.length > 0) return { id, file, evals, rows: set?.rows, dataset: set?.dataset };
     throw new UserError("It exports no evals: its list is empty.", { fix: "Check that its dataset has rows." });
   } catch (error) {
     return { id, file, evals: [], broken: faultIn(file, error) };

@@ -6,6 +6,7 @@ import type { Config } from "../define/config.ts";
 import { candidates, type Discovered, discoverEvals, discoverExperiments, misnamedEval } from "./discovery.ts";
 import { type Import, type LoadedExperiment, loadConfig, loadEvals, loadExperiments } from "./modules.ts";
 import { chooseExperiments, evalsOf, type ProjectEval, requireDistinct, selectEvals, withTags } from "./selection.ts";
+import { baseSelectors, withVariants } from "./variants.ts";
 
 export interface ProjectExperiment extends LoadedExperiment {
   evals: ProjectEval[];
@@ -37,13 +38,15 @@ export async function loadProject(selection: Selection, loader: Loader): Promise
   const config = await loadConfig(loader.import);
   const evalFiles = discoverEvals(projectRoot);
   const experimentFiles = discoverExperiments(projectRoot);
-  const { only } = selection;
-  const wanted =
-    only === undefined
-      ? candidates(experimentFiles, selection.experiments, "experiments")
-      : experimentFiles.filter(({ id }) => isWithin(only, id));
+  const selectors = selection.only === undefined ? selection.experiments : [selection.only];
+  const bases = baseSelectors(selectors);
+  const only = selection.only && bases[0];
+  const wanted = only
+    ? experimentFiles.filter(({ id }) => isWithin(only, id))
+    : candidates(experimentFiles, bases, "experiments");
   const loaded = (await each(wanted, (file) => loadExperiments(file, loader.import))).flat();
-  const experiments = chooseExperiments(loaded, selection, experimentFiles, evalFiles);
+  const chosen = chooseExperiments(loaded, { ...selection, experiments: bases, only }, experimentFiles, evalFiles);
+  const experiments = withVariants(chosen, selectors);
 
   if (evalFiles.length === 0 && !selection.listing) {
     const misnamed = misnamedEval(projectRoot);

@@ -1,4 +1,5 @@
 import { userInfo } from "node:os";
+import { isMeasured, outcomeOf } from "../../analysis/outcome.ts";
 import { UserError } from "../../model/errors.ts";
 import { formatLocator, parseLocator } from "../../model/locator.ts";
 import { loadEnvFile } from "../../project/env-file.ts";
@@ -7,7 +8,8 @@ import { addAcceptance, commit } from "../../store/db/write.ts";
 import { filledAttempts } from "../../store/read/history.ts";
 import { attemptAt, type StoredAttempt } from "../../store/read/slots.ts";
 import { plannedEvals } from "../plan/plan.ts";
-import { changedFiles, whatChanged } from "../plan/reuse.ts";
+import { pinsOf } from "../plan/prepare.ts";
+import { dependenciesOf, staleness, standsForSlot, todayOf } from "../plan/reuse.ts";
 import { pastOf } from "../plan/run-history.ts";
 import { LOAD_TIMEOUT_MS, loadInExecutor } from "../pool/load.ts";
 
@@ -27,50 +29,50 @@ function requireAttempt(store: Store, text: string): StoredAttempt {
 }
 
 /** Keeps those attempts, or all of an experiment's latest, valid for today's fingerprint. It is all or nothing. */
-export async function accept(
-  root: string,
-  locators: string[],
-  experiment: string | undefined,
-  strict: boolean,
-): Promise<Accepted[]> {
+export async function accept(root: string, locators: string[], experiment: string | undefined): Promise<Accepted[]> {
   loadEnvFile(root);
   const store = writeStore(root);
   const named = locators.map((text) => requireAttempt(store, text));
   const experiments = experiment?.split(",") ?? [...new Set(named.map(({ experimentId }) => experimentId))];
-  const { executor, catalog } = await loadInExecutor(root, {
+  const { close, catalog } = await loadInExecutor(root, {
     selection: { experiments, evals: [...new Set(named.map(({ evalId }) => evalId))], tags: [] },
-    options: { strict, keepSandbox: false, mode: "run" },
+    options: { strict: false, keepSandbox: false, mode: "run" },
     pair: true,
+    dry: true,
     timeoutMs: LOAD_TIMEOUT_MS,
   });
-  executor.kill();
+  close();
 
-  const past = pastOf(root, store, catalog, { reuse: "default" }, () => {});
+  const reader = await pinsOf(root, catalog);
+  const past = pastOf(root, store, catalog, { reuse: "default", strict: false }, () => {}, {
+    pins: reader?.pins ?? new Map(),
+  });
   const left = new Set(named.map(({ locator }) => locator));
   const accepted: Accepted[] = [];
   commit(store, () => {
     for (const described of catalog.experiments) {
-      const { history, present } = past(described.id);
-      for (const { entry, pairing, fingerprint } of plannedEvals(catalog, described, {})) {
+      const { history, present, pin } = past(described.id);
+      for (const of of plannedEvals(catalog, described, {}, pin)) {
+        const { entry, pairing, fingerprint } = of;
         for (const attempt of filledAttempts(store, described.id, entry.id)) {
-          const earlier = history(entry.id, attempt);
+          const earlier = history.latest(entry.id, attempt, standsForSlot);
           if (!earlier || !pairing) continue;
-          const { locator, result, watched } = earlier;
-          const graded = (result.verdict === "passed" || result.verdict === "failed") && !watched;
-          if (!graded || (named.length > 0 && !left.delete(locator))) continue;
-          const changes = changedFiles(result.files, present).map((path) => `file ${path} changed`);
-          if (earlier.fingerprint !== fingerprint)
-            changes.unshift(whatChanged(earlier.fingerprint, fingerprint, present));
-          if (changes.length === 0) continue;
-          const files = Object.fromEntries(
-            Object.keys(result.files ?? {}).map((path) => [path, present.hashOfFile(path)]),
-          );
-          addAcceptance(store, locator, fingerprint, files, userInfo().username);
+          const { locator, result, madeIn } = earlier;
+          // Misses are kept with the passes, or accepting would give each of them another roll.
+          const measured = isMeasured(outcomeOf(earlier.first?.result ?? result)) && madeIn?.mode !== "watch";
+          if (!measured || (named.length > 0 && !left.delete(locator))) continue;
+          const change = staleness(earlier, of, history, present)?.decision().reason;
+          if (change === undefined) continue;
+          const hashes = Object.entries(dependenciesOf(result) ?? {}).map(([name, hash]) => [
+            name,
+            todayOf(name, of, present) ?? hash,
+          ]);
+          addAcceptance(store, locator, fingerprint, Object.fromEntries(hashes), userInfo().username);
           accepted.push({
             locator: formatLocator(locator),
             experimentId: described.id,
             evalId: entry.id,
-            change: changes.join("; "),
+            change,
             pinned: pairing.pinned,
           });
         }
@@ -79,7 +81,7 @@ export async function accept(
     const [refused] = left;
     if (refused === undefined) return;
     throw new UserError(
-      `${formatLocator(refused)} cannot be accepted. Only a slot's latest attempt can be, if it passed or failed and came from neither --replay nor --watch.`,
+      `${formatLocator(refused)} cannot be accepted. Only a slot's latest attempt can be, if it is a pass or a miss and did not come from --watch.`,
       {
         fix: "See the latest with: niceeval show",
       },

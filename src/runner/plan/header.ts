@@ -23,7 +23,7 @@ export function headerOf(
   options: ExpOptions,
   { invocationId, startedAt }: Pick<RunHeader, "invocationId" | "startedAt">,
 ): RunHeader {
-  const { experiment, config, evals, full, whole, against } = planned;
+  const { experiment, config, evals, full, whole, against, pin, reuse } = planned;
   const shard = options.shard && whole && { ...options.shard, planHash: whole.hash };
   const slots = expectedSlots(planned);
   return {
@@ -32,12 +32,15 @@ export function headerOf(
     startedAt,
     project: catalog.config.name,
     experimentId: experiment.id,
+    variantOf: experiment.variantOf,
     mode: options.mode === "replay" ? "replay" : options.watch ? "watch" : "run",
     full: full && !shard && !against,
     against,
     evals: evals.length,
     slots: slots === evals.length * config.attempts ? undefined : slots,
     command: mask(options.command),
+    pin: pin?.name,
+    reuse,
     config,
     shard,
     version: VERSION,

@@ -1,12 +1,16 @@
-import type { Catalog, CatalogEval, CatalogExperiment, Pairing } from "../../model/catalog.ts";
+import type { Catalog, CatalogEval, CatalogExperiment, Pairing, Selection } from "../../model/catalog.ts";
 import { UserError } from "../../model/errors.ts";
-import { type Fingerprint, joinFingerprint } from "../../model/fingerprint.ts";
+import { type Fingerprint, joinFingerprint, sharedPart } from "../../model/fingerprint.ts";
 import { contentHash } from "../../model/hash.ts";
-import { attemptsOf, type RunConfig, type RunHeader } from "../../model/run.ts";
+import { attemptsOf, type EvalEntry, type RunConfig, type RunHeader } from "../../model/run.ts";
+import { isTagged, isWithin, matchSelector } from "../../model/selector.ts";
+import type { Pin } from "../../project/pin/pin.ts";
+import type { PinReader } from "../../project/pin/reader.ts";
 import type { Earlier, History } from "../../store/read/history.ts";
 import { formatCount } from "../../text/format.ts";
 import { type ExpOptions, runConfig, timeoutOf } from "../options.ts";
 import { expectedSlots } from "./header.ts";
+import { attemptToReplay, replayFingerprint } from "./recording.ts";
 import { type Decision, decide, type Present } from "./reuse.ts";
 
 export interface PlannedEval {
@@ -24,6 +28,8 @@ export interface PlannedSlot {
   decision: Decision;
   /** Where the slot holds a retry, carried or yet to be made: the miss that rates and comparisons keep. */
   first?: Pick<Earlier, "locator" | "result">;
+  /** Under `--replay`: the last attempt that asked the judge, whose answers serve too. */
+  judgedLast?: number;
 }
 
 export interface PlannedRun {
@@ -36,11 +42,21 @@ export interface PlannedRun {
   full: boolean;
   /** Under `--shard`: what all the shards cover together. */
   whole?: { evals: PlannedEval[]; hash: string };
+  /** What its pinned results depend on. */
+  pin?: Pin;
+  pinReader?: PinReader;
+  reuse?: RunHeader["reuse"];
   against?: RunHeader["against"];
 }
 
 /** What is known of one experiment's past, and of the files today. */
-export type Past = (experimentId: string) => { history: History; present: Present };
+export type Past = (experimentId: string) => {
+  history: History;
+  present: Present;
+  pin: Pin | undefined;
+  /** The evals that a file gave when it last loaded. */
+  lastEvalsOf(file: string): EvalEntry[];
+};
 
 /** Every slot is held in memory while its invocation lasts. */
 const MOST_ATTEMPTS = 1_000_000;
@@ -68,52 +84,85 @@ export function plan(
   let total = 0;
   return experiments.map((experiment) => {
     const config = runConfig(experiment, options);
-    const all = plannedEvals(catalog, experiment, options);
+    const known = past(experiment.id);
+    const { present, pin } = known;
+    const all = plannedEvals(catalog, experiment, options, pin);
     const selected = (sample ? sampled(all, sample, seed) : all).filter(
       (planned) => wanted?.(experiment.id, planned) ?? true,
     );
-    const evals = shard
+    const loaded = shard
       ? selected.filter(({ entry }) => shuffleKey("shard", entry.id) % shard.count === shard.index - 1)
       : selected;
+    // Shards must plan alike whatever their stores hold, and a sample has its size.
+    const evals = shard || sample ? loaded : withLostRows(loaded, known.lastEvalsOf, selection);
     total += expectedSlots({ evals, config });
     if (total > MOST_ATTEMPTS) {
       throw new UserError(`That is more than the ${formatCount(MOST_ATTEMPTS)} attempts that one command can take.`, {
         fix: "Lower --attempts, or take a part with selectors, --sample N or --shard I/N.",
       });
     }
-    const { history, present } = past(experiment.id);
     const identity = (): unknown => [
       experiment.id,
       shard?.count,
       config,
-      selected.map(({ entry, fingerprint }) => [entry.id, fingerprint]),
+      pin?.checkout(),
+      selected.map(({ entry, fingerprint }) => [entry.id, sharedPart(fingerprint)]),
     ];
+    const narrowed = selection.evals.length + selection.tags.length + (selection.excludedTags?.length ?? 0) > 0;
     return {
       experiment,
       config,
       evals,
-      slots: evals.flatMap((planned) => slotsOf(planned, config, options, history, present)),
-      full:
-        selection.evals.length + selection.tags.length === 0 &&
-        !selection.excludedTags?.length &&
-        selected.length === all.length,
+      slots: loaded.flatMap((planned) => slotsOf(planned, config, options, catalog, known)),
+      full: !narrowed && selected.length === all.length,
       whole: shard && { evals: selected, hash: contentHash(JSON.stringify(identity())) },
+      pin,
+      reuse: options.rerun ?? present.resumeFrom?.reuse,
     };
   });
 }
 
+/** Without `pin`, each has the fingerprint of an agent that is not pinned. */
 export function plannedEvals(
   catalog: Catalog,
   experiment: CatalogExperiment,
   options: Pick<ExpOptions, "timeoutMs" | "attempts">,
+  pin?: Pin,
 ): PlannedEval[] {
   return experiment.evals.map((index, position) => {
     const listed = catalog.evals[index] as CatalogEval;
     // The flag beats an eval's own number.
     const entry = listed.attemptCount && options.attempts ? { ...listed, attemptCount: undefined } : listed;
     const pairing = experiment.pairings[experiment.paired[position] ?? -1];
-    const fingerprint = joinFingerprint({ setup: pairing?.setup ?? "", source: entry.source, row: entry.row ?? "" });
+    const pinned = pairing?.pinned ? pin?.forEval(pairing.setup, entry) : undefined;
+    const { source, row = "" } = entry;
+    const fingerprint = joinFingerprint({
+      setup: pairing?.setup ?? "",
+      source,
+      row,
+      pin: pinned?.pin,
+      own: pinned?.own,
+    });
     return { entry, pairing, fingerprint, timeoutMs: timeoutOf(entry, experiment, catalog, options) };
+  });
+}
+
+/** Adds the rows that a broken file gave when it last loaded. They get no slots, and so count as unknown. */
+function withLostRows(
+  evals: PlannedEval[],
+  lastEvalsOf: (file: string) => EvalEntry[],
+  selection: Selection,
+): PlannedEval[] {
+  if (evals.every(({ pairing }) => pairing)) return evals;
+  return evals.flatMap((planned) => {
+    const { id, file, source, broken } = planned.entry;
+    const rows = broken ? lastEvalsOf(file).filter((row) => row.id !== id && isWithin(row.id, id)) : [];
+    const ids = rows.map((row) => row.id);
+    const named = new Set(selection.evals.flatMap((selector) => matchSelector(ids, selector, "eval")));
+    const taken = rows.filter(
+      (row) => (selection.evals.length === 0 || named.has(row.id)) && isTagged(row.tags, selection),
+    );
+    return [planned, ...taken.map((row) => ({ ...planned, entry: { ...row, source, unloaded: true } }))];
   });
 }
 
@@ -137,20 +186,38 @@ const REPLAY: Decision = { origin: "executed", reason: "--replay" };
 function slotsOf(
   of: PlannedEval,
   config: RunConfig,
-  { mode }: ExpOptions,
-  history: History,
-  present: Present,
+  { mode, replay }: ExpOptions,
+  catalog: Catalog,
+  { history, present }: ReturnType<Past>,
 ): PlannedSlot[] {
   if (!of.pairing) return [{ of, attempt: 0, earlier: undefined, decision: BROKEN }];
   const slots: PlannedSlot[] = [];
   for (let attempt = 0; attempt < attemptsOf(of.entry, config); attempt++) {
-    const earlier = history(of.entry.id, attempt);
+    const slot: PlannedSlot =
+      mode === "replay"
+        ? { of, attempt, decision: REPLAY, ...attemptToReplay(of.entry.id, attempt, history, Boolean(replay)) }
+        : { of, attempt, ...decide(of, attempt, history, present) };
     // An early exit left nothing there to replay.
-    if (mode === "replay" && config.earlyExit && attempt > 0 && !earlier) break;
-    const decision =
-      mode === "replay" ? REPLAY : decide(of.entry.id, of.fingerprint, of.pairing.pinned, earlier, present);
-    slots.push({ of, attempt, earlier, decision });
-    if (config.earlyExit && decision.origin !== "executed" && earlier?.result.verdict === "passed") break;
+    if (mode === "replay" && config.earlyExit && attempt > 0 && !slot.earlier) break;
+    slots.push(slot);
+    if (config.earlyExit && isCarriedPass(slot)) return slots.map(asSettled);
   }
+  if (mode === "replay")
+    of.fingerprint = replayFingerprint(
+      of,
+      slots.flatMap(({ earlier }) => earlier ?? []),
+      catalog,
+      present,
+    );
   return slots;
+}
+
+function isCarriedPass({ decision, earlier }: PlannedSlot): boolean {
+  return decision.origin !== "executed" && earlier?.result.verdict === "passed";
+}
+
+/** A pass has met the eval, so no retry will start. The misses before it stay in the record. */
+function asSettled(slot: PlannedSlot): PlannedSlot {
+  if (slot.decision.origin !== "executed" || !slot.first) return slot;
+  return { ...slot, first: slot.earlier?.first, decision: { origin: "carried", reason: "a later attempt passed" } };
 }

@@ -1,18 +1,102 @@
+// Grading recorded turns again: under `--replay`, and where only the judge was missing.
+import type { Catalog } from "../../model/catalog.ts";
+import {
+  AGENT_VERSION,
+  joinFingerprint,
+  joinSetup,
+  sharedPart,
+  splitFingerprint,
+  splitSetup,
+} from "../../model/fingerprint.ts";
 import { formatLocator } from "../../model/locator.ts";
 import type { Replay } from "../../protocol/messages.ts";
+import { isMaskedForGood } from "../../secrets/mask.ts";
 import type { Store } from "../../store/db/store.ts";
 import { readEvidence } from "../../store/read/evidence.ts";
+import type { Earlier, History } from "../../store/read/history.ts";
+import { eventsOf } from "../../store/read/journal.ts";
 import type { ExpOptions } from "../options.ts";
-import type { PlannedSlot } from "./plan.ts";
+import type { PlannedEval, PlannedSlot } from "./plan.ts";
+import { isLive, isSameAgent, type Present, pinMoveOf } from "./reuse.ts";
+
+/** The attempt whose turns `--replay` grades, and the slot's later one, whose judge may have answered more. */
+export function attemptToReplay(
+  evalId: string,
+  attempt: number,
+  history: History,
+  named: boolean,
+): Pick<PlannedSlot, "earlier" | "first" | "judgedLast"> {
+  const earlier = history.latest(evalId, attempt, named ? undefined : isLive);
+  const judgedLast = history.latest(
+    evalId,
+    attempt,
+    ({ result, runKey }) => runKey === earlier?.runKey || result.judgeCostUSD !== undefined,
+  )?.locator;
+  const first = earlier?.first;
+  // A retry is never the record. A first result that errored has no turns to its end, and stays as it is.
+  if (earlier && first?.result.verdict === "failed")
+    return { earlier: { ...earlier, ...first, first: undefined }, judgedLast };
+  return { earlier, first, judgedLast };
+}
+
+/**
+ * The fingerprint for replays of these recordings. It is the one that a run with the recorded version would have, if all
+ * else on the agent's side is as it was. Otherwise it has no pin, and so is never carried.
+ */
+export function replayFingerprint(of: PlannedEval, recordings: Earlier[], catalog: Catalog, present: Present): string {
+  const [recorded] = recordings;
+  const today = splitFingerprint(of.fingerprint);
+  if (!recorded || today.pin === undefined) return sharedPart(of.fingerprint);
+  const recordedSetup = splitFingerprint(recorded.fingerprint).setup;
+  const setup = joinSetup({ ...splitSetup(today.setup), version: splitSetup(recordedSetup).version });
+  const fingerprint = joinFingerprint({ ...today, setup });
+  const isSound = (earlier: Earlier): boolean =>
+    isSameAgent(earlier.fingerprint, fingerprint) && earlier.madeIn?.mode !== "watch" && !pinMoveOf(earlier, of);
+  // Where nothing changed, the recording itself stays the slot's result.
+  const isNew = ({ fingerprint: before, result }: Earlier): boolean =>
+    before !== fingerprint || Object.entries(result.files ?? {}).some(([path, hash]) => present.hashOf(path) !== hash);
+  if (!recordings.every((earlier) => isSound(earlier) && isNew(earlier))) return sharedPart(of.fingerprint);
+  const version = present.ingredients(recordedSetup)?.[AGENT_VERSION];
+  catalog.ingredients[setup] ??= { ...catalog.ingredients[today.setup], ...(version && { [AGENT_VERSION]: version }) };
+  return fingerprint;
+}
 
 /** What answers the sends of a slot that is graded again. It is large, so ask for it only as the attempt starts. */
-export function replayFor(store: Store, { earlier }: PlannedSlot, { mode }: ExpOptions): Replay | undefined {
-  if (mode !== "replay" || !earlier) return undefined;
-  const { locator, result } = earlier;
+export function replayFor(
+  store: Store,
+  { earlier, decision, judgedLast }: PlannedSlot,
+  { mode }: ExpOptions,
+): Replay | undefined {
+  if (earlier && decision.completes) return recordingOf(store, earlier);
+  return earlier && mode === "replay" ? replayOf(store, earlier, judgedLast) : undefined;
+}
+
+type Recorded = Pick<Earlier, "locator" | "result">;
+
+/** What finishes an attempt that only lacked its judge. Undefined if its turns cannot serve, and the agent must be asked. */
+export function recordingOf(store: Store, recorded: Recorded): Replay | undefined {
+  const replay = replayOf(store, recorded);
+  const assertions = readEvidence(store, recorded.locator, "outcome").value?.assertions;
+  if (!assertions || isMaskedForGood(JSON.stringify(replay.turns))) return undefined;
+  return { ...replay, completes: true, assertions };
+}
+
+function replayOf(store: Store, { locator, result }: Recorded, judgedLast = locator): Replay {
   return {
     locator: formatLocator(locator),
     turns: readEvidence(store, locator, "turns").value ?? [],
-    judge: readEvidence(store, locator, "judge").value ?? [],
+    judge: [...new Set([locator, judgedLast])].flatMap((at) => readEvidence(store, at, "judge").value ?? []),
+    changes: changesOf(store, locator),
     agentTimedOut: result.agentTimedOut,
+    seen: result.seen,
   };
+}
+
+function changesOf(store: Store, locator: number): Replay["changes"] {
+  try {
+    return eventsOf(store, locator, "changes").map(({ changes }) => changes);
+  } catch {
+    // A damaged record is as good as none, which the attempt reports.
+    return undefined;
+  }
 }

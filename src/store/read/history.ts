@@ -1,80 +1,131 @@
 // What planning needs of earlier runs. Each look-up goes through an index, so it does not slow down as history grows.
 import type { AttemptResult } from "../../model/attempt.ts";
 import { type Differ, differ } from "../../model/differences.ts";
-import type { Fingerprint } from "../../model/fingerprint.ts";
+import { AGENT_VERSION, type Fingerprint } from "../../model/fingerprint.ts";
 import type { Ingredients } from "../../model/hash.ts";
+import type { RunHeader } from "../../model/run.ts";
+import { underStrict } from "../../model/strict.ts";
 import { getBlob } from "../db/blobs.ts";
-import { parseIfSound } from "../db/intact.ts";
+import { intact, parseIfSound } from "../db/intact.ts";
 import type { Store } from "../db/store.ts";
+import { runAt } from "./runs.ts";
+import { attemptAt } from "./slots.ts";
 
-/** The attempt that last filled a slot. */
+/** An attempt, and how a slot last held it. */
 export interface Earlier {
+  /** The run of that slot. */
   runKey: number;
+  heldIn: RunHeader | undefined;
+  /** The run that made the attempt, unless it has been cleaned away. */
+  madeIn: RunHeader | undefined;
   locator: number;
   fingerprint: Fingerprint;
   result: AttemptResult;
-  /** It was made under `--watch`. */
-  watched: boolean;
-  /** Why its slot held it, if it was carried there. */
+  /** Why the slot held it. */
   reason: string | null;
-  /** If a person accepted it for that fingerprint: the hashes that its files had then. */
-  acceptedFiles(fingerprint: Fingerprint): Record<string, string> | undefined;
+  /** Where it was a retry: the slot's first result. */
+  first?: { locator: number; result: AttemptResult };
 }
 
-export type History = (evalId: string, attempt: number) => Earlier | undefined;
+/** One experiment's earlier attempts. Results are given as a run with or without `--strict` would count them. */
+export interface History {
+  /** The attempt that last filled the slot, of those that `fits` takes. */
+  latest(evalId: string, attempt: number, fits?: (earlier: Earlier) => boolean): Earlier | undefined;
+  /** The slot's attempts that were made under this fingerprint or accepted for it, the last held first. */
+  under(evalId: string, attempt: number, fingerprint: Fingerprint): Earlier[];
+  /** If a person accepted the attempt for that fingerprint: the hashes of what else it depends on, as they were then. */
+  acceptance(locator: number, fingerprint: Fingerprint): Record<string, string> | undefined;
+}
 
 type Row = [
   runKey: number,
-  origin: string,
   reason: string | null,
+  first: number | null,
   locator: number,
+  runId: string,
   fingerprint: string,
+  checksum: number | null,
   result: string,
-  hasAcceptance: number,
 ];
 
-/** An experiment's latest attempt for each slot: in one run if `runKey` is given, else in any that was not a replay. */
-export function historyOf(store: Store, experimentId: string, runKey?: number): History {
-  if (!store.query("SELECT 1 FROM runs WHERE experiment_id = ?").get(experimentId)) return () => undefined;
-  // The `+` keeps SQLite from planning the join anew for each set of values.
-  const latest = store.query(`
-    SELECT run, origin, reason, locator, fingerprint, result, EXISTS (SELECT 1 FROM acceptances WHERE acceptances.locator = slots.locator)
-    FROM slots JOIN attempts USING (locator)
-    WHERE slots.experiment_id = +? AND slots.eval_id = +? AND slots.attempt = +?
-      AND ${runKey === undefined ? "origin != 'replayed'" : `run = ${runKey}`}
-    ORDER BY run DESC LIMIT 1`);
-  const watchRuns = new Map<number, boolean>();
-  const isWatch = (key: number): boolean => {
-    const query = store.query(
-      "SELECT 1 FROM runs WHERE key = ? AND json_valid(header) AND header ->> 'mode' = 'watch'",
-    );
-    if (!watchRuns.has(key)) watchRuns.set(key, query.get(key) !== null);
-    return watchRuns.get(key) as boolean;
-  };
+const NO_HISTORY: History = { latest: () => undefined, under: () => [], acceptance: () => undefined };
 
-  return (evalId, attempt) => {
-    const [row] = latest.values(experimentId, evalId, attempt) as Row[];
-    if (!row) return undefined;
-    const [key, origin, reason, locator, fingerprint, json, hasAcceptance] = row;
-    const result = parseIfSound<AttemptResult>(() => json);
-    // A damaged record is as good as none.
+/** With `runKey`, only the slots of that run are looked at. */
+export function historyOf(store: Store, experimentId: string, strict: boolean, runKey?: number): History {
+  if (!store.query("SELECT 1 FROM runs WHERE experiment_id = ?").get(experimentId)) return NO_HISTORY;
+  // The `+` keeps SQLite from planning the join anew for each set of values.
+  const slotWhere = (clause: string): ReturnType<Store["query"]> =>
+    store.query(`
+      SELECT run, reason, first, locator, run_id, fingerprint, checksum, result FROM slots JOIN attempts USING (locator)
+      WHERE slots.experiment_id = +? AND slots.eval_id = +? AND slots.attempt = +? AND ${clause}
+        ${runKey === undefined ? "" : `AND run = ${runKey}`}
+      ORDER BY run DESC LIMIT 1`);
+  const [before, holding] = [slotWhere("run < +?"), slotWhere("slots.locator = +?")];
+  const acceptedLocators = new Set(store.query("SELECT locator FROM acceptances").values().flat());
+  const made = store.query(`
+    SELECT locator FROM attempts WHERE experiment_id = +?1 AND eval_id = +?2 AND attempt = +?3 AND (fingerprint = +?4 ${
+      acceptedLocators.size > 0
+        ? "OR EXISTS (SELECT 1 FROM acceptances a WHERE a.locator = attempts.locator AND a.fingerprint = ?4)"
+        : ""
+    })`);
+  const accepted = store.query<{ files: string }, [number, string]>(
+    "SELECT files FROM acceptances WHERE locator = ? AND fingerprint = ?",
+  );
+  const headers = new Map<number | string, RunHeader | undefined>();
+  const headerOf = (run: number | string): RunHeader | undefined =>
+    headers.getOrInsertComputed(run, () => runAt(store, run)?.header);
+
+  /** A damaged record is as good as none. */
+  function earlierOf([key, reason, first, locator, runId, fingerprint, checksum, json]: Row): Earlier | undefined {
+    const result = parseIfSound<AttemptResult>(() => intact(json, checksum));
     if (!result?.verdict) return undefined;
-    const acceptedFiles: Earlier["acceptedFiles"] = (wanted) => {
-      const query = store.query<{ files: string }, [number, string]>(
-        "SELECT files FROM acceptances WHERE locator = ? AND fingerprint = ?",
-      );
-      return hasAcceptance ? parseIfSound(() => query.get(locator, wanted)?.files) : undefined;
-    };
+    const firstAttempt = first === null ? undefined : attemptAt(store, first);
     return {
       runKey: key,
+      heldIn: headerOf(key),
+      madeIn: headerOf(runId),
       locator,
       fingerprint,
-      result,
+      result: underStrict(result, strict),
       reason,
-      watched: origin === "executed" && isWatch(key),
-      acceptedFiles,
+      first: firstAttempt && { locator: firstAttempt.locator, result: underStrict(firstAttempt.result, strict) },
     };
+  }
+
+  return {
+    latest(evalId, attempt, fits) {
+      for (let key = Number.MAX_SAFE_INTEGER; ; ) {
+        const [row] = before.values(experimentId, evalId, attempt, key) as Row[];
+        const earlier = row && earlierOf(row);
+        if (!earlier || (fits?.(earlier) ?? true)) return earlier;
+        key = earlier.runKey;
+      }
+    },
+    under: (evalId, attempt, fingerprint) =>
+      (made.values(experimentId, evalId, attempt, fingerprint) as [number][])
+        .flatMap(([locator]) => holding.values(experimentId, evalId, attempt, locator) as Row[])
+        .flatMap((row) => earlierOf(row) ?? [])
+        .sort((a, b) => b.runKey - a.runKey),
+    acceptance: (locator, fingerprint) =>
+      acceptedLocators.has(locator) ? parseIfSound(() => accepted.get(locator, fingerprint)?.files) : undefined,
   };
+}
+
+/** The versions that a run's own attempts were given when they asked their agent again, as they ended. */
+export function versionsSeen(store: Store, runKey: number): { evalId: string; version: string }[] {
+  return store
+    .query<{ evalId: string; version: string }, [number]>(
+      `SELECT slots.eval_id AS evalId, result ->> '$.seen."${AGENT_VERSION}"' AS version
+       FROM slots JOIN attempts USING (locator) WHERE run = ? AND origin = 'executed' AND version != ''`,
+    )
+    .all(runKey);
+}
+
+/** Records what changed under a run's pin. */
+export function notePinMoved(store: Store, runKey: number, moved: RunHeader["pinMoved"]): void {
+  store
+    .query("UPDATE runs SET header = json_set(header, '$.pinMoved', json(?)) WHERE key = ?")
+    .run(JSON.stringify(moved), runKey);
 }
 
 /** The attempt numbers that any run has filled for an eval. An interrupted run may have left gaps. */
