@@ -92,6 +92,7 @@ export async function serveModelCall(
   const { response, ended } = relay(outgoing, incoming.clientGone, incoming.cutOff);
   respond(response);
   const exchange = await ended;
+  await afterWaitingRequests();
   const answer = readAnswer(format, exchange, outgoing.server);
   const { events, fault, firstTokenMs, unreadable } = answer;
   const usage =
@@ -110,6 +111,14 @@ export async function serveModelCall(
     recording: route.reuse ? recordingOf(exchange, answer) : undefined,
   });
   host.emit(who, spendOf(state, usage, model));
+}
+
+let queue: Promise<void> = Promise.resolve();
+
+/** Answers are put on record one at a time, so that a request or a chunk never waits behind a whole burst of them. */
+function afterWaitingRequests(): Promise<void> {
+  queue = queue.then(() => new Promise((resolve) => setImmediate(resolve)));
+  return queue;
 }
 
 const rounded = (ms: number): number => Math.round(ms * 10) / 10;
