@@ -4,7 +4,7 @@
 //   request → endpoints.ts (is it a model call?) → switchboard.ts (whose?) → model-call.ts (reuse, or admit and relay)
 import { messageOf, UserError } from "../model/errors.ts";
 import { requestPacker } from "../model/packed-request.ts";
-import type { Handlers } from "../protocol/caller.ts";
+import { faultFrom, type Handlers } from "../protocol/caller.ts";
 import type { GatewayCalls, Route } from "../protocol/calls/gateway.ts";
 import type { TurnKey } from "../protocol/calls/tracing.ts";
 import { priceTable } from "../providers/cost.ts";
@@ -14,7 +14,7 @@ import { CallLog } from "./call-log.ts";
 import { endpointOf, errorResponse, offeredTokens } from "./endpoints.ts";
 import type { GatewayHost } from "./host.ts";
 import { outgoingOf, readBody } from "./incoming.ts";
-import { serveModelCall } from "./model-call.ts";
+import { offlineMiss, serveModelCall } from "./model-call.ts";
 import { DRAIN_MS, relay } from "./relay.ts";
 import { type ModelTurn, Switchboard } from "./switchboard.ts";
 
@@ -68,7 +68,13 @@ export function startGateway(host: GatewayHost): Gateway {
     const read = await readBody(request);
     const cutOff = new AbortController();
     if (!format) {
-      if (host.offline) return errorResponse(400, "The run is --offline.");
+      if (host.offline) {
+        const miss = offlineMiss(`${url.pathname} is never recorded.`);
+        // Clients list models in passing, and go on without.
+        if (request.method === "POST")
+          board.place(holder, request.headers.get("traceparent")).turn?.refused.resolve(faultFrom(miss));
+        return errorResponse(400, miss.message);
+      }
       return relay(outgoingOf(request, url, endpoint, holder.route, read).outgoing, request.signal, cutOff).response;
     }
 

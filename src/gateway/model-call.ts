@@ -11,7 +11,7 @@ import { mask } from "../secrets/mask.ts";
 import type { LoggedCall } from "./call-log.ts";
 import { errorResponse } from "./endpoints.ts";
 import type { WireFormat } from "./formats/format.ts";
-import type { GatewayHost } from "./host.ts";
+import type { Caller, GatewayHost } from "./host.ts";
 import { type Answer, readAnswer } from "./read-answer.ts";
 import { type Recorded, requestHash } from "./recordings.ts";
 import { type Exchange, type Outgoing, relay } from "./relay.ts";
@@ -39,7 +39,9 @@ export async function serveModelCall(
 ): Promise<void> {
   const { place, format, model, body, outgoing } = incoming;
   const { experimentId, route, attempt, turn } = place;
-  const who = { experimentId, locator: attempt?.locator };
+  // An attempt that was lost may start again under its locator, and a call that outlives it is no part of the new try.
+  const living = (): typeof attempt => (attempt?.ended ? undefined : attempt);
+  const who = (): Caller => ({ experimentId, locator: living()?.locator });
   const { host: upstreamHost, origin, pathname } = new URL(outgoing.url);
   const url = origin + pathname;
   const startedAt = Date.now();
@@ -49,10 +51,10 @@ export async function serveModelCall(
   const hashed = (): string => (hash ??= requestHash(outgoing.url, outgoing.headers, body));
 
   function journal(rest: Partial<ModelCall>): void {
-    const asked = { turn: turn?.turn, format: format.name, model, url, startedAt, requestHash: hashed() };
-    host.emit(who, {
+    const asked = { turn: living() && turn?.turn, format: format.name, model, url, startedAt, requestHash: hashed() };
+    host.emit(who(), {
       type: "model-call",
-      call: { ...asked, request: (attempt?.log.pack ?? incoming.packStray)(body), events: [], ...rest },
+      call: { ...asked, request: (living()?.log.pack ?? incoming.packStray)(body), events: [], ...rest },
     });
   }
 
@@ -73,7 +75,7 @@ export async function serveModelCall(
     }
     if (host.offline) throw offlineMiss(logged.miss);
     if (incoming.missingKey) throw incoming.missingKey;
-    const leave = host.admit(who);
+    const leave = host.admit(who());
     if (leave) await (turn ? turn.waits.during(leave) : leave);
   } catch (error) {
     const fault = faultFrom(error);
@@ -85,7 +87,7 @@ export async function serveModelCall(
   }
   if (incoming.clientGone.aborted) {
     logged.state = "free";
-    host.emit(who, spendOf("free"));
+    host.emit(who(), spendOf("free"));
     return respond(errorResponse(400, "The client hung up."));
   }
 
@@ -110,7 +112,7 @@ export async function serveModelCall(
     firstTokenMs: firstTokenMs && rounded(firstTokenMs),
     recording: route.reuse ? recordingOf(exchange, answer) : undefined,
   });
-  host.emit(who, spendOf(state, usage, model));
+  host.emit(who(), spendOf(state, usage, model));
 }
 
 let queue: Promise<void> = Promise.resolve();
@@ -139,7 +141,7 @@ function recordingOf({ contentType, passedOn }: Exchange, { events, fault }: Ans
   return mask(body) !== body || maskContent(events) !== events ? undefined : { contentType, body };
 }
 
-function offlineMiss(why = "It found no turn, and recordings belong to an attempt."): UserError {
+export function offlineMiss(why = "It found no turn, and recordings belong to an attempt."): UserError {
   return new UserError(`A model call has no recording, and the run is --offline. ${why}`, {
     code: "offline-miss",
     outside: "stopped",

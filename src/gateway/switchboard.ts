@@ -22,6 +22,7 @@ export interface LiveAttempt {
   locator: number;
   log: CallLog;
   tokens: string[];
+  ended?: boolean;
   turns: Set<ModelTurn>;
 }
 
@@ -112,9 +113,11 @@ export class Switchboard {
 
   endAttempt(locator: number): void {
     const attempt = this.#attempts.get(locator);
+    if (!attempt) return;
+    attempt.ended = true;
     this.#attempts.delete(locator);
-    for (const token of attempt?.tokens ?? []) this.#holders.delete(token);
-    for (const turn of attempt?.turns ?? []) {
+    for (const token of attempt.tokens) this.#holders.delete(token);
+    for (const turn of attempt.turns) {
       this.close(turn);
       this.#byTraceId.delete(turn.traceId);
       for (const { turns } of turn.shared) turns.delete(turn);

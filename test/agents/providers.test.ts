@@ -1,6 +1,5 @@
 // Replies and refusals as providers document them, or as people have met them.
 import { describe, expect, test } from "bun:test";
-import { $ } from "bun";
 import { inOrder, startModel } from "../../examples/scripted-model/server.ts";
 import {
   fromAnthropicMessage,
@@ -14,7 +13,7 @@ import { statusFault } from "../../src/providers/faults.ts";
 import { retryWaitMs } from "../../src/providers/retry-policy.ts";
 import { mask } from "../../src/secrets/mask.ts";
 import { evalOf, project } from "../support/project.ts";
-import { callsOf, context, eventStream, replyOf, serve, sse, thrown } from "./rig.ts";
+import { callsOf, context, eventStream, replyOf, selfSigned, serve, sse, thrown } from "./rig.ts";
 
 const completion = (message, finish_reason = "stop", more = {}) => ({ choices: [{ message, finish_reason }], ...more });
 const hello = { text: "Hello." };
@@ -217,10 +216,7 @@ describe("requests", () => {
   test.skipIf(!Bun.which("openssl"))(
     "a certificate is trusted once the system's store has it, and the error says so",
     async () => {
-      const { root } = project();
-      const [key, cert] = [`${root}/key.pem`, `${root}/cert.pem`];
-      await $`openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout ${key} -out ${cert}`.quiet();
-      const tls = { key: Bun.file(key), cert: Bun.file(cert) };
+      const { tls, cert } = await selfSigned("IP:127.0.0.1");
       using server = Bun.serve({ hostname: "127.0.0.1", port: 0, tls, fetch: () => Response.json("Hello.") });
       const error = await thrown(() => httpAgent({ url: server.url.href }).send(hello, context()));
       expect(error).toMatchObject({ code: "unreachable", fix: expect.stringContaining("certificate is not trusted") });

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { toolCallsOf } from "../../src/model/tool-calls.ts";
 import { Turn } from "../../src/model/turn.ts";
-import { repository } from "../support/project.ts";
+import { project, repository } from "../support/project.ts";
 
 export const sdkFolder = join(repository, ".tools/agent-sdks");
 export const noSdks = !existsSync(join(sdkFolder, "node_modules"));
@@ -37,6 +37,14 @@ export function context(fields = {}) {
 /** A server on loopback, which `using` stops. */
 export function serve(fetch) {
   return Bun.serve({ hostname: "127.0.0.1", port: 0, idleTimeout: 0, fetch });
+}
+
+/** A server's `tls` for this name, and the path of its certificate. */
+export async function selfSigned(name) {
+  const { root } = project();
+  const [key, cert] = [`${root}/key.pem`, `${root}/cert.pem`];
+  await Bun.$`openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=${name} -keyout ${key} -out ${cert}`.quiet();
+  return { cert, tls: { key: Bun.file(key), cert: Bun.file(cert) } };
 }
 
 export const sse = (frames) => frames.map((frame) => `data: ${JSON.stringify(frame)}\n\n`).join("");

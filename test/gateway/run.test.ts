@@ -1,6 +1,9 @@
 import { describe, expect, test } from "bun:test";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { connect } from "node:net";
 import { startModel } from "../../examples/scripted-model/server.ts";
-import { serve } from "../agents/rig.ts";
+import { selfSigned, serve } from "../agents/rig.ts";
 import { freePort } from "../support/redis.ts";
 import { APP, appProject, command, experimentOf, KEY, TEN_CENTS, toolModel } from "./rig.ts";
 
@@ -46,6 +49,37 @@ describe("a program", () => {
     await appProject(model, experimentOf(command(`{ upstream: "${other.baseUrl}" }`)), { a: uses("refund") }).exp();
     expect(other.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined]);
   });
+
+  test.skipIf(!Bun.which("openssl"))(
+    "reaches its model through the host's proxy, with the host's certificates",
+    async () => {
+      using model = startModel(toolModel);
+      const { tls, cert } = await selfSigned("DNS:model.test");
+      using secure = Bun.serve({
+        hostname: "127.0.0.1",
+        port: 0,
+        tls,
+        fetch: async (request) =>
+          fetch(model.url + new URL(request.url).pathname, { method: "POST", body: await request.text() }),
+      });
+      const tunnels = new Set();
+      const proxy = createServer().on("connect", ({ url }, client) => {
+        tunnels.add(url);
+        const server = connect(secure.port, "127.0.0.1", () => client.write("HTTP/1.1 200 OK\r\n\r\n"));
+        for (const [from, to] of [
+          [client, server],
+          [server, client],
+        ])
+          from.on("error", () => to.destroy()).pipe(to);
+      });
+      await once(proxy.listen(0, "127.0.0.1").unref(), "listening");
+      const url = `http://127.0.0.1:${proxy.address().port}`;
+      const env = { OPENAI_BASE_URL: "https://model.test/v1", HTTPS_PROXY: url, HTTP_PROXY: url, SSL_CERT_FILE: cert };
+      const { problems } = await appProject(model, experimentOf(command()), { a: uses("refund") }).exp([], env);
+      proxy.close();
+      expect([problems, [...tunnels]]).toEqual([[], ["model.test:443"]]);
+    },
+  );
 
   test("proves nothing of a tool whose result it never sent back, nor when it goes round the gateway", async () => {
     using model = startModel(toolModel);
