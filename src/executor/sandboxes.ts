@@ -3,6 +3,7 @@ import { importWithin } from "../project/load/modules.ts";
 import { loadProject } from "../project/load/project.ts";
 import type { Handlers } from "../protocol/caller.ts";
 import type { SandboxCalls } from "../protocol/calls/sandbox.ts";
+import { mergeSandboxes } from "../sandbox/merge.ts";
 import { partsOf } from "../sandbox/provider.ts";
 
 export const sandboxCalls: Handlers<SandboxCalls> = {
@@ -11,11 +12,12 @@ export const sandboxCalls: Handlers<SandboxCalls> = {
       { experiments: [experimentId], evals: [evalId], tags: [] },
       { import: importWithin(60_000, () => {}), careful: false, fatal: {} },
     );
-    const provider = [
+    const provider = mergeSandboxes(
       project.evals.find(({ id }) => id === evalId)?.definition?.sandbox,
       project.experiments.find(({ id }) => id === experimentId)?.definition.sandbox,
-    ].find((candidate) => candidate?.name === name);
-    if (!provider) throw new UserError(`Neither ${evalId} nor ${experimentId} has the sandbox "${name}" any more.`);
+    );
+    if (provider?.name !== name)
+      throw new UserError(`Neither ${evalId} nor ${experimentId} has the sandbox "${name}" any more.`);
     await (await partsOf(provider).driver()).destroy?.(sandboxId);
     return null;
   },

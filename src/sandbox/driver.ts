@@ -101,6 +101,8 @@ export type InstanceRequest = Omit<MachineRequest, "id" | "network">;
 
 export interface Driver {
   address: Address;
+  /** Builds or pulls what `create` needs. That can take long, so it has time limits of its own. */
+  fetchImages?(request: InstanceRequest): Promise<unknown>;
   create(request: MachineRequest): Promise<Machine>;
   /** Removes all that is left of a sandbox. One that is already gone is no error. */
   destroy?(sandboxId: string): unknown;

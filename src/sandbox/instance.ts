@@ -1,3 +1,4 @@
+import { UserError } from "../model/errors.ts";
 import { ownerOf } from "../platform/owner.ts";
 import type { Driver, InstanceRequest, Machine } from "./driver.ts";
 import { projectFolder } from "./folders.ts";
@@ -5,6 +6,8 @@ import { forget, type LedgerEntry, record } from "./ledger.ts";
 import type { SandboxNetwork } from "./network/network.ts";
 import { modeOf } from "./network/setting.ts";
 import { partsOf, type SandboxProvider } from "./provider.ts";
+
+const CREATE_LIMIT_MS = 10 * 60_000;
 
 export type Labels = Pick<LedgerEntry, "experimentId" | "evalId">;
 
@@ -29,6 +32,7 @@ export async function startInstance(
   const { networks } = partsOf(provider);
   const driver: Driver = await partsOf(provider).driver();
   const { openNetwork } = await import("./network/network.ts");
+  await driver.fetchImages?.(request);
   request.signal.throwIfAborted();
   const id = `niceeval-${crypto.getRandomValues(Buffer.alloc(6)).toHex()}`;
   const entry: LedgerEntry = {
@@ -54,27 +58,48 @@ export async function startInstance(
     await stop().finally(() => destroy().then(() => forget(projectFolder, id)));
   }
 
-  try {
-    made = await driver.create({ ...request, id, network: modeOf(networks) });
-    if (made.sandboxId) record(projectFolder, Object.assign(entry, { sandboxId: made.sandboxId }));
-    network = await openNetwork(made, networks);
-    await made.start?.(network.variables);
-  } catch (error) {
-    // What stopped the creation is what to report, and will mostly stop this too.
-    await remove().catch(() => made || forget(projectFolder, id));
-    throw error;
+  async function create(signal: AbortSignal): Promise<NetworkedMachine> {
+    try {
+      made = await driver.create({ ...request, signal, id, network: modeOf(networks) });
+      if (made.sandboxId) record(projectFolder, Object.assign(entry, { sandboxId: made.sandboxId }));
+      signal.throwIfAborted();
+      network = await openNetwork(made, networks);
+      await made.start?.(network.variables);
+      signal.throwIfAborted();
+      return Object.assign(made, { network });
+    } catch (error) {
+      // What stopped the creation is what to report, and will mostly stop this too.
+      await remove().catch(() => made || forget(projectFolder, id));
+      throw error;
+    }
   }
+  const machine = await inTime(provider.name, request.signal, create);
 
   return {
     id,
     sandboxId: entry.sandboxId,
-    machine: Object.assign(made, { network }),
+    machine,
     label: (more) => record(projectFolder, Object.assign(entry, more)),
     remove,
     async keep(more) {
       record(projectFolder, { ...entry, ...more });
       if (driver.enter) await stop();
-      else network.close();
+      else machine.network.close();
     },
   };
+}
+
+/** A creation that is late is told to stop, and is not waited for. */
+function inTime<T>(name: string, signal: AbortSignal, create: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const late = new AbortController();
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => {
+      const fix = "Check that its engine or service answers, and that its services become healthy.";
+      late.abort(new UserError(`The ${name} sandbox was not ready within 10 minutes.`, { code: "sandbox-busy", fix }));
+      reject(late.signal.reason);
+    }, CREATE_LIMIT_MS);
+    create(AbortSignal.any([signal, late.signal]))
+      .then(resolve, reject)
+      .finally(() => clearTimeout(timer));
+  });
 }

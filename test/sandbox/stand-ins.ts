@@ -6,16 +6,23 @@ import { startInstance } from "../../src/sandbox/instance.ts";
 import { download, upload } from "../../src/sandbox/transfer.ts";
 
 /** The service's machine has no route out, and nothing of niceeval's listens in it. */
-async function open() {
+async function open(moved) {
   const request = { signal: new AbortController().signal, progress() {}, keepable: false };
   const instance = await startInstance(localSandbox({ network: false }), request);
   instance.machine.network.close();
-  return instance;
+  return { ...instance, moved };
 }
-const write = ({ machine }, path, bytes) =>
-  upload(machine, [{ type: "file", path, mode: 0o644, content: Buffer.from(bytes) }]);
-const read = async ({ machine }, path) =>
-  new Response((await download(machine, path)).bytes, { headers: { "content-type": "application/octet-stream" } });
+
+function write({ machine, moved }, path, bytes) {
+  moved.push(bytes.length);
+  return upload(machine, [{ type: "file", path, mode: 0o644, content: Buffer.from(bytes) }]);
+}
+
+async function read({ machine, moved }, path) {
+  const { bytes } = await download(machine, path);
+  moved.push(bytes.length);
+  return new Response(bytes, { headers: { "content-type": "application/octet-stream" } });
+}
 
 /** Output waits in `events` until it is asked for. */
 function run({ machine }, argv, env, hasInput) {
@@ -32,7 +39,9 @@ function run({ machine }, argv, env, hasInput) {
 function serve(key, keyOf, routes) {
   const sandboxes = new Map();
   const created = [];
-  const handlers = routes(sandboxes, created);
+  /** The `Retry-After` of each 429 that is still to be given, and the size of each file that went in or out. */
+  const [busy, moved] = [[], []];
+  const handlers = routes(sandboxes, created, moved);
   const server = Bun.serve({
     hostname: "127.0.0.1",
     port: 0,
@@ -41,6 +50,8 @@ function serve(key, keyOf, routes) {
       const url = new URL(request.url);
       if (keyOf(request, url) !== key)
         return Response.json({ message: "bad key", error: { message: "bad key" } }, { status: 401 });
+      if (busy.length > 0 && request.method === "POST")
+        return Response.json({ message: "busy" }, { status: 429, headers: { "retry-after": busy.shift() } });
       for (const [pattern, handle] of Object.entries(handlers)) {
         const found = `${request.method} ${url.pathname}`.match(`^${pattern}$`);
         if (found) return handle(request, url, ...found.slice(1));
@@ -48,7 +59,7 @@ function serve(key, keyOf, routes) {
       throw new Error(`The stand-in has no ${request.method} ${url.pathname}`);
     },
   });
-  return { url: server.url.origin, key, sandboxes, created, [Symbol.dispose]: () => server.stop(true) };
+  return { url: server.url.origin, key, sandboxes, created, busy, moved, [Symbol.dispose]: () => server.stop(true) };
 }
 
 export function vercelStandIn() {
@@ -64,11 +75,11 @@ export function vercelStandIn() {
     Response.json({ command: { id, exitCode, name: "", args: [], cwd: "/", sessionId: "", startedAt: 1 } });
   const session = "/v2/sandboxes/sessions/([^/]+)";
   const keyOf = (request) => request.headers.get("authorization")?.slice("Bearer ".length);
-  return serve("vercel-token-for-tests", keyOf, (sandboxes, created) => ({
+  return serve("vercel-token-for-tests", keyOf, (sandboxes, created, moved) => ({
     async "POST /v3/sandboxes"(request) {
       const body = await request.json();
       created.push(body);
-      sandboxes.set(body.name, await open());
+      sandboxes.set(body.name, await open(moved));
       return about(body.name);
     },
     "GET /v2/sandboxes/([^/]+)": (_, __, name) =>
@@ -123,12 +134,12 @@ export function e2bStandIn() {
     return Buffer.concat([head, body]);
   };
   const keyOf = (request) => request.headers.get("x-api-key") ?? request.headers.get("x-access-token");
-  return serve(key, keyOf, (sandboxes, created) => {
+  return serve(key, keyOf, (sandboxes, created, moved) => {
     const sandboxOf = (request) => sandboxes.get(request.headers.get("e2b-sandbox-id"));
     return {
       async "POST /v2/sandboxes"(request) {
         const sandboxID = `i${created.push(await request.json())}`;
-        sandboxes.set(sandboxID, await open());
+        sandboxes.set(sandboxID, await open(moved));
         return Response.json({ sandboxID, envdVersion: "0.6.2", envdAccessToken: key }, { status: 201 });
       },
       "GET /v2/sandboxes"(_, url) {

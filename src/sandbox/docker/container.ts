@@ -101,7 +101,8 @@ export async function startContainer(
     workdir,
     users,
     localNames: added?.Hostname ? [added.Hostname] : ["sandbox"],
-    snapshotFolders: ["/"],
+    // No snapshot holds what `prepare` did to a running program.
+    snapshotFolders: settings.entrypoint ? undefined : ["/"],
     runAsRoot: scriptRunner(shell),
     exec({ root, user = users.current, ...command }) {
       const who = root ? "0:0" : byNumber(user);

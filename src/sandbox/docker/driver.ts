@@ -42,6 +42,14 @@ export function dockerDriver(settings: DockerSettings): Driver {
   return {
     ...driverAt({ driver: "docker", ...endpoint, ...(compose && { services: "yes" }) }),
     keepsSpare: true,
+    async fetchImages(request) {
+      const engine = await engineAt(endpoint);
+      const file = compose && (await import("./compose-file.ts")).readCompose(compose);
+      const sources = [file?.main, ...(file?.others ?? [])].map(
+        (one) => one?.source ?? settings.source(request.environment),
+      );
+      await Promise.all(sources.map((source) => ensureImage(engine, source, request)));
+    },
     async create(request) {
       const engine = await engineAt(endpoint);
       const source = settings.source(request.environment);

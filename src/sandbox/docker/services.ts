@@ -220,6 +220,7 @@ export async function startWithServices(
   const stopMain = machine.stop;
   return Object.assign(machine, {
     localNames,
+    snapshotFolders: undefined,
     neighbours: networks.length > 0 ? neighbours : undefined,
     start,
     service(name: string): Machine | undefined {

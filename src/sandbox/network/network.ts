@@ -105,6 +105,10 @@ export async function openNetwork(machine: Machine, declared: Networks): Promise
 
   const dial: Dial = async (destination, tunnel) => {
     const { host, port } = destination;
+    if (/^host\.(docker|containers)\.internal$/.test(host)) {
+      const local = { host: "localhost", port };
+      return hostPorts.has(port) ? dial(local, tunnel) : { refused: refuse(local) };
+    }
     // Some programs, such as BusyBox's wget, send the proxy even what is meant for the sandbox itself.
     const inside = isLoopback(host) ? host.replace(/^(?!127\.[\d.]+$).*/, "127.0.0.1") : neighbours?.get(host);
     if (inside && opened) return { socket: track(opened.connect(inside, port), connections) };

@@ -6,6 +6,7 @@ import { Duplex, PassThrough } from "node:stream";
 import { messageOf } from "../../model/errors.ts";
 import type { Machine } from "../driver.ts";
 import { boundedOutput } from "../output.ts";
+import { runAsRoot } from "../script.ts";
 import { shareWith } from "../share.ts";
 import { type Channels, channels, flow } from "./channels.ts";
 import type { Loopback } from "./loopback.ts";
@@ -96,10 +97,16 @@ export async function relayLoopback(machine: Machine, ownRuntime: boolean): Prom
     (argv: string[]): Starter =>
     (args, request) =>
       machine.exec({ ...request, argv: ["sh", "-c", 'exec "$@"', "sh", ...argv, ...args] });
+  async function node(): Promise<Starter> {
+    // Where it is cheap to ask, that spares an exec.
+    if (machine.runAsRoot && (await runAsRoot(machine, "command -v node")).exitCode !== 0)
+      throw new Error("it has no node.");
+    return program(["node"]);
+  }
   const own = ownRuntime && process.platform === "linux" ? [async () => program(await sharedRuntime(machine))] : [];
   const beside = ownRuntime && machine.nodeBeside ? [async () => machine.nodeBeside as Starter] : [];
   // niceeval itself costs nothing where it can be mounted, and is the last resort where it must be sent.
-  const ways = [async () => program(["node"]), ...(machine.toolsDir ? [...own, ...beside] : [...beside, ...own])];
+  const ways = [node, ...(machine.toolsDir ? [...own, ...beside] : [...beside, ...own])];
   for (const [index, way] of ways.entries()) {
     try {
       await run(await way());
