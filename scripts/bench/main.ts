@@ -16,6 +16,7 @@ const rows = chosenRows();
 for (const peer of chosenPeers()) {
   if (rows.some(({ peers }) => peers === "all" || peers?.includes(peer))) await installPeer(peer);
 }
+for (const row of rows) await row.install?.();
 
 const given = (path: string): string => resolve(process.env.BENCH_CALLED_FROM ?? "", path);
 const folder = options.keep ? given(options.keep) : mkdtempSync(join(tmpdir(), "bench-"));

@@ -1,5 +1,6 @@
 // Tasks in Harbor's format that between them use all of it that niceeval honours. Each is its files, and the rewards that
 // it gives for its solution and for doing nothing. `null` is no reward at all.
+import { readFileSync } from "node:fs";
 import { project } from "../support/project.ts";
 
 export const FROM = "FROM test-task:1\n";
@@ -316,8 +317,11 @@ export const taskFiles = (tasks) =>
 /** Makes the image that the tasks start from: a shell and tools, and three users. */
 export async function buildTaskImage(engine) {
   const { root } = project({
-    Dockerfile: "FROM test-glibc:1\nCOPY passwd group /etc/\nRUN mkdir -m 777 /shared && chmod 1777 /tmp\n",
+    Dockerfile:
+      "FROM test-glibc:1\nCOPY passwd group /etc/\nCOPY timeout /usr/bin/\nRUN chmod 755 /usr/bin/timeout && mkdir -m 777 /shared && chmod 1777 /tmp\n",
     passwd: "root:x:0:0::/root:/bin/sh\nworker:x:1500:1500::/tmp:/bin/sh\ngrader:x:1600:1600::/tmp:/bin/sh\n",
+    // Inspect, which the benchmark runs on this image, needs GNU's.
+    timeout: readFileSync(Bun.which("timeout")),
     group: "root:x:0:\n",
   });
   await engine.cli("build", "--quiet", "--network=none", "--tag", "test-task:1", root);
