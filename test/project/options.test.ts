@@ -26,7 +26,9 @@ test("variants run under ids of their own, which can be typed again, and never s
 
   expect((await app.exp([id])).receipt.passed).toBe(1);
   const { stdout } = await app.run(["show", (await app.attempts()).a.locator, "--execution"]);
-  expect(stdout).toContain('["a/b","high",{"prompt":"2","kept":1,"depth":3,"note":"brief, please"}]');
+  expect(stdout.replace(/\s+/g, " ")).toContain(
+    '["a/b","high",{"prompt":"2","kept":1,"depth":3,"note":"brief, please"}]',
+  );
 });
 
 test("a variant's id gives back its settings, and holds nothing that splits a list", () => {
