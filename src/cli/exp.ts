@@ -54,7 +54,13 @@ async function exp(words: string[], flags: Typed): Promise<void> {
     if (flags.watch) exitCode = await (await import("../runner/modes/watch.ts")).watch(invocation, newOutput);
     else if (flags.dry) exitCode = await (await import("../runner/modes/dry.ts")).dryRun(invocation);
     else if (flags.validate) exitCode = await (await import("../runner/modes/validate.ts")).validate(invocation);
-    else ({ exitCode } = await invoke(invocation));
+    else if (invocation.options.against !== undefined) {
+      const [{ runAgainst }, { sideOf }] = await Promise.all([
+        import("../runner/against/against.ts"),
+        import("./sides.ts"),
+      ]);
+      ({ exitCode } = await runAgainst(await sideOf(invocation.options.against), invocation));
+    } else ({ exitCode } = await invoke(invocation));
   } catch (error) {
     ({ exitCode } = endWith(error, base));
   }

@@ -74,9 +74,12 @@ export function replayFor(
 type Recorded = Pick<Earlier, "locator" | "result">;
 
 /** What finishes an attempt that only lacked its judge. Undefined if its turns cannot serve, and the agent must be asked. */
-export function recordingOf(store: Store, recorded: Recorded): Replay | undefined {
+export function recordingOf(
+  store: Store,
+  recorded: Recorded,
+  assertions = readEvidence(store, recorded.locator, "outcome").value?.assertions,
+): Replay | undefined {
   const replay = replayOf(store, recorded);
-  const assertions = readEvidence(store, recorded.locator, "outcome").value?.assertions;
   if (!assertions || isMaskedForGood(JSON.stringify(replay.turns))) return undefined;
   return { ...replay, completes: true, assertions };
 }
