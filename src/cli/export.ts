@@ -1,6 +1,7 @@
-import { resolve } from "node:path";
-import type { Command } from "commander";
+import { join, resolve } from "node:path";
+import { type Command, Option } from "commander";
 import { UserError } from "../model/errors.ts";
+import { formatLocator } from "../model/locator.ts";
 import { writeWhole } from "../platform/whole-file.ts";
 import { resultsRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
@@ -9,13 +10,15 @@ import { explained, readStore, type Store, storePath } from "../store/db/store.t
 import { attemptLine } from "../store/portable/attempt-lines.ts";
 import { evalsJsonOf, exportRuns } from "../store/portable/export.ts";
 import { requireRuns, runAt, type StoredRun } from "../store/read/runs.ts";
-import { plural } from "../text/format.ts";
+import { attemptAt } from "../store/read/slots.ts";
+import { formatCount, plural } from "../text/format.ts";
 import type { TracedAttempt } from "../tracing/export.ts";
 
 interface Flags {
   run?: string[];
   out?: string;
   otlp?: string;
+  atif?: string;
 }
 
 export function declare(command: Command): void {
@@ -26,9 +29,12 @@ export function declare(command: Command): void {
     )
     .option("--out <file>", "write them to this JSON Lines file")
     .option("--otlp <url>", "send their attempts as traces to this OTLP/HTTP endpoint")
-    .action(async ({ run: names, out, otlp }: Flags) => {
-      if (!out && !otlp) {
-        throw new UserError("export needs --out FILE or --otlp URL.", {
+    .addOption(
+      new Option("--atif [dir]", "write each attempt as a Harbor trajectory in this folder").preset("trajectories"),
+    )
+    .action(async ({ run: names, out, otlp, atif }: Flags) => {
+      if (!out && !otlp && !atif) {
+        throw new UserError("export needs --out FILE, --otlp URL or --atif DIR.", {
           fix: "For example: niceeval export --run latest --out results.jsonl",
         });
       }
@@ -48,8 +54,10 @@ export function declare(command: Command): void {
       if (out) {
         const counts = explained(path, () => writeWhole(out, (write) => exportRuns(store, runs, write)));
         const print = out === "/dev/stdout" ? console.error : console.log;
-        print(`Exported ${plural(counts.run, "run")} with ${plural(counts.attempt, "attempt")} to ${out}`);
+        const unfinished = counts.unfinished > 0 ? `, and ${formatCount(counts.unfinished)} unfinished,` : "";
+        print(`Exported ${plural(counts.run, "run")} with ${plural(counts.attempt, "attempt")}${unfinished} to ${out}`);
       }
+      if (atif) console.log(await writeTrajectories(store, runs, atif));
       if (otlp) {
         const { exportOtlp } = await import("../tracing/export.ts");
         const sent = await exportOtlp(otlp, tracedAttempts(store, runs));
@@ -79,4 +87,28 @@ function* tracedAttempts(store: Store, runs: readonly StoredRun[]): Generator<Tr
     const config = runAt(store, line.runId)?.header.config;
     if (result) yield { ...line, result, agent: config?.agent, model: config?.model, spans: line.evidence.spans ?? [] };
   }
+}
+
+/** Returns the closing line. */
+async function writeTrajectories(store: Store, runs: readonly StoredRun[], folder: string): Promise<string> {
+  const { trajectoriesOf } = await import("../analysis/attempt/atif.ts");
+  const { openAttempt } = await import("../analysis/attempt/open.ts");
+  // Harbor refuses half of a surrogate pair.
+  const wellFormed = (_: string, value: unknown): unknown => (typeof value === "string" ? value.toWellFormed() : value);
+  let [written, empty] = [0, 0];
+  for (const locator of locatorsIn(
+    store,
+    runs.map(({ key }) => key),
+  )) {
+    const trajectories = attemptAt(store, locator) ? trajectoriesOf(openAttempt(store, formatLocator(locator))) : [];
+    for (const trajectory of trajectories) {
+      writeWhole(join(folder, `${trajectory.trajectory_id}.json`), (write) =>
+        write(`${JSON.stringify(trajectory, wellFormed, 2)}\n`),
+      );
+    }
+    written += trajectories.length;
+    empty += Number(trajectories.length === 0);
+  }
+  const left = empty > 0 ? `\nLeft out: ${plural(empty, "attempt")} with no turn that can be read.` : "";
+  return `Wrote ${formatCount(written)} ${written === 1 ? "trajectory" : "trajectories"} to ${folder}${left}`;
 }

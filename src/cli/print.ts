@@ -22,13 +22,15 @@ export function printable<Data>(view: string, data: Data, draw: (data: Data, pag
 // JSON escapes the controls below space by itself. These steer a terminal too, and mean the same when escaped.
 const UNESCAPED_CONTROLS = /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
 
+export function terminalSafeJson(json: string): string {
+  return json.replace(UNESCAPED_CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
 /** Prints a document. Text that had to be cut ends with the command for the whole of it. */
 export function print({ view, data, draw }: Printable, { json, full }: PrintFlags): void {
   if (json) {
     const text = JSON.stringify(showDocument(view, data), null, isatty(1) ? 2 : undefined);
-    console.log(
-      text.replace(UNESCAPED_CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`),
-    );
+    console.log(terminalSafeJson(text));
     return;
   }
   const lines = draw({ width: pageWidth(), full: full === true });

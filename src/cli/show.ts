@@ -2,7 +2,9 @@ import { type Command, Option } from "commander";
 import { changes } from "../analysis/attempt/changes.ts";
 import { diagnosis } from "../analysis/attempt/diagnosis.ts";
 import { execution } from "../analysis/attempt/execution.ts";
+import { artifactList, artifactsOf } from "../analysis/attempt/files.ts";
 import { type OpenAttempt, openAttempt } from "../analysis/attempt/open.ts";
+import { searchResults } from "../analysis/attempt/search.ts";
 import { source } from "../analysis/attempt/source.ts";
 import { timing } from "../analysis/attempt/timing.ts";
 import { consumption } from "../analysis/attempt/usage.ts";
@@ -14,6 +16,7 @@ import { reliability } from "../analysis/reliability.ts";
 import { requireResults, type Selection, selectHistory, selectResults } from "../analysis/selection.ts";
 import { UserError } from "../model/errors.ts";
 import { resultsRoot } from "../project/root.ts";
+import { artifactsPage } from "../report/show/artifacts.ts";
 import { breakdownPage } from "../report/show/breakdown.ts";
 import { changesPage } from "../report/show/changes.ts";
 import { diagnosisPage } from "../report/show/diagnosis.ts";
@@ -22,18 +25,24 @@ import { failuresByPage, failuresPage } from "../report/show/failures.ts";
 import { historyPage } from "../report/show/history.ts";
 import { overviewPage } from "../report/show/overview.ts";
 import { reliabilityPage } from "../report/show/reliability.ts";
+import { searchPage } from "../report/show/search.ts";
 import { sourcePage } from "../report/show/source.ts";
 import { timingPage } from "../report/show/timing.ts";
 import { usagePage } from "../report/show/usage.ts";
 import { harmless } from "../report/text.ts";
 import { explained, readStore, type Store } from "../store/db/store.ts";
 import { type Printable, type PrintFlags, print, printable } from "./print.ts";
+import { follow } from "./show/follow.ts";
+import { saveFiles } from "./show/save-files.ts";
 
 interface Flags extends PrintFlags, Omit<Selection, "evals"> {
   by?: string;
   failed?: true;
   stats?: true;
   history?: true;
+  grep?: string;
+  follow?: true;
+  artifacts?: true | string;
   source?: true;
   execution?: true;
   timing?: true;
@@ -43,10 +52,11 @@ interface Flags extends PrintFlags, Omit<Selection, "evals"> {
 }
 
 const OF_RESULTS = {
-  "--by <category>": "break down by tag, assertion or label:KEY",
+  "--by <category>": "break down by tag, assertion, metadata:KEY or label:KEY",
   "--failed": "only what did not pass, grouped by cause",
   "--stats": "flaky and always-failing evals, pass@k and pass^k",
   "--history": "verdicts over time",
+  "--grep <text>": "the attempts whose transcripts hold this text, in any case",
 };
 
 /** Any other two views exclude each other. */
@@ -54,9 +64,11 @@ const COMBINED = new Set<unknown>(["--by", "--failed"]);
 
 const OF_ATTEMPT = {
   "--source": "the eval as it ran, each assertion marked on its line",
-  "--execution": "messages, thinking, tool calls and logs in order",
+  "--execution": "messages, thinking, tool calls, model calls and logs in order",
+  "--follow": "each turn and model call of a running attempt, as it ends",
   "--timing": "a tree of phases, turns, commands and spans",
   "--diff [file]": "the files that the agent changed, or one file's patch",
+  "--artifacts [dir]": "the files that were kept with it, listed or saved in a folder",
   "--usage": "tokens and cost by turn, agent and judge apart",
   "--fix-prompt": "a self-contained brief for a coding agent",
 };
@@ -69,6 +81,14 @@ function attemptView(attempt: OpenAttempt, flags: Flags): Printable {
   if (flags.diff !== undefined) {
     const file = flags.diff === true ? undefined : flags.diff;
     return printable("diff", changes(attempt, file), (data, page) => changesPage(data, page, file !== undefined));
+  }
+  if (flags.artifacts !== undefined) {
+    const files = artifactsOf(attempt);
+    const folder = flags.artifacts === true ? undefined : flags.artifacts;
+    if (folder !== undefined) saveFiles(files.value ?? [], folder);
+    return printable("artifacts", artifactList(attempt.summary, files), (data, page) =>
+      artifactsPage(data, page, folder),
+    );
   }
   if (flags.history) {
     const evals = evalHistories(attempt.store, attempt.experimentId, [attempt.evalId]);
@@ -86,6 +106,8 @@ function resultsView(store: Store, evals: string[], flags: Flags): Printable {
   if (!flags.json) requireResults(store);
   if (flags.history) return printable("history", selectHistory(store, { ...flags, evals }), historyPage);
   const all = selectResults(store, { ...flags, evals });
+  if (flags.grep === "") throw new UserError("--grep needs some text to look for.");
+  if (flags.grep !== undefined) return printable("grep", searchResults(all, flags.grep), searchPage);
   if (flags.by !== undefined) {
     const by = parseDimension(flags.by);
     return flags.failed
@@ -121,10 +143,12 @@ export function declare(command: Command): void {
     command.addOption(view.conflicts(rivals.map((other) => other.attributeName())));
   }
 
-  command.action((words: string[], flags: Flags) => {
-    // In `show --diff @locator`, the optional file has taken the locator.
-    if (words.length === 0 && typeof flags.diff === "string" && flags.diff.startsWith("@")) {
-      [words, flags.diff] = [[flags.diff], true];
+  command.action(async (words: string[], flags: Flags) => {
+    // In `show --diff @locator`, the optional value has taken the locator.
+    for (const flag of ["diff", "artifacts"] as const) {
+      const value = flags[flag];
+      if (words.length === 0 && typeof value === "string" && value.startsWith("@"))
+        [words, flags[flag]] = [[value], true];
     }
     const locator = words.find((word) => word.startsWith("@"));
     const misplaced = (locator ? [...filters, ...ofResults] : ofAttempt).find(
@@ -141,6 +165,7 @@ export function declare(command: Command): void {
       });
     }
     const store = readStore(resultsRoot());
+    if (locator && flags.follow) return follow(store, locator, flags);
     // One transaction, so that a run in progress is seen at a single moment.
     const read = store.transaction(() =>
       locator ? attemptView(openAttempt(store, locator), flags) : resultsView(store, words, flags),

@@ -23,7 +23,7 @@ const LEFT_OUT = new Set(["gcp", "filter-comments", "basicauth", "database-conne
 const MORE = {
   jwt: /\beyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}/g,
   google: /\bAIza[\w-]{35}(?![\w-])/g,
-  "api-key": /\bsk-(?:[a-z0-9]{1,8}-){0,2}(?=[\w-]*\d)[A-Za-z0-9][\w-]{31,}/g,
+  "api-key": /(?<![\w-])sk-(?:[a-z0-9]{1,8}-){0,2}(?=[\w-]*\d)[A-Za-z0-9][\w-]{31,}/g,
 };
 
 let scan: ((content: string) => Found[]) | undefined;

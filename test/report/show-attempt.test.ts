@@ -4,6 +4,7 @@ import { startModel } from "../../examples/scripted-model/server.ts";
 import { timingTree } from "../../src/analysis/attempt/timing.ts";
 import { parseLocator } from "../../src/model/locator.ts";
 import { wrap } from "../../src/report/layout.ts";
+import { packPiece } from "../../src/store/db/blobs.ts";
 import { writeStore } from "../../src/store/db/store.ts";
 import { addSpans } from "../../src/store/db/write.ts";
 import { echo, evalOf, project } from "../support/project.ts";
@@ -147,7 +148,7 @@ describe("one attempt", () => {
       { path: "logo.png", change: "added", additions: 0, deletions: 0 },
     ];
     using store = writeStore(app.root);
-    store.run("UPDATE attempts SET diff = ? WHERE eval_id = 'long'", [JSON.stringify(files)]);
+    store.run("UPDATE attempts SET diff = ? WHERE eval_id = 'long'", [packPiece(store, JSON.stringify(files))]);
 
     expect((await app.run(["show", "--diff", attempts.long.locator])).stdout).toMatch(
       /2 files, \+1 -1[\s\S]*--diff='src\/a b.ts'/,
@@ -249,5 +250,5 @@ for (let n = 0; n < 30; n++) t.judge.autoevals.closedQA("Polite " + n + "?");`),
   });
   await judged.exp([], { env: { NICEEVAL_JUDGE_MODEL: "referee", NICEEVAL_JUDGE_BASE: model.baseUrl } });
   const { stdout } = await judged.run(["show", (await judged.attempts()).a.locator]);
-  expect(stdout).toMatch(/✓ .*Polite 0.*\n {2}reason +yes: It greets the user\.[\s\S]*and 26 more/);
+  expect(stdout).toMatch(/○ .*Polite 0.*\n {2}reason +yes: It greets the user\.[\s\S]*and 26 more/);
 });

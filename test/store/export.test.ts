@@ -179,7 +179,7 @@ test("export refuses what it cannot do, and leaves an older file alone", async (
   expect((await empty.run(["export", "--out", "old.jsonl"])).stderr).toContain("no runs to export");
   expect(empty.read("old.jsonl")).toBe("old");
   expect((await empty.run(["import", "absent.jsonl"])).stderr).toContain("absent.jsonl cannot be read");
-  expect((await origin.run(["export"])).stderr).toContain("--out FILE or --otlp URL");
+  expect((await origin.run(["export"])).stderr).toContain("--out FILE, --otlp URL or --atif DIR");
   expect((await origin.run(["export", "--run", "zz", "--out", "x"])).stderr).toContain('No run matches "zz"');
   expect((await origin.run(["export", "--out", ".niceeval/results.db"])).stderr).toContain("the store itself");
   expect((await origin.run(["export", "--out", "out"])).stderr).toContain("out cannot be written");

@@ -6,9 +6,12 @@ import type {
   FileChange,
   LogLine,
 } from "../../model/attempt.ts";
+import type { Leftover } from "../../model/workspace.ts";
 import type { EvidenceState } from "../../store/read/evidence.ts";
+import { countEvents } from "../../store/read/journal.ts";
 import type { RunInfo } from "../results.ts";
 import { type CallItem, type ExecutionTurn, isCall, pairCalls } from "./execution.ts";
+import { countArtifacts, leftoversOf } from "./files.ts";
 import { fixPrompt } from "./fix-prompt.ts";
 import type { OpenAttempt } from "./open.ts";
 import { source } from "./source.ts";
@@ -39,10 +42,13 @@ export interface Diagnosis {
   run: RunInfo | null;
   /** The attempt that has since taken its place. */
   newer: AttemptSummary | null;
-  evidence: Record<EvidenceKind | "source" | "spans", EvidenceState>;
+  evidence: Record<EvidenceKind | "source" | "spans" | "leftovers", EvidenceState>;
   conduct: Conduct;
   phases: { name: string; durationMs: number }[];
   changes: Omit<FileChange, "patch">[];
+  leftovers: Leftover[];
+  /** How many it has of each. */
+  counts: Record<"modelCalls" | "artifacts", number>;
   logs: LogLine[];
 }
 
@@ -70,12 +76,13 @@ function conductOf(turns: readonly ExecutionTurn[]): Conduct {
 }
 
 export function diagnosis(attempt: OpenAttempt): Diagnosis {
-  const { read, summary, run, newer } = attempt;
+  const { store, locator, read, summary, run, newer } = attempt;
   const outcome = read("outcome");
   const recorded = read("turns");
   const steps = read("steps");
   const logs = read("logs");
   const diff = read("diff");
+  const leftovers = leftoversOf(attempt);
   const { files, assertions, error, strict, evidence } = source(attempt);
   const turns = pairCalls(recorded.value ?? []);
 
@@ -105,10 +112,16 @@ export function diagnosis(attempt: OpenAttempt): Diagnosis {
       diff: diff.state,
       judge: read("judge").state,
       spans: read("spans").state,
+      leftovers: leftovers.state,
     },
     conduct: conductOf(turns),
     phases: (steps.value ?? []).filter(({ kind }) => !kind).map(({ name, durationMs }) => ({ name, durationMs })),
     changes: (diff.value ?? []).map(({ patch: _, ...file }) => file),
+    leftovers: leftovers.value ?? [],
+    counts: {
+      modelCalls: countEvents(store, locator, "model-call"),
+      artifacts: countArtifacts(attempt),
+    },
     logs: logs.value ?? [],
   };
   data.fixPrompt = fixPrompt(data, turns, files[0]);

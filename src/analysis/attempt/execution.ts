@@ -1,6 +1,7 @@
 import type { LogLine, Span, TurnRecord } from "../../model/attempt.ts";
 import type { ActionStatus, AgentEvent, CanonicalTool } from "../../model/events.ts";
 import type { EvidenceState } from "../../store/read/evidence.ts";
+import { type ModelCallItem, modelCallsOf } from "./model-calls.ts";
 import type { OpenAttempt } from "./open.ts";
 import type { AttemptSummary } from "./summary.ts";
 
@@ -30,8 +31,9 @@ export interface ExecutionTurn extends Omit<TurnRecord, "events"> {
 /** The data of `show @locator --execution`. */
 export interface Execution {
   summary: AttemptSummary;
-  evidence: Record<"turns" | "logs" | "spans", EvidenceState>;
+  evidence: Record<"turns" | "logs" | "spans" | "modelCalls", EvidenceState>;
   turns: ExecutionTurn[];
+  modelCalls: ModelCallItem[];
   logs: LogLine[];
 }
 
@@ -39,10 +41,11 @@ export function isCall(item: ExecutionItem): item is CallItem {
   return item.type === "tool" || item.type === "subagent";
 }
 
-/** Turns in which each call holds its result. Ids repeat, so a result goes to the latest open call with its id. */
-export function pairCalls(turns: readonly TurnRecord[]): ExecutionTurn[] {
-  const open = new Map<string, { call: CallItem; turn: number }[]>();
-  return turns.map(({ events, ...rest }, turn) => {
+/** Takes an attempt's turns in order. Ids repeat, so a result goes to the latest open call with its id. */
+export function callPairer(): (turn: TurnRecord) => ExecutionTurn {
+  const open = new Map<string, { call: CallItem; turn: TurnRecord }[]>();
+  return (turn) => {
+    const { events, ...rest } = turn;
     const items: ExecutionItem[] = [];
     for (const event of events) {
       if (!("callId" in event)) {
@@ -63,7 +66,12 @@ export function pairCalls(turns: readonly TurnRecord[]): ExecutionTurn[] {
       else items.push({ type, callId, name: callId, ...made?.call, output, status, resumed: true });
     }
     return { ...rest, items };
-  });
+  };
+}
+
+/** Turns in which each call holds its result. */
+export function pairCalls(turns: readonly TurnRecord[]): ExecutionTurn[] {
+  return turns.map(callPairer());
 }
 
 /** Gives each call the times of the span with its id, or else of the next one for its tool that has no id to match. */
@@ -78,7 +86,9 @@ function addTimes(calls: CallItem[], spans: readonly Span[], startedAt: number):
   }
 }
 
-export function execution({ read, summary, result }: OpenAttempt): Execution {
+export function execution(attempt: OpenAttempt): Execution {
+  const { read, summary, result } = attempt;
+  const modelCalls = modelCallsOf(attempt);
   const recorded = read("turns");
   const logs = read("logs");
   const spans = read("spans");
@@ -88,8 +98,9 @@ export function execution({ read, summary, result }: OpenAttempt): Execution {
   }
   return {
     summary,
-    evidence: { turns: recorded.state, logs: logs.state, spans: spans.state },
+    evidence: { turns: recorded.state, logs: logs.state, spans: spans.state, modelCalls: modelCalls.state },
     turns,
+    modelCalls: modelCalls.value ?? [],
     logs: logs.value ?? [],
   };
 }

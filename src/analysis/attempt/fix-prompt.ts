@@ -54,6 +54,8 @@ export function fixPrompt(data: Diagnosis, turns: readonly ExecutionTurn[], eval
     at: line === undefined ? file : `${file}:${line}`,
     code: sourceLines[`${file}:${line}`]?.trim(),
   });
+  if (summary.state === "running" || summary.state === "unfinished")
+    return `The attempt ${locator} of the niceeval eval "${evalId}" has not finished, so it has no verdict to fix.`;
   const missed = missedAssertions(data.assertions, strict);
   const problems = [
     ...(error
@@ -62,7 +64,11 @@ export function fixPrompt(data: Diagnosis, turns: readonly ExecutionTurn[], eval
     ...missed.slice(0, MOST_MISSES).map((miss) => {
       const { name, group, outcome, severity, score, threshold, expected, received, reason } = miss;
       const standing = score === null ? outcome : `${outcome} (${severity}, score ${score}, needs ${threshold})`;
-      return fields({ assertion: name, group, outcome: standing, expected, received, reason, ...place(miss) });
+      const tests = (miss.tests ?? []).filter(({ status }) => status !== "passed").slice(0, MOST_MISSES);
+      return [
+        ...fields({ assertion: name, group, outcome: standing, expected, received, reason, ...place(miss) }),
+        ...tests.map((test) => clip(`test ${test.status}: ${test.name} ${test.message ?? ""}`.trimEnd(), 600)),
+      ];
     }),
   ].map((lines) => codeBlock(lines.join("\n")));
   if (missed.length > MOST_MISSES) problems.push(`${missed.length - MOST_MISSES} more assertions missed.`);

@@ -1,5 +1,8 @@
+import type { TurnRecord } from "../../model/attempt.ts";
 import { UserError } from "../../model/errors.ts";
 import { parseLocator } from "../../model/locator.ts";
+import type { Usage } from "../../model/turn.ts";
+import { addUsage } from "../../model/usage.ts";
 import type { Store } from "../../store/db/store.ts";
 import { evidenceOf, type ReadEvidence } from "../../store/read/evidence.ts";
 import { runAt } from "../../store/read/runs.ts";
@@ -19,7 +22,18 @@ export interface OpenAttempt extends StoredAttempt {
   newer: AttemptSummary | null;
 }
 
-export function openAttempt(store: Store, locator: string): OpenAttempt {
+/** An unfinished attempt's times and tokens, from the turns that it has. */
+function totalsSoFar(turns: readonly TurnRecord[]): Pick<AttemptSummary, "durationMs" | "agentMs" | "usage"> {
+  const usages = turns.flatMap(({ usage }) => usage ?? []);
+  return {
+    durationMs: turns.reduce((end, { startMs, durationMs }) => Math.max(end, startMs + durationMs), 0),
+    agentMs: turns.reduce((sum, { durationMs }) => sum + durationMs, 0),
+    usage: usages.reduce<Usage | undefined>(addUsage, undefined) ?? null,
+  };
+}
+
+/** Without `totals`, the turns of an unfinished attempt are not read. */
+export function openAttempt(store: Store, locator: string, { totals = true } = {}): OpenAttempt {
   const key = parseLocator(locator);
   const stored = key === undefined ? undefined : attemptAt(store, key);
   if (!stored) {
@@ -32,11 +46,22 @@ export function openAttempt(store: Store, locator: string): OpenAttempt {
   const newest = newestSlotLike(store, stored);
   const current = newest?.locator === stored.locator ? newest : undefined;
   const run = runAt(store, stored.runId) ?? (current && runAt(store, current.runKey));
+  const read = evidenceOf(store, stored.locator);
+  const summary = attemptSummary({
+    ...stored,
+    origin: current?.origin,
+    reason: current?.reason,
+    first: current?.first,
+  });
+  if (stored.unfinished && totals) Object.assign(summary, totalsSoFar(read("turns").value ?? []));
+  if (stored.unfinished && stored.restartedAs === undefined && run?.state === "running") {
+    Object.assign(summary, { state: "running", cause: "it is still running" });
+  }
   return {
     ...stored,
     store,
-    summary: attemptSummary({ ...stored, origin: current?.origin, reason: current?.reason, first: current?.first }),
-    read: evidenceOf(store, stored.locator),
+    summary,
+    read,
     run: run ? runInfo(run) : null,
     runKey: run?.key,
     newer: newest && newest.result.startedAt > stored.result.startedAt ? attemptSummary(newest) : null,

@@ -40,8 +40,8 @@ export interface AttemptSummary {
   /** Why it did not pass, in a line that attempts which failed alike share. */
   cause: string | null;
   replayOf: string | null;
-  /** `core-invalid` when its record is damaged. It then counts as errored. */
-  state: "recorded" | "core-invalid";
+  /** Unless it is `recorded`, it has no verdict, and stands as an unknown error. `core-invalid` is a damaged record. */
+  state: "recorded" | "core-invalid" | "running" | "unfinished";
 }
 
 /** What only its slot knows of an attempt. */
@@ -81,6 +81,6 @@ export function attemptSummary(stored: StoredAttempt & Placed): AttemptSummary {
     points: result.points ?? null,
     cause: result.cause ?? null,
     replayOf: result.replayOf ?? null,
-    state: stored.damaged ? "core-invalid" : "recorded",
+    state: stored.damaged ? "core-invalid" : stored.unfinished ? "unfinished" : "recorded",
   };
 }

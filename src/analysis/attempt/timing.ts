@@ -1,5 +1,6 @@
 import type { JudgeCall, Span, Step, TurnRecord } from "../../model/attempt.ts";
 import type { EvidenceState } from "../../store/read/evidence.ts";
+import { culpritAmong } from "./culprit.ts";
 import type { OpenAttempt } from "./open.ts";
 import type { AttemptSummary } from "./summary.ts";
 
@@ -10,7 +11,7 @@ export interface TimingNode {
   startMs: number;
   durationMs: number;
   failed: boolean;
-  /** The deepest node that failed. A tree has at most one. */
+  /** It is what failed the attempt. A tree has at most one. */
   culprit?: boolean;
   exitCode?: number;
   span?: Span;
@@ -54,18 +55,6 @@ function holds(parent: TimingNode, child: TimingNode): boolean {
   return child.kind === "command" && child.startMs + child.durationMs <= end + SLACK_MS;
 }
 
-function markCulprit(nodes: TimingNode[]): void {
-  let deepest: { node: TimingNode; depth: number } | undefined;
-  function visit(node: TimingNode, depth: number): void {
-    if (node.failed && depth > (deepest?.depth ?? -1)) deepest = { node, depth };
-    for (const child of node.children) visit(child, depth + 1);
-  }
-  // A failed phase holds the cause, however deep a harmless failure lies in another.
-  const failed = nodes.find((node) => node.kind === "phase" && node.failed);
-  for (const node of failed ? [failed] : nodes) visit(node, 0);
-  if (deepest) deepest.node.culprit = true;
-}
-
 export function timingTree(
   { steps, turns, judge, spans }: { steps: Step[]; turns: TurnRecord[]; judge: JudgeCall[]; spans: Span[] },
   startedAt: number,
@@ -98,7 +87,7 @@ export function timingTree(
   return roots;
 }
 
-export function timing({ read, summary, result }: OpenAttempt): Timing {
+export function timing({ read, summary, result, run }: OpenAttempt): Timing {
   const steps = read("steps");
   const turns = read("turns");
   const judge = read("judge");
@@ -107,7 +96,9 @@ export function timing({ read, summary, result }: OpenAttempt): Timing {
     { steps: steps.value ?? [], turns: turns.value ?? [], judge: judge.value ?? [], spans: spans.value ?? [] },
     result.startedAt,
   );
-  if (summary.verdict !== "passed") markCulprit(nodes);
+  const outcome = summary.verdict === "passed" ? undefined : read("outcome").value;
+  const culprit = outcome && culpritAmong(nodes, outcome, run?.config.strict ?? false);
+  if (culprit) culprit.culprit = true;
   return {
     summary,
     evidence: { steps: steps.state, turns: turns.state, judge: judge.state, spans: spans.state },

@@ -6,18 +6,21 @@ import { formatPoints, formatScore } from "../figures.ts";
 import { firstOf, hanging, limit, type Page, paragraphs } from "../layout.ts";
 import { assertionMark, assertionTitle, missLines } from "../misses.ts";
 import { oneLine, table } from "../text.ts";
-import { changeTotals } from "./changes.ts";
+import { changeTotals, leftoverText } from "./changes.ts";
 import { attemptHeading, facts, valueText } from "./heading.ts";
+import { testLines } from "./tests.ts";
 
 /** The page fits this many lines, the command's own last words included. */
 const HEIGHT = 60;
+const LEAST_FOR_MISSES = 12;
 
-function callsText({ turns, calls, last }: Conduct): string {
+function callsText({ turns, calls, last }: Conduct, modelCalls: number): string {
   const names = calls.map(({ name, status }) => (status === "completed" ? name : `${name} (${status})`));
   const ending = last && last.status !== "completed" ? ` (the last is ${last.status})` : "";
   const listed = names.length > 6 ? [...names.slice(0, 2), "…", ...names.slice(-3)] : names;
   return facts(
     plural(turns, "turn") + ending,
+    modelCalls > 0 && plural(modelCalls, "model call"),
     calls.length > 0 && `${plural(calls.length, "tool call")}: ${listed.join(", ")}`,
   );
 }
@@ -32,7 +35,7 @@ function tellingRow({ telling }: Conduct): [label: string, text: string | null] 
 }
 
 function briefLines(data: Diagnosis, page: Page): string[] {
-  const { summary, conduct, assertions, evidence, phases, changes, diagnostics, logs, newer } = data;
+  const { summary, conduct, assertions, evidence, phases, changes, leftovers, counts, logs, newer } = data;
   const { usage, points, costUSD, judgeCostUSD } = summary;
   const row = (label: string, text: string | false | null | undefined, most = 1): string[] =>
     text
@@ -44,6 +47,13 @@ function briefLines(data: Diagnosis, page: Page): string[] {
         )
       : [];
 
+  const { true: refused = [], false: diagnostics = [] } = Object.groupBy(
+    data.diagnostics,
+    ({ code }) => `${code === "network-refused"}` as const,
+  );
+  const metrics = Object.entries(summary.metrics).map(([name, { value, unit = "" }]) =>
+    `${oneLine(name, 30)} ${Number(value.toPrecision(6))} ${unit}`.trimEnd(),
+  );
   const passed = assertions.filter(({ outcome }) => outcome === "passed").length;
   const scores = Object.entries(summary.scores).map(([name, score]) => `${oneLine(name, 30)} ${formatScore(score)}`);
   const slowest = phases.toSorted((a, b) => b.durationMs - a.durationMs)[0];
@@ -57,13 +67,18 @@ function briefLines(data: Diagnosis, page: Page): string[] {
         facts(`${passed} of ${assertions.length} passed`, points && `${formatPoints(points)} points`),
     ),
     ...row("scores", scores.join(", "), 2),
-    ...row("execution", evidence.turns === "recorded" && callsText(conduct), 2),
+    ...row("metrics", metrics.join(", "), 2),
+    ...row(
+      "execution",
+      (evidence.turns === "recorded" || counts.modelCalls > 0) && callsText(conduct, counts.modelCalls),
+      2,
+    ),
     ...row("  last sent", conduct.last?.sent, 2),
     ...row(...tellingRow(conduct), 3),
     ...row("  reply", conduct.last?.reply && !shownAbove(conduct.last.reply) && conduct.last.reply, 3),
     ...row(
       "timing",
-      summary.state === "recorded" &&
+      summary.state !== "core-invalid" &&
         facts(
           `${formatDuration(summary.durationMs)} in all`,
           `${formatDuration(summary.agentMs)} in the agent`,
@@ -74,11 +89,16 @@ function briefLines(data: Diagnosis, page: Page): string[] {
       "usage",
       facts(
         usage && plural(totalTokens(usage), "token"),
-        usage && `cost ${formatCost(costUSD)}`,
+        (usage || (summary.state !== "recorded" && Boolean(costUSD))) && `cost ${formatCost(costUSD)}`,
         judgeCostUSD !== 0 && `judge ${formatCost(judgeCostUSD)}`,
       ),
     ),
     ...row("changes", evidence.diff === "recorded" && changeTotals(changes)),
+    ...firstOf(leftovers, limit(page, 4), (shown) =>
+      shown.flatMap((leftover) => row("  outside", leftoverText(leftover), 2)),
+    ),
+    // The setting that would allow a connection comes last, so there must be room for all of the message.
+    ...firstOf(refused, limit(page, 3), (shown) => shown.flatMap(({ message }) => row("network", message, 5))),
     ...firstOf(diagnostics, limit(page, 3), (shown) =>
       shown.flatMap(({ level, code, message }) => row(level, `${code}: ${message}`, 2)),
     ),
@@ -100,22 +120,28 @@ function reasonLines({ assertions, strict, summary }: Diagnosis, page: Page): st
   );
 }
 
-function commandLines({ summary, evidence, conduct, changes, logs }: Diagnosis): string[] {
+function commandLines({ summary, evidence, conduct, changes, leftovers, counts, logs }: Diagnosis): string[] {
   const commands: [flag: string, about: string, exists: unknown][] = [
+    ["--follow", "each turn and model call as it ends", summary.state === "running"],
     ["--source", "the eval, with its assertions marked", evidence.source === "recorded"],
     [
       "--execution",
       logs.length > 0 ? "messages, tool calls and logs" : "messages and tool calls",
-      conduct.turns + logs.length,
+      conduct.turns + counts.modelCalls + logs.length,
     ],
     [
       "--timing",
       `phases${evidence.spans === "recorded" ? ", turns and spans" : " and turns"}`,
       evidence.steps === "recorded",
     ],
-    ["--diff", "the files that the agent changed", changes.length],
-    ["--usage", "tokens and cost by turn", summary.usage || evidence.judge === "recorded"],
-    ["--fix-prompt", "a brief for a coding agent", summary.verdict === "failed" || summary.verdict === "errored"],
+    ["--diff", "the files that the agent changed", changes.length + leftovers.length],
+    ["--artifacts", `the ${plural(counts.artifacts, "file")} that it kept`, counts.artifacts],
+    ["--usage", "tokens and cost by turn", summary.usage || counts.modelCalls || evidence.judge === "recorded"],
+    [
+      "--fix-prompt",
+      "a brief for a coding agent",
+      summary.state === "recorded" && /failed|errored/.test(summary.verdict),
+    ],
   ];
   return table(
     commands.flatMap(([flag, about, exists]) =>
@@ -126,11 +152,20 @@ function commandLines({ summary, evidence, conduct, changes, logs }: Diagnosis):
 
 export function diagnosisPage(data: Diagnosis, page: Page): string[] {
   const heading = attemptHeading(data, page);
-  const rest = paragraphs(reasonLines(data, page), briefLines(data, page), commandLines(data));
+  const rest = paragraphs(
+    testLines(data.assertions, page),
+    reasonLines(data, page),
+    briefLines(data, page),
+    commandLines(data),
+  );
   const misses = missLines(
     { assertions: data.assertions, error: data.error ?? undefined },
     (file, line) => data.sourceLines[`${file}:${line}`],
-    { width: page.width, strict: data.strict, room: limit(page, HEIGHT - heading.length - rest.length - 5) },
+    {
+      width: page.width,
+      strict: data.strict,
+      room: limit(page, Math.max(LEAST_FOR_MISSES, HEIGHT - heading.length - rest.length - 5)),
+    },
   );
   return paragraphs(heading, misses, rest);
 }

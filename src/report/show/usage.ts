@@ -1,5 +1,5 @@
 import type { Consumption, UsageRow, UsageSide } from "../../analysis/attempt/usage.ts";
-import { formatCost, formatCount } from "../../text/format.ts";
+import { formatCost, formatCount, formatDuration } from "../../text/format.ts";
 import { NONE } from "../figures.ts";
 import { type Column, firstOf, limit, name, type Page, paragraphs, tableOf } from "../layout.ts";
 import { absent, attemptHeading } from "./heading.ts";
@@ -28,18 +28,30 @@ function sideLines(title: string, { rows, total }: UsageSide, page: Page): strin
     tokens("cache write", "cacheWriteTokens"),
     tokens("output", "outputTokens"),
     { title: "cost", align: "r", cell: ({ usage }) => formatCost(usage?.costUSD) },
+    {
+      title: "first token",
+      align: "r",
+      cell: ({ firstTokenMs }) => (firstTokenMs === undefined ? "" : formatDuration(firstTokenMs)),
+      when: ({ firstTokenMs }) => firstTokenMs !== undefined,
+    },
+    { title: "", cell: ({ reused }) => (reused ? "reused" : ""), when: ({ reused }) => reused },
   ];
   const totals = rows.length > 1 ? [{ name: "total", model: null, usage: total }] : [];
   return firstOf(rows, limit(page, 40), (shown) => tableOf([...shown, ...totals], columns, page.width));
 }
 
 export function usagePage(data: Consumption, page: Page): string[] {
-  const { agent, judge, evidence, summary } = data;
+  const { agent, modelCalls, judge, evidence, summary } = data;
   const reported = evidence.turns === "invalid" || agent.rows.some(({ usage }) => usage);
   return paragraphs(
     attemptHeading(data, page),
-    reported ? sideLines("agent", agent, page) : absent("unavailable", "the agent reported no usage.", page),
+    reported ? sideLines("agent", agent, page) : [],
+    reported || modelCalls.rows.length > 0 ? [] : absent("unavailable", "the agent reported no usage.", page),
+    sideLines("model calls", modelCalls, page),
     sideLines("judge", judge, page),
+    modelCalls.rows.some(({ reused }) => reused)
+      ? ["A reused call shows what it first cost, which was not spent again."]
+      : [],
     summary.replayOf ? ["This is a replay: the agent's cost was not spent again."] : [],
   );
 }

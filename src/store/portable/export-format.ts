@@ -3,7 +3,6 @@ import * as z from "zod";
 import { AttemptResult, Evidence, JudgeCall, Span, TurnRecord } from "../../model/attempt.ts";
 import { parseLocator } from "../../model/locator.ts";
 import { ModelCall } from "../../model/model-call.ts";
-import { PackedRequest } from "../../model/packed-request.ts";
 import { Completion, EvalEntry, GitState, Origin, RunHeader } from "../../model/run.ts";
 import { Artifact, Leftover, TurnChanges } from "../../model/workspace.ts";
 
@@ -31,7 +30,7 @@ export const Events = new Map<string, z.ZodType>([
   ["turn", z.object({ index: Index, turn: TurnRecord })],
   ["judge-answer", z.object({ index: Index, call: JudgeCall })],
   ["spend", z.object({ payee: z.enum(["agent", "judge"]), usd: z.number().nullable() })],
-  ["model-call", z.object({ call: ModelCall.extend({ request: PackedRequest }) })],
+  ["model-call", z.object({ call: ModelCall })],
   ["changes", z.object({ changes: TurnChanges })],
   ["leftovers", z.object({ leftovers: z.array(Leftover) })],
   ["artifact", z.object({ artifact: Artifact })],
