@@ -34,6 +34,7 @@ import { explained, readStore, type Store } from "../store/db/store.ts";
 import { type Printable, type PrintFlags, print, printable } from "./print.ts";
 import { follow } from "./show/follow.ts";
 import { saveFiles } from "./show/save-files.ts";
+import { withLabels } from "./show-labels.ts";
 
 interface Flags extends PrintFlags, Omit<Selection, "evals"> {
   by?: string;
@@ -94,11 +95,12 @@ function attemptView(attempt: OpenAttempt, flags: Flags): Printable {
     const evals = evalHistories(attempt.store, attempt.experimentId, [attempt.evalId]);
     return printable("history", { evals }, historyPage);
   }
-  return printable(
+  const shown = printable(
     "attempt",
     diagnosis(attempt),
     flags.fixPrompt ? ({ fixPrompt }) => [harmless(fixPrompt)] : diagnosisPage,
   );
+  return withLabels(shown, attempt.summary.locator);
 }
 
 function resultsView(store: Store, evals: string[], flags: Flags): Printable {
@@ -119,7 +121,7 @@ function resultsView(store: Store, evals: string[], flags: Flags): Printable {
     const experiments = all.map((results) => reliability(results, flags.run === undefined));
     return printable("stats", { experiments }, reliabilityPage);
   }
-  return printable(flags.run === undefined ? "latest" : "run", overview(all), overviewPage);
+  return withLabels(printable(flags.run === undefined ? "latest" : "run", overview(all), overviewPage), all);
 }
 
 export function declare(command: Command): void {

@@ -7,7 +7,3 @@ export type FinalKind = (typeof FINAL_KINDS)[number];
  * store, so that the supervisor never pays to parse them.
  */
 export type FinalEvidenceText = Partial<Record<FinalKind, string>>;
-
-/** The outcome, turns, steps, logs, judge calls and diff as JSON text, in that order. */
-export type EvidenceText = readonly string[];
-export const EVIDENCE_KINDS = ["outcome", "turns", "steps", "logs", "judge", "diff"] as const;

@@ -36,6 +36,9 @@ const FREE_FORM: ReadonlySet<string> = new Set([
   "data",
   "flags",
   "attributes",
+  "scores",
+  "metrics",
+  "classes",
   "request",
   "response",
 ]);

@@ -1,15 +1,12 @@
 // Each function is one statement or a few. Callers gather them into transactions with `commit`.
-import type { EvidenceText } from "../../model/evidence.ts";
 import type { Fingerprint } from "../../model/fingerprint.ts";
 import type { Completion, EvalEntry, GitState, Origin, RunHeader } from "../../model/run.ts";
 import type { Owner } from "../../platform/owner.ts";
 import { packPiece } from "./blobs.ts";
 import { explained, type Store } from "./connection.ts";
-import { checksumOf, parseIfSound } from "./intact.ts";
-import { type AttemptIdentity, appendDamagedEvent, appendEventJson, finishAttempt } from "./journal.ts";
-import { freeLocators } from "./locators.ts";
+import { checksumOf } from "./intact.ts";
 
-export { freeLocators };
+export { freeLocators } from "./locators.ts";
 
 /** Runs `work` as one transaction. */
 export function commit<T>(store: Store, work: () => T): T {
@@ -48,28 +45,6 @@ export function publishRun(store: Store, key: number, { completion, completedAt,
   store
     .query("UPDATE runs SET owner = NULL, completion = ?, completed_at = ?, git = ?, summary = ? WHERE key = ?")
     .run(completion, completedAt, git ? JSON.stringify(git) : null, JSON.stringify(summary), key);
-}
-
-export interface NewAttempt extends AttemptIdentity {
-  /** An `AttemptResult` as JSON. */
-  result: string;
-  evidence: EvidenceText;
-}
-
-/** Stores an attempt whose turns and judge answers came with its result. */
-export function addAttempt(store: Store, row: NewAttempt): void {
-  const [outcome, turns, steps, logs, judge, diff] = row.evidence;
-  store.query("DELETE FROM journal WHERE locator = ? AND type IN ('turn', 'judge-answer')").run(row.locator);
-  for (const [type, field, list] of [
-    ["turn", "turn", turns],
-    ["judge-answer", "call", judge],
-  ] as const) {
-    const items = list ? parseIfSound<unknown[]>(() => list) : [];
-    if (!items) appendDamagedEvent(store, row.locator, type);
-    for (const [index, item] of items?.entries() ?? [])
-      appendEventJson(store, row.locator, type, JSON.stringify({ type, index, [field]: item }));
-  }
-  finishAttempt(store, row, row.result, { outcome, steps, logs, diff });
 }
 
 /** Replaces the result and the outcome of an attempt whose run is not published yet. */
@@ -111,11 +86,6 @@ export function addSpans(store: Store, locator: number, json: string): void {
   // Spans are never shared, so a quick hash will do. Their locator keeps a commit's blobs on one page of the index.
   const piece = packPiece(store, json, () => `${locator}-${Bun.hash(json).toString(36)}`);
   store.query("INSERT INTO spans VALUES (?, ?)").run(locator, piece);
-}
-
-/** Forgets the spans of a try that was lost, before the attempt starts again under the same locator. */
-export function dropSpans(store: Store, locator: number): void {
-  store.query("DELETE FROM spans WHERE locator = ?").run(locator);
 }
 
 /** Records that a person vouches for an attempt under another fingerprint, and with these hashes of its files. */

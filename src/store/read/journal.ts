@@ -1,11 +1,7 @@
-import type { WorkspaceEvent } from "../../model/workspace.ts";
-import type { AttemptEvent } from "../../protocol/attempt-events.ts";
+import type { AttemptEvent, EventOf } from "../../protocol/attempt-events.ts";
 import { decompress } from "../db/blobs.ts";
 import type { Store } from "../db/connection.ts";
 import { intact } from "../db/intact.ts";
-
-type Event = AttemptEvent | WorkspaceEvent;
-export type EventOf<Type extends Event["type"]> = Extract<Event, { type: Type }>;
 
 /** An event as it is stored. Nothing is unpacked until `json` is called, which throws when it is damaged. */
 export interface JournalEntry {
@@ -34,7 +30,11 @@ export function journalOf(store: Store, locator: number): JournalEntry[] {
 }
 
 /** An attempt's events of one type, in order. Throws when one is damaged. */
-export function eventsOf<Type extends Event["type"]>(store: Store, locator: number, type: Type): EventOf<Type>[] {
+export function eventsOf<Type extends AttemptEvent["type"]>(
+  store: Store,
+  locator: number,
+  type: Type,
+): EventOf<Type>[] {
   return store
     .query<{ position: number }, [number, string]>(
       "SELECT position FROM journal WHERE locator = ? AND type = ? ORDER BY 1",
@@ -44,7 +44,7 @@ export function eventsOf<Type extends Event["type"]>(store: Store, locator: numb
 }
 
 /** How many events of one type an attempt has. None of them is read. */
-export function countEvents(store: Store, locator: number, type: Event["type"]): number {
+export function countEvents(store: Store, locator: number, type: AttemptEvent["type"]): number {
   return (
     store
       .query<{ count: number }, [number, string]>(
