@@ -54,7 +54,7 @@ const PLACES: Place[] = [
   {
     name: "connection-password",
     hints: ["Password="],
-    pattern: /Password=([^\s;"'\\]+)(?=;\x20?[A-Z][\w ]*=)/dg,
+    pattern: /Password=([^\s;"'\\]{1,128})(?=;\x20?[A-Z][\w ]{1,40}=)/dg,
   },
   {
     name: "authorization",

@@ -23,7 +23,7 @@ export function runFacts({ id, startedAt, git, state, mode, shard }: RunInfo): s
 
 export function summaryMark({ verdict, unknown, outcome, state }: AttemptSummary): string {
   if (state === "running" || state === "unfinished") return color.yellow("…");
-  return slotMark({ verdict, unknown, ungated: outcome === "unrated" });
+  return slotMark({ verdict, unknown: unknown ?? undefined, ungated: outcome === "unrated" || undefined });
 }
 
 /** What an attempt counts as, where its verdict does not say. */

@@ -1,19 +1,28 @@
 import type { AttemptResult } from "../../model/attempt.ts";
 import { formatLocator } from "../../model/locator.ts";
 import { addCosts } from "../../model/usage.ts";
+import type { Payee } from "../../protocol/attempt-events.ts";
 import type { Store } from "../db/connection.ts";
+import { pieceOf } from "./evidence.ts";
 import { eventsOf } from "./journal.ts";
 
-type Costs = Pick<AttemptResult, "costUSD" | "judgeCostUSD">;
+type Costs = Pick<AttemptResult, "costUSD" | "judgeCostUSD" | "knownUSD">;
 
 function spentBy(store: Store, locator: number): Costs {
-  const spent: { agent: number | null; judge?: number | null } = { agent: 0 };
-  try {
-    for (const { payee, usd } of eventsOf(store, locator, "spend")) spent[payee] = addCosts(spent[payee], usd);
-  } catch {
-    return { judgeCostUSD: null };
+  const total: { agent: number | null; judge?: number | null } = { agent: 0 };
+  const known = { agent: 0, judge: 0 };
+  const spends = pieceOf(() => eventsOf(store, locator, "spend")).value;
+  if (!spends) return { judgeCostUSD: null };
+  for (const { payee, usd } of spends) {
+    total[payee] = addCosts(total[payee], usd);
+    known[payee] += usd ?? 0;
   }
-  return { costUSD: spent.agent ?? undefined, judgeCostUSD: spent.judge };
+  const partOf = (payee: Payee): number | undefined => (total[payee] === null ? known[payee] : undefined);
+  return {
+    costUSD: total.agent ?? undefined,
+    judgeCostUSD: total.judge,
+    knownUSD: { agent: partOf("agent"), judge: partOf("judge") },
+  };
 }
 
 /** Stands in for the result of an attempt that has none, as an error, so that it never passes. */
