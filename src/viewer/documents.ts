@@ -2,8 +2,10 @@
 import { openAttempt } from "../analysis/attempt/open.ts";
 import { compare } from "../analysis/compare/compare.ts";
 import { ranking } from "../analysis/compare/ranking.ts";
+import { againstPage } from "../analysis/pages/against.ts";
 import { attemptPage } from "../analysis/pages/attempt.ts";
 import { evalRecord } from "../analysis/pages/eval.ts";
+import { exchange } from "../analysis/pages/exchange.ts";
 import { grid, gridStart } from "../analysis/pages/grid.ts";
 import { latestOf } from "../analysis/pages/latest.ts";
 import { experimentsIn, groups, leaderboard } from "../analysis/pages/leaderboard.ts";
@@ -17,6 +19,7 @@ import type { Store } from "../store/db/store.ts";
 import { revisionOf } from "../store/read/pages.ts";
 import { experimentIdsOf, requireRun } from "../store/read/runs.ts";
 import type { Definitions, Problem } from "./definitions.ts";
+import { opinionsOf, review } from "./review.ts";
 import type { Subject } from "./subject.ts";
 
 /** Enough rows to fill a tall screen. The rest of a grid is asked for by scrolling or filtering. */
@@ -46,9 +49,16 @@ async function definitionsOf({ definitions, withStore }: Subject): Promise<Defin
   return definitions;
 }
 
+export function requireLabelsRoot({ labelsRoot }: Subject): string {
+  if (labelsRoot !== undefined) return labelsRoot;
+  throw new UserError("Labels belong to a project, and these results are from a file.", {
+    fix: "In the project, run: niceeval import FILE && niceeval view",
+  });
+}
+
 export const DOCUMENTS = {
-  subject: ({ name, unreadable, withStore }: Subject) =>
-    withStore((store) => ({ name, unreadable, damagedRuns: damagedRuns(store) })),
+  subject: ({ name, unreadable, labelsRoot, withStore }: Subject) =>
+    withStore((store) => ({ name, unreadable, labelled: labelsRoot !== undefined, damagedRuns: damagedRuns(store) })),
   revision: fromStore(revisionOf),
   groups: fromStore(groups),
   leaderboard: fromStore(remembered(leaderboard)),
@@ -57,6 +67,11 @@ export const DOCUMENTS = {
   grid: fromStore(remembered((store, group) => grid(store, experimentsIn(store, group)))),
   runs: fromStore(runList),
   run: fromStore((store, id = "") => runPage(store, requireRun(store, id))),
+  exchange: fromStore((store, locator = "") => exchange(openAttempt(store, locator))),
+  against: fromStore((store, id = "") => againstPage(store, requireRun(store, id))),
+  review: (subject: Subject, id = "") =>
+    subject.withStore((store) => review(requireLabelsRoot(subject), resultsOfRun(store, requireRun(store, id)))),
+  opinions: ({ labelsRoot }: Subject, locator = "") => (labelsRoot ? opinionsOf(labelsRoot, locator) : []),
   comparison: fromStore((store, baseline = "", candidate = "") =>
     compare(resultsOfRun(store, requireRun(store, baseline)), resultsOfRun(store, requireRun(store, candidate))),
   ),
@@ -81,12 +96,17 @@ export interface Answer<Name extends DocumentName = DocumentName> {
   error?: Problem & { code?: string };
 }
 
-export async function answer<Name extends DocumentName>(
+export function answer<Name extends DocumentName>(
   subject: Subject,
   [name, ...args]: Address<Name>,
 ): Promise<Answer<Name>> {
+  return orReason(async () => (await DOCUMENTS[name](subject, ...args)) as DocumentOf<Name>) as Promise<Answer<Name>>;
+}
+
+/** What `work` gives, or what the user can do about its error. */
+export async function orReason<Data>(work: () => Promise<Data>): Promise<{ data?: Data; error?: Answer["error"] }> {
   try {
-    return { data: (await DOCUMENTS[name](subject, ...args)) as DocumentOf<Name> };
+    return { data: await work() };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return { error: { message: mask(error.message), fix: error.fix, code: error.code } };

@@ -37,13 +37,15 @@ async function crawl(
   const evalIds = new Set((await visit("definitions")).data?.evals.map(({ id }) => id));
   const locators = new Set<string>();
   for (const { run } of runs) {
-    for (const { evalId, locator } of (await visit("run", run.id)).data?.slots ?? []) {
+    if (run.against) await visit("against", run.id);
+    for (const { evalId, locator, first } of (await visit("run", run.id)).data?.slots ?? []) {
       evalIds.add(evalId);
       if (locator) locators.add(locator);
+      if (first) locators.add(first.locator);
     }
   }
   for (const id of evalIds) for (const name of ["eval", "definition", "absence"] as const) await visit(name, id);
-  for (const locator of locators) await visit("attempt", locator);
+  for (const locator of locators) for (const name of ["attempt", "exchange"] as const) await visit(name, locator);
 }
 
 /** The parts of one page that holds the app and all its documents. It opens at the view `start`. */

@@ -18,7 +18,7 @@ const digest = (text: string): string => `'sha256-${Bun.CryptoHasher.hash("sha25
 /** The app as one HTML page, to which an export appends its data. Its policy lets it load only from `connect`. */
 export async function pageHtml(connect: "'self'" | "'none'"): Promise<string> {
   const { script, style } = await bundle();
-  const policy = `default-src 'none'; script-src ${digest(script)}; style-src ${digest(style)}; img-src data:; connect-src ${connect}; base-uri 'none'; form-action 'none'`;
+  const policy = `default-src 'none'; script-src ${digest(script)}; style-src ${digest(style)}; img-src data:; media-src data:; connect-src ${connect}; base-uri 'none'; form-action 'none'`;
   return `<!doctype html>
 <html lang="en">
 <head>

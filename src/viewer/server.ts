@@ -3,8 +3,9 @@ import { Hono } from "hono";
 import { secureHeaders } from "hono/secure-headers";
 import { messageOf, UserError } from "../model/errors.ts";
 import { mask } from "../secrets/mask.ts";
-import { answer, DOCUMENTS, type DocumentName } from "./documents.ts";
+import { answer, DOCUMENTS, type DocumentName, orReason, requireLabelsRoot } from "./documents.ts";
 import { pageHtml } from "./page.ts";
+import { addLabel } from "./review.ts";
 import type { Subject } from "./subject.ts";
 
 export const DEFAULT_PORT = 4590;
@@ -48,6 +49,11 @@ function application(subject: Subject, page: string, token: string): Hono {
       return Response.json(given, { status: given.error ? 404 : 200 });
     });
   }
+  app.post(`/${token}/api/label`, async (c) => {
+    const body: unknown = await c.req.json().catch(() => undefined);
+    const given = await orReason(() => subject.withStore((store) => addLabel(requireLabelsRoot(subject), store, body)));
+    return Response.json(given, { status: given.error ? 400 : 200 });
+  });
   app.onError((error, c) => {
     const fix = "This is a fault in niceeval. Please report it.";
     return c.json({ error: { message: mask(messageOf(error)), fix } }, 500);

@@ -22,6 +22,8 @@ export interface Subject {
   withStore<T>(read: (store: Store) => T | Promise<T>): Promise<T>;
   /** Absent for exported files, which may come from any project. */
   definitions?: Definitions;
+  /** The project whose labels it reads and writes. Only a served project has one. */
+  labelsRoot?: string;
 }
 
 /**
@@ -54,6 +56,7 @@ export function projectSubject({ live }: { live: boolean }): Subject {
       }
     },
     definitions: findProjectRoot() ? projectDefinitions(root) : undefined,
+    labelsRoot: live ? root : undefined,
   };
 }
 

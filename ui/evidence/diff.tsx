@@ -5,30 +5,69 @@ import type { FileChange } from "../../src/model/attempt.ts";
 import { formatCount, plural } from "../../src/text/format.ts";
 import { matcher, Search } from "../parts/filters.tsx";
 import { Card } from "../parts/layout.tsx";
+import { Text } from "../parts/text.tsx";
 import { Virtual } from "../parts/virtual.tsx";
 import { useParam } from "../shell/route.ts";
 import { Missing } from "./missing.tsx";
 
-type Row = FileChange | { text: string; kind?: string; number?: number };
+/** A longer line starts folded. */
+const LONGEST_LINE = 2000;
 
-function rowsOf(file: FileChange): Row[] {
-  if (file.patch === undefined) return [file, { text: "Binary or very large: there is no patch.", kind: "hunk" }];
-  const lines = file.patch.trimEnd().split("\n");
+/** `from` is the path that it had, where the agent only moved it. */
+type File = FileChange & { from?: string };
+type Row = File | { text: string; kind?: string; number?: number };
+
+function linesOf({ patch = "" }: FileChange): { header: string[]; body: string[] } {
+  const lines = patch.replace(/\n$/, "").split("\n");
   const start = lines.findIndex((line) => line.startsWith("@@"));
+  return start < 0 ? { header: lines, body: [] } : { header: lines.slice(0, start), body: lines.slice(start) };
+}
+
+/** Joins each deleted file to an added one with the same text. */
+function withRenames(changes: FileChange[]): File[] {
+  const textOf = (file: FileChange): string =>
+    linesOf(file)
+      .body.slice(1)
+      .map((line) => line.slice(1))
+      .join("\n");
+  const deleted = Map.groupBy(
+    changes.filter(({ change }) => change === "deleted"),
+    textOf,
+  );
+  deleted.delete("");
+  const files = changes.map((file): File => {
+    const from = file.change === "added" && deleted.size > 0 ? deleted.get(textOf(file))?.shift()?.path : undefined;
+    return { ...file, from };
+  });
+  const moved = new Set(files.map(({ from }) => from));
+  return files.filter(({ path }) => !moved.has(path));
+}
+
+function rowsOf(file: File): Row[] {
+  if (file.from !== undefined) return [file];
+  if (file.patch === undefined) return [file, { text: "Binary or very large: there is no patch.", kind: "hunk" }];
+  const { header, body } = linesOf(file);
+  const modes = header.filter((line) => /^(old|new) mode /.test(line)).map((text) => ({ text, kind: "hunk" }));
   let number = 0;
-  const rows = (start < 0 ? [] : lines.slice(start)).map((text): Row => {
+  const rows = body.map((line): Row => {
+    // Or a change of line ends would look like none.
+    const text = line.replace(/\r$/, "␍");
     const hunk = text.match(/^@@ -\S+ \+(\d+)/);
     if (hunk) number = Number(hunk[1]);
     if (hunk || text.startsWith("\\")) return { text, kind: "hunk" };
     if (text.startsWith("-")) return { text, kind: "failed" };
     return { text, number: number++, kind: text.startsWith("+") ? "passed" : undefined };
   });
-  return [file, ...rows];
+  return [file, ...modes, ...rows];
 }
 
 export function Diff({ attempt: { changes, evidence } }: { attempt: AttemptPage }): VNode {
   const query = useParam("find");
-  const rows = useMemo(() => changes.filter(({ path }) => matcher(query)(path)).flatMap(rowsOf), [changes, query]);
+  const files = useMemo(() => withRenames(changes), [changes]);
+  const rows = useMemo(
+    () => files.filter(({ path, from }) => matcher(query)(path, from)).flatMap(rowsOf),
+    [files, query],
+  );
   if (changes.length === 0) {
     return (
       <Card>
@@ -41,21 +80,21 @@ export function Diff({ attempt: { changes, evidence } }: { attempt: AttemptPage 
     );
   }
   return (
-    <Card title={`${plural(changes.length, "file")} changed`} tools={<Search label="Find a file" param="find" />}>
+    <Card title={`${plural(files.length, "file")} changed`} tools={<Search label="Find a file" param="find" />}>
       <Virtual items={rows} label="Diff" height={20}>
         {(row) =>
           "path" in row ? (
             <div class="turn inline">
-              <strong class="clipped">{row.path}</strong>
-              <span class="muted">{row.change}</span>
+              <strong class="wrapped">{row.from === undefined ? row.path : `${row.from} → ${row.path}`}</strong>
+              <span class="muted">{row.from === undefined ? row.change : "renamed"}</span>
               <span class="muted end">
-                +{formatCount(row.additions)} −{formatCount(row.deletions)}
+                {row.from === undefined && `+${formatCount(row.additions)} −${formatCount(row.deletions)}`}
               </span>
             </div>
           ) : (
             <div class={`line ${row.kind ?? ""}`}>
               <span>{row.number}</span>
-              <pre>{row.text}</pre>
+              {row.text.length > LONGEST_LINE ? <Text value={row.text} /> : <pre>{row.text}</pre>}
             </div>
           )
         }

@@ -3,9 +3,10 @@ import { useMemo } from "preact/hooks";
 import type { CallItem, ExecutionItem, ExecutionTurn } from "../../src/analysis/attempt/execution.ts";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
 import { formatCost, formatDuration } from "../../src/text/format.ts";
-import { matcher } from "../parts/filters.tsx";
+import { matcher, wordsOf } from "../parts/filters.tsx";
 import { Empty } from "../parts/layout.tsx";
-import { asText, Fields, Text } from "../parts/text.tsx";
+import { Media } from "../parts/media.tsx";
+import { asText, Fields, Sought, Text } from "../parts/text.tsx";
 import { useToggles } from "../parts/toggles.ts";
 import { Badge, Mark, type State } from "../parts/verdict.tsx";
 import { Virtual } from "../parts/virtual.tsx";
@@ -16,6 +17,7 @@ type Entry =
   | ExecutionItem
   | { type: "turn"; number: number; turn: Omit<ExecutionTurn, "items" | "input"> }
   | ({ type: "sent" } & ExecutionTurn["input"])
+  | { type: "history"; role: string; text: string }
   | { type: "data"; data: unknown };
 
 const CALL_STATES: Record<CallItem["status"], State> = {
@@ -25,23 +27,74 @@ const CALL_STATES: Record<CallItem["status"], State> = {
   pending: "not-recorded",
 };
 
+/** A call that waited, as for an approval, is recorded again in the turn that has its result. It is shown only there. */
+function callsFinishedLater(turns: ExecutionTurn[]): Set<ExecutionItem> {
+  const pending = new Map<string, CallItem[]>();
+  const finished = new Set<ExecutionItem>();
+  for (const { session, items } of turns) {
+    for (const item of items) {
+      if (!("callId" in item)) continue;
+      const key = `${session} ${item.type} ${item.callId}`;
+      const waiting = pending.get(key) ?? [];
+      const earlier = item.resumed && waiting.pop();
+      if (earlier) finished.add(earlier);
+      else if (item.status === "pending") pending.set(key, [...waiting, item]);
+    }
+  }
+  return finished;
+}
+
 function entriesOf(turns: ExecutionTurn[]): Entry[] {
+  const finishedLater = callsFinishedLater(turns);
   return turns.flatMap(({ input, items, ...turn }, index): Entry[] => [
     { type: "turn", number: index + 1, turn },
+    ...(input.history ?? []).map(({ role, text }): Entry => ({ type: "history", role, text })),
     { type: "sent", ...input },
-    ...items,
+    ...items.filter((item) => !finishedLater.has(item)),
     ...(turn.data === undefined ? [] : [{ type: "data" as const, data: turn.data }]),
+    ...(turn.error ? [{ type: "error" as const, message: turn.error.message }] : []),
   ]);
+}
+
+/** What a search looks through: the words of an entry, without its files' bytes. */
+function textOf(entry: Entry): string {
+  if (entry.type === "turn") return "";
+  const said = entry.type === "sent" ? [entry.text, entry.data, entry.responses] : Object.values(entry);
+  return said.map((value) => asText(value, 0)).join(" ");
+}
+
+interface Shown {
+  index: number;
+  entry: Entry;
+  /** It is there only because it lies beside a match. */
+  neighbour?: boolean;
+}
+
+/** The entries that match, each under its turn's heading and between its neighbours. */
+function found(entries: Entry[], query: string): Shown[] {
+  const matches = matcher(query);
+  const hits = entries.map((entry) => matches(textOf(entry)));
+  const shown: Shown[] = [];
+  let heading: Shown | undefined;
+  for (const [index, entry] of entries.entries()) {
+    if (entry.type === "turn") heading = { index, entry };
+    else if (hits[index - 1] || hits[index] || hits[index + 1]) {
+      shown.push(...(heading ? [heading] : []), { index, entry, neighbour: !hits[index] });
+      heading = undefined;
+    }
+  }
+  return shown;
 }
 
 function Call({ call, open, toggle }: { call: CallItem; open: boolean; toggle: () => void }): VNode {
   const { name, status, input, output, durationMs } = call;
   return (
-    <div data-row>
+    <div>
       <button type="button" class="plain fold" aria-expanded={open} onClick={toggle}>
         <code class="name clipped">{name}</code>
         <code class="muted clipped">{asText(input, 0).slice(0, 200)}</code>
         <span class="muted end">
+          {call.resumed && "after waiting "}
           {status !== "completed" && `${status} `}
           {durationMs !== undefined && formatDuration(durationMs)}
         </span>
@@ -58,6 +111,8 @@ function TurnHeading({ number, turn }: Extract<Entry, { type: "turn" }>): VNode 
     session > 0 && `session ${session + 1}`,
     formatDuration(durationMs),
     usage?.costUSD !== undefined && formatCost(usage.costUSD),
+    turn.logged && "from a log",
+    turn.timedOut && "stopped at agentTimeoutMs",
     retries && `retried ${retries}×`,
   ];
   return (
@@ -70,7 +125,7 @@ function TurnHeading({ number, turn }: Extract<Entry, { type: "turn" }>): VNode 
 }
 
 /** The label in the margin, and what stands beside it. */
-function describe(entry: Exclude<Entry, CallItem | { type: "turn" }>): [string, ComponentChildren] {
+function describe(entry: Exclude<Entry, CallItem | { type: "turn" }>, markdown: boolean): [string, ComponentChildren] {
   switch (entry.type) {
     case "sent": {
       const { text, data, files, responses } = entry;
@@ -79,10 +134,19 @@ function describe(entry: Exclude<Entry, CallItem | { type: "turn" }>): [string, 
         files: files?.map(({ filename }) => filename).join(", "),
         answers: responses && asText(responses, 0),
       };
-      return ["user", [<Text key="text" prose value={text} />, <Fields key="fields" fields={fields} />]];
+      const media = (files ?? []).map(
+        ({ filename, mimeType, dataBase64 }) =>
+          dataBase64 !== undefined && (
+            <Media key={filename} name={filename} mimeType={mimeType} dataBase64={dataBase64} />
+          ),
+      );
+      return ["user", [<Text key="text" prose value={text} />, <Fields key="fields" fields={fields} />, media]];
     }
+    case "history":
+      return [`earlier ${entry.role}`, <Text key="text" prose value={entry.text} />];
     case "message":
-      return [entry.role === "user" ? "user" : "agent", <Text key="text" prose value={entry.text} />];
+      if (entry.role === "user") return ["user", <Text key="text" prose value={entry.text} />];
+      return ["agent", <Text key="text" prose markdown={markdown} value={entry.text} />];
     case "thinking":
       return ["thinking", <Text key="text" prose value={entry.text} />];
     case "input.requested": {
@@ -103,32 +167,38 @@ function describe(entry: Exclude<Entry, CallItem | { type: "turn" }>): [string, 
 
 /** An attempt's turns. The URL's `find` narrows them, since the browser's own search sees only the rows in view. */
 export function Transcript({ attempt: { turns, evidence, summary } }: { attempt: AttemptPage }): VNode {
-  const query = useParam("find");
-  const [isOpen, toggle] = useToggles<number>();
-  const all = useMemo(() => [...entriesOf(turns).entries()], [turns]);
-  const entries = useMemo(() => {
-    const matches = matcher(query);
-    const texts = (entry: Entry): string[] => Object.values(entry).map((value) => asText(value, 0));
-    return query ? all.filter(([, entry]) => matches(...texts(entry))) : all;
-  }, [all, query]);
+  const [query, raw] = [useParam("find").trim(), useParam("raw") !== ""];
+  const [isToggled, toggle] = useToggles<string>();
+  const all = useMemo(() => entriesOf(turns), [turns]);
+  const shown = useMemo(
+    () => (query ? found(all, query) : all.map((entry, index): Shown => ({ index, entry }))),
+    [all, query],
+  );
+  const words = useMemo(() => wordsOf(query), [query]);
   if (turns.length === 0) return <Missing state={evidence.turns}>Nothing was sent to the agent.</Missing>;
-  if (entries.length === 0) return <Empty>Nothing matches.</Empty>;
+  if (shown.length === 0) return <Empty>Nothing matches.</Empty>;
 
+  function draw({ index, entry, neighbour }: Shown): VNode {
+    if (entry.type === "turn") return <TurnHeading {...entry} />;
+    // A call that matches starts open, since the match may lie inside it.
+    const isHit = query !== "" && !neighbour;
+    const key = `${index} ${isHit}`;
+    const [label, body] =
+      "callId" in entry
+        ? [entry.type, <Call key="call" call={entry} open={isToggled(key) !== isHit} toggle={() => toggle(key)} />]
+        : describe(entry, !raw);
+    return (
+      <div class={`entry ${label}${neighbour ? " neighbour" : ""}`} key={index} data-row tabIndex={-1}>
+        <span>{label}</span>
+        <div>{body}</div>
+      </div>
+    );
+  }
   return (
-    <Virtual items={entries} label={`Transcript of ${summary.locator}`} height={32}>
-      {([index, entry]) => {
-        if (entry.type === "turn") return <TurnHeading {...entry} />;
-        const [label, body] =
-          "callId" in entry
-            ? [entry.type, <Call key="call" call={entry} open={isOpen(index)} toggle={() => toggle(index)} />]
-            : describe(entry);
-        return (
-          <div class={`entry ${label}`} key={index}>
-            <span>{label}</span>
-            <div>{body}</div>
-          </div>
-        );
-      }}
-    </Virtual>
+    <Sought.Provider value={words}>
+      <Virtual items={shown} label={`Transcript of ${summary.locator}`} height={32}>
+        {draw}
+      </Virtual>
+    </Sought.Provider>
   );
 }

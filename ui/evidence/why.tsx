@@ -1,21 +1,24 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
-import { plural } from "../../src/text/format.ts";
-import { Fields } from "../parts/text.tsx";
+import type { TestLine } from "../../src/model/attempt.ts";
+import { formatCount, plural } from "../../src/text/format.ts";
+import { Fields, Text } from "../parts/text.tsx";
 import { Mark, type State } from "../parts/verdict.tsx";
 import { AssertionTitle, stateOf } from "./assertion.tsx";
 
 /** The source below has them all. */
 const MOST_MISSES = 20;
+const MOST_TESTS = 100;
 
 interface ReasonProps {
   state: State;
   at?: { file?: string; line?: number };
   fields: Record<string, unknown>;
+  tests?: TestLine[];
   children: ComponentChildren;
 }
 
-function Reason({ state, at, fields, children }: ReasonProps): VNode {
+function Reason({ state, at, fields, tests, children }: ReasonProps): VNode {
   return (
     <div class={`reason stack tight ${state}`}>
       <div class="inline">
@@ -23,6 +26,7 @@ function Reason({ state, at, fields, children }: ReasonProps): VNode {
         {at?.file && <code class="end muted">{[at.file, at.line].filter(Boolean).join(":")}</code>}
       </div>
       <Fields fields={fields} />
+      {tests && <Tests tests={tests} />}
     </div>
   );
 }
@@ -33,11 +37,37 @@ const titled = (state: State, title: string): VNode => (
   </strong>
 );
 
-/** What kept an attempt from passing, and its diagnostics. */
-export function Why({ attempt }: { attempt: AttemptPage }): VNode | null {
+/** A line for each test of a verifier's report that did not pass. */
+function Tests({ tests }: { tests: TestLine[] }): VNode {
+  const missed = tests.filter(({ status }) => status !== "passed");
+  const lines = [
+    ...missed.filter(({ status }) => status === "failed"),
+    ...missed.filter(({ status }) => status !== "failed"),
+  ];
+  return (
+    <div class="stack tight tests">
+      {lines.slice(0, MOST_TESTS).map(({ name, status, message }, index) => (
+        <div key={index} class="assertion">
+          <Mark state={status} />
+          <div>
+            <code>{name}</code>
+            {message && <Text value={message} />}
+          </div>
+        </div>
+      ))}
+      <p class="muted">
+        {lines.length > MOST_TESTS && `And ${formatCount(lines.length - MOST_TESTS)} more. `}
+        {formatCount(tests.length - missed.length)} of {plural(tests.length, "test")} passed.
+      </p>
+    </div>
+  );
+}
+
+/** What kept an attempt from passing, and its diagnostics. With `judged`, also what the judge said of the rest. */
+export function Why({ attempt, judged }: { attempt: AttemptPage; judged?: boolean }): VNode | null {
   const { error, assertions, skipReason, diagnostics } = attempt;
   const misses = assertions
-    .filter(({ outcome }) => outcome !== "passed")
+    .filter(({ outcome, judgeCall }) => outcome !== "passed" || (judged && judgeCall !== undefined))
     .sort((a, b) => Number(b.decisive) - Number(a.decisive));
   if (!error && !skipReason && misses.length + diagnostics.length === 0) return null;
   return (
@@ -52,6 +82,7 @@ export function Why({ attempt }: { attempt: AttemptPage }): VNode | null {
           key={index}
           state={miss.decisive ? stateOf(miss) : "skipped"}
           at={miss}
+          tests={miss.tests}
           fields={{ expected: miss.expected, received: miss.received, reason: miss.reason }}
         >
           <AssertionTitle assertion={miss} />
@@ -67,9 +98,7 @@ export function Why({ attempt }: { attempt: AttemptPage }): VNode | null {
       )}
       {diagnostics.map(({ code, level, message, data }, index) => (
         <Reason key={index} state={level === "info" ? "skipped" : "errored"} fields={{ message, data }}>
-          <strong>
-            Diagnostic: {code} ({level})
-          </strong>
+          <strong>{code === "network-refused" ? "A connection was refused" : `Diagnostic: ${code} (${level})`}</strong>
         </Reason>
       ))}
     </section>

@@ -1,7 +1,9 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import type { AttemptSummary } from "../../src/analysis/attempt/summary.ts";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
-import { formatPoints } from "../../src/report/figures.ts";
+import { OUTSIDE } from "../../src/model/outside.ts";
+import { formatPoints, readingTexts } from "../../src/report/figures.ts";
 import { formatCost, formatDuration } from "../../src/text/format.ts";
 import { Diff } from "../evidence/diff.tsx";
 import { Damaged, Missing } from "../evidence/missing.tsx";
@@ -10,13 +12,14 @@ import { Transcript } from "../evidence/transcript.tsx";
 import { Usage } from "../evidence/usage.tsx";
 import { barsOf, Waterfall } from "../evidence/waterfall.tsx";
 import { Why } from "../evidence/why.tsx";
-import { Search } from "../parts/filters.tsx";
+import { Search, Switch } from "../parts/filters.tsx";
 import { Card, Facts, Loaded, Tabs } from "../parts/layout.tsx";
 import { Tags } from "../parts/results.tsx";
 import { formatDate, Text } from "../parts/text.tsx";
 import { Badge, stateOfAttempt } from "../parts/verdict.tsx";
 import { Virtual } from "../parts/virtual.tsx";
 import { useDocument } from "../shell/documents.ts";
+import { isExported } from "../shell/embedded.ts";
 import { href, useParam } from "../shell/route.ts";
 
 type Props = { attempt: AttemptPage };
@@ -38,8 +41,16 @@ function CopyPrompt({ prompt }: { prompt: string }): VNode {
   );
 }
 
+/** What an attempt counts as, where its verdict does not say. */
+function countsAs({ verdict, outcome, unknown, state }: AttemptSummary): string | false {
+  if (state !== "recorded") return false;
+  if (unknown) return `unknown: ${OUTSIDE[unknown]}`;
+  return outcome === "unrated" ? "no part of the pass rate" : outcome === "miss" && verdict === "errored" && "a miss";
+}
+
 function Heading({ attempt: { summary, run, newer, siblings, fixPrompt } }: Props): VNode {
   const { evalId, origin, replayOf } = summary;
+  const opinions = useDocument("opinions", isExported ? undefined : summary.locator)?.data;
   const attemptLink = (locator: string, text = locator): VNode => <a href={href("attempt", locator)}>{text}</a>;
   return (
     <>
@@ -61,6 +72,17 @@ function Heading({ attempt: { summary, run, newer, siblings, fixPrompt } }: Prop
           "Agent's time": formatDuration(summary.agentMs),
           "Agent's cost": formatCost(summary.costUSD),
           "Judge's cost": summary.judgeCostUSD !== 0 && formatCost(summary.judgeCostUSD),
+          "Counts as": countsAs(summary),
+          Scores: readingTexts([summary]).join(", "),
+          "Retry of":
+            summary.first && attemptLink(summary.first.locator, `${summary.first.verdict}, which rates count`),
+          "Model answers": summary.reused && `${summary.reused} from a recording`,
+          Labels: opinions
+            ?.map(
+              ({ opinion, assertion, by, note }) =>
+                `${opinion}${assertion ? ` on ${assertion}` : ""} (${[by, note].filter(Boolean).join(": ")})`,
+            )
+            .join("; "),
           Origin: origin !== "executed" && [origin, summary.reason].filter(Boolean).join(": "),
           "Replay of": replayOf && attemptLink(replayOf),
           "Newer result": newer && attemptLink(newer.locator, newer.verdict),
@@ -90,7 +112,15 @@ function Overview({ attempt }: Props): VNode {
       <Why attempt={attempt} />
       <div class="columns">
         <AnnotatedSource attempt={attempt} />
-        <Card title="Transcript" tools={<Search label="Find in the transcript" param="find" />}>
+        <Card
+          title="Transcript"
+          tools={
+            <>
+              <Search label="Find in the transcript" param="find" />
+              <Switch param="raw" label="Raw text" shortcut="r" />
+            </>
+          }
+        >
           <Transcript attempt={attempt} />
         </Card>
       </div>
@@ -116,7 +146,7 @@ function Logs({ attempt: { logs, evidence } }: Props): VNode {
       {logs.length > 0 ? (
         <Virtual items={logs} label="Logs" height={32}>
           {({ stream, text, atMs }) => (
-            <div class={`entry ${stream}`}>
+            <div class={`entry ${stream}`} data-row tabIndex={-1}>
               <span title={formatDuration(atMs)}>{stream}</span>
               <Text value={text} />
             </div>

@@ -14,7 +14,7 @@ import { formatCount, plural } from "../../src/text/format.ts";
 import { IntervalBar } from "../charts/interval.tsx";
 import { Card, Empty, Loaded } from "../parts/layout.tsx";
 import { runNotes } from "../parts/results.tsx";
-import { Table } from "../parts/table.tsx";
+import { TextTable } from "../parts/table.tsx";
 import { formatDate, Text } from "../parts/text.tsx";
 import { Mark, type State } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
@@ -55,11 +55,9 @@ function Finding({ comparison }: { comparison: Comparison }): VNode {
   );
 }
 
-const MEASURE_WIDTHS = [130, 76, 76, 76, 130, 96];
 const MOST_CAUSES = 10;
 
 function Measures({ comparison }: { comparison: Comparison }): VNode {
-  const [header = [], ...rows] = measureRows(comparison);
   const groups = [
     ...unknownGroups(comparison)
       .slice(0, MOST_CAUSES)
@@ -70,18 +68,7 @@ function Measures({ comparison }: { comparison: Comparison }): VNode {
   ];
   return (
     <Card title={plural(comparison.pairs, "paired eval")}>
-      <Table<string[]>
-        label="Measures"
-        rows={rows}
-        empty="There is nothing to measure."
-        columns={header.map((label, index) => ({
-          label: label || "measure",
-          width: MEASURE_WIDTHS[index] ?? 0,
-          grow: 1,
-          align: index === 0 ? undefined : "numeric",
-          cell: (cells) => <span class={index === 0 ? "wrapped" : undefined}>{cells[index]}</span>,
-        }))}
-      />
+      <TextTable label="Measures" rows={measureRows(comparison)} empty="There is nothing to measure." />
       {groups.map(([title, ids]) => (
         <details key={title} class="padded">
           <summary class="muted">

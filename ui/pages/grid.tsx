@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Cell, Ending, Grid, GridRow } from "../../src/analysis/pages/grid.ts";
 import { plural } from "../../src/text/format.ts";
-import { Choice, matcher, Search } from "../parts/filters.tsx";
+import { Choice, matcher, Search, wordsOf } from "../parts/filters.tsx";
 import { Card, Loaded } from "../parts/layout.tsx";
 import { CellLink, tagsOf } from "../parts/results.tsx";
 import { Clipped, type Column, Table, widthFor } from "../parts/table.tsx";
@@ -60,7 +60,7 @@ export function EvalGrid({ group, start, order }: Props): VNode {
   /** The cause that the search or the filter found, which need not be that of a cell's worst attempt. */
   function causeOf(row: GridRow): VNode {
     const caused = endingsOf(row).filter(({ cause }) => cause);
-    const words = query.split(/\s+/).filter(Boolean).map(matcher);
+    const words = wordsOf(query).map(matcher);
     const found =
       caused.find(({ cause }) => words.some((matches) => matches(cause))) ?? caused.find(({ state }) => state === only);
     return <Clipped muted text={(found ?? caused[0])?.cause} href={found?.locator && href("attempt", found.locator)} />;

@@ -13,13 +13,15 @@ import {
 import { summaryNotes } from "../../src/report/summary-notes.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../../src/text/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
-import { Card, Facts, Loaded, Notice } from "../parts/layout.tsx";
+import { Card, Facts, Loaded, Notice, Tabs } from "../parts/layout.tsx";
 import { Counts, isLive, Progress, runNotes, Tags, tagsOf } from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
 import { asText, formatDate } from "../parts/text.tsx";
 import { Badge, Mark, STATES } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
 import { href, hrefWith, useParam } from "../shell/route.ts";
+import { Answers } from "./answers.tsx";
+import { Against, Figures } from "./figures.tsx";
 
 const nonEmpty = (record: object = {}): string | false => Object.keys(record).length > 0 && asText(record, 0);
 
@@ -27,15 +29,17 @@ function Heading({ run, summary, resume }: RunPage): VNode {
   const { passRate, points, shortfall } = summary;
   const { config, state } = run;
   const notes = summaryNotes(summary);
+  const labelled = useDocument("subject")?.data?.labelled;
   return (
     <>
       <div class="inline">
         <h1>{run.experimentId}</h1>
         <code class="muted">{run.id}</code>
         <Tags tags={runNotes(run)} />
-        <a class="end" href={href("compare", "", { b: run.id })}>
-          Compare with another run
-        </a>
+        <div class="inline end">
+          {labelled && <a href={href("review", run.id)}>Review</a>}
+          <a href={href("compare", "", { b: run.id })}>Compare with another run</a>
+        </div>
       </div>
       {config.description && <p>{config.description}</p>}
       {isLive(run) && <Progress summary={summary} />}
@@ -71,7 +75,7 @@ function Heading({ run, summary, resume }: RunPage): VNode {
               Commit: formatGit(run.git),
               Flags: nonEmpty(config.flags),
               Labels: nonEmpty(config.labels),
-              "Did not hold": state !== "running" && shortfall,
+              "Did not hold": state !== "running" && !run.against && shortfall,
               "Not recorded":
                 summary.notRecorded > 0 &&
                 state !== "running" &&
@@ -123,7 +127,9 @@ function emptyName({ state, unfinished }: SlotRow, run: RunPage["run"]): string 
   return state === "not-recorded" && isLive(run) ? "to come" : undefined;
 }
 
-function Slots({ run, summary, slots }: RunPage): VNode {
+function Slots(page: RunPage): VNode {
+  const { run, summary, slots } = page;
+  const view = useParam("view");
   const [query, verdict, tag, cause] = [useParam("q"), useParam("verdict"), useParam("tag"), useParam("cause")];
   const tags = useMemo(() => tagsOf(slots), [slots]);
   const rows = useMemo(() => {
@@ -143,6 +149,7 @@ function Slots({ run, summary, slots }: RunPage): VNode {
       <Choice param="tag" label="Tag" any="Any tag" options={tags} />
     </>
   );
+  if (view === "answers") return <Answers page={page} rows={rows} tools={tools} />;
   return (
     <Card title={plural(rows.length, "attempt")} tools={tools}>
       <Table
@@ -197,13 +204,26 @@ function Slots({ run, summary, slots }: RunPage): VNode {
   );
 }
 
+const VIEWS = [
+  { id: "", label: "Attempts" },
+  { id: "answers", label: "Answers" },
+];
+
 export function Run({ id }: { id: string }): VNode {
+  const view = useParam("view");
   return (
     <Loaded answer={useDocument("run", id)}>
       {(page) => (
         <>
           <Heading {...page} />
-          {page.causes.length > 0 && <Causes {...page} />}
+          <Tabs param="view" tabs={VIEWS} current={view} />
+          {view === "" && (
+            <>
+              {page.run.against && !page.run.against.confirms && <Against run={page.run} />}
+              <Figures summary={page.summary} />
+              {page.causes.length > 0 && <Causes {...page} />}
+            </>
+          )}
           <Slots {...page} />
         </>
       )}

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
+import { keyOf } from "../../src/analysis/named.ts";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
-import { formatCostSum, formatGit } from "../../src/report/figures.ts";
+import { formatCostSum, formatGit, formatNumber } from "../../src/report/figures.ts";
 import { formatPercent, plural } from "../../src/text/format.ts";
 import { formatDollars } from "../charts/plot.tsx";
 import { Legend, Trend, type TrendPoint } from "../charts/trend.tsx";
@@ -25,6 +26,7 @@ const CHARTED_INVOCATIONS = 40;
 
 /** A run of only some evals would look like a rise or a fall, so it is not charted. */
 function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
+  const wanted = useParam("measure");
   const whole = runs.filter(({ run }) => run.full && run.state === "completed" && !run.against);
   const invocations = [...Map.groupBy(whole, ({ run }) => run.invocationId).values()]
     .slice(0, CHARTED_INVOCATIONS)
@@ -33,10 +35,23 @@ function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
   const series = [...new Set(invocations.flat().map(({ run }) => run.experimentId))].sort();
   const times = invocations.map(([first]) => first?.run.startedAt ?? "");
 
+  const names = new Map(
+    invocations
+      .flat()
+      .flatMap(({ summary }) => summary.measures.map((each) => [keyOf(each), each.name] as [string, string])),
+  );
+  const chosen = names.get(wanted);
+  const choice = <Choice param="measure" label="Score or metric" any="Pass rate" options={[...names]} />;
+  function named({ summary }: ListedRun): Pick<TrendPoint, "value" | "interval"> | null {
+    const measure = summary.measures.find((each) => keyOf(each) === wanted);
+    return measure ? { value: measure.value, interval: measure.interval ?? undefined } : null;
+  }
+
   function chart(
     label: string,
     format: (value: number) => string,
     read: (listed: ListedRun) => Pick<TrendPoint, "value" | "interval"> | null,
+    tools?: VNode,
   ): VNode {
     const points = invocations.flatMap((own, step) =>
       own.flatMap((listed) => {
@@ -45,7 +60,7 @@ function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
       }),
     );
     return (
-      <Card title={label}>
+      <Card title={label} tools={tools}>
         {points.length > 0 ? (
           <Trend {...{ label, series, times, points, format }} />
         ) : (
@@ -57,7 +72,9 @@ function Trends({ runs }: { runs: ListedRun[] }): VNode | null {
   return (
     <div class="stack tight">
       <div class="columns even">
-        {chart("Pass rate of full runs", formatPercent, ({ summary }) => summary.passRate)}
+        {chosen === undefined
+          ? chart("Pass rate of full runs", formatPercent, ({ summary }) => summary.passRate, choice)
+          : chart(`${chosen} in full runs`, formatNumber, named, choice)}
         {chart("Cost of one attempt", formatDollars, (listed) => {
           const value = costEach(listed);
           return value === null ? null : { value };

@@ -1,9 +1,11 @@
 import type { VNode } from "preact";
 import { setParams, useParam } from "../shell/route.ts";
 
+export const wordsOf = (query: string): string[] => query.toLowerCase().split(/\s+/).filter(Boolean);
+
 /** A test for texts that hold every word of the query, in any letter case. */
 export function matcher(query: string): (...texts: (string | null | undefined)[]) => boolean {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = wordsOf(query);
   return (...texts) => {
     if (words.length === 0) return true;
     const text = texts.join(" ").toLowerCase();
@@ -20,6 +22,21 @@ export function Search({ label, param = "q" }: { label: string; param?: string }
       value={useParam(param)}
       onInput={(event) => setParams({ [param]: event.currentTarget.value })}
     />
+  );
+}
+
+/** A button that sets one parameter of the URL, or clears it. `shortcut` is the key that does so too. */
+export function Switch({ param, label, shortcut }: { param: string; label: string; shortcut: string }): VNode {
+  const on = useParam(param) !== "";
+  return (
+    <button
+      type="button"
+      aria-pressed={on}
+      data-key={shortcut}
+      onClick={() => setParams({ [param]: on ? undefined : "1" })}
+    >
+      {label}
+    </button>
   );
 }
 

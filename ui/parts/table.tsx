@@ -59,12 +59,12 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
 
   const header = (
     <div class="row head" role="row">
-      {columns.map((column) => {
+      {columns.map((column, index) => {
         const direction = directionOf(column);
         const next = direction === 0 ? column.label : direction > 0 ? `-${column.label}` : undefined;
         return (
           <div
-            key={column.label}
+            key={index}
             role="columnheader"
             class={column.align}
             title={column.label}
@@ -99,8 +99,8 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
       >
         {(row) => (
           <div class={selected?.(row) ? "row selected" : "row"} role="row" data-row tabIndex={-1}>
-            {columns.map((column) => (
-              <div key={column.label} role="cell" class={column.align}>
+            {columns.map((column, index) => (
+              <div key={index} role="cell" class={column.align}>
                 {column.cell(row)}
               </div>
             ))}
@@ -109,6 +109,28 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
       </Virtual>
     </div>
   );
+}
+
+/** A header and rows of text, as the terminal shows them too. All columns but the first are figures. */
+export function TextTable({
+  label,
+  rows: [header = [], ...rows],
+  empty,
+}: {
+  label: string;
+  rows: string[][];
+  empty?: string;
+}): VNode {
+  const columns = header.map(
+    (title, index): Column<string[]> => ({
+      label: title || "measure",
+      width: widthFor([title, ...rows.map((cells) => cells[index] ?? "")], 48, 180),
+      grow: 1,
+      align: index === 0 ? undefined : "numeric",
+      cell: (cells) => <span class={index === 0 ? "wrapped" : undefined}>{cells[index]}</span>,
+    }),
+  );
+  return <Table {...{ label, rows, columns, empty }} />;
 }
 
 /** A cell's text, cut to fit, with all of it in its tooltip. */

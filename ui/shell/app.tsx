@@ -5,6 +5,7 @@ import { Compare } from "../pages/compare.tsx";
 import { Eval } from "../pages/eval.tsx";
 import { Evals } from "../pages/evals.tsx";
 import { Experiments } from "../pages/experiments.tsx";
+import { Review } from "../pages/review.tsx";
 import { Run } from "../pages/run.tsx";
 import { Runs } from "../pages/runs.tsx";
 import { Traces } from "../pages/traces.tsx";
@@ -23,6 +24,8 @@ function pageFor({ page, id }: Route): VNode {
       return <Experiments />;
     case "runs":
       return id ? <Run id={id} /> : <Runs />;
+    case "review":
+      return <Review id={id} />;
     case "compare":
       return <Compare />;
     case "traces":

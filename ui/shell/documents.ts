@@ -1,16 +1,15 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Address, Answer, DocumentName } from "../../src/viewer/documents.ts";
+import type { GivenLabel } from "../../src/viewer/review.ts";
 import { embedded, isExported } from "./embedded.ts";
 
 const POLL_MS = 1000;
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
-async function load<Name extends DocumentName>(address: Address<Name>): Promise<Answer<Name>> {
-  if (isExported) return (await embedded(address)) as Answer<Name>;
-  const [name, ...args] = address;
+async function request<Name extends DocumentName>(path: string, options?: RequestInit): Promise<Answer<Name>> {
   try {
-    return await (await fetch(`api/${name}?${new URLSearchParams(args.map((arg) => ["arg", arg]))}`)).json();
+    return await (await fetch(`api/${path}`, options)).json();
   } catch {
     return {
       error: { message: "The viewer has stopped.", fix: "Start it again with: niceeval view", code: "stopped" },
@@ -18,9 +17,22 @@ async function load<Name extends DocumentName>(address: Address<Name>): Promise<
   }
 }
 
+async function load<Name extends DocumentName>(address: Address<Name>): Promise<Answer<Name>> {
+  if (isExported) return (await embedded(address)) as Answer<Name>;
+  const [name, ...args] = address;
+  return request(`${name}?${new URLSearchParams(args.map((arg) => ["arg", arg]))}`);
+}
+
 const changes = new EventTarget();
 /** Known before any document is read, so that no change can fall between the two. */
 const firstRevision = isExported ? undefined : load(["revision"]);
+
+/** Adds a label to the project's, and gives the reason if that fails. */
+export async function sendLabel(label: GivenLabel): Promise<Answer["error"]> {
+  const { error } = await request("label", { method: "POST", body: JSON.stringify(label) });
+  changes.dispatchEvent(new Event("change"));
+  return error;
+}
 
 /**
  * Asks the server whether results have changed, and tells every document in view. False while it does not answer.

@@ -2,7 +2,7 @@
 import { UserError } from "../../model/errors.ts";
 import type { EvalEntry } from "../../model/run.ts";
 import { formatCount, formatPercent, plural } from "../../text/format.ts";
-import { nearest } from "../../text/nearest.ts";
+import { didYouMean } from "../../text/nearest.ts";
 import type { Results } from "../results.ts";
 import { type Bounds, FEWEST_PAIRS, sum } from "../statistics/rates.ts";
 import { reaches } from "../tally.ts";
@@ -120,7 +120,7 @@ function namedDrop(comparison: Comparison, { name, limit, relative }: NamedLimit
   if (!measure) {
     const known = comparison.measures.map((each) => each.name);
     throw new UserError(`The baseline has no score or metric called "${name}".`, {
-      fix: `The nearest names: ${nearest(name, known, 8).join(", ")}`,
+      fix: didYouMean(name, known),
     });
   }
   const { baseline, better, unit, evals } = measure;
@@ -173,9 +173,6 @@ export function requireTag(tag: string, sides: Results[]): void {
   const known = new Set(sides.flatMap(({ evals }) => evals.flatMap(({ entry }) => entry.tags ?? [])));
   if (known.has(tag)) return;
   throw new UserError(`No eval on either side has the tag "${tag}".`, {
-    fix:
-      known.size > 0
-        ? `Did you mean --fail-on-broken=${nearest(tag, known)}?`
-        : "Leave the tag out to gate on every eval.",
+    fix: known.size > 0 ? didYouMean(tag, [...known]) : "Leave the tag out to gate on every eval.",
   });
 }

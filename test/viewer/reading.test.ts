@@ -1,0 +1,184 @@
+// Finding one's way in the viewer, reading long transcripts, and giving an opinion.
+import { beforeAll, describe, expect, test } from "bun:test";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { project, until } from "../support/project.ts";
+import { experimentOf, steer, suite } from "../support/results.ts";
+import { noBrowser, viewing } from "./browser.ts";
+import { readingRoom } from "./reading-room.ts";
+
+const { serve, open } = viewing();
+
+describe.skipIf(noBrowser)("reading in the viewer (needs the browser component)", () => {
+  const app = project(readingRoom);
+  const runs = {};
+  let url;
+  let attempts;
+  const attemptAt = (evalId, query = "") => open(`${url}#/attempt/${attempts[evalId].locator}${query}`);
+
+  beforeAll(async () => {
+    runs.oldest = (await app.exp(["desk/first"])).receipt.runIds[0];
+    runs.second = (await app.exp(["desk/second"])).receipt.runIds[0];
+    attempts = await app.attempts();
+    await app.exp(["coding"]);
+    Object.assign(attempts, await app.attempts());
+    ({ url } = await serve(app));
+  }, 180_000);
+
+  test("Back returns to the same place in a long list, with the focus on the same link", async () => {
+    await using view = await open(`${url}#/experiments?group=desk`);
+    const list = view.page.getByRole("table", { name: "Evals by experiment" });
+    await list.press("End");
+    await view.sees(/^84 evals$/);
+    const link = view.page.getByRole("row").filter({ hasText: "ticket/75" }).locator("a.cell").first();
+    await until(() => list.press("End").then(() => link.count()));
+    await link.focus();
+    const top = await until(async () => {
+      const [before] = [(await link.boundingBox()).y, await view.page.evaluate("new Promise(requestAnimationFrame)")];
+      return before === (await link.boundingBox()).y && before;
+    });
+    await view.page.keyboard.press("Enter");
+    await view.sees("Transcript");
+    await view.page.goBack();
+    await until(async () => Math.abs((await link.boundingBox()).y - top) < 40);
+    await until(() => link.evaluate((element) => element === document.activeElement));
+  });
+
+  test("j goes through every row of a 300-turn transcript, and PageDown outlives the focused row", async () => {
+    await using view = await attemptAt("long");
+    const list = view.page.getByRole("group", { name: /^Transcript/ });
+    await list.focus();
+    for (let press = 0; press < 45; press++) await view.page.keyboard.press("j");
+    expect(await view.page.evaluate("document.activeElement.innerText")).toContain("question 2");
+    await until(() => view.page.keyboard.press("PageDown").then(() => view.page.getByText(/^question 1\d\d$/).count()));
+  });
+
+  test("a match is shown in its turn, between its neighbours, and inside a folded result of 2 MB", async () => {
+    await using view = await attemptAt("long", "?find=question+217");
+    for (const text of ["Turn 218", "answer 217"]) await view.sees(text);
+    await view.go(`#/attempt/${attempts.huge.locator}?find=needle`);
+    await view.page.locator("mark", { hasText: "needle" }).waitFor();
+
+    const more = view.page.getByRole("button", { name: /more characters/ });
+    const blockedMs = await more.evaluate(async (button) => {
+      const start = performance.now();
+      button.click();
+      for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+      return performance.now() - start;
+    });
+    // Drawn as one block, it takes 15 s or more.
+    expect([await more.count(), blockedMs < 5000]).toEqual([0, true]);
+  });
+
+  test("Markdown is drawn and loads nothing, colours are drawn, a picture is shown, and an approved call is there once", async () => {
+    await using view = await attemptAt("rich");
+    const transcript = view.page.getByRole("group", { name: /^Transcript/ });
+    await transcript.getByRole("cell", { name: "Kettle" }).waitFor();
+    expect(await transcript.locator(".markdown a").evaluateAll((links) => links.map(({ href }) => href))).toEqual([
+      "https://example.com/policy",
+    ]);
+    expect(
+      await transcript
+        .locator("img")
+        .evaluateAll((images) => images.map(({ alt, naturalWidth }) => [alt, naturalWidth])),
+    ).toEqual([["dot.png", 1]]);
+    await transcript.getByRole("button", { name: /^refund/ }).click();
+    expect(await transcript.locator(".ansi-red").innerText()).toBe("FAIL");
+    expect(await transcript.innerText()).not.toContain("[31m");
+    await view.isSound();
+    await view.page.keyboard.press("r");
+    await view.sees("| Item | Refund |");
+  });
+
+  test("a diff shows modes, line ends, renames and whole paths", async () => {
+    await using view = await attemptAt("tidy", "?tab=diff");
+    for (const text of ["new mode 100755", "+one␍", "old.txt → new.txt", "3 files changed"]) await view.sees(text);
+    await view.isSound();
+  });
+
+  test("answers are a table with sortable scores, and another run goes beside them", async () => {
+    await using view = await open(`${url}#/runs/${runs.oldest}`);
+    await view.page.getByRole("table", { name: "Confusion matrix of topic" }).waitFor();
+    await view.isSound();
+    await view.page.getByRole("link", { name: "Answers" }).click();
+    await view.page.getByRole("combobox", { name: "Second run" }).selectOption(runs.second);
+    for (const _ of ["ascending", "descending"]) await view.page.getByRole("button", { name: /^words$/ }).click();
+    const first = view.page.getByRole("table", { name: "Answers" }).locator("[data-row]").first();
+    await until(async () =>
+      /ticket\/79.*Ticket 79.*first on Ticket 79.*second on Ticket 79/s.test(await first.innerText()),
+    );
+    await view.isSound();
+
+    await view.go("#/runs?measure=metric+words");
+    expect(
+      await view.page.getByRole("group", { name: "words in full runs" }).locator("a").first().textContent(),
+    ).toContain("39.5");
+  });
+
+  test("a review goes by keyboard, can be blind, and corrects the pass rate", async () => {
+    await using view = await open(`${url}#/review/${runs.oldest}?blind=1`);
+    const { keyboard } = view.page;
+    await view.sees("Your label");
+    expect(await view.page.locator("main .badge, [aria-label=Why]").count()).toBe(0);
+    await keyboard.press("a");
+    await keyboard.type("too curt");
+    await keyboard.press("Escape");
+    for (let done = 1; done <= 10; done++) {
+      await view.sees("Your label");
+      await keyboard.press("f");
+      await view.sees(`${done + 1} of 84 in a random order · ${done} labelled`);
+    }
+    await keyboard.press("v");
+    await view.sees("fail, unlike the verdict");
+    await view.isSound();
+    const { corrected } = (await app.json(["show", "--run", runs.oldest])).data;
+    expect(corrected).toMatchObject([{ value: 0, of: 10, sampled: true }]);
+    await view.sees(/^0% \(0–\d+%\)$/);
+    const [file] = new Bun.Glob("labels/*.jsonl").scanSync(app.root);
+    expect(JSON.parse(app.read(file).split("\n")[0])).toMatchObject({ opinion: "fail", note: "too curt" });
+  });
+
+  test("the addresses of Compare and Experiments name what they show, and the oldest run is a baseline", async () => {
+    await using view = await open(`${url}#/runs/${runs.oldest}`);
+    await view.page.getByRole("link", { name: "Compare with another run" }).click();
+    await view.page.waitForURL(({ hash }) => hash.includes(`a=${runs.oldest}`) && hash.includes(`b=${runs.second}`));
+    await view.go("#/");
+    await view.page.waitForURL(({ hash }) => hash.includes("group=%2F"));
+  });
+
+  test("a run under --against shows its evidence, and is no row of the leaderboard; nor is a variant", async () => {
+    const letters = "abcdefghijklmnopqrstuvwxyz0123";
+    const gated = suite(letters, { "experiments/other.ts": experimentOf() });
+    await gated.exp(["--all"]);
+    await gated.exp(["local", "--model", "large"]);
+    const { receipt } = await gated.exp(["local", "--against", "other"], steer({ FAIL: letters }));
+    await using view = await open(`${(await serve(gated)).url}#/runs/${receipt.runIds[0]}`);
+    await view.sees(`Against the baseline: worse after ${receipt.against.pairs} evals`);
+    await view.isSound();
+    await view.go("#/experiments");
+    await view.sees("shares the lead");
+    expect(
+      await view.page.getByRole("table", { name: "Leaderboard" }).locator("[data-row] strong").allInnerTexts(),
+    ).toEqual(["100.0%", "100.0%"]);
+  });
+});
+
+test("a label is written only with the token, and only if it is one", async () => {
+  const app = suite("a");
+  await app.exp();
+  const { url } = await serve(app);
+  const label = { locator: (await app.attempts())["q/a"].locator, opinion: "pass" };
+  const post = async (address, body) => (await fetch(address, { method: "POST", body: JSON.stringify(body) })).status;
+  expect(await post(new URL("/api/label", url), label)).toBe(403);
+  for (const wrong of [
+    null,
+    { ...label, opinion: "fine" },
+    { ...label, by: "../x" },
+    { ...label, locator: "@00000000" },
+  ]) {
+    expect(await post(`${url}api/label`, wrong)).toBe(400);
+  }
+  expect(existsSync(join(app.root, "labels"))).toBe(false);
+  expect(await post(`${url}api/label`, label)).toBe(200);
+  expect((await app.json(["show", label.locator])).data.labels).toMatchObject([{ opinion: "pass" }]);
+});
