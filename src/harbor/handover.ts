@@ -4,6 +4,7 @@ import { recordedChanges } from "../attempt/sandbox/recorded-changes.ts";
 import { outputOf } from "../attempt/sandbox/verification.ts";
 import type { Workplace } from "../attempt/sandbox/workplace.ts";
 import { contentHash } from "../model/hash.ts";
+import { hashPath } from "../project/fingerprint/hash-path.ts";
 import { runCommand } from "../sandbox/command.ts";
 import { type Content, rewrite } from "../sandbox/diff/contents.ts";
 import { contentsIn, storedFiles } from "../sandbox/diff/stored-changes.ts";
@@ -31,8 +32,12 @@ export function serviceOf(main: NetworkedMachine, name: string): NetworkedMachin
   return { ...machine, network: { ...main.network, variables: {} } };
 }
 
-/** Names what a step asks for, so that a recording of something else is not taken for it. */
-const requestOf = ({ artifacts, verifier }: Step): string => contentHash(JSON.stringify([artifacts, verifier.collect]));
+/** Names what a step's agent starts with and what is taken from it, so that a recording of something else is not used. */
+function requestOf({ artifacts, verifier, start }: Step): string {
+  return contentHash(
+    JSON.stringify([artifacts, verifier.collect, start.config, start.folders.map((path) => hashPath(path))]),
+  );
+}
 
 /** Runs the step's collect commands and stores its artifacts. Given a `spool`, it also reads them for a separate verifier. */
 export async function collect(

@@ -30,6 +30,8 @@ export interface Step {
   /** The task's folder, or the step's own. */
   folder: string;
   instruction: string;
+  /** What its agent is given besides. */
+  start: { config: EnvironmentConfig; folders: string[] };
   agent: { timeoutMs: number | undefined; user: string | undefined; network: NetworkKeys };
   verifier: {
     timeoutMs: number;
@@ -114,6 +116,7 @@ function stepOf(task: TaskHead, own: StepConfig | undefined): Step {
     name: own?.name,
     folder,
     instruction,
+    start: { config: task.environment.config, folders: [task.environment.folder, join(folder, "workdir")] },
     agent: {
       timeoutMs: agentSeconds && agentSeconds * 1000,
       user: own?.agent.user ?? agent.user,

@@ -53,6 +53,7 @@ export function harborTasks(folder: string | URL): EvalSet {
     }
   });
   const set = makeEvalSet(rows, { id: ({ id }) => id }, ({ id }) => definitions.get(id) as Eval);
+  set.dataset = root;
   for (const [id, error] of broken) set.broken.set(id, error);
   return set;
 }

@@ -8,6 +8,8 @@ const bytes = { text: z.string().optional(), dataBase64: z.string().optional() }
 export const TurnChanges = z.object({
   /** The send's place among the attempt's sends. */
   turn: z.number(),
+  /** On the first send: a hash of the workspace that it found, leaving out what the agent's own setup had written. */
+  start: z.object({ hash: z.string(), except: z.array(z.string()) }).optional(),
   /** Present on the files that a Harbor task gave its separate verifier after that send. It names what was asked for. */
   handover: z.string().optional(),
   /** A path with no `type` was deleted. A link's bytes are its target. */

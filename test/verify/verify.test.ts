@@ -170,10 +170,11 @@ onLocal("--replay grades stored changes with mended tests, and calls no agent (b
   const p = await evals(
     { fresh: task(""), "in-place": task("inPlace: true") },
     { "check.sh": "exit 1" },
-    shellExperiment(local.source, "", 'setup: () => note("agent"),').replace(
-      "runShell(text)",
-      'runShell(text, { env: { ANSWER: "1" } })',
-    ),
+    shellExperiment(
+      local.source,
+      "",
+      'setup(sandbox) { note("agent"); return sandbox.writeFiles({ "AGENTS.md": "" }); },',
+    ).replace("runShell(text)", 'runShell(text, { env: { ANSWER: "1" } })'),
   );
   expect((await p.exp()).receipt).toMatchObject({ failed: 2 });
   p.write({
@@ -185,6 +186,11 @@ onLocal("--replay grades stored changes with mended tests, and calls no agent (b
     expect(problems).toEqual([expect.stringMatching(/^in-place: Cannot replay: it is verified in place/)]);
   }
   expect(p.notes()).toEqual(["agent", "agent"]);
+
+  p.write({ "evals/fresh.eval.ts": p.read("evals/fresh.eval.ts").replace('gone: ""', 'gone: "a hint"') });
+  expect((await p.exp(["e", "fresh", "--replay"])).problems).toEqual([
+    expect.stringContaining("the files that the agent starts with are not those that it had"),
+  ]);
 });
 
 onLocal("--validate needs the tests themselves to fail untouched (bubblewrap)", async () => {

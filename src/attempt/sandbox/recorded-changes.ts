@@ -8,7 +8,7 @@ export function recordedChanges(job: Job, place: number, handover?: string): Tur
   const recorded = job.replay?.changes?.findLast((changes) => changes.turn === place && changes.handover === handover);
   if (!recorded || recorded.incomplete) {
     const what = handover
-      ? "the artifacts that the task asks for were"
+      ? "the artifacts that the task asks for, from its environment as it is now, were"
       : `what send ${place + 1} did in the sandbox was`;
     throw cannotReplay(`${what} not stored${recorded ? `, since ${recorded.incomplete}` : ""}.`, job);
   }

@@ -1,4 +1,5 @@
 import { toolCallsOfTurns } from "../../model/tool-calls.ts";
+import type { TurnChanges } from "../../model/workspace.ts";
 import { AgentDiff } from "../../sandbox/diff/agent-diff.ts";
 import { RESULTS_FOLDER } from "../../sandbox/diff/ignore.ts";
 import { LeftoverWatch } from "../../sandbox/diff/leftovers.ts";
@@ -10,6 +11,7 @@ import { expectSuccess, quote, runAsRoot, toRaw } from "../../sandbox/script.ts"
 import { usageOf } from "../../scoring/scope.ts";
 import { stringify } from "../../text/json.ts";
 import type { Attempt } from "../attempt.ts";
+import { cannotReplay } from "../replay.ts";
 import type { Send } from "../sandbox.ts";
 import { recordedChanges } from "./recorded-changes.ts";
 import { commandOf, isShellCall } from "./shell-calls.ts";
@@ -38,6 +40,11 @@ export class Sends implements Activity {
   /** Until then, the sandbox is as it was last seen, unless a call is made. An empty one is known from the start. */
   #knownUntil: number;
   #calls = 0;
+  /** Whether the latest call was made by the agent's setup, which a replay does not run. */
+  #isAgentSetup = false;
+  readonly #fromAgentSetup: string[] = [];
+  /** What the first send found. */
+  #start: TurnChanges["start"];
   #summaryDue = false;
   #reportedLeftovers = "[]";
   #busy: Promise<unknown> = Promise.resolve();
@@ -64,7 +71,7 @@ export class Sends implements Activity {
     const attempt = this.#attempt;
     const look = <T>(update: Promise<T>): Promise<T> => untimed(attempt, "Finding the diff", DIFF_LIMIT_MS, update);
     const known = performance.now() < this.#knownUntil;
-    if (!this.sending) this.#baseline = known ? Promise.resolve() : look(this.#update("others"));
+    if (!this.sending) this.#baseline = look(this.#takeBaseline(known));
     this.#running.add(index);
     this.#knownUntil = 0;
     const record = async (): Promise<void> => {
@@ -87,11 +94,32 @@ export class Sends implements Activity {
     }
   }
 
+  async #takeBaseline(isKnown: boolean): Promise<void> {
+    if (!isKnown) await this.#lookAtOthers();
+    if (this.isForeign) return;
+    const except = this.#fromAgentSetup;
+    this.#start ??= { hash: this.diff.copy.hash(except), except };
+  }
+
+  async #lookAtOthers(): Promise<void> {
+    const wasAgentSetup = this.#isAgentSetup;
+    this.#isAgentSetup = false;
+    const transitions = await this.#update("others");
+    for (const { path } of wasAgentSetup ? transitions : []) this.#fromAgentSetup.push(path);
+  }
+
   /** In place of a send: makes the changes of the recorded send at `place` again. */
   replay(place: number, send: Send): Promise<void> {
     if (this.isForeign) return Promise.resolve();
     const changes = recordedChanges(this.#attempt.job, place);
-    return this.during(() => this.#attempt.clock.paused(applyChanges(this.#machine, changes)), send);
+    const { start } = changes;
+    if (start && !this.#start) this.#fromAgentSetup.push(...start.except);
+    return this.during(async () => {
+      if (start && start.hash !== this.#start?.hash) {
+        throw cannotReplay("the files that the agent starts with are not those that it had.", this.#attempt.job);
+      }
+      await this.#attempt.clock.paused(applyChanges(this.#machine, changes));
+    }, send);
   }
 
   async #update(by: "agent" | "others"): Promise<Transition[]> {
@@ -106,7 +134,10 @@ export class Sends implements Activity {
     const transitions = await this.#update("agent");
     if (hasWorkspace(this.#machine)) attempt.diff = this.diff.changes();
     if (!this.isForeign)
-      attempt.emit({ type: "changes", changes: { turn, ...storedChanges(this.#machine, transitions) } });
+      attempt.emit({
+        type: "changes",
+        changes: { turn, start: turn === 0 ? this.#start : undefined, ...storedChanges(this.#machine, transitions) },
+      });
     const leftovers = this.leftovers.all();
     if (stringify(leftovers) !== this.#reportedLeftovers) attempt.emit({ type: "leftovers", leftovers });
     this.#reportedLeftovers = stringify(leftovers);
@@ -123,7 +154,14 @@ export class Sends implements Activity {
   /** The summary is written only once something could read it. */
   ready(): Promise<unknown> {
     this.#calls++;
+    const isEmpty = this.#knownUntil === Number.POSITIVE_INFINITY;
     this.#knownUntil = 0;
+    // A look on each side of the agent's setup tells its files from the eval's.
+    const isAgentSetup = this.#attempt.phaseName === "agent.setup";
+    if (isAgentSetup !== this.#isAgentSetup && !this.isForeign && !this.#baseline && !this.#attempt.signal.aborted) {
+      if (!isEmpty) this.#busy = untimed(this.#attempt, "Finding the diff", DIFF_LIMIT_MS, this.#lookAtOthers());
+      this.#isAgentSetup = isAgentSetup;
+    }
     if (!this.#summaryDue || this.#attempt.signal.aborted) return this.#busy;
     this.#summaryDue = false;
     const written = this.#busy.then(() => this.writeSummary(this.#machine));

@@ -1,3 +1,4 @@
+import { contentHash } from "../../model/hash.ts";
 import type { Machine } from "../driver.ts";
 import { isUnsettled, kindOf, list, pathOf, type Stamp, sizeOf } from "../listing.ts";
 import { fromRaw, quote } from "../script.ts";
@@ -89,6 +90,16 @@ export class WorkspaceCopy {
       else this.versions.delete(path);
     }
     return transitions;
+  }
+
+  /** The same for any workspace with the same files in it, apart from those at `except`. */
+  hash(except: readonly string[]): string {
+    const skipped = new Set(except);
+    const files = [...this.versions].filter(([path, version]) => !skipped.has(path) && !isFolder(version));
+    const lines = files.map(
+      ([path, { stamp, content }]) => `${path}\0${content ? Bun.hash(content.read()) : sizeOf(stamp)}`,
+    );
+    return contentHash(lines.sort().join("\0"));
   }
 
   close(): void {
