@@ -5,7 +5,7 @@ import { requireExpectation } from "../scoring/expectation.ts";
 import { callName, type Finding, written } from "../scoring/finding.ts";
 import type { Scope } from "../scoring/scope.ts";
 import type { ToolFilter } from "../scoring/tool-checks.ts";
-import { nearest } from "../text/nearest.ts";
+import { didYouMean } from "../text/nearest.ts";
 import type { Attempt } from "./attempt.ts";
 
 /** Gives the assertion's name, if its argument fits. */
@@ -23,7 +23,7 @@ export const listed = (method: string, names: readonly string[]): string =>
 
 function requireKnown(method: string, noun: string, word: string, known: readonly string[]): void {
   if (known.includes(word)) return;
-  throw new UserError(`${method}: unknown ${noun} ${written(word)}. Did you mean "${nearest(String(word), known)}"?`, {
+  throw new UserError(`${method}: unknown ${noun} ${written(word)}. ${didYouMean(String(word), known)}`, {
     code: "bad-argument",
   });
 }
