@@ -18,7 +18,7 @@ import items from "../items.json";
 const send = (_, { evalId }) => ({ status: "completed", events: [{ type: "message", role: "assistant", text: items[evalId.split("/")[1]].${side} }] });
 export default defineExperiment({ agent: defineAgent({ name: "${side}", send }), flags: { judged: ${side === "mixed"} } });`;
 
-using model = await startRealModel({ slots: SLOTS, context: 4096 });
+await using model = await startRealModel({ slots: SLOTS, context: 4096 });
 const judge = { model: "smol", baseUrl: model.baseUrl, temperature: 0, maxConcurrency: SLOTS, timeoutMs: 3_600_000 };
 const { root, exp, json, attempt } = project({
   "items.json": JSON.stringify(items),

@@ -9,7 +9,7 @@ const judgedBy = ({ baseUrl }) => ({
 });
 
 real("every method gets an answer that it can read from a real model (component: real-model)", async () => {
-  using model = await startRealModel();
+  await using model = await startRealModel();
   const body = `const { judge } = await t.send("Paris is in France.");
 await judge.autoevals.closedQA("Does it name a city?");
 await judge.autoevals.factuality("Paris lies in France.");
@@ -25,15 +25,17 @@ await judge.rubric("How is the tone?", { choices: { plain: 1, rude: 0 } });`;
 });
 
 real("material that overflows a real judge's context is never scored (component: real-model)", async () => {
-  using model = await startRealModel({ context: 512 });
-  const body = `(await t.send("Good morning. ".repeat(500))).judge.autoevals.closedQA("Polite?").gate();`;
+  await using model = await startRealModel({ context: 512 });
+  const body = `(await t.send("Good morning. ".repeat(1000))).judge.autoevals.closedQA("Polite?").gate();`;
   const { exp, attempt } = project({ ...judgedBy(model), "evals/a.eval.ts": evalOf(body) });
   expect((await exp()).receipt).toMatchObject({ errored: 1, exitCode: 1 });
-  expect((await attempt("a")).assertions).toMatchObject([{ score: null, reason: expect.stringContaining("context") }]);
+  expect((await attempt("a")).assertions).toMatchObject([
+    { score: null, reason: expect.stringContaining("dropped the rest") },
+  ]);
 });
 
 real("a real model is an agent, with its tokens counted (component: real-model)", async () => {
-  using model = await startRealModel();
+  await using model = await startRealModel();
   const settings = { baseUrl: model.baseUrl, model: "smol", body: { temperature: 0, max_tokens: 300 } };
   const { exp, attempts } = project({
     "experiments/local.ts": `import { defineExperiment } from "niceeval";

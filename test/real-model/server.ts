@@ -1,35 +1,49 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { repository, until } from "../support/project.ts";
+import { $ } from "bun";
+import { project, repository, until } from "../support/project.ts";
+import { freePort } from "../support/redis.ts";
 
-const program = join(repository, ".tools/llama/bin/llama-server");
-const weights = join(repository, ".tools/real-model/model.gguf");
+const ollama = join(repository, ".tools/ollama/bin/ollama");
+const weights = join(repository, ".tools/smollm");
 
-export const noRealModel = !existsSync(program) || !existsSync(weights);
+export const noRealModel = !existsSync(ollama) || !existsSync(weights);
 
-/** SmolLM2-135M-Instruct behind llama.cpp's server, on loopback. Each of its `slots` holds `context` tokens. */
+const CHAT_FORMAT = `
+TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""
+PARAMETER stop <|im_end|>
+`;
+
+/** SmolLM2-135M-Instruct as the model `smol` of an Ollama on loopback. Each of its `slots` holds `context` tokens. */
 export async function startRealModel({ slots = 1, context = 2048 } = {}) {
-  const probe = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data() {} } });
-  const { port } = probe;
-  probe.stop();
-  const flags = {
-    model: weights,
-    host: "127.0.0.1",
-    port,
-    parallel: slots,
-    "ctx-size": slots * context,
-    "cache-ram": 0,
+  const { root } = project({ Modelfile: `FROM ${realpathSync(weights)}${CHAT_FORMAT}` });
+  const origin = `http://127.0.0.1:${freePort()}`;
+  const env = {
+    HOME: root,
+    OLLAMA_HOST: origin,
+    OLLAMA_NO_CLOUD: "1",
+    OLLAMA_NUM_PARALLEL: String(slots),
+    OLLAMA_CONTEXT_LENGTH: String(context),
   };
-  const words = Object.entries(flags).flatMap(([name, value]) => [`--${name}`, String(value)]);
-  const server = Bun.spawn([program, "--offline", ...words], { env: {}, stdio: ["ignore", "ignore", "ignore"] });
-  const origin = `http://127.0.0.1:${port}`;
-  await until(
-    () =>
-      fetch(`${origin}/health`).then(
+  const server = Bun.spawn([ollama, "serve"], { env, stdio: ["ignore", "ignore", Bun.file(join(root, "log"))] });
+  async function stop() {
+    server.kill();
+    await server.exited;
+  }
+  try {
+    await until(() =>
+      fetch(origin).then(
         ({ ok }) => ok,
         () => false,
       ),
-    60_000,
-  );
-  return { baseUrl: `${origin}/v1`, [Symbol.dispose]: () => server.kill("SIGKILL") };
+    );
+    await $`${ollama} create smol --quantize q8_0`.cwd(root).env(env).quiet();
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return { baseUrl: `${origin}/v1`, [Symbol.asyncDispose]: stop };
 }
