@@ -30,7 +30,7 @@ export interface SandboxUser {
   /** Keeps `work` out of the user's time. `what` names it if it never ends. */
   untimed?<T>(what: string, work: Promise<T>): Promise<T>;
   /** Told that a command starts, and through what it returns, how it ended. */
-  onCommand?(line: string): (exitCode: number | undefined) => void;
+  onCommand?(line: string): (exitCode: number | undefined, result?: CommandResult) => void;
 }
 
 export interface Surface {
@@ -124,7 +124,7 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
       usersOfCommands.set(JSON.stringify(who), who);
       result = await runCommand(machine, `${group}${commands++}.`, command, options, user.signal());
     } finally {
-      ended?.(result?.exitCode);
+      ended?.(result?.exitCode, result);
     }
     if (!check || result.exitCode === 0) return result;
     const said = mask(result.stderr.trim() || result.stdout.trim())

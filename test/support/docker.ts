@@ -5,7 +5,7 @@ import { $ } from "bun";
 import { repository, until } from "./project.ts";
 
 const tools = join(repository, ".tools/docker");
-const PATH = `${tools}/usr/sbin:${tools}/usr/bin:${process.env.PATH}:/usr/sbin`;
+const OWN_PATH = `${tools}/usr/sbin:${tools}/usr/bin:${process.env.PATH}:/usr/sbin`;
 
 // The engine stops, and its files go, when its input closes: so however the test process ends.
 const DOCKER = `dockerd --config-file "$1/daemon.json" -H "unix://$1/docker.sock" --data-root "$1/data" --exec-root "$1/exec" \
@@ -17,9 +17,13 @@ ${engine} >"$1/log" 2>&1 &
 read -r _; kill $!; wait; grep -o " $1/[^ ]*" /proc/self/mounts | sort -r | xargs -r umount -l; rm -rf "$1"`;
 
 /** No registry is used. `busybox` has nothing else. `glibc` adds this machine's bash, GNU tools and C libraries. */
-async function start(command) {
+async function start(command, newer) {
+  const PATH = newer ? `${newer}/usr/sbin:${newer}/usr/bin:${OWN_PATH}` : OWN_PATH;
   const folder = mkdtempSync(join(tmpdir(), "engine-"));
-  writeFileSync(join(folder, "daemon.json"), JSON.stringify({ "deprecated-key-path": join(folder, "key.json") }));
+  writeFileSync(
+    join(folder, "daemon.json"),
+    JSON.stringify(newer ? {} : { "deprecated-key-path": join(folder, "key.json") }),
+  );
   writeFileSync(
     join(folder, "containers.conf"),
     '[containers]\ndefault_ulimits = []\n[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\nlock_type = "file"\n',
@@ -82,6 +86,9 @@ const started = new Map();
 
 /** A private engine in a network namespace of its own, shared by all the tests of this process. */
 export const docker = { available, start: () => started.getOrInsertComputed(DOCKER, start) };
+
+/** The same with a newer `dockerd` and `docker`, unpacked in `folder`. */
+export const startDockerFrom = (folder) => start(DOCKER, folder);
 
 export const podman = {
   available: available && Bun.which("podman") !== null,
