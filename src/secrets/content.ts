@@ -80,9 +80,17 @@ const CHUNK_DEPTH = 6;
 
 function splitsSecret(value: unknown, depth = 0): boolean {
   if (typeof value !== "object" || value === null || depth > CHUNK_DEPTH || ArrayBuffer.isView(value)) return false;
-  if (!Array.isArray(value)) return Object.values(value).some((item) => splitsSecret(item, depth + 1));
-  if (value.length > 1 && chunksIn(value).some((chunks) => findAcross(textsOf(chunks)).length > 0)) return true;
-  return value.some((item) => splitsSecret(item, depth + 1));
+  if (Array.isArray(value)) {
+    if (value.length > 1 && chunksIn(value).some((chunks) => findAcross(textsOf(chunks)).length > 0)) return true;
+    for (const item of value) if (typeof item === "object" && splitsSecret(item, depth + 1)) return true;
+    return false;
+  }
+  // Every event passes here, and this loop makes no list or closure.
+  for (const key in value) {
+    const item = (value as Record<string, unknown>)[key];
+    if (typeof item === "object" && splitsSecret(item, depth + 1)) return true;
+  }
+  return false;
 }
 
 function maskField(key: string, value: unknown, freeForm: boolean): unknown {
@@ -118,6 +126,11 @@ function isClear(value: unknown, json: string | undefined): boolean {
 export function maskedJson(value: unknown): string {
   const json = stringify(value);
   return isClear(value, json) ? json : JSON.stringify(maskValue(JSON.parse(json), false));
+}
+
+/** Whether none of these values, which `json` holds together, needs masking. One look costs less than one for each. */
+export function areClear(values: readonly unknown[], json: string): boolean {
+  return isClear(undefined, json) && !values.some((value) => splitsSecret(value));
 }
 
 /** The same as a value. What is given is never changed. */

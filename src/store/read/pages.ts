@@ -24,9 +24,13 @@ export function filledSlotCount(store: Store): number {
   return store.query<{ count: number }, []>("SELECT count(*) AS count FROM slots").get()?.count ?? 0;
 }
 
-/** Text that changes whenever a run starts, fills a slot, gets spans, ends, dies or is deleted. */
+/** Text that changes whenever a run starts, fills a slot, gets an event or spans, ends, dies or is deleted. */
 export function revisionOf(store: Store): string {
-  const totals = store.query("SELECT count(*), min(key), max(key), (SELECT max(rowid) FROM spans) FROM runs").values();
+  const totals = store
+    .query(
+      "SELECT count(*), min(key), max(key), (SELECT max(rowid) FROM spans), (SELECT max(position) FROM journal) FROM runs",
+    )
+    .values();
   const unpublished = store
     .query<{ key: number; filled: number }, []>(
       "SELECT key, (SELECT count(*) FROM slots WHERE run = key) AS filled FROM runs WHERE completion IS NULL",
