@@ -2,7 +2,8 @@
 import type { JudgeCall } from "../../model/attempt.ts";
 import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import { parseIfSound } from "../../store/db/intact.ts";
-import { journalOf } from "../../store/read/journal.ts";
+import { pieceOf } from "../../store/read/evidence.ts";
+import { eventsOf, journalOf } from "../../store/read/journal.ts";
 import { callPairer, type ExecutionTurn } from "./execution.ts";
 import { type ModelCallItem, modelCallReader } from "./model-calls.ts";
 import type { OpenAttempt } from "./open.ts";
@@ -37,6 +38,9 @@ export function follower(): (attempt: Pick<OpenAttempt, "store" | "locator">) =>
   let last = 0;
   return ({ store, locator }) => {
     const entries = journalOf(store, locator);
+    // An attempt that was over at once has its turns in its own row.
+    if (last === 0 && entries.length === 0)
+      return (pieceOf(() => eventsOf(store, locator, "turn")).value ?? [undefined]).map(read);
     // The events of a lost try move to another locator.
     const restarted = last > 0 && !entries.some(({ position }) => position === last);
     if (restarted) [read, last] = [eventReader(), 0];

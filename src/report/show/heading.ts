@@ -4,7 +4,7 @@ import { OUTSIDE } from "../../model/outside.ts";
 import type { EvidenceState } from "../../store/read/evidence.ts";
 import { color } from "../color.ts";
 import { formatGit, formatTime } from "../figures.ts";
-import { hanging, mark, name, type Page, slotMark } from "../layout.ts";
+import { attemptMark, hanging, mark, name, type Page } from "../layout.ts";
 
 export function facts(...parts: (string | false | null | undefined)[]): string {
   return parts.filter(Boolean).join(", ");
@@ -21,9 +21,8 @@ export function runFacts({ id, startedAt, git, state, mode, shard }: RunInfo): s
   );
 }
 
-export function summaryMark({ verdict, unknown, outcome, state }: AttemptSummary): string {
-  if (state === "running" || state === "unfinished") return color.yellow("…");
-  return slotMark({ verdict, unknown: unknown ?? undefined, ungated: outcome === "unrated" || undefined });
+export function summaryMark(summary: AttemptSummary): string {
+  return summary.state === "running" || summary.state === "unfinished" ? color.yellow("…") : attemptMark(summary);
 }
 
 /** What an attempt counts as, where its verdict does not say. */

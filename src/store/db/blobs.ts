@@ -45,7 +45,11 @@ export function unpackPiece(store: Store, piece: string): string {
   return intact(json, Number.parseInt(piece.slice(0, CHECKSUM_DIGITS), 16));
 }
 
-const PIECE_COLUMNS = [["runs", "evals"], ["spans", "spans"], ...FINAL_KINDS.map((kind) => ["attempts", kind])];
+const PIECE_COLUMNS = [
+  ["runs", "evals"],
+  ["spans", "spans"],
+  ...[...FINAL_KINDS, "instant_turns"].map((kind) => ["attempts", kind]),
+];
 
 /** A query for the names of all the blobs that pieces refer to. */
 export const BLOBS_OF_PIECES = PIECE_COLUMNS.map(

@@ -68,16 +68,25 @@ export function appendEventJson(store: Store, locator: number, type: string, jso
     .run(locator, type, checksumOf(json), json.length > INLINE_LIMIT ? compress(json) : json);
 }
 
-/** Stores an attempt's result, which is an `AttemptResult` as JSON, and the evidence that is not in its journal. */
+const FINISH = `INSERT OR REPLACE INTO attempts VALUES (?1, ?, ?, ?, ?, ?, ?, NULL, NULL,
+  (SELECT count(*) FROM journal WHERE locator = ?1 AND type = 'turn'), ?, ?, ?, ?, ?, ?, ?)`;
+const ADD_FINISHED = "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0, ?, ?, ?, ?, ?, ?, ?)";
+
+/**
+ * Stores an attempt's result, which is an `AttemptResult` as JSON, and the evidence that is not in its journal.
+ *
+ * An attempt that was never begun and has no turn in the journal can give its `turn` events as `instantTurns`, each as
+ * JSON. They then share its row, which saves a quarter of the writing in a run of instant attempts.
+ */
 export function finishAttempt(
   store: Store,
   identity: AttemptIdentity,
   result: string,
   { outcome, steps, logs, diff }: FinalEvidenceText,
+  instantTurns?: readonly string[],
 ): void {
   store
-    .query(`INSERT OR REPLACE INTO attempts VALUES (?1, ?, ?, ?, ?, ?, ?, NULL, NULL,
-         (SELECT count(*) FROM journal WHERE locator = ?1 AND type = 'turn'), ?, ?, ?, ?, ?, ?)`)
+    .query(instantTurns ? ADD_FINISHED : FINISH)
     .run(
       identity.locator,
       identity.runId,
@@ -92,6 +101,7 @@ export function finishAttempt(
       packPiece(store, steps),
       packPiece(store, logs),
       packPiece(store, diff),
+      instantTurns?.length ? packPiece(store, `[${instantTurns.join()}]`) : null,
     );
 }
 

@@ -21,7 +21,8 @@ CREATE TABLE attempts (
   turn_events INTEGER,     -- how many its journal had as it finished, so that a loss shows
   checksum INTEGER,        -- of the result
   result TEXT,             -- null while it runs, and for good if it was cut off
-  outcome TEXT, steps TEXT, logs TEXT, diff TEXT -- pieces
+  outcome TEXT, steps TEXT, logs TEXT, diff TEXT, -- pieces
+  instant_turns TEXT       -- piece: the turn events of an attempt that was over before its first commit
 );
 CREATE INDEX attempts_by_slot ON attempts (experiment_id, eval_id, attempt, fingerprint);
 CREATE INDEX unfinished_attempts ON attempts (run_id) WHERE result IS NULL;

@@ -1,5 +1,5 @@
 import type { AttemptEvent, EventOf } from "../../protocol/attempt-events.ts";
-import { decompress } from "../db/blobs.ts";
+import { decompress, unpackPiece } from "../db/blobs.ts";
 import type { Store } from "../db/connection.ts";
 import { intact } from "../db/intact.ts";
 
@@ -21,7 +21,7 @@ function jsonAt(store: Store, position: number): string {
   return intact(typeof event === "string" ? event : decompress(event), checksum);
 }
 
-/** An attempt's events in the order that they were stored. */
+/** An attempt's events in the order that they were stored, apart from turns that share its own row. */
 export function journalOf(store: Store, locator: number): JournalEntry[] {
   return store
     .query<Omit<JournalEntry, "json">, [number]>("SELECT position, type FROM journal WHERE locator = ? ORDER BY 1")
@@ -35,6 +35,12 @@ export function eventsOf<Type extends AttemptEvent["type"]>(
   locator: number,
   type: Type,
 ): EventOf<Type>[] {
+  const instant =
+    type === "turn" &&
+    store
+      .query<{ piece: string | null }, [number]>("SELECT instant_turns AS piece FROM attempts WHERE locator = ?")
+      .get(locator)?.piece;
+  if (instant) return JSON.parse(unpackPiece(store, instant));
   return store
     .query<{ position: number }, [number, string]>(
       "SELECT position FROM journal WHERE locator = ? AND type = ? ORDER BY 1",

@@ -16,7 +16,7 @@ const FORMAT_1_ATTEMPT = /^#-tttn[t-]tt[t-]{6}$/;
 /** A row whose key is its rowid starts with a null. Of two versions of a row, the one that got further stays. */
 const TABLES: [table: string, shape: RegExp, further?: string][] = [
   ["runs", /^#-tt[t-]{3}t[t-]{2}t$/, "completion IS NULL"],
-  ["attempts", /^#-tttn[t-]t[n-]{4}[t-]{5}$/, "result IS NULL"],
+  ["attempts", /^#-tttn[t-]t[n-]{4}[t-]{6}$/, "result IS NULL"],
   ["journal", /^#-ntn[tb]$/],
   ["slots", /^ntntnt[t-][n-]?$/],
   ["spans", /^#nt$/],
