@@ -7,6 +7,7 @@ import { networkOf } from "../../src/harbor/provider.ts";
 import { combineRewards, meetsMinimum, readRewards } from "../../src/harbor/reward.ts";
 import { scriptFolder } from "../../src/harbor/script-folder.ts";
 import { project } from "../support/project.ts";
+import { SUITE } from "./suite.ts";
 
 const config = (text) => readConfig(Buffer.from(text), "task.toml");
 
@@ -26,6 +27,24 @@ test.each([
   ["[agent]\ntimeout_sec = inf", "agent.timeout_sec"],
   ["[agent", "task.toml is not TOML"],
 ])("%j is refused", (text, message) => expect(() => config(text)).toThrow(message));
+
+test("a damaged task.toml is read or refused, and never crashes the reader", () => {
+  const wholes = fc.constantFrom(...Object.values(SUITE).map(({ files }) => files["task.toml"]));
+  const damage = fc.property(
+    wholes,
+    fc.nat(400),
+    fc.nat(8),
+    fc.string({ unit: "binary", maxLength: 4 }),
+    (whole, at, cut, noise) => {
+      try {
+        return config(whole.slice(0, at) + noise + whole.slice(at + cut)).verifier.timeout_sec > 0;
+      } catch (error) {
+        return error.code === "unsupported-task" && !/is not (a function|an object)/.test(error.message);
+      }
+    },
+  );
+  fc.assert(damage, { seed: 17, numRuns: 500 });
+});
 
 test("older spellings and a file from Windows are read", () => {
   const { environment, metadata } = config(

@@ -151,7 +151,7 @@ ${shellExperiment("s.dockerSandbox()", "", "setup: (sandbox) => note(JSON.string
       { equipped: task({ ...SUITE.equipped.files, "instruction.md": "echo hello >greeting" }) },
       { "experiments/taking.ts": taking },
     );
-    const { problems, receipt } = await p.exp();
+    const { problems, receipt } = await p.exp(["--all"]);
     expect(receipt).toMatchObject({ passed: 1, errored: 1 });
     expect(problems).toEqual([expect.stringContaining('which the agent "shell" did not take')]);
     expect(JSON.parse(p.notes()[0])).toEqual({

@@ -181,6 +181,28 @@ test("a JUnit report gives a line for each test, however deep", () => {
   ]);
 });
 
+test("colours that a test printed do not spoil its report", () => {
+  const colours = '<failure message="a&#27;&#x1B;&#10;b"/><system-out>\x1b[32m\0</system-out>';
+  expect(report(`<testsuite><testcase name="a">${colours}</testcase></testsuite>`)[0].message).toBe("a\nb");
+});
+
+test("no damage to a report of a failure makes it a report of passes", () => {
+  const whole = '<testsuite failures="1"><testcase name="a"/><testcase name="b"><failure/></testcase></testsuite>';
+  const damage = fc.property(
+    fc.nat(whole.length),
+    fc.nat(3),
+    fc.string({ unit: "binary", maxLength: 3 }),
+    (at, cut, noise) => {
+      let tests = [];
+      try {
+        tests = report(whole.slice(0, at) + noise + whole.slice(at + cut));
+      } catch {}
+      return tests.length === 0 || tests.some(({ status }) => status === "failed");
+    },
+  );
+  fc.assert(damage, { seed: 17, numRuns: 1000 });
+});
+
 test("a CTRF report gives a line for each test, and only `passed` is a pass", () => {
   const tests = ["passed", "failed", "pending", "other"].map((status) => ({ name: status, status, trace: "why" }));
   expect(report(JSON.stringify({ results: { tests } })).map(({ status }) => status)).toEqual([

@@ -112,7 +112,7 @@ export function testMembers(workplace: Workplace, makeFile: MakeFile): Omit<Test
       const at = callSite();
       attempt.requireUngraded("sandbox.verify()");
       // One at a time, since each runs phases of the attempt.
-      const work = verifying.then(async () => (await import("./verify.ts")).verify(workplace, options, at));
+      const work = verifying.then(async () => (await import("./verify/verify.ts")).verify(workplace, options, at));
       verifying = work.catch(() => {});
       // An error that the test catches must not leave the attempt to pass unverified.
       const checked = work.catch((error) => Promise.reject(attempt.signal.aborted ? error : attempt.fail(error, at)));

@@ -22,7 +22,7 @@ const Ctrf = z.object({
 /** Each test of a report. It throws for what is neither kind. */
 export function readReport(bytes: Uint8Array): TestLine[] {
   const text = new TextDecoder().decode(bytes);
-  return text.trimStart().startsWith("{") ? fromCtrf(text) : fromJUnit(bytes);
+  return text.trimStart().startsWith("{") ? fromCtrf(text) : fromJUnit(text);
 }
 
 function line(name: string, status: TestLine["status"], message: string | null | undefined): TestLine {
@@ -48,8 +48,11 @@ const isFault = ({ name }: Element): boolean => name === "failure" || name === "
 const messageIn = ({ attributes, children }: Element): string =>
   attributes.message || children.filter((child) => typeof child === "string").join("");
 
-function fromJUnit(bytes: Uint8Array): TestLine[] {
-  const root = Bun.XML.parse(bytes, { compact: false }) as Element;
+/** XML forbids these, and runners write them all the same when a test prints in colour. */
+const CONTROLS = /[^\P{Cc}\t\n\r]|&#(?!(9|10|13|x0*[9ad]);)([12]?\d|3[01]|x0*1?[\da-f]);/giu;
+
+function fromJUnit(text: string): TestLine[] {
+  const root = Bun.XML.parse(text.replace(CONTROLS, ""), { compact: false }) as Element;
   if (!/^testsuites?$/.test(root.name)) throw new Error(`It is not JUnit, since it starts with <${root.name}>.`);
   return testsIn(root);
 }

@@ -1,0 +1,55 @@
+import { posix } from "node:path";
+import { rewrite } from "../../../sandbox/diff/contents.ts";
+import { isFolder, isSame } from "../../../sandbox/diff/versions.ts";
+import { type Entry, upload } from "../../../sandbox/transfer.ts";
+import { guardFiles } from "../../../sandbox/verify/guard.ts";
+import { configuresRunner } from "../../../sandbox/verify/runner-files.ts";
+import { correctInPlace } from "../../../sandbox/verify/workspace.ts";
+import { type Check, type Outcome, runScript, runTests } from "./run-tests.ts";
+
+export async function runInPlace(check: Check): Promise<Outcome> {
+  const { workplace, selection, install } = check;
+  const { sandbox, machine, sends } = workplace;
+  await sends.ready();
+  await correctInPlace(machine, sends.diff, selection);
+  await dropFromHome(check);
+  if (install) {
+    const result = await runScript(check, sandbox, install);
+    if (result.exitCode !== 0) return { run: { script: "install", result, tests: [] }, notes: [] };
+  }
+
+  const hidden = check.hiddenIn(machine.workdir);
+  const { hasProcesses } = sends.leftovers;
+  await upload(machine, hidden, { root: check.root });
+  const findRewritten = await guardFiles(machine, hidden, hasProcesses);
+  const run = await runTests(check, sandbox, machine);
+  const rewritten = (await findRewritten()) ?? (hasProcesses ? await findPlanted(check, hidden) : undefined);
+  if (rewritten)
+    run.fault = { gist: "the tests were changed", detail: `${rewritten} changed while the tests were there` };
+  return { run, notes: [] };
+}
+
+async function dropFromHome({ workplace: { machine, sends }, selection, keep = [] }: Check): Promise<void> {
+  const remove = [...sends.leftovers.homeFiles].filter((path) => configuresRunner(path) && !keep.includes(`~/${path}`));
+  if (remove.length === 0) return;
+  await rewrite(machine, await sends.leftovers.home(), { remove, write: new Map() });
+  selection.dropped.push(...remove.map((path) => ({ path: `~/${path}`, reason: "configures a test runner" })));
+}
+
+/** A runner's file that has come into the workspace since the send ended. */
+async function findPlanted(
+  { workplace: { machine, sends }, selection }: Check,
+  hidden: Entry[],
+): Promise<string | undefined> {
+  const uploaded = new Set(hidden.map(({ path }) => posix.relative(machine.workdir, path)));
+  const { corrections } = selection;
+  const found = (await sends.diff.update("others")).find(
+    ({ path, after }) =>
+      after &&
+      configuresRunner(path) &&
+      !uploaded.has(path) &&
+      !isFolder(after) &&
+      !isSame(after, corrections.get(path)),
+  );
+  return found?.path;
+}
