@@ -140,8 +140,13 @@ test.each([
   ["Connection failed: error sending request", "unreachable"],
   ["APIError: Cannot connect to API: ECONNREFUSED", "unreachable"],
   ["claude: error while loading shared libraries: libc.so.6", "missing-prerequisite"],
-  ["unexpected status 500, request 4013", undefined],
-  ["Rate limit: 8,000 output tokens per minute", undefined],
+  ["unexpected status 500, request 4013", "outage"],
+  ["Rate limit: 8,000 output tokens per minute", "rate-limited"],
+  ["5-hour limit reached ∙ resets 3pm", "quota"],
+  [
+    "API Error: 400 max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens",
+    "missing-prerequisite",
+  ],
 ])("%j has the cause %s", (message, code) => {
   expect(diagnoseFailure("A", {}, message).code).toBe(code);
   expect(hitOwnLimit(message)).toBe(false);

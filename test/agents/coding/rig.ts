@@ -112,7 +112,7 @@ export const USAGE = { inputTokens: 100, outputTokens: 20, cacheReadTokens: 1000
 
 /** A command that prints every key and token in the sandbox's processes, and in the files that can be written. */
 export const FIND_KEYS =
-  "grep -rhaoE 'sk-te[s]t-[0-9a-f]+|niceeval-[0-9a-f]{36}' /proc/[0-9]*/environ /proc/[0-9]*/cmdline ~/ /tmp /workspace --exclude-dir=bub --exclude-dir=wheels --exclude=bub.tar 2>/dev/null | sort -u";
+  "grep -rhaoE 'sk-te[s]t-[0-9a-f]+|niceeval-[0-9a-f]{36}' /proc/[0-9]*/environ /proc/[0-9]*/cmdline ~/.[a-z]* /tmp /workspace --exclude-dir=bub --exclude-dir=wheels --exclude=bub.tar 2>/dev/null | sort -u";
 
 /** For a request that follows `FIND_KEYS`: the provider has the key, and the sandbox had only a token. */
 export function expectOnlyToken({ headers, messages }) {

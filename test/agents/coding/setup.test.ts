@@ -110,12 +110,12 @@ describe.skipIf(!Bun.which("bwrap"))("through the binary (bubblewrap)", () => {
     expect(await reused(KEY)).toBe(0);
   });
 
-  test("the key is on no command line and in no stored result, and the host's variables stay out", async () => {
-    const script = `text="$(cat /proc/[0-9]*/cmdline | grep -c "sk-te[s]t") $CODEX_API_KEY [$HOST_ONLY]"
+  test("the CLI gets a token in place of the key, and none of the host's variables", async () => {
+    const script = `text="$(cat /proc/[0-9]*/cmdline | grep -c "sk-te[s]t") $(echo $CODEX_API_KEY | cut -d- -f1) [$HOST_ONLY]"
 printf '{"type":"item.completed","item":{"id":"0","type":"agent_message","text":"%s"}}\\n{"type":"turn.completed"}' "$text"`;
     const made = scripted(script, `await t.send("Hi"); t.check(t.reply, m.equals("something else"));`);
     const { problems } = await made.exp([], { HOST_ONLY: "leak" });
-    expect(problems[0].received).toContain("0 [secret:codex.apiKey] []");
+    expect(problems[0].received).toContain("0 niceeval []");
   });
 
   test("a skill that was saved with a BOM and CRLF arrives clean", async () => {
