@@ -98,7 +98,13 @@ async function bun(wanted: string, args: string[], folder: string): Promise<stri
   if (!existsSync(join(folder, "package.json"))) await Bun.write(join(folder, "package.json"), "{}");
   const child = Bun.spawn([process.execPath, ...args], {
     cwd: folder,
-    env: { ...process.env, BUN_BE_BUN: "1", BUN_INSTALL_CACHE_DIR: join(folder, DOWNLOADS), NO_COLOR: "1" },
+    env: {
+      ...process.env,
+      BUN_BE_BUN: "1",
+      BUN_OPTIONS: "",
+      BUN_INSTALL_CACHE_DIR: join(folder, DOWNLOADS),
+      NO_COLOR: "1",
+    },
     stderr: "pipe",
   });
   const [code, stdout, stderr] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
