@@ -61,7 +61,7 @@ export class Recordings {
       const shared = parts.filter(([name, part]) =>
         own.has(`${name} ${texts.getOrInsertComputed(part, () => JSON.stringify(part))}`),
       );
-      const distance = own.size + parts.length - 2 * shared.length;
+      const distance = Math.max(own.size, parts.length) - shared.length;
       if (distance < nearest.distance) nearest = { distance, number: index + 1, body: recorded };
     }
     const was = calls[nearest.number - 1] as ModelCall;
