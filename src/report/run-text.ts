@@ -121,11 +121,16 @@ export function closingLines(
           ? `compare ${first.experimentId} ${second.experimentId}`
           : `show --run ${first?.id}`;
   return [
-    ...summaryTable(
-      runs.map(({ header, summary }) => ({ experimentId: header.experimentId, summary })),
-      width,
-    ),
-    "",
+    // A run that stops on purpose has no pass rate to speak of, and its comparison decides.
+    ...(lines
+      ? []
+      : [
+          ...summaryTable(
+            runs.map(({ header, summary }) => ({ experimentId: header.experimentId, summary })),
+            width,
+          ),
+          "",
+        ]),
     (receipt.exitCode === 0 ? color.green : color.red)(facts.join(" · ")),
     ...(unverified
       ? [`${formatCount(unverified)} unverified: carried though the agent is not pinned. Confirm with: ${confirm}`]

@@ -54,7 +54,7 @@ t.succeeded();`),
   "experiments/coding.ts": `import { defineExperiment, defineSandboxAgent } from "niceeval";
 import { localSandbox } from "niceeval/sandbox";
 const agent = defineSandboxAgent({ name: "tidy", async send(_, { sandbox }) {
-  await sandbox.runShell("chmod +x run.sh; printf 'one\\\\\\\\r\\\\\\\\n' > lines.txt; mv old.txt new.txt");
+  await sandbox.runShell("chmod +x run.sh; printf 'one\\\\r\\\\n' > lines.txt; mv old.txt new.txt");
   return { status: "completed", events: [] };
 } });
 export default defineExperiment({ agent, evals: ["tidy"], sandbox: localSandbox({ isolation: "none" }) });`,

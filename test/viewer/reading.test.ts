@@ -49,7 +49,7 @@ describe.skipIf(noBrowser)("reading in the viewer (needs the browser component)"
     const list = view.page.getByRole("group", { name: /^Transcript/ });
     await list.focus();
     for (let press = 0; press < 45; press++) await view.page.keyboard.press("j");
-    expect(await view.page.evaluate("document.activeElement.innerText")).toContain("question 2");
+    expect(await view.page.evaluate("document.activeElement.innerText")).toContain("answer 21");
     await until(() => view.page.keyboard.press("PageDown").then(() => view.page.getByText(/^question 1\d\d$/).count()));
   });
 

@@ -65,8 +65,8 @@ const fullRuns = (side: Side, experimentId: string): IteratorObject<StoredRun> =
 
 /** A run that `--against` may have stopped early is still the newest word on its experiment. */
 function isCandidate(run: StoredRun): boolean {
-  const { full, against } = run.header;
-  return against ? full && !against.confirms : isFullRun(run);
+  const { against } = run.header;
+  return against ? !against.confirms : isFullRun(run);
 }
 
 /**
