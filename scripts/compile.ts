@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { RUNTIME_FLAGS } from "../src/platform/runtime-flags.ts";
 import { generateTypes } from "./types/generate.ts";
 
 const root = join(import.meta.dir, "..");
@@ -19,6 +20,7 @@ export async function compile(outfile: string, target: Bun.CompileBuildOptions =
     compile: {
       ...target,
       outfile,
+      execArgv: RUNTIME_FLAGS,
       assets: [join(root, "docs-site")],
       // Users' `exports` and `paths` must resolve, but the binary must not run the `preload` of the folder it is in.
       autoloadPackageJson: true,

@@ -14,7 +14,12 @@ export interface Work {
   cases: number;
   /** An agent to call over HTTP, in place of the echo. */
   url?: string;
+  /** Makes each case a conversation of so many turns, each with a tool result that is checked. Only Braintrust has it. */
+  turns?: number;
 }
+
+/** The source of a function that gives 8 KB of JSON-like text, as a search tool might. */
+export const TOOL_RESULT = `(text) => Array.from({ length: 100 }, (_, n) => ({ id: n, title: text + " result " + n, url: "https://example.com/" + n + "/a-page" }))`;
 
 export const AT_ONCE = 64;
 const CAP_MS = 20_000;
@@ -33,6 +38,17 @@ const agent = ({ url }: Work): string =>
   url
     ? `async (text) => (await (await fetch("${url}", { method: "POST", body: JSON.stringify({ text }) })).json()).reply`
     : "async (text) => text";
+const conversation = ({ turns }: Work): string => `async (text, { span }) => {
+    for (let turn = 0; turn < ${turns}; turn++) {
+      const found = await span.traced(async (tool) => {
+        const output = (${TOOL_RESULT})(text);
+        tool.log({ input: { query: text }, output });
+        return output;
+      }, { name: "search", type: "tool" });
+      if (found.length === 0) return "";
+    }
+    return text;
+  }`;
 const texts = ({ cases }: Work): string => `Array.from({ length: ${cases} }, (_, n) => "case " + n)`;
 const rows = (work: Work): string => `${texts(work)}.map((text) => ({ input: text, expected: text }))`;
 const evalFiles = (work: Work, source: (name: string) => string): Files =>
@@ -49,7 +65,7 @@ const PEERS = {
 if (process.passed === undefined) { process.passed = 0; process.on("exit", () => console.log("passed", process.passed)); }
 Eval("${name}", {
   data: () => ${rows(work)},
-  task: ${agent(work)},
+  task: ${work.turns ? conversation(work) : agent(work)},
   scores: [function includes({ output, expected }) { const score = Number(output.includes(expected)); process.passed += score; return score; }],
   ${work.url ? `maxConcurrency: ${AT_ONCE},` : ""}
 });`,

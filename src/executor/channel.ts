@@ -1,23 +1,45 @@
 // The executor's side of the pipe. What matters is written synchronously: whatever is queued is lost if a test then spins.
+
 import { writeSync } from "node:fs";
 import { checkIn } from "../platform/event-loop.ts";
 import type { FromExecutor } from "../protocol/messages.ts";
 import { MESSAGE_FD } from "../protocol/messages.ts";
-import { eventLine, seal } from "../protocol/sealed.ts";
-import { maskedJson } from "../secrets/content.ts";
+import { eventLine, readEventLine, seal, unseal } from "../protocol/sealed.ts";
+import { areClear, maskedJson } from "../secrets/content.ts";
+import { stringify } from "../text/json.ts";
 
 const MAX_HELD = 64 * 1024;
 /** So many writes may wait for room in the pipe while the supervisor commits. */
 const MAX_UNSENT = 32;
-let held = "";
+/** Messages that wait to go together, and their lines, which are not masked yet. */
+let held: FromExecutor[] = [];
+let heldText = "";
 const unsent: Buffer[] = [];
 let retry: Timer | undefined;
 let sink: Bun.FileSink | undefined;
 
+function queueHeld(): void {
+  const [messages, text] = [held, heldText];
+  [held, heldText] = [[], ""];
+  // Looking may find a new secret, of which the supervisor is then told first.
+  const masked = areClear(messages, text) ? text : maskedLines(messages, text);
+  unsent.push(Buffer.from(masked));
+}
+
+/** It goes by the text, since project code may have changed a message's objects while it was held. */
+function maskedLines(messages: FromExecutor[], text: string): string {
+  const lines = text.split("\n", messages.length).map((line, index) => {
+    // The supervisor needs these as they are, and neither stores nor prints them.
+    if (messages[index]?.type === "secret" || messages[index]?.type === "call") return line;
+    const sealed = readEventLine(line);
+    return sealed ? eventLine(sealed.locator, seal(unseal(sealed.event))) : maskedJson(JSON.parse(line));
+  });
+  return `${lines.join("\n")}\n`;
+}
+
 /** Writes as much as the pipe takes. Returns whether that was all. */
 function write(): boolean {
-  if (held) unsent.push(Buffer.from(held));
-  held = "";
+  if (held.length > 0) queueHeld();
   try {
     for (let bytes = unsent[0]; bytes; bytes = unsent[0]) {
       const written = writeSync(MESSAGE_FD, bytes);
@@ -33,7 +55,7 @@ function write(): boolean {
 
 export function flush(): void {
   if (write()) return;
-  do Bun.sleepSync(0.1);
+  do Bun.sleepSync(1);
   while (!write());
   // No attempt is to blame for this wait.
   checkIn(undefined);
@@ -48,17 +70,17 @@ export function release(): void {
 
 /** Holds a message back to go with others. Only for what is cheap to make again. */
 export function hold(message: FromExecutor): void {
-  held += `${lineOf(message)}\n`;
-  if (held.length <= MAX_HELD) return;
+  held.push(message);
+  heldText += `${lineOf(message)}\n`;
+  if (heldText.length <= MAX_HELD) return;
   // Making a writer is the one way to have the pipe refuse a write instead of blocking it.
   if (!sink && process.platform !== "win32") sink = Bun.file(MESSAGE_FD).writer();
   release();
 }
 
 function lineOf(message: FromExecutor): string {
-  if (message.type === "attempt") return eventLine(message.locator, seal(message.event));
-  // The supervisor needs these as they are, and neither stores nor prints them.
-  return message.type === "secret" || message.type === "call" ? JSON.stringify(message) : maskedJson(message);
+  if (message.type !== "attempt") return stringify(message);
+  return eventLine(message.locator, { type: message.event.type, json: stringify(message.event) });
 }
 
 export function tell(message: FromExecutor): void {

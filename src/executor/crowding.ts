@@ -10,10 +10,15 @@ export class Crowding {
   private readonly holders = new Set<object>();
   private heldMs = 0;
   private since = 0;
+  private started = 0;
+
+  noteStart(): void {
+    this.started++;
+  }
 
   add(holder: object, ms: number): void {
     if (ms < LEAST_HOLD_MS) return;
-    if (this.holders.size === 0) this.since = performance.now() - ms;
+    if (this.holders.size === 0) [this.since, this.started] = [performance.now() - ms, 0];
     this.holders.add(holder);
     this.heldMs += ms;
   }
@@ -21,8 +26,9 @@ export class Crowding {
   /** After a yes, or a window of time without one, it counts afresh. */
   isCrowded(now: number): boolean {
     const elapsed = now - this.since;
-    const crowded =
-      this.holders.size >= LEAST_HOLDERS && this.heldMs >= Math.max(LEAST_HELD_MS, elapsed * CROWDED_SHARE);
+    // A busy machine pauses this process now and then, which looks like a hold by a few of very many quick attempts.
+    const enoughMs = Math.max(LEAST_HELD_MS, elapsed * CROWDED_SHARE, this.started * LEAST_HOLD_MS);
+    const crowded = this.holders.size >= LEAST_HOLDERS && this.heldMs >= enoughMs;
     if (crowded || elapsed > WINDOW_MS) {
       this.holders.clear();
       this.heldMs = 0;

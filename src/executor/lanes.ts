@@ -19,13 +19,15 @@ interface Lane {
 /** Jobs that have waited this long in a lane go back to the supervisor, since another lane may be free. */
 const MAX_WAIT_MS = 1.5 * LANE_MS;
 /** An attempt that has paid for nothing and is younger than this is cheap to make again, so its events may be batched. */
-const CHEAP_MS = 20;
-/** A turn that took less than this has asked no server. */
-const INSTANT_MS = 0.25;
+const CHEAP_MS = 100;
+/** A turn that took longer than this may have asked a server through a synchronous call. */
+const INSTANT_MS = 5;
 
 const lanes = new Set<Lane>();
 /** The attempts whose `started` has not been sent, because all that they have done is cheap. */
 const unannounced = new Map<number, Attempt>();
+/** The attempts that started since the event loop last turned, and so have not waited for any server. */
+const fresh = new Set<Attempt>();
 const crowding = new Crowding();
 let given = 0;
 let lastBeat = 0;
@@ -34,17 +36,16 @@ let lastBeat = 0;
 function emit(locator: number, event: AttemptEvent): void {
   const attempt = unannounced.get(locator);
   // With only one job here, a crash is final, and leaves no second try to tell what came before it.
-  const cheap = attempt !== undefined && given > 1 && isFree(event) && attempt.clock.now() < CHEAP_MS;
+  const cheap = attempt !== undefined && given > 1 && isFree(event, attempt) && attempt.clock.now() < CHEAP_MS;
   if (event.type === "finished") unannounced.delete(locator);
   else if (attempt && !cheap) announce(attempt);
   hold({ type: "attempt", locator, event });
   if (!cheap) flush();
 }
 
-function isFree(event: AttemptEvent): boolean {
-  return (
-    event.type === "finished" || (event.type === "turn" && !event.turn.usage && event.turn.durationMs < INSTANT_MS)
-  );
+function isFree(event: AttemptEvent, attempt: Attempt): boolean {
+  if (event.type !== "turn") return event.type === "finished";
+  return fresh.has(attempt) && !event.turn.usage && event.turn.durationMs < INSTANT_MS;
 }
 
 function announce({ job: { locator }, clock }: Attempt): void {
@@ -81,6 +82,8 @@ export async function runLane(jobs: Job[], planOf: PlanOf, ask: Supervisor["ask"
 async function runAndReport(attempt: Attempt, onIdle: () => void): Promise<void> {
   const { locator } = attempt.job;
   unannounced.set(locator, attempt);
+  if (fresh.add(attempt).size === 1) setImmediate(() => fresh.clear());
+  crowding.noteStart();
   joinLoop(attempt);
   const { result, evidence } = await runAttempt(attempt, onIdle);
   leaveLoop(attempt);
@@ -125,7 +128,8 @@ function beat(): void {
     leftMs = Math.max(leftMs, own, waiting[0]?.timeoutMs ?? 0);
   }
   const crowded = crowding.isCrowded(now) && lanes.size > 1;
-  tell({ type: "alive", bytes: process.memoryUsage.rss(), leftMs, crowded });
+  hold({ type: "alive", bytes: process.memoryUsage.rss(), leftMs, crowded });
+  release();
 }
 
 watchLoop({

@@ -19,7 +19,7 @@ export function unseal<Of extends Type>({ json }: { type: Of; json: string }): E
 const MARK = "@";
 
 /** An event as a line of the executor's pipe: `@locator type json`. */
-export function eventLine(locator: number, { type, json }: Sealed): string {
+export function eventLine(locator: number, { type, json }: { type: Type; json: string }): string {
   return `${MARK}${locator} ${type} ${json}`;
 }
 

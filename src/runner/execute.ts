@@ -5,11 +5,12 @@ import type { EndedRun, Listener } from "../report/events.ts";
 import type { Store } from "../store/db/store.ts";
 import { freeLocators } from "../store/db/write.ts";
 import { readEvidence, sourceLineOf } from "../store/read/evidence.ts";
+import { recordedCalls } from "../store/read/model-calls.ts";
 import type { Invocation } from "./invocation.ts";
 import { limitsOf } from "./options.ts";
 import { guardPins } from "./plan/pin-guard.ts";
 import type { PlannedRun } from "./plan/plan.ts";
-import { replayFor } from "./plan/recording.ts";
+import { recordingOf, replayFor } from "./plan/recording.ts";
 import type { Loaded } from "./pool/load.ts";
 import { startPool } from "./pool/pool.ts";
 import { gitState } from "./record/git.ts";
@@ -90,7 +91,16 @@ export async function execute(
         batching: options.queue === undefined,
       },
       connect,
-      replayFor: ({ locator }) => replayFor(store, recorder.slotOf(locator), options),
+      replayFor({ locator }, tried) {
+        if (!tried || options.mode === "replay") return replayFor(store, recorder.slotOf(locator), options);
+        recorder.flush();
+        return recordingOf(store, { locator, result: tried.result }, tried.evidence.outcome.assertions);
+      },
+      recordings(locator) {
+        // After a restart, the try that was lost has answers to offer too.
+        recorder.flush();
+        return options.reuse === "none" ? [] : recordedCalls(store, recorder.slotName(locator));
+      },
       record: (who, event) => recorder.record(who, event),
       returned: ({ locator }) => recorder.returned(locator),
       emit,

@@ -9,9 +9,8 @@ import { explanation } from "../store/db/connection.ts";
 import { type Store, writeStore } from "../store/db/store.ts";
 import { type Executed, execute } from "./execute.ts";
 import type { ExpOptions } from "./options.ts";
-import { type PlannedRun, plan } from "./plan/plan.ts";
-import { planFor as prepare, type Wanted } from "./plan/prepare.ts";
-import { pastOf } from "./plan/run-history.ts";
+import type { PlannedRun } from "./plan/plan.ts";
+import { planFor } from "./plan/prepare.ts";
 import { LOAD_TIMEOUT_MS, type Loaded, loadInExecutor } from "./pool/load.ts";
 import { isAllSkipped, receiptOf } from "./record/receipt.ts";
 import type { Reporters } from "./record/reporters.ts";
@@ -46,18 +45,6 @@ export function load({ root, options, emit, stop }: Invocation): Promise<Loaded>
   return loadInExecutor(root, request, { notice: emit }, stop.interrupt);
 }
 
-export type { Wanted };
-
-export function planFor(
-  { root, options, emit }: Invocation,
-  store: Store,
-  { catalog }: Loaded,
-  wanted?: Wanted,
-): PlannedRun[] {
-  const warn = (message: string): void => emit({ type: "warning", message });
-  return plan(catalog, options, pastOf(root, store, catalog, options, warn), wanted);
-}
-
 /** Says why an invocation could not be made or finished, and ends it. */
 export function endWith(
   error: unknown,
@@ -86,7 +73,7 @@ export async function invoke(invocation: Invocation, run = carryOut): Promise<Re
     // The executor is starting up meanwhile.
     store = writeStore(invocation.root);
     const loaded = await loading;
-    return await run(invocation, store, loaded, await prepare(invocation, store, loaded));
+    return await run(invocation, store, loaded, await planFor(invocation, store, loaded));
   } catch (error) {
     return endWith(store ? explanation(store.filename, error) : error, invocation);
   } finally {

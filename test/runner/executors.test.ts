@@ -160,6 +160,12 @@ test("console.table, console.dir and groups are captured as they print", async (
   expect(stdout).toContain('"  inner 5"');
 });
 
+test("project code has one environment, however it names it, and its children get no flags of ours", async () => {
+  const body = `t.check([Bun.env === process.env, import.meta.env === process.env], m.equals([true, true]));
+    t.check(Bun.spawnSync(["printenv", "BUN_OPTIONS"]).stdout.toString(), m.equals(""));`;
+  expect((await project({ ...echo, "evals/a.eval.ts": evalOf(body) }).exp()).receipt.passed).toBe(1);
+});
+
 test("a secret that a hook writes in pieces is masked", async () => {
   const setup = "setup() { for (const letter of process.env.API_KEY) process.stdout.write(letter); }";
   const app = project({ ...echo, ...numbered(1), "experiments/local.ts": echoWith(setup) });

@@ -61,7 +61,7 @@ describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
 
   test("a pass is overturned by work that its test left running on a worker", async () => {
     await using redis = await startRedis();
-    const late = "t.check(1, m.equals(1)); setTimeout(() => t.check(1, m.equals(2)), 20);";
+    const late = "t.check(1, m.equals(1)); setInterval(() => t.check(1, m.equals(2)), 20);";
     const files = { ...echo, "evals/a.eval.ts": evalOf(late) };
     await using _workers = await startWorkers(redis.url, [files]);
     expect((await project(files).exp(["--queue", redis.url])).receipt).toMatchObject({ passed: 0, errored: 1 });
@@ -164,6 +164,37 @@ describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
       60,
       80,
     ]);
+  });
+
+  test("admits each call of a long conversation, and keeps its turns", async () => {
+    await using redis = await startRedis();
+    using server = agentServer();
+    const files = {
+      "experiments/local.ts": experimentOn(server.url, { usage: costing(0.25) }),
+      "evals/a.eval.ts": evalOf('for (let n = 0; n < 200; n++) await t.send("a");'),
+    };
+    await using _ = await startWorkers(redis.url, [files]);
+    const app = project(files);
+    const { receipt } = await app.exp(["--queue", redis.url, "--budget", "1"]);
+    expect([receipt.completion, receipt.costUSD, server.sent.length]).toEqual(["budget-exhausted", 1, 4]);
+    const { turns } = (await app.json(["show", (await app.attempts()).a.locator, "--execution"])).data;
+    expect(turns.filter(({ status }) => status === "completed")).toHaveLength(4);
+  });
+
+  test.each([["1024"], ["1"]])("keeps experiments apart on a worker that has %s MB for them", async (megabytes) => {
+    await using redis = await startRedis();
+    const experiment = (name) =>
+      `process.env.LOADED = (process.env.LOADED ?? "") + "${name}";` +
+      echo["experiments/local.ts"].replace("{ agent }", `{ agent, model: "${name}" }`);
+    const files = {
+      "agents/echo.ts": echo["agents/echo.ts"],
+      "experiments/a.ts": experiment("a"),
+      "experiments/b.ts": experiment("b"),
+      "evals/x.eval.ts": evalOf("t.check(process.env.LOADED, m.equals(t.model));"),
+    };
+    await using _ = await startWorkers(redis.url, [files], { env: { NICEEVAL_EXECUTOR_MEMORY_MB: megabytes } });
+    const { receipt } = await project(files).exp(["--all", "--attempts", "3", "--queue", redis.url]);
+    expect(receipt).toMatchObject({ passed: 6, exitCode: 0 });
   });
 
   test("stops the remote attempts on Ctrl-C, and leaves no job", async () => {

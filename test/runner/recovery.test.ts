@@ -73,14 +73,15 @@ test("what a culprit spent before it crashed is in the receipt", async () => {
 
 test("attempts that were lost in a crash start again only if the budget has room", async () => {
   using server = agentServer();
+  // The first attempt passes, the second waits, and the third crashes.
   const body = `await t.send("a"); ${touch("sent")} const count = () => require("node:fs").statSync("sent").size;
-    if (count() === 4) ${crash} if (count() > 1) await new Promise(() => {}); ${ok}`;
+    if (count() === 3) ${crash} if (count() > 1) await new Promise(() => {}); ${ok}`;
   const app = project({
     "experiments/local.ts": experimentOn(server.url, { usage: costing(1) }),
     "evals/a.eval.ts": evalOf(body),
   });
-  const { receipt } = await app.exp(["--attempts", "8", "--budget", "4"]);
-  expect([receipt.completion, receipt.costUSD, server.sent.length]).toEqual(["budget-exhausted", 4, 4]);
+  const { receipt } = await app.exp(["--attempts", "8", "--budget", "3"]);
+  expect([receipt.completion, receipt.costUSD, server.sent.length]).toEqual(["budget-exhausted", 3, 3]);
 });
 
 test("a test that writes to the executor's channel is errored, and the rest are graded", async () => {

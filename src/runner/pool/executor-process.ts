@@ -1,5 +1,6 @@
 import { closeSync } from "node:fs";
 import { messageOf, UserError } from "../../model/errors.ts";
+import { withDeadline } from "../../platform/deadline.ts";
 import { readLines } from "../../platform/lines.ts";
 import { type Ask, caller, faultFrom, type Handlers } from "../../protocol/caller.ts";
 import {
@@ -104,7 +105,7 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
       release();
       await messages;
       // A daemon that it started may hold its output open for ever.
-      await Promise.race([Promise.all(output), new Promise((resolve) => setTimeout(resolve, 50).unref())]);
+      await withDeadline(Promise.all(output), 50);
       const how = child.signalCode ? `was killed by ${child.signalCode}` : `exited with code ${code}`;
       const said = lastWords.trim() && `\nIts last output: ${lastWords.trim()}`;
       calls.close(new UserError(`The process that runs project code ${how}.${said}`, { code: "crash" }));

@@ -6,7 +6,7 @@ import { type Job, LINGER_MS, type SupervisorCalls } from "../../protocol/messag
 import { formatDuration } from "../../text/format.ts";
 import type { Death } from "../recovery/aftermath.ts";
 import { type ExecutorState, type ExecutorStep, nextState, takesJobs } from "../recovery/executor-states.ts";
-import { GRACE_MS, Watchdog, within } from "../recovery/watchdog.ts";
+import { GRACE_MS, killUnlessAnswered, Watchdog } from "../recovery/watchdog.ts";
 import type { ExecutorEvent, ExecutorProcess } from "./executor-process.ts";
 import type { Part } from "./load.ts";
 import type { Memory, Tenant } from "./memory.ts";
@@ -91,7 +91,7 @@ export class Executor implements Tenant {
   cancel(): void {
     const { process } = this;
     // Stuck in synchronous code it would never hear of this, and is killed.
-    if (process) within(process, GRACE_MS, process.ask("cancel", null)).catch(() => {});
+    if (process) killUnlessAnswered(process, GRACE_MS, process.ask("cancel", null)).catch(() => {});
     else void this.retire();
   }
 
@@ -101,7 +101,8 @@ export class Executor implements Tenant {
     const { process } = this;
     const { experimentId, hasHooks, sandboxed } = this.plan;
     if (!process) return this.giveUpStart();
-    const asked = hasHooks || sandboxed ? within(process, WIND_DOWN_MS, process.ask("tearDown", experimentId)) : null;
+    const asked =
+      hasHooks || sandboxed ? killUnlessAnswered(process, WIND_DOWN_MS, process.ask("tearDown", experimentId)) : null;
     // A death here is reported like any other.
     this.tearingDown = Promise.resolve(asked).then(
       () => void (this.move("tornDown") && this.plan.memory.reconsider()),
@@ -119,11 +120,12 @@ export class Executor implements Tenant {
     if (!this.move("dismiss")) return this.ended;
     const { process } = this;
     if (!process) return this.giveUpStart();
-    if (drain && this.plan.sandboxed) await within(process, WIND_DOWN_MS, process.ask("drain", null)).catch(() => {});
+    if (drain && this.plan.sandboxed)
+      await killUnlessAnswered(process, WIND_DOWN_MS, process.ask("drain", null)).catch(() => {});
     if (linger && this.served > 0) {
       const idle = process.ask("linger", null);
       process.hangUp();
-      await within(process, LINGER_MS, idle).catch(() => {});
+      await killUnlessAnswered(process, LINGER_MS, idle).catch(() => {});
     }
     process.kill();
   }
@@ -187,7 +189,7 @@ export class Executor implements Tenant {
   private async setUp(): Promise<void> {
     const process = this.process as ExecutorProcess;
     const startedAt = Date.now();
-    await within(process, SETUP_MS, process.ask("setUp", this.plan.experimentId)).catch((error) => {
+    await killUnlessAnswered(process, SETUP_MS, process.ask("setUp", this.plan.experimentId)).catch((error) => {
       if (Date.now() - startedAt < SETUP_MS) throw error;
       throw new UserError(`It was still running after ${formatDuration(SETUP_MS)}.`, { code: "timeout" });
     });

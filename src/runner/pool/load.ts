@@ -29,7 +29,6 @@ export interface Loaded {
   parts: Map<string, Part>;
   /** Ends the executors that did the loading, unless a pool has taken them. */
   close(): void;
-  executor: { kill(): void };
 }
 
 export interface LoadListener {
@@ -51,7 +50,6 @@ export async function loadInExecutor(
     options: request.options,
     parts: new Map(parts.flatMap((part) => part.catalog.experiments.map(({ id }) => [id, part]))),
     close,
-    executor: { kill: close },
   };
 }
 

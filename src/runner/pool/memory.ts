@@ -1,4 +1,5 @@
 // Bounds the live executors by the memory that they take together. One may always live, however large it is.
+import { totalmem } from "node:os";
 import { UserError } from "../../model/errors.ts";
 
 const MIB = 2 ** 20;
@@ -7,7 +8,7 @@ const USUAL_ALLOWANCE = 1024 * MIB;
 /** In bytes. */
 export function executorAllowance(): number {
   const given = process.env.NICEEVAL_EXECUTOR_MEMORY_MB;
-  if (!given) return Math.min(USUAL_ALLOWANCE, process.availableMemory() / 2);
+  if (!given) return Math.min(USUAL_ALLOWANCE, totalmem() / 2, (process.constrainedMemory() || totalmem()) / 2);
   if (Number(given) > 0) return Number(given) * MIB;
   throw new UserError(`NICEEVAL_EXECUTOR_MEMORY_MB is ${JSON.stringify(given)}, which is not a number above 0.`, {
     fix: "Set it to a number of megabytes, such as 2048, or unset it.",

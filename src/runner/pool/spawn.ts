@@ -1,4 +1,5 @@
 import { type ProcessGroup, processGroup } from "../../platform/process-group.ts";
+import { RUNTIME_FLAGS } from "../../platform/runtime-flags.ts";
 import { loadEnvFile } from "../../project/env-file.ts";
 import { findProjectRoot } from "../../project/root.ts";
 import { EXECUTOR_ARGUMENT } from "../../protocol/messages.ts";
@@ -21,10 +22,10 @@ const RUNTIME_ENV = {
   BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "500000",
 };
 
-/** A pin covers the variables that project code reads, and sees only those read through `process.env`. */
-const ONE_ENV = "--define Bun.env=process.env --define import.meta.env=process.env";
-
-const self = Bun.isStandaloneExecutable ? [process.execPath] : [process.execPath, ...process.execArgv, Bun.main];
+/** The binary has its flags built in. */
+const self = Bun.isStandaloneExecutable
+  ? [process.execPath]
+  : [process.execPath, ...process.execArgv, ...RUNTIME_FLAGS, Bun.main];
 
 let early: Spawned | undefined;
 
@@ -48,7 +49,7 @@ export function spawnExecutor(root: string): Spawned {
   if (ready) return ready;
   const child = Bun.spawn([...self, EXECUTOR_ARGUMENT], {
     cwd: root,
-    env: { ...process.env, ...RUNTIME_ENV, BUN_OPTIONS: `${process.env.BUN_OPTIONS ?? ""} ${ONE_ENV}`.trim() },
+    env: { ...process.env, ...RUNTIME_ENV },
     stdio: ["pipe", "pipe", "pipe", "pipe"],
     // In a process group of its own, Ctrl-C reaches it only through the supervisor.
     detached: true,

@@ -1,5 +1,6 @@
 import { Redis } from "ioredis";
 import { messageOf, UserError } from "../../model/errors.ts";
+import { withDeadline } from "../../platform/deadline.ts";
 import { registerSecret } from "../../secrets/mask.ts";
 import { SILENCE_MS, WORKERS } from "./wire.ts";
 
@@ -32,13 +33,13 @@ export async function connect(text: string, onOutage: (message: string) => void)
     cause ??= error;
   });
   try {
-    if (
-      !(await inTime(
-        redis.connect().then(() => redis.ping()),
-        2 * SILENCE_MS,
-      ))
-    )
-      throw new Error("it did not answer");
+    await withDeadline(
+      redis.connect().then(() => redis.ping()),
+      2 * SILENCE_MS,
+      () => {
+        throw new Error("it did not answer");
+      },
+    );
   } catch (error) {
     redis.disconnect();
     throw new UserError(`Cannot use the queue at ${name}: ${messageOf(cause ?? error)}`, {
@@ -52,15 +53,6 @@ export async function connect(text: string, onOutage: (message: string) => void)
   warnOfNext();
   redis.on("ready", warnOfNext);
   return { redis, name };
-}
-
-/** Undefined when `work` takes too long, as any command does while the server is away. */
-export async function inTime<T>(work: Promise<T>, ms: number): Promise<T | undefined> {
-  let timer: Timer | undefined;
-  const late = new Promise<undefined>((resolve) => {
-    timer = setTimeout(resolve, ms);
-  });
-  return Promise.race([work, late]).finally(() => clearTimeout(timer));
 }
 
 /** By the server's clock, since the machines' own may disagree. */

@@ -4,13 +4,14 @@ import { Queue, Worker } from "bullmq";
 import type { Catalog } from "../../model/catalog.ts";
 import { messageOf } from "../../model/errors.ts";
 import { sharedPart } from "../../model/fingerprint.ts";
+import { withDeadline } from "../../platform/deadline.ts";
 import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import type { Job } from "../../protocol/messages.ts";
 import { type Sealed, seal } from "../../protocol/sealed.ts";
-import { whatChanged } from "../plan/reuse.ts";
+import { whatChanged } from "../plan/changes.ts";
 import type { Transport, Upstream } from "../pool/transport.ts";
 import { answerCalls } from "./calls.ts";
-import { type Connection, inTime, liveWorkers } from "./connection.ts";
+import { type Connection, liveWorkers } from "./connection.ts";
 import {
   ATTEMPTS,
   type Order,
@@ -65,6 +66,7 @@ export async function queueTransport(
   let lastPolled = Date.now();
   let lastChecked = Date.now();
   let state: State = "live";
+  let rounds = 0;
   let unsent: Outstanding[] = [];
 
   const warn = (message: string): void => upstream.emit({ type: "warning", message });
@@ -165,7 +167,7 @@ export async function queueTransport(
   function requeue(entry: Outstanding, why: string, begun = claims.get(entry.job.locator)?.worker !== undefined): void {
     if (begun) tell(entry, { type: "restarted", why });
     claims.set(entry.job.locator, { job: entry.job });
-    entry.round++;
+    entry.round = rounds++;
     enqueue(entry);
   }
 
@@ -230,7 +232,7 @@ export async function queueTransport(
 
   /** Leaving does not wait for a server that is away. */
   async function ifUp(work: () => Promise<unknown>): Promise<void> {
-    if (redis.status === "ready") await inTime(work(), SILENCE_MS).catch(troubled);
+    if (redis.status === "ready") await withDeadline(work(), SILENCE_MS).catch(troubled);
   }
 
   async function untilWorkersLeave(hurry?: AbortSignal): Promise<void> {
@@ -258,7 +260,7 @@ export async function queueTransport(
     hasRoom: () => outstanding.size < capacity() * LOOK_AHEAD,
     run(jobs) {
       for (const job of jobs) {
-        const entry = { job, round: 0, refusedBy: new Set<string>(), workersLost: 0 };
+        const entry = { job, round: rounds++, refusedBy: new Set<string>(), workersLost: 0 };
         claims.set(job.locator, { job });
         outstanding.set(job.locator, entry);
         enqueue(entry);

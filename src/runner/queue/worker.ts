@@ -1,9 +1,10 @@
 import { hostname } from "node:os";
 import { type Job as Delivery, Worker } from "bullmq";
 import { messageOf } from "../../model/errors.ts";
+import { aborted, withDeadline } from "../../platform/deadline.ts";
 import { unseal } from "../../protocol/sealed.ts";
-import { aborted, type Stop } from "../schedule/drive.ts";
-import { announceWorker, connect, inTime, withdrawWorker } from "./connection.ts";
+import type { Stop } from "../schedule/drive.ts";
+import { announceWorker, connect, withdrawWorker } from "./connection.ts";
 import { ATTEMPTS, Order, POLL_MS, PREFIX, type Reply, SILENCE_MS, type State, stateOf } from "./wire.ts";
 import { type Ending, openSession, type WorkerSession } from "./worker-session.ts";
 
@@ -77,7 +78,7 @@ export async function serve({ root, url, concurrency, stop, log }: WorkerSetting
     for (const invocationId of sessions.keys()) end(invocationId, "closing");
     await Promise.allSettled(endings);
     stopped = true;
-    await inTime(
+    await withDeadline(
       polling.then(() => withdrawWorker(redis, id, 0)),
       1000,
     );

@@ -4,11 +4,11 @@ import { isRemoved, type Store } from "../../store/db/store.ts";
 import { commit } from "../../store/db/write.ts";
 
 /** Commits of what is cheap to make again are at least this far apart. What comes alone is committed at once. */
-const SPACING_MS = 20;
+const SPACING_MS = 100;
 /** The same for what was paid for. */
 const URGENT_SPACING_MS = 2;
 /** A longer commit would let the executor's pipe fill up, and stall it. */
-const MOST_WRITES = 1000;
+const MOST_WRITES = 2000;
 
 export class Commits {
   private readonly failed = new AbortController();
@@ -23,7 +23,10 @@ export class Commits {
   constructor(
     private readonly store: Store,
     private readonly onCommitted: () => void,
-  ) {}
+  ) {
+    // Or each statement that may have to be undone writes its pages to a temporary file, which doubles a commit's cost.
+    store.run("PRAGMA temp_store = MEMORY");
+  }
 
   get caughtUp(): boolean {
     return this.writes.length === 0;
@@ -31,7 +34,10 @@ export class Commits {
 
   /** Adds a write to the next commit, which always waits until the next attempts have been started. */
   add(write: () => void, urgent = false): void {
-    const spacing = this.writes.push(write) >= MOST_WRITES ? 0 : urgent ? URGENT_SPACING_MS : SPACING_MS;
+    this.commitWithin(this.writes.push(write) >= MOST_WRITES ? 0 : urgent ? URGENT_SPACING_MS : SPACING_MS);
+  }
+
+  private commitWithin(spacing: number): void {
     if (this.lastCommit + spacing >= this.dueAt) return;
     this.dueAt = this.lastCommit + spacing;
     clearTimeout(this.timer);
@@ -43,6 +49,7 @@ export class Commits {
   /** `prepare` may add writes of its own, just before the next commit. */
   beforeNext(prepare: () => void): void {
     this.preparations.push(prepare);
+    this.commitWithin(SPACING_MS);
   }
 
   /** Commits what is waiting. After a failure it is kept, in case the disk has room later. */

@@ -1,4 +1,5 @@
 import type { GitState } from "../../model/run.ts";
+import { readLines } from "../../platform/lines.ts";
 import { repositoryOf } from "../../project/root.ts";
 
 /** Undefined outside a repository, before its first commit, or without git. */
@@ -9,7 +10,12 @@ export async function gitState(root: string): Promise<GitState | undefined> {
     stderr: "ignore",
     timeout: 30_000,
   });
-  const status = await git.stdout.text();
-  const commit = /^# branch\.oid ([0-9a-f]+)$/m.exec(status)?.[1];
-  return commit ? { commit, dirty: /^[^#]/m.test(status) } : undefined;
+  let commit: string | undefined;
+  let dirty = false;
+  // A line for each changed file, of which there may be millions.
+  await readLines(git.stdout, (line) => {
+    if (line.startsWith("#")) commit ??= /^# branch\.oid ([0-9a-f]+)$/.exec(line)?.[1];
+    else dirty = true;
+  });
+  return commit ? { commit, dirty } : undefined;
 }

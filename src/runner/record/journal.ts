@@ -8,14 +8,15 @@ import { addSpans } from "../../store/db/write.ts";
 import type { Commits } from "./commits.ts";
 
 /**
- * An attempt that is `heard` has events but no row yet, and gets one before they are committed unless it finishes first.
+ * An `instant` attempt has had only free turns and has no row yet. It gets one at the next commit, unless it finishes first.
  * One that is `cutOff` has a row for a try that is over, which is set aside if another try follows.
  */
-type State = "new" | "heard" | "begun" | "cutOff" | "finished";
+type State = "new" | "instant" | "begun" | "cutOff" | "finished";
 
 export class Journal {
   private state: State = "new";
   private startedAt: number | undefined;
+  private instantTurns: string[] = [];
   private lostATry = false;
 
   constructor(
@@ -39,18 +40,20 @@ export class Journal {
     if (event.type === "spans")
       return void commits.add(() => addSpans(store, locator, JSON.stringify(unseal(event).spans)));
     if (event.type === "started") this.startedAt = unseal(event).startedAt;
-    if (this.state === "cutOff") this.begin();
-    if (this.state === "new") {
-      this.state = "heard";
-      commits.beforeNext(() => this.state === "heard" && this.begin());
+    if (event.type === "turn" && (this.state === "new" || this.state === "instant")) {
+      if (this.state === "new") commits.beforeNext(() => this.state === "instant" && this.begin());
+      this.state = "instant";
+      this.instantTurns.push(event.json);
+      return;
     }
+    if (this.state !== "begun" && this.state !== "finished") this.begin();
     commits.add(() => appendEventJson(store, locator, event.type, event.json), this.isUrgent);
     if (event.type === "restarted") this.cutOff();
   }
 
   /** The current try is over without a result. */
   cutOff(): void {
-    if (this.state === "heard") this.begin();
+    if (this.state === "instant") this.begin();
     if (this.state === "begun") this.state = "cutOff";
     this.lostATry ||= this.state === "cutOff";
   }
@@ -58,11 +61,12 @@ export class Journal {
   /** `alongside` is committed with the result. */
   finish({ result, evidence }: Finished, alongside: () => void): void {
     if (this.state === "cutOff") this.begin();
+    const instantTurns = this.state === "begun" ? undefined : this.instantTurns.splice(0);
     this.state = "finished";
     const write = (): void => {
       const pieces: FinalEvidenceText = {};
       for (const kind of FINAL_KINDS) pieces[kind] = JSON.stringify(evidence[kind]);
-      finishAttempt(this.store, this.identity, JSON.stringify(result), pieces);
+      finishAttempt(this.store, this.identity, JSON.stringify(result), pieces, instantTurns);
       alongside();
     };
     this.commits.add(write, this.isUrgent);
@@ -74,8 +78,12 @@ export class Journal {
   }
 
   private begin(): void {
-    const { startedAt = Date.now() } = this;
+    const { store, identity, startedAt = Date.now() } = this;
+    const turns = this.instantTurns.splice(0);
     this.state = "begun";
-    this.commits.add(() => beginAttempt(this.store, this.identity, startedAt));
+    this.commits.add(() => {
+      beginAttempt(store, identity, startedAt);
+      for (const json of turns) appendEventJson(store, identity.locator, "turn", json);
+    });
   }
 }

@@ -13,7 +13,7 @@ import { putShardPlan } from "../../store/db/shard-plan.ts";
 import type { Store } from "../../store/db/store.ts";
 import { amendAttempt, beginRun, commit, fillSlot, freeLocators, publishRun } from "../../store/db/write.ts";
 import { readEvidence } from "../../store/read/evidence.ts";
-import { attemptAt, eachSlot, unfinishedAttempts } from "../../store/read/slots.ts";
+import { attemptAt, eachSlot, type SlotName, unfinishedAttempts } from "../../store/read/slots.ts";
 import type { ExpOptions } from "../options.ts";
 import { entryOf, headerOf } from "../plan/header.ts";
 import type { PlannedRun, PlannedSlot } from "../plan/plan.ts";
@@ -93,6 +93,11 @@ export class Recorder {
 
   slotOf(locator: number): PlannedSlot {
     return (this.assigned.get(locator) as Assignment).slot;
+  }
+
+  slotName(locator: number): SlotName {
+    const { run, slot } = this.assigned.get(locator) as Assignment;
+    return { experimentId: run.header.experimentId, evalId: slot.of.entry.id, attempt: slot.attempt };
   }
 
   record({ experimentId, locator }: Spender, event: Recorded): void {

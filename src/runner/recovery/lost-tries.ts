@@ -11,8 +11,12 @@ const TEARDOWN_LOST: Diagnostic = {
   message: "Its process ended before its teardown could run.",
 };
 
-/** A null cost is not known. */
-type Try = { startedAt?: number } & Partial<Record<Payee, number | null>>;
+interface Try {
+  startedAt?: number;
+  /** A null cost is not known, and `known` then has the part that is. */
+  usd: Partial<Record<Payee, number | null>>;
+  known: Partial<Record<Payee, number>>;
+}
 
 export class LostTries {
   private readonly current = new Map<number, Try>();
@@ -24,13 +28,14 @@ export class LostTries {
   }
 
   spent(locator: number, { payee, usd }: Spend): void {
-    const costs = this.tryOf(locator);
-    costs[payee] = addCosts(costs[payee], usd);
+    const current = this.tryOf(locator);
+    current.usd[payee] = addCosts(current.usd[payee], usd);
+    current.known[payee] = (current.known[payee] ?? 0) + (usd ?? 0);
   }
 
   restarted(locator: number, { why, teardownLost }: EventOf<"restarted">): void {
-    const { agent, judge } = this.tryOf(locator);
-    const usd = addCosts(agent, judge);
+    const { agent = 0, judge = 0 } = this.tryOf(locator).known;
+    const usd = agent + judge;
     const spend = usd === 0 ? "" : ` What it had spent (${formatCost(usd)}) is counted.`;
     const notes = this.notes.getOrInsert(locator, []);
     notes.push({ code: "restarted", level: "warning", message: `It had to start again: ${why}.${spend}` });
@@ -56,12 +61,23 @@ export class LostTries {
   }
 
   private resultFor(locator: number, { error, timedOutAfterMs, teardownLost }: EventOf<"lost">): Finished {
-    const { startedAt, agent = 0, judge } = this.tryOf(locator);
+    const { startedAt, usd, known } = this.tryOf(locator);
+    const { agent = 0, judge } = usd;
+    const knownUSD = {
+      agent: agent === null ? known.agent : undefined,
+      judge: judge === null ? known.judge : undefined,
+    };
     if (teardownLost) this.notes.getOrInsert(locator, []).push(TEARDOWN_LOST);
-    return erroredWith(error, { startedAt, timedOutAfterMs, costUSD: agent ?? undefined, judgeCostUSD: judge });
+    return erroredWith(error, {
+      startedAt,
+      timedOutAfterMs,
+      costUSD: agent ?? undefined,
+      judgeCostUSD: judge,
+      knownUSD: agent === null || judge === null ? knownUSD : undefined,
+    });
   }
 
   private tryOf(locator: number): Try {
-    return this.current.getOrInsert(locator, {});
+    return this.current.getOrInsertComputed(locator, () => ({ usd: {}, known: {} }));
   }
 }

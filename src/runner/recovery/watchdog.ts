@@ -44,7 +44,7 @@ export class Watchdog {
 }
 
 /** Waits for an answer that runs project code, and kills the executor if none comes in time. */
-export async function within<T>({ kill }: { kill(): void }, ms: number, answer: Promise<T>): Promise<T> {
+export async function killUnlessAnswered<T>({ kill }: { kill(): void }, ms: number, answer: Promise<T>): Promise<T> {
   const timer = setTimeout(kill, ms + GRACE_MS);
   try {
     return await answer;

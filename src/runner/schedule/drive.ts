@@ -1,5 +1,7 @@
 // Joins the scheduler to a transport, and passes each attempt's events on to be recorded.
+
 import type { Completion } from "../../model/run.ts";
+import { aborted } from "../../platform/deadline.ts";
 import type { EventOf, Finished } from "../../protocol/attempt-events.ts";
 import { errorFrom, faultFrom, type Handlers } from "../../protocol/caller.ts";
 import type { Job, Replay } from "../../protocol/messages.ts";
@@ -36,11 +38,6 @@ export interface Drive {
 
 /** How long an outage is given to pass, from the last attempt that met it. */
 const OUTAGE_MS = 2000;
-
-/** Settles once the signal is aborted. */
-export function aborted(signal: AbortSignal | undefined): Promise<void> {
-  return new Promise((resolve) => (signal?.aborted ? resolve() : signal?.addEventListener("abort", () => resolve())));
-}
 
 /** Runs the work to its end, and gives how each experiment ended. */
 export async function drive({

@@ -66,7 +66,8 @@ interface Queue extends Work {
   refusal?: Fault;
 }
 
-interface Lane {
+/** What one lane takes of the caps, until its last job has left. */
+interface Place {
   queue: Queue;
   sandboxed: boolean;
   left: number;
@@ -76,7 +77,7 @@ const MAX_BATCH = 192;
 
 export class Scheduler {
   private readonly queues = new Map<string, Queue>();
-  private readonly lanes = new Map<Job, Lane>();
+  private readonly lanes = new Map<Job, Place>();
   private readonly running: Counts = { total: 0, sandboxed: 0 };
   private readonly budget: Budget;
   /** The jobs that the pace has let start. */
@@ -257,7 +258,7 @@ export class Scheduler {
         ? 1
         : Math.min(queue.batch, Math.ceil(queue.backlog.count(kind) / queue.cap.total));
     const jobs = queue.backlog.take(kind, size);
-    const lane: Lane = { queue, sandboxed: kind === "sandboxed", left: jobs.length };
+    const lane: Place = { queue, sandboxed: kind === "sandboxed", left: jobs.length };
     for (const job of jobs) this.lanes.set(job, lane);
     for (const job of bound ? jobs : []) {
       job.budgeted = true;
@@ -269,13 +270,13 @@ export class Scheduler {
   }
 
   private leave(job: Job): Queue {
-    const lane = this.lanes.get(job) as Lane;
+    const lane = this.lanes.get(job) as Place;
     this.lanes.delete(job);
     if (--lane.left === 0) this.count(lane, -1);
     return lane.queue;
   }
 
-  private count({ queue, sandboxed }: Lane, change: number): void {
+  private count({ queue, sandboxed }: Place, change: number): void {
     for (const counts of [this.running, queue.running]) {
       counts.total += change;
       if (sandboxed) counts.sandboxed += change;
