@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Attempt } from "../attempt/attempt.ts";
-import { outputOf } from "../attempt/sandbox/verification.ts";
+import { outputOf } from "../attempt/sandbox/output.ts";
 import { UserError } from "../model/errors.ts";
 import type { NetworkedMachine } from "../sandbox/instance.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";

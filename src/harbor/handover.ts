@@ -1,7 +1,7 @@
 // A step's artifacts: stored with the attempt, and all that a separate verifier gets of the agent's work.
 import { posix } from "node:path";
+import { outputOf } from "../attempt/sandbox/output.ts";
 import { recordedChanges } from "../attempt/sandbox/recorded-changes.ts";
-import { outputOf } from "../attempt/sandbox/verification.ts";
 import type { Workplace } from "../attempt/sandbox/workplace.ts";
 import { contentHash } from "../model/hash.ts";
 import { hashPath } from "../project/fingerprint/hash-path.ts";

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { equip, isEquipmentTaken, type TaskEquipment } from "../agents/equipment.ts";
+import { outputOf } from "../attempt/sandbox/output.ts";
 import { untimed } from "../attempt/sandbox/untimed.ts";
-import { outputOf } from "../attempt/sandbox/verification.ts";
 import { type Workplace, workplaceOf } from "../attempt/sandbox/workplace.ts";
 import type { TestContext } from "../attempt/test-context.ts";
 import { UserError } from "../model/errors.ts";

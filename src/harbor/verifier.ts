@@ -1,7 +1,7 @@
 // Runs one step's tests, in the agent's container or in one of their own, and reads what they say.
 import { posix } from "node:path";
 import { cannotReplay } from "../attempt/replay.ts";
-import { outputOf } from "../attempt/sandbox/verification.ts";
+import { outputOf } from "../attempt/sandbox/output.ts";
 import type { Workplace } from "../attempt/sandbox/workplace.ts";
 import type { TestLine } from "../model/attempt.ts";
 import { messageOf } from "../model/errors.ts";

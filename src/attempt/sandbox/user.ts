@@ -9,9 +9,11 @@ import type { SandboxUser } from "../../sandbox/surface.ts";
 import { clip } from "../../secrets/mask.ts";
 import type { Attempt } from "../attempt.ts";
 import { teardownSignal } from "../hooks.ts";
+import { outputOf } from "./output.ts";
 import { untimed } from "./untimed.ts";
 
 const MAX_COMMAND_STEPS = 1000;
+const STEP_OUTPUT = 2000;
 const INSTALL_LIMIT_MS = 30 * 60_000;
 
 /** Tells the agent's calls from the test's, so that they end with their send when that runs out of time. */
@@ -53,7 +55,8 @@ export function attemptAsUser(current: () => Attempt, activity?: Activity): Sand
       const { steps, clock } = current();
       const step: Step = { name: clip(line, 300), kind: "command", startMs: clock.now(), durationMs: 0 };
       if (steps.length < MAX_COMMAND_STEPS) steps.push(step);
-      return (exitCode) => {
+      return (exitCode, result) => {
+        step.output = (result && outputOf(result, STEP_OUTPUT)) || undefined;
         Object.assign(step, { durationMs: clock.since(step.startMs), exitCode, failed: exitCode !== 0 || undefined });
       };
     },

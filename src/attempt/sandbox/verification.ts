@@ -3,8 +3,9 @@ import type { TestLine } from "../../model/attempt.ts";
 import type { CommandOptions, CommandResult } from "../../sandbox/sandbox.ts";
 import type { DroppedChange } from "../../sandbox/verify/select.ts";
 import type { Finding } from "../../scoring/finding.ts";
-import { clip, mask } from "../../secrets/mask.ts";
+import { clip } from "../../secrets/mask.ts";
 import { formatDuration, plural } from "../../text/format.ts";
+import { outputOf } from "./output.ts";
 
 export interface VerifyOptions extends Pick<CommandOptions, "env" | "root"> {
   /** A shell script that runs the tests. It must exit with 0. */
@@ -41,17 +42,6 @@ export interface TestRun {
   tests: TestLine[];
   /** Why its result cannot be believed: a missing report, or tests that were rewritten. */
   fault?: { gist: string; detail: string };
-}
-
-const OUTPUT_TAIL = 20_000;
-
-/** The end of a command's output, where a runner says what went wrong. */
-export function outputOf({ stdout, stderr }: CommandResult): string {
-  const tail = (text: string): string => {
-    const masked = mask(text.trim());
-    return masked.length > OUTPUT_TAIL ? `…${masked.slice(-OUTPUT_TAIL).toWellFormed()}` : masked;
-  };
-  return [tail(stdout), tail(stderr)].filter(Boolean).join("\n");
 }
 
 /** `notes` are sentences that may explain a miss. */
