@@ -53,6 +53,8 @@ const workspace = {
     Object.entries({
       ".env": "TONE=dry\nMAX_TOKENS=100\nOPENAI_API_KEY=sk-first-0123456789\nDB_URL=postgres://u:first-password@one/db",
       ".env.local": "REGION=eu",
+      "prompts/.env": "DEPTH=1",
+      "prompts/ignored/deep/built.md": "1",
       "agents/agent.ts": `import { env } from "node:process"; import { defineAgent } from "niceeval"; import "../../lib/index.ts";
         export default defineAgent({ name: process.env.NAME ?? "a", version: async () => process.env.DEPLOYED ?? "1", send() {
           const data = [process.env.ON_SEND, Bun.env.BY_BUN, import.meta.env.BY_META, env.BY_IMPORT, process.env.SERVICE_TOKEN, process.env.BUILD_ID];
@@ -60,7 +62,7 @@ const workspace = {
         } });`,
       "experiments/local.ts": `import { defineExperiment } from "niceeval"; import agent from "../agents/agent.ts";
         export default defineExperiment({ agent, model: process.env.MODEL ?? "m", flags: { a: process.env.FLAG ?? "1" },
-          inputs: ["ignored/built.js", "../listed.txt", "!notes/**", "$FOR_CHILD", "!$BUILD_ID"] });`,
+          inputs: ["ignored/built.js", "prompts/**/*.md", "../listed.txt", "!notes/**", "$FOR_CHILD", "!$BUILD_ID"] });`,
       "experiments/local.system.md": "1",
       "experiments/other.ts": experiment(),
       "experiments/other.system.md": "1",
@@ -141,6 +143,8 @@ describe("in a git repository, a change to", () => {
     ["a value in .env", edit("app/.env", "dry", "warm"), all, "variable TONE changed"],
     ["a count of tokens in .env", edit("app/.env", "100", "200"), all, "variable MAX_TOKENS changed"],
     ["the host of a connection string", edit("app/.env", "@one", "@two"), all, "variable DB_URL changed"],
+    ["an ignored file that a glob matches", touch("app/prompts/ignored/deep/built.md"), all, "built.md changed"],
+    ["a value in an application's own .env", edit("app/prompts/.env", "1", "2"), all, "variable DEPTH changed"],
     ["a value in .env.local", edit("app/.env.local", "eu", "us"), all, "variable REGION changed"],
     ["a variable that overrides .env", { env: { TONE: "warm" } }, all, "variable TONE changed"],
     [

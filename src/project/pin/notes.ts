@@ -33,14 +33,14 @@ export function readList(root: string, name: string): Map<string, string> | unde
 }
 
 /** Keeps the list of what a pin covered, so that a later run can name what changed. The longest unused ones go. */
-export function keepList(root: string, name: string, list: Map<string, string>): void {
+export function keepList(root: string, name: string, list: () => Map<string, string>): void {
   const folder = folderOf(root);
   try {
     if (statsOf(join(folder, `${name}.list`))) {
       utimesSync(join(folder, `${name}.list`), new Date(), new Date());
       return;
     }
-    writeNote(root, `${name}.list`, list);
+    writeNote(root, `${name}.list`, list());
     const lists = readdirSync(folder)
       .filter((file) => file.endsWith(".list"))
       .map((file) => ({ path: join(folder, file), usedAt: statSync(join(folder, file)).mtimeMs }));

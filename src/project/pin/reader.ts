@@ -44,9 +44,9 @@ export async function openPins(root: string, catalog: Catalog, since: number, ju
 /** When a file that a pin would cover was last saved, in milliseconds since the epoch. */
 export async function lastSavedAt(root: string): Promise<number> {
   const isPrintedTo = printedTo();
-  const { files } = await listTree(root);
+  const { paths, unhashed } = await listTree(root);
   let last = 0;
-  for (const path of [".env", ...files.keys()]) {
+  for (const path of [".env", ...paths, ...unhashed.keys()]) {
     const stats = IRRELEVANT.test(path) || LOG_LIKE.test(path) ? undefined : statsOf(resolve(root, path));
     if (stats && !isPrintedTo(stats)) last = Math.max(last, stats.ctimeMs);
   }

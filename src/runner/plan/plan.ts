@@ -105,7 +105,7 @@ export function plan(
       experiment.id,
       shard?.count,
       config,
-      pin?.checkout(),
+      pin?.checkout()[0],
       selected.map(({ entry, fingerprint }) => [entry.id, sharedPart(fingerprint)]),
     ];
     const narrowed = selection.evals.length + selection.tags.length + (selection.excludedTags?.length ?? 0) > 0;
