@@ -8,13 +8,21 @@ type Range = z.infer<typeof Range>;
 
 const Field = z.union([z.object({ list: z.array(Range) }), z.object({ part: z.int().min(0) })]);
 
-export const PackedRequest = z.object({
-  /** The number of the first of `parts`. An attempt's parts are numbered from 0. */
-  from: z.int().min(0),
-  /** What no earlier request of the attempt had: a field of the body, or an item where the field is a list. */
-  parts: z.array(z.unknown()),
-  fields: z.record(z.string(), Field),
-});
+/** Far more than any session has. It bounds what a damaged or forged file can make a reader walk through. */
+const MOST_PARTS = 1_000_000;
+
+export const PackedRequest = z
+  .object({
+    /** The number of the first of `parts`. An attempt's parts are numbered from 0. */
+    from: z.int().min(0).max(MOST_PARTS),
+    /** What no earlier request of the attempt had: a field of the body, or an item where the field is a list. */
+    parts: z.array(z.unknown()),
+    fields: z.record(z.string(), Field),
+  })
+  .refine(({ fields }) => {
+    const ranges = Object.values(fields).flatMap((field) => ("list" in field ? field.list : []));
+    return ranges.reduce((sum, [first, end]) => sum + Math.abs(end - first), 0) <= MOST_PARTS;
+  }, "it lists too many parts");
 export type PackedRequest = z.infer<typeof PackedRequest>;
 
 export type RequestBody = Record<string, unknown>;

@@ -28,13 +28,18 @@ export function evalsJsonOf(store: Store, runKey: number): string | undefined {
 
 const BATCH_CHARACTERS = 2 ** 16;
 
-/** Parses a list of evals a part at a time. It is cut where one starts, and no JSON string can hold that text. */
-function* batchesOf(json: string): Generator<EvalEntry[], undefined> {
-  for (let from = 1; from < json.length; ) {
-    const to = json.indexOf('},{"id":', from + BATCH_CHARACTERS) + 1 || json.length - 1;
-    yield JSON.parse(`[${json.slice(from, to)}]`);
-    from = to + 1;
+/** SQLite walks the list, so that a long one is never in memory as objects. */
+function* batchesOf(store: Store, json: string): Generator<EvalEntry[], undefined> {
+  using entries = store.prepare<{ value: string }, [string]>("SELECT value FROM json_each(?)");
+  let [batch, characters]: [EvalEntry[], number] = [[], 0];
+  for (const { value } of entries.iterate(json)) {
+    batch.push(JSON.parse(value));
+    characters += value.length;
+    if (characters < BATCH_CHARACTERS) continue;
+    yield batch;
+    [batch, characters] = [[], 0];
   }
+  if (batch.length > 0) yield batch;
 }
 
 /** Hands over the lines of an export one by one, with no more than one attempt in memory. */
@@ -71,7 +76,7 @@ export function exportRuns(store: Store, runs: readonly StoredRun[], write: (lin
     const completion = state === "running" || state === "unfinished" ? null : state;
     const evalsJson = evalsJsonOf(store, key);
     if (!evalsJson) throw damagedRun(header.id);
-    const batches = batchesOf(evalsJson);
+    const batches = batchesOf(store, evalsJson);
     put("run", { header, completion, completedAt, git, evals: batches.next().value ?? [] });
     for (const evals of batches) put("evals", { evals });
     for (const slot of slots.iterate(key)) {

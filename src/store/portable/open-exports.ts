@@ -118,8 +118,10 @@ function loadRun(store: Store, { header, evals, completion, completedAt, git }: 
   const listed: string[] = [];
   const loader: RunLoader = {
     list(line) {
-      for (const entry of line.evals) attempts.set(entry.id, attemptsOf(entry, config));
-      if (line.evals.length > 0) listed.push(JSON.stringify(line.evals).slice(1, -1));
+      for (const entry of line.evals) {
+        attempts.set(entry.id, attemptsOf(entry, config));
+        listed.push(JSON.stringify(entry));
+      }
     },
     place({ evalId, attempt, origin, reason, ...named }) {
       const [locator = 0, first] = [named.locator, named.first].map((name) => parseLocator(name ?? ""));
@@ -134,8 +136,6 @@ function loadRun(store: Store, { header, evals, completion, completedAt, git }: 
     finish() {
       if (attempts.size !== header.evals) return `the run ${id} lists more or fewer evals than it counts`;
       attempts.clear();
-      // Packing a long list copies it a few times, so the room that the ids took is freed first.
-      if (listed.length > 10) Bun.gc(true);
       putEvalsPiece(store, key, packPiece(store, `[${listed.splice(0).join()}]`));
       return undefined;
     },
