@@ -3,13 +3,15 @@ import { openAttempt } from "../analysis/attempt/open.ts";
 import { compare } from "../analysis/compare/compare.ts";
 import { ranking } from "../analysis/compare/ranking.ts";
 import { againstPage } from "../analysis/pages/against.ts";
+import { artifactsPage } from "../analysis/pages/artifacts.ts";
 import { attemptPage } from "../analysis/pages/attempt.ts";
 import { evalRecord } from "../analysis/pages/eval.ts";
 import { exchange } from "../analysis/pages/exchange.ts";
 import { grid, gridStart } from "../analysis/pages/grid.ts";
 import { latestOf } from "../analysis/pages/latest.ts";
-import { experimentsIn, groups, leaderboard } from "../analysis/pages/leaderboard.ts";
+import { experimentsIn, groups, leaderboard, ranksAtOnce } from "../analysis/pages/leaderboard.ts";
 import { damagedRuns, runList, runPage } from "../analysis/pages/runs.ts";
+import { searchRun } from "../analysis/pages/search.ts";
 import { tracedEvals } from "../analysis/pages/traces.ts";
 import { resultsOfRun } from "../analysis/results.ts";
 import { UserError } from "../model/errors.ts";
@@ -62,12 +64,15 @@ export const DOCUMENTS = {
   revision: fromStore(revisionOf),
   groups: fromStore(groups),
   leaderboard: fromStore(remembered(leaderboard)),
+  ranks: fromStore((store, group = "") => ranksAtOnce(store, group)),
   ranking: fromStore(remembered(async (store, group) => ranking(await latestOf(store, experimentsIn(store, group))))),
   gridStart: fromStore((store, group = "") => gridStart(store, experimentsIn(store, group), FIRST_ROWS)),
   grid: fromStore(remembered((store, group) => grid(store, experimentsIn(store, group)))),
   runs: fromStore(runList),
   run: fromStore((store, id = "") => runPage(store, requireRun(store, id))),
   exchange: fromStore((store, locator = "") => exchange(openAttempt(store, locator))),
+  artifacts: fromStore((store, locator = "") => artifactsPage(openAttempt(store, locator))),
+  search: fromStore((store, id = "", text = "") => searchRun(resultsOfRun(store, requireRun(store, id)), text)),
   against: fromStore((store, id = "") => againstPage(store, requireRun(store, id))),
   review: (subject: Subject, id = "") =>
     subject.withStore((store) => review(requireLabelsRoot(subject), resultsOfRun(store, requireRun(store, id)))),

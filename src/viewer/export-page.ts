@@ -29,7 +29,7 @@ async function crawl(
   for (const name of ["subject", "traces", "catalog"] as const) await visit(name);
   const runs = (await visit("runs")).data ?? [];
   for (const group of (await visit("groups")).data ?? []) {
-    for (const name of ["leaderboard", "gridStart", "grid"] as const) await visit(name, group.name);
+    for (const name of ["leaderboard", "ranks", "gridStart", "grid"] as const) await visit(name, group.name);
     if (group.experimentIds.length > 1) await visit("ranking", group.name);
   }
   for (const pair of comparedPairs(runs)) await visit("comparison", ...pair);
@@ -45,7 +45,10 @@ async function crawl(
     }
   }
   for (const id of evalIds) for (const name of ["eval", "definition", "absence"] as const) await visit(name, id);
-  for (const locator of locators) for (const name of ["attempt", "exchange"] as const) await visit(name, locator);
+  for (const locator of locators) {
+    await visit("exchange", locator);
+    if ((await visit("attempt", locator)).data?.counts.artifacts) await visit("artifacts", locator);
+  }
 }
 
 /** The parts of one page that holds the app and all its documents. It opens at the view `start`. */

@@ -6,6 +6,7 @@ import * as fc from "fast-check";
 import { readStore } from "../../src/store/db/store.ts";
 import { answer, DOCUMENTS } from "../../src/viewer/documents.ts";
 import { echo, evalOf, project, until } from "../support/project.ts";
+import { experimentOf, suite } from "../support/results.ts";
 import { documentAt, viewing } from "./browser.ts";
 
 const { serve } = viewing();
@@ -68,6 +69,26 @@ test("the first screen agrees with the whole grid and with show, after a partial
     expect(whole.rows.map(({ cells }) => cells[0].locator).sort()).toEqual(data.attempts.map((a) => a.locator).sort());
     expect((await documentAt(url, "leaderboard", ""))[0].summary).toEqual(data.experiments[0].summary);
   }
+});
+
+test("ranks that are known at once are those that reading every attempt gives", async () => {
+  const weak = (letters) => experimentOf(`flags: { weak: "${letters}" }`, "../../agents");
+  const app = suite("abcd", {
+    "experiments/m/x.ts": weak("ab"),
+    "experiments/m/y.ts": weak("a"),
+    "experiments/m/z.ts": weak("d"),
+  });
+  await app.exp(["m"]);
+  const viewer = (await serve(app)).url;
+  const places = async (name) =>
+    (await documentAt(viewer, name, "m"))?.experiments.map(({ rank, experimentId, value }) => [
+      rank,
+      experimentId,
+      value,
+    ]);
+  expect(await places("ranks")).toEqual(await places("ranking"));
+  await app.exp(["m/x", "q/a"]);
+  expect(await places("ranks")).toBeUndefined();
 });
 
 test("a cell is not green while attempts are missing, and leads to its worst attempt", async () => {

@@ -115,6 +115,18 @@ describe.skipIf(noBrowser)("reading in the viewer (needs the browser component)"
     ).toContain("39.5");
   });
 
+  test("a search through a run's transcripts leads to the match, and a sent picture is among the artifacts", async () => {
+    await using view = await open(`${url}#/runs/${runs.second}?view=search`);
+    await view.page.getByRole("searchbox").fill("ANSWER 217");
+    await view.page.keyboard.press("Enter");
+    await view.sees("turn 218, assistant");
+    await view.isSound();
+    await view.page.getByRole("link", { name: "long" }).click();
+    await view.sees("Turn 218");
+    await view.go(`#/attempt/${attempts.rich.locator}?tab=artifacts`);
+    await view.page.getByRole("img", { name: "sent/turn-1/dot.png" }).waitFor();
+  });
+
   test("a review goes by keyboard, can be blind, and corrects the pass rate", async () => {
     await using view = await open(`${url}#/review/${runs.oldest}?blind=1`);
     const { keyboard } = view.page;

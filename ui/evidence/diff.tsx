@@ -61,7 +61,33 @@ function rowsOf(file: File): Row[] {
   return [file, ...modes, ...rows];
 }
 
-export function Diff({ attempt: { changes, evidence } }: { attempt: AttemptPage }): VNode {
+/** What the sends left outside the workspace. */
+function Leftovers({ leftovers }: Pick<AttemptPage, "leftovers">): VNode | null {
+  const lines = leftovers.map((left) =>
+    left.type === "process"
+      ? `still running: ${left.command}`
+      : `written: ${left.path}${left.files ? ` (${plural(left.files, "file")})` : ""}`,
+  );
+  if (lines.length === 0) return null;
+  return (
+    <Card title="Left outside the workspace">
+      <div class="padded">
+        <Text value={lines.join("\n")} />
+      </div>
+    </Card>
+  );
+}
+
+export function Diff({ attempt }: { attempt: AttemptPage }): VNode {
+  return (
+    <>
+      <Changes attempt={attempt} />
+      <Leftovers leftovers={attempt.leftovers} />
+    </>
+  );
+}
+
+function Changes({ attempt: { changes, evidence } }: { attempt: AttemptPage }): VNode {
   const query = useParam("find");
   const files = useMemo(() => withRenames(changes), [changes]);
   const rows = useMemo(

@@ -175,7 +175,8 @@ export function Transcript({ attempt: { turns, evidence, summary } }: { attempt:
     [all, query],
   );
   const words = useMemo(() => wordsOf(query), [query]);
-  if (turns.length === 0) return <Missing state={evidence.turns}>Nothing was sent to the agent.</Missing>;
+  const none = summary.state === "recorded" ? "Nothing was sent to the agent." : "No turn has ended.";
+  if (turns.length === 0) return <Missing state={evidence.turns}>{none}</Missing>;
   if (shown.length === 0) return <Empty>Nothing matches.</Empty>;
 
   function draw({ index, entry, neighbour }: Shown): VNode {

@@ -2,6 +2,7 @@ import { scaleLinear } from "d3-scale";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { TimingNode } from "../../src/analysis/attempt/timing.ts";
+import type { Step } from "../../src/model/attempt.ts";
 import { formatCount, formatDuration } from "../../src/text/format.ts";
 import { matcher } from "../parts/filters.tsx";
 import { Empty } from "../parts/layout.tsx";
@@ -44,13 +45,20 @@ function hueOf({ kind, span, failed }: TimingNode): string {
   return kind === "judge" || span?.operation ? "model" : "other";
 }
 
-function detailsOf({ name, startMs, exitCode, span }: TimingNode): Record<string, unknown> {
+function detailsOf({
+  name,
+  startMs,
+  exitCode,
+  output,
+  span,
+}: TimingNode & Pick<Step, "output">): Record<string, unknown> {
   const count = (tokens: number | undefined): string | undefined => (tokens ? formatCount(tokens) : undefined);
   return {
     ...span?.attributes,
     name,
     starts: formatDuration(startMs),
     "exit code": exitCode,
+    output,
     error: span?.error,
     service: span?.service,
     "input tokens": count(span?.inputTokens),
@@ -105,7 +113,7 @@ export function Waterfall({ label, bars, length }: Props): VNode {
         <div data-row class={node.culprit ? "culprit" : undefined}>
           <button type="button" class="plain span" aria-expanded={isOpen(index)} onClick={() => toggle(index)}>
             <span class="clipped" style={{ paddingLeft: `${Math.min(depth, DEEPEST_INDENT) * 12}px` }}>
-              {node.failed && <Mark state="failed" label={node.culprit ? "the deepest failure" : "failed"} />}{" "}
+              {node.failed && <Mark state="failed" label={node.culprit ? "the failure that decided" : "failed"} />}{" "}
               {nameOf(node).slice(0, 200)}
               {node.span?.inferred && <span class="muted"> (inferred)</span>}
             </span>

@@ -5,8 +5,10 @@ import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
 import { OUTSIDE } from "../../src/model/outside.ts";
 import { formatPoints, readingTexts } from "../../src/report/figures.ts";
 import { formatCost, formatDuration } from "../../src/text/format.ts";
+import { Artifacts } from "../evidence/artifacts.tsx";
 import { Diff } from "../evidence/diff.tsx";
 import { Damaged, Missing } from "../evidence/missing.tsx";
+import { ModelCalls } from "../evidence/model-calls.tsx";
 import { AnnotatedSource } from "../evidence/source.tsx";
 import { Transcript } from "../evidence/transcript.tsx";
 import { Usage } from "../evidence/usage.tsx";
@@ -41,6 +43,8 @@ function CopyPrompt({ prompt }: { prompt: string }): VNode {
   );
 }
 
+const isUnfinished = ({ state }: AttemptSummary): boolean => state === "running" || state === "unfinished";
+
 /** What an attempt counts as, where its verdict does not say. */
 function countsAs({ verdict, outcome, unknown, state }: AttemptSummary): string | false {
   if (state !== "recorded") return false;
@@ -55,7 +59,11 @@ function Heading({ attempt: { summary, run, newer, siblings, fixPrompt } }: Prop
   return (
     <>
       <div class="inline">
-        <Badge state={stateOfAttempt(summary)} />
+        {isUnfinished(summary) ? (
+          <Badge state="not-recorded">{summary.state === "running" && !isExported ? "running" : "unfinished"}</Badge>
+        ) : (
+          <Badge state={stateOfAttempt(summary)} />
+        )}
         <h1>{evalId}</h1>
         <code class="muted">{summary.locator}</code>
         <Tags tags={summary.tags} />
@@ -70,7 +78,7 @@ function Heading({ attempt: { summary, run, newer, siblings, fixPrompt } }: Prop
           Eval: <a href={href("evals", evalId)}>History</a>,
           Points: summary.points && formatPoints(summary.points),
           "Agent's time": formatDuration(summary.agentMs),
-          "Agent's cost": formatCost(summary.costUSD),
+          [isUnfinished(summary) ? "Agent's cost so far" : "Agent's cost"]: formatCost(summary.costUSD),
           "Judge's cost": summary.judgeCostUSD !== 0 && formatCost(summary.judgeCostUSD),
           "Counts as": countsAs(summary),
           Scores: readingTexts([summary]).join(", "),
@@ -111,7 +119,11 @@ function Overview({ attempt }: Props): VNode {
     <>
       <Why attempt={attempt} />
       <div class="columns">
-        <AnnotatedSource attempt={attempt} />
+        {isUnfinished(attempt.summary) && attempt.modelCalls.length > 0 ? (
+          <ModelCalls attempt={attempt} />
+        ) : (
+          <AnnotatedSource attempt={attempt} />
+        )}
         <Card
           title="Transcript"
           tools={
@@ -172,6 +184,12 @@ function Evidence({ attempt }: Props): VNode {
   const tabs = [
     overview,
     { id: "diff", label: "Diff", count: attempt.changes.length, View: Diff },
+    ...(attempt.modelCalls.length > 0
+      ? [{ id: "calls", label: "Model calls", count: attempt.modelCalls.length, View: ModelCalls }]
+      : []),
+    ...(attempt.counts.artifacts > 0
+      ? [{ id: "artifacts", label: "Artifacts", count: attempt.counts.artifacts, View: Artifacts }]
+      : []),
     { id: "timing", label: "Timing", View: Timing },
     { id: "usage", label: "Usage", View: Usage },
     { id: "logs", label: "Logs", count: attempt.logs.length, View: Logs },

@@ -13,8 +13,11 @@ const TOP = "/";
 function Results({ name, experimentIds }: Group): VNode {
   const start = useDocument("gridStart", name);
   const board = useDocument("leaderboard", name);
-  // Ranking reads every attempt, so it waits until the rest of the screen is there.
-  const ranking = useDocument("ranking", start && board && experimentIds.length > 1 ? name : undefined)?.data;
+  const several = experimentIds.length > 1;
+  const ranks = useDocument("ranks", several ? name : undefined);
+  // The tests against the leader read every attempt, so they wait until the rest of the screen is there.
+  const tested = useDocument("ranking", start && board && ranks && several ? name : undefined)?.data;
+  const ranking = tested ?? ranks?.data ?? undefined;
   const entrants = board?.data && inOrder(board.data, ranking);
   const order = entrants?.map(({ run }) => run.experimentId) ?? experimentIds;
   return (

@@ -19,9 +19,11 @@ import { Clipped, Table } from "../parts/table.tsx";
 import { asText, formatDate } from "../parts/text.tsx";
 import { Badge, Mark, STATES } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
+import { isExported } from "../shell/embedded.ts";
 import { href, hrefWith, useParam } from "../shell/route.ts";
 import { Answers } from "./answers.tsx";
 import { Against, Figures } from "./figures.tsx";
+import { Matches } from "./matches.tsx";
 
 const nonEmpty = (record: object = {}): string | false => Object.keys(record).length > 0 && asText(record, 0);
 
@@ -207,6 +209,8 @@ function Slots(page: RunPage): VNode {
 const VIEWS = [
   { id: "", label: "Attempts" },
   { id: "answers", label: "Answers" },
+  // An exported page has no server to search it.
+  ...(isExported ? [] : [{ id: "search", label: "Search" }]),
 ];
 
 export function Run({ id }: { id: string }): VNode {
@@ -224,7 +228,7 @@ export function Run({ id }: { id: string }): VNode {
               {page.causes.length > 0 && <Causes {...page} />}
             </>
           )}
-          <Slots {...page} />
+          {view === "search" ? <Matches {...page} /> : <Slots {...page} />}
         </>
       )}
     </Loaded>

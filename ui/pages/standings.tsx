@@ -37,6 +37,7 @@ export function inOrder(entrants: Entrant[], ranking: Ranking | undefined): Entr
 
 /** What the tests against the leader say, in the words of the table's last column. */
 function sureness(group: string, others: RankedExperiment[]): string {
+  if (others.some(({ againstFirst }) => !againstFirst)) return "";
   const named = (conclusion: string): string | false => {
     const some = others.filter(({ againstFirst }) => againstFirst?.conclusion === conclusion);
     const names = some.map(({ experimentId }) => nameIn(group, experimentId));

@@ -81,6 +81,11 @@ async function against(first: Results, other: Results): Promise<RankedExperiment
   return { pairs, delta, interval, pValue, conclusion };
 }
 
+/** Counts from 1, among figures that are sorted with the best first. Equal ones share a rank. */
+export function rankAmong(sorted: readonly number[], own: number): number {
+  return sorted.findIndex((other) => other - own < 1e-9) + 1;
+}
+
 export async function ranking(all: readonly Results[]): Promise<Ranking> {
   const taken: Map<string, Taken>[] = [];
   for (const results of all) taken.push(await inTurn(() => takenBy(results)));
@@ -107,7 +112,10 @@ export async function ranking(all: readonly Results[]): Promise<Ranking> {
   const experiments: RankedExperiment[] = [];
   for (const [index, { results, partial, value, order }] of rows.entries()) {
     experiments.push({
-      rank: rows.findIndex((row) => row.order - order < 1e-9) + 1,
+      rank: rankAmong(
+        rows.map((row) => row.order),
+        order,
+      ),
       experimentId: results.run.header.experimentId,
       run: runInfo(results.run),
       summary: await inTurn(() => summaryOf(results)),

@@ -3,7 +3,7 @@ import { formatLocator } from "../../model/locator.ts";
 import { slotsOfEval } from "../../store/read/slots.ts";
 import { changes } from "../attempt/changes.ts";
 import { type Diagnosis, diagnosis } from "../attempt/diagnosis.ts";
-import { type ExecutionTurn, execution } from "../attempt/execution.ts";
+import { type Execution, type ExecutionTurn, execution } from "../attempt/execution.ts";
 import { isDecisive } from "../attempt/missed.ts";
 import type { OpenAttempt } from "../attempt/open.ts";
 import { type SourceFile, source } from "../attempt/source.ts";
@@ -20,10 +20,12 @@ export interface WeighedAssertion extends AssertionRecord {
 
 /** All that `show @locator` and its flags give, in one document. */
 export interface AttemptPage
-  extends Omit<Diagnosis, "conduct" | "phases" | "run" | "sourceLines">,
+  extends Omit<Diagnosis, "conduct" | "phases" | "run" | "sourceLines" | "evidence">,
     Pick<Consumption, "agent" | "judge"> {
   run: (Pick<RunInfo, "id" | "startedAt"> & { model?: string }) | null;
+  evidence: Diagnosis["evidence"] & Execution["evidence"];
   assertions: WeighedAssertion[];
+  modelCalls: Execution["modelCalls"];
   changes: FileChange[];
   files: SourceFile[];
   turns: ExecutionTurn[];
@@ -37,6 +39,7 @@ const MOST_SIBLINGS = 100;
 export function attemptPage(attempt: OpenAttempt): AttemptPage {
   const { conduct: _conduct, phases: _phases, sourceLines: _sourceLines, ...diagnosed } = diagnosis(attempt);
   const { agent, judge } = consumption(attempt);
+  const { turns, modelCalls, evidence } = execution(attempt);
   const { store, run, runKey, evalId } = attempt;
   const several = run && (run.slots !== undefined || run.config.attempts > 1) && run.config.attempts <= MOST_SIBLINGS;
   const siblings = runKey && several ? slotsOfEval(store, runKey, evalId).slice(0, MOST_SIBLINGS) : [];
@@ -46,7 +49,9 @@ export function attemptPage(attempt: OpenAttempt): AttemptPage {
     assertions: diagnosed.assertions.map((each) => ({ ...each, decisive: isDecisive(each, diagnosed.strict) })),
     changes: changes(attempt).files,
     files: source(attempt).files,
-    turns: execution(attempt).turns,
+    turns,
+    modelCalls,
+    evidence: { ...diagnosed.evidence, ...evidence },
     nodes: timing(attempt).nodes,
     agent,
     judge,

@@ -1,5 +1,6 @@
 import type { Store } from "../../store/db/store.ts";
-import { experimentIdsOf, runsOf, type StoredRun } from "../../store/read/runs.ts";
+import { evalsPiece, experimentIdsOf, runsOf, type StoredRun } from "../../store/read/runs.ts";
+import { type Ranking, rankAmong } from "../compare/ranking.ts";
 import { summaryOf } from "../results.ts";
 import { isRanked, latestOf, summaryIfWhole } from "./latest.ts";
 import { type ListedRun, listedRun } from "./runs.ts";
@@ -57,4 +58,28 @@ export async function leaderboard(store: Store, group: string): Promise<Entrant[
     if (summary) entrants.push({ ...listedRun(run, summary), earlier });
   }
   return entrants;
+}
+
+/**
+ * The ranking without its tests, where the stored summaries are enough: each experiment has one whole run of the same
+ * evals, and all of those have a pass rate and no points. Otherwise null, and every attempt has to be read.
+ */
+export function ranksAtOnce(store: Store, group: string): Ranking | null {
+  const runs = newestIn(store, group);
+  const rows = runs.flatMap((run) => {
+    const summary = summaryIfWhole(store, run);
+    const rate = summary?.passRate;
+    return rate?.evals === run.header.evals && summary && !summary.points ? { run, summary, value: rate.value } : [];
+  });
+  if (rows.length < runs.length || new Set(runs.map(({ key }) => evalsPiece(store, key))).size !== 1) return null;
+  const values = rows.sort((a, b) => b.value - a.value).map(({ value }) => value);
+  const experiments = rows.map(({ run, summary, value }) => ({
+    ...listedRun(run, summary),
+    rank: rankAmong(values, value),
+    experimentId: run.header.experimentId,
+    value,
+    partial: null,
+    againstFirst: null,
+  }));
+  return { experiments, common: runs[0]?.header.evals ?? 0, rankedBy: "passRate" };
 }

@@ -1,0 +1,71 @@
+import type { VNode } from "preact";
+import type { ModelCallItem } from "../../src/analysis/attempt/model-calls.ts";
+import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
+import { formatCost, formatCount, formatDuration } from "../../src/text/format.ts";
+import { Card } from "../parts/layout.tsx";
+import { Text } from "../parts/text.tsx";
+import { Virtual } from "../parts/virtual.tsx";
+import { Missing } from "./missing.tsx";
+
+type Row = { number: number; call: ModelCallItem } | { label: string; value: unknown };
+
+function rowsOf(call: ModelCallItem, index: number): Row[] {
+  const answers = call.events.map((event): Row => {
+    if (event.type === "action.called") return { label: "calls", value: { name: event.name, input: event.input } };
+    return "text" in event
+      ? { label: event.type === "message" ? "answer" : event.type, value: event.text }
+      : { label: event.type, value: event };
+  });
+  return [
+    { number: index + 1, call },
+    ...call.prompt.map(({ role, text }) => ({ label: role, value: text })),
+    ...answers,
+    ...(call.error === undefined ? [] : [{ label: "error", value: call.error }]),
+  ];
+}
+
+function Heading({ number, call }: { number: number; call: ModelCallItem }): VNode {
+  const { turn, model, usage, durationMs, firstTokenMs, reused } = call;
+  const notes = [
+    turn !== undefined && `turn ${turn + 1}`,
+    usage?.model ?? model,
+    usage && `${formatCount(usage.inputTokens)} in, ${formatCount(usage.outputTokens)} out`,
+    reused ? "from a recording" : usage?.costUSD !== undefined && formatCost(usage.costUSD),
+    durationMs !== undefined && formatDuration(durationMs),
+    firstTokenMs !== undefined && `first token ${formatDuration(firstTokenMs)}`,
+  ];
+  return (
+    <div class="turn inline">
+      <strong>Call {number}</strong>
+      <span class="muted end wrapped">{notes.filter(Boolean).join(" · ")}</span>
+    </div>
+  );
+}
+
+/** Each request that went through the gateway: what its prompt added to those before, and the answer. */
+export function ModelCalls({ attempt: { modelCalls, evidence } }: { attempt: AttemptPage }): VNode {
+  return (
+    <Card title="Model calls" tools={<span class="muted">Each prompt shows only what is new</span>}>
+      {modelCalls.length > 0 ? (
+        <Virtual items={modelCalls.flatMap(rowsOf)} label="Model calls" height={32}>
+          {(row) =>
+            "call" in row ? (
+              <Heading {...row} />
+            ) : (
+              <div
+                class={`entry ${row.label === "answer" ? "agent" : row.label === "error" ? "error" : ""}`}
+                data-row
+                tabIndex={-1}
+              >
+                <span>{row.label}</span>
+                <Text prose={typeof row.value === "string"} value={row.value} />
+              </div>
+            )
+          }
+        </Virtual>
+      ) : (
+        <Missing state={evidence.modelCalls}>No model call went through the gateway.</Missing>
+      )}
+    </Card>
+  );
+}
