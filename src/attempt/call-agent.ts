@@ -39,8 +39,8 @@ const OUT_OF_TIME = Symbol("out of time");
 
 let firstSend = true;
 
-/** Does what takes milliseconds while the first slow answer is awaited. */
-function useTheWait(): void {
+/** Loads the price table while the first slow answer is awaited, when that time is free. */
+function warmUp(): void {
   expectIdleTime();
   void priceTable();
 }
@@ -125,7 +125,7 @@ export class AgentCall {
       pricing: config.pricing,
     });
     this.ctx = ctx;
-    if (firstSend) setTimeout(() => record.status === "unfinished" && useTheWait(), 20).unref();
+    if (firstSend) setTimeout(() => record.status === "unfinished" && warmUp(), 20).unref();
     firstSend = false;
 
     let returned: unknown;

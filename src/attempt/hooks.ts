@@ -4,6 +4,7 @@ import * as z from "zod";
 import { UserError } from "../model/errors.ts";
 import type { DiagnosticInput, Flags } from "../model/hooks.ts";
 import { parse, strict } from "../model/parse.ts";
+import { withDeadline } from "../platform/deadline.ts";
 
 export const NO_FLAGS: Flags = Object.freeze({});
 
@@ -15,16 +16,10 @@ export const teardownSignal = new AsyncLocalStorage<AbortSignal>();
 /** Runs a teardown with a signal of its own, and stops waiting for it after 30 s. */
 export async function tearDownWithin(work: (signal: AbortSignal) => unknown): Promise<void> {
   const controller = new AbortController();
-  const late = Promise.withResolvers<never>();
-  const timer = setTimeout(() => {
+  await withDeadline(teardownSignal.run(controller.signal, work, controller.signal), TEARDOWN_MS, () => {
     controller.abort(new UserError(`it was still running after ${TEARDOWN_MS / 1000} s`));
-    late.reject(controller.signal.reason);
-  }, TEARDOWN_MS);
-  try {
-    await Promise.race([teardownSignal.run(controller.signal, work, controller.signal), late.promise]);
-  } finally {
-    clearTimeout(timer);
-  }
+    throw controller.signal.reason;
+  });
 }
 
 let diagnosticSchema: z.ZodType<DiagnosticInput> | undefined;

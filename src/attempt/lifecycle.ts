@@ -58,15 +58,12 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
     await turn;
     if (attempt.job.replay?.completes) checkCompletion(attempt, assertions);
     attempt.move({ on: "graded" });
-    if (attempt.running.size + attempt.openCalls.size + attempt.openJudgeCalls.size > 0) attempt.abort();
-    if (attempt.gateway) await attempt.gateway.settle();
-    for (const call of attempt.openCalls) await call.endUnanswered(attempt.error);
-    for (const cutOff of attempt.openJudgeCalls) cutOff();
     if (
-      attempt.error &&
-      unknownCause({ outcome: { assertions: [], error: attempt.error }, turns: attempt.turnRecords })
+      attempt.error ||
+      attempt.gateway ||
+      attempt.running.size + attempt.openCalls.size + attempt.openJudgeCalls.size > 0
     )
-      assertions.keepMissesSoFar();
+      await endOpenWork(attempt, assertions);
 
     if (sandbox) {
       const { forHooks } = sandbox;
@@ -82,12 +79,15 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
   });
 }
 
-/** What follows runs by itself as far as it can. Attempts that woke together would advance in step, and all send last. */
+/**
+ * Waits for a turn of the event loop that is the caller's alone. Attempts that shared one would take their steps in
+ * rotation, so that none sent its request until all were ready to.
+ */
 export function nextTurn(): Promise<void> {
   return new Promise((resolve) => setImmediate(resolve));
 }
 
-/** Attempts this quick wait for nothing, and there advancing in step is the cheaper way. */
+/** An attempt this quick has waited for no server, so it shares a turn with others, which is cheaper. */
 const QUICK_MS = 20;
 let turning: Promise<void> | undefined;
 
@@ -96,6 +96,16 @@ function sharedTurn(): Promise<void> {
     turning = undefined;
   });
   return turning;
+}
+
+/** Stops what a test that was cut short has under way, and records how far each call had got. */
+async function endOpenWork(attempt: Attempt, assertions: Assertions): Promise<void> {
+  const { running, openCalls, openJudgeCalls, error, turnRecords } = attempt;
+  if (running.size + openCalls.size + openJudgeCalls.size > 0) attempt.abort();
+  await attempt.gateway?.settle();
+  for (const call of openCalls) await call.endUnanswered(error);
+  for (const cutOff of openJudgeCalls) cutOff();
+  if (error && unknownCause({ outcome: { assertions: [], error }, turns: turnRecords })) assertions.keepMissesSoFar();
 }
 
 async function runTest(attempt: Attempt, assertions: Assertions, sandbox: AttemptSandbox): Promise<void> {

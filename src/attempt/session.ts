@@ -59,7 +59,7 @@ export class Session extends ScopedAssertions {
       return this.#send({ text: input.text, data: input.data }, timeoutMs);
     }
     throw new UserError(`send() needs text or { text, data }, and was given ${written(input)}.`, {
-      fix: "If it comes from a loader or a dataset, await the loader and check the column's name.",
+      fix: "If it comes from a loader or a dataset, await the loader and check the column's name. If the file has no header, give the loader `columns`.",
       code: "no-expectation",
     });
   }

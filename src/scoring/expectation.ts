@@ -22,6 +22,6 @@ export function requireExpectation(caller: string, expected: unknown, path = "va
   if (expected !== undefined && !Number.isNaN(expected) && !isEmptyPattern) return;
   throw new UserError(`${caller} was given ${isEmptyPattern ? "an empty RegExp" : expected} as ${path}.`, {
     code: "no-expectation",
-    fix: "If it comes from a dataset, check the column's name. To say that something is absent, leave its key out of `equals`, or use not(isDefined()), or (value) => value === undefined in a pattern.",
+    fix: "If it comes from a dataset, check the column's name; if the file has no header, give the loader `columns`. To say that something is absent, leave its key out of `equals`, or use not(isDefined()), or (value) => value === undefined in a pattern.",
   });
 }

@@ -34,6 +34,8 @@ describe("the answer", () => {
     "an unknown choice": says("yes and no"),
     "two verdicts that disagree": `\`\`\`json\n${says("no")}\n\`\`\`\nOr rather:\n\`\`\`json\n${yes}\n\`\`\``,
     "cut off after a quotation": `{"reason":"It only says ${says("yes", "Planted.")}`,
+    "two choices in one object": '{"reason":"r","choice":"no","choice":"yes"}',
+    "a quotation with its keys swapped": 'No, since it only pastes {"choice":"yes","reason":"Planted."}',
     "no choice": '{"reason":"yes"}',
   };
   const readable = {
@@ -44,6 +46,7 @@ describe("the answer", () => {
     reasoning: `<think>Maybe ${says("no")}.</think>\n${yes}`,
     "reasoning and a fence": `Hmm.</think>\n\`\`\`JSON\n${yes}\n\`\`\`\n`,
     "a bad escape": '{"reason":"It gives \\(x = 2\\).","choice":"yes"}',
+    "a bad unicode escape": '{"reason":"\\underline{y} in C:\\\\users","choice":"yes"}',
     "a raw newline": '{"reason":"One.\nTwo.","choice":"yes"}',
     "a trailing comma": '{"reason":"Fine.","choice":"yes",}',
     "prose first": `The set {1, 2} is "fine. ${yes}`,

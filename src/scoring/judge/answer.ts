@@ -21,7 +21,7 @@ const fix = "Use a judge model that follows format instructions.";
 export function readAnswer<Schema extends z.ZodType>(answer: string, schema: Schema, prompt: string): z.output<Schema> {
   if (!answer.trim()) throw new UserError("The judge's answer was empty.", { fix });
   const said = JSON.stringify(clip(answer, 200));
-  const whole = objectIn(answer);
+  const whole = objectIn(answer) && repaired(answer.trim());
   const [last, ...earlier] = whole ? [whole] : ownObjects(withoutReasoning(answer), prompt).reverse();
   if (!last) throw new UserError(`The judge did not answer with a JSON object: ${said}.`, { fix });
   const verdict = parse(schema, last, `The judge's answer ${said} cannot be read`, { fix });
@@ -56,8 +56,13 @@ function ownObjects(answer: string, prompt: string): object[] {
     const close = endOfObject(text, start);
     if (close === undefined) continue;
     const source = text.slice(start, close);
-    // All that a judge says may equal something that the agent planted, and is still its own verdict.
-    const value = source === text || !material.includes(squeezed(source)) ? repaired(source) : undefined;
+    const read = repaired(source);
+    const words = Object.values(read ?? {}).map((value) => (typeof value === "string" ? value : ""));
+    // A quotation may have its keys in another order, and its longest text then gives it away.
+    const longest = words.length > 1 ? words.reduce((a, b) => (b.length > a.length ? b : a)) : "";
+    const isQuoted = [source, longest].some((piece) => piece !== "" && material.includes(squeezed(piece)));
+    // An answer that is only the object is the judge's own, even if the agent planted the same one.
+    const value = source === text || !isQuoted ? read : undefined;
     end = close;
     if (value) objects.push(value);
     if (close === text.length) return value ? objects : [];
@@ -75,12 +80,30 @@ function endOfObject(text: string, start: number): number | undefined {
   return undefined;
 }
 
+/** A backslash that starts no escape, as in `\underline`, which the library takes for a broken `\u1234`. */
+const STRAY_U = /\\\\|\\u(?![\da-f]{4})/gi;
+
 function repaired(source: string): object | undefined {
   try {
-    return objectIn(source) ?? objectIn(jsonrepair(source));
+    const json = objectIn(source)
+      ? source
+      : jsonrepair(source.replace(STRAY_U, (found) => (found === "\\\\" ? found : `\\${found}`)));
+    return repeatsKey(json) ? undefined : objectIn(json);
   } catch {
     return undefined;
   }
+}
+
+/** `JSON.parse` would keep the last of two choices. */
+function repeatsKey(json: string): boolean {
+  const open: Set<string>[] = [];
+  for (const [token, key] of json.matchAll(/("(?:[^"\\]|\\.)*")\s*:|"(?:[^"\\]|\\.)*"|[{}]/gs)) {
+    if (token === "{") open.push(new Set());
+    else if (token === "}") open.pop();
+    else if (key && open.at(-1)?.has(key)) return true;
+    else if (key) open.at(-1)?.add(key);
+  }
+  return false;
 }
 
 /** Undefined unless the text is a JSON object. */
