@@ -48,12 +48,12 @@ const sum = <T>(items: Iterable<T>, of: (item: T) => number): number =>
 
 const reservedBy = ({ calls }: Tab): number => sum(calls, ({ reserved }) => reserved);
 
-/** What the attempt is still expected to cost. One that has outgrown the dearest may well cost as much again. */
+/** What the attempt is still expected to cost. One that has outgrown the dearest may have far to go, so twice what it has paid is kept for it. */
 function dueFrom(tab: Tab): number {
   const { account, paid } = tab;
   if (tab === account.strays) return reservedBy(tab);
   const left = (account.dearestAttempt ?? 0) - paid;
-  return Math.max(reservedBy(tab), left < -SLACK ? paid : left);
+  return Math.max(reservedBy(tab), left < -SLACK ? 2 * paid : left);
 }
 
 export class Budget {
