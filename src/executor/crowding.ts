@@ -1,6 +1,7 @@
 /** A shorter hold may be the garbage collector, or niceeval's own work, which another process would not speed up. */
 const LEAST_HOLD_MS = 2;
-const LEAST_HOLDERS = 3;
+const LEAST_HOLDERS = 4;
+const HOLDER_SHARE = 0.15;
 const LEAST_HELD_MS = 200;
 const CROWDED_SHARE = 0.5;
 const WINDOW_MS = 3000;
@@ -27,8 +28,8 @@ export class Crowding {
   isCrowded(now: number): boolean {
     const elapsed = now - this.since;
     // A busy machine pauses this process now and then, which looks like a hold by a few of very many quick attempts.
-    const enoughMs = Math.max(LEAST_HELD_MS, elapsed * CROWDED_SHARE, this.started * LEAST_HOLD_MS);
-    const crowded = this.holders.size >= LEAST_HOLDERS && this.heldMs >= enoughMs;
+    const enoughHolders = this.holders.size >= Math.max(LEAST_HOLDERS, this.started * HOLDER_SHARE);
+    const crowded = enoughHolders && this.heldMs >= Math.max(LEAST_HELD_MS, elapsed * CROWDED_SHARE);
     if (crowded || elapsed > WINDOW_MS) {
       this.holders.clear();
       this.heldMs = 0;

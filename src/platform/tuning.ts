@@ -21,3 +21,8 @@ export function expectRunOf({ experiments }: Catalog): void {
 export function expectIdleTime(): void {
   Bun.unsafe.setJITPolicy(1);
 }
+
+/** In a long synchronous loop, as in `export` and `import`, the heap otherwise grows to several times what is in use. */
+export function collectNowAndThen(records: number): void {
+  if (records % 20_000 === 0) Bun.gc(true);
+}
