@@ -1,8 +1,9 @@
 // Agents that are broken in ways which leave no failed assertion behind, tried against the gates.
 import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { echo, evalOf, project } from "../support/project.ts";
+import { echo, evalOf, project, repository } from "../support/project.ts";
 import { application, applicationSuite } from "../support/regressions.ts";
 import { experimentOf, steer, suite } from "../support/results.ts";
 
@@ -214,4 +215,25 @@ test("a stored summary that was made by other rules is counted again", async () 
   const [, chunk] = /<script type="application\/gzip">([^<]*)/.exec(app.read("page.html"));
   const documents = Buffer.from(Bun.gunzipSync(Uint8Array.fromBase64(chunk))).toString();
   expect(new Set(documents.match(/(?<="passRate":\{"value":)[\d.]+/g))).toEqual(new Set(["0.5"]));
+});
+
+test("a retry is marked and decides the exit code, and rates and comparisons keep the first result", async () => {
+  const app = suite("abcdefgh");
+  await app.exp([], steer({ ERROR: "abcdefg" }));
+  const { code, stdout } = await app.run(["exp", "--rerun"]);
+  expect([code, stdout]).toEqual([0, expect.stringContaining("a retry of @")]);
+  expect(await summaryOf(app)).toMatchObject({ passed: 8, retried: 7, unverified: 1, passRate: { value: 1 / 8 } });
+  expect(await textOf(app, "show")).toMatch(/q\/a \S+ .*?retry \(first errored\).*q\/h .*carried.*unverified/);
+  expect((await app.json(["show", "--stats"])).data.experiments[0].passRate.value).toBe(1 / 8);
+  expect(await gated(app)).toMatchObject({ delta: 0, conclusion: "inconclusive", fixed: [] });
+});
+
+test("a run of the first store format is counted by today's rules", async () => {
+  const old = readFileSync(join(repository, "test/fixtures/format-1/results.jsonl"));
+  const app = project({ ...echo, "old.jsonl": old });
+  await app.run(["import", "old.jsonl"]);
+  const { attempts, experiments } = (await app.json(["show"])).data;
+  const outcomes = Object.fromEntries(attempts.map(({ evalId, outcome }) => [evalId, outcome]));
+  expect(outcomes).toEqual({ errors: "miss", fails: "miss", passes: "pass", skips: "skipped" });
+  expect(experiments[0].summary.passRate).toMatchObject({ value: 1 / 3, atMost: 1 / 3 });
 });
