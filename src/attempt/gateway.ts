@@ -47,7 +47,13 @@ export async function openGateway(attempt: Attempt): Promise<AttemptGateway | un
       paidUSD = addCosts(paidUSD, record.usage?.costUSD ?? null);
       attempt.spent("agent", record.usage, "answered");
     }
-    fillTurn(record, traffic, sealed);
+    const doubt = fillTurn(record, traffic, sealed);
+    if (doubt)
+      attempt.diagnostic({
+        code: "tools-unseen",
+        level: "info",
+        message: `The gateway may not have seen every tool call of turn ${turn + 1}: ${doubt}.`,
+      });
     total.answered += traffic.answered;
     total.reused += traffic.reused;
     paidUSD = addCosts(paidUSD, traffic.paidUSD);

@@ -6,7 +6,7 @@ import type { Usage } from "../model/turn.ts";
 import { addCosts, addUsage } from "../model/usage.ts";
 import type { TurnTraffic } from "../protocol/calls/gateway.ts";
 import { Recordings } from "./recordings.ts";
-import { followTools, type ToolStep } from "./tool-trail.ts";
+import { type ToolStep, ToolTrail } from "./tool-trail.ts";
 
 export interface LoggedCall extends ToolStep {
   /** `cut` may have been billed, and `free` was not. An `unreadable` answer reached the agent all the same. */
@@ -23,7 +23,7 @@ export class CallLog {
   /** Later requests build on the answer to the first miss, so only that one is explained. */
   missExplained = false;
   readonly #byTurn = new Map<number, LoggedCall[]>();
-  readonly #askedTools: Parameters<typeof followTools>[1] = [];
+  readonly #tools = new ToolTrail();
   #recordings: Promise<Recordings> | undefined;
 
   constructor(private readonly load: () => Promise<RecordedAttempt[]>) {}
@@ -44,8 +44,7 @@ export class CallLog {
     this.#byTurn.delete(turn);
     const count = (...states: LoggedCall["state"][]): number =>
       calls.filter(({ state }) => states.includes(state)).length;
-    const toolEvents = followTools(calls, this.#askedTools);
-    const ran = new Set(toolEvents);
+    const { events, doubt } = this.#tools.follow(calls);
     return {
       answered: count("answered", "reused", "unreadable"),
       reused: count("reused"),
@@ -55,10 +54,9 @@ export class CallLog {
         .map(({ usage }) => usage?.costUSD ?? null)
         .reduce(addCosts, 0),
       usageMissing: calls.some(({ state, usage }) => !usage && state !== "free"),
-      toolEvents,
-      toolsPending:
-        count("running", "unreadable") > 0 ||
-        calls.some(({ answer }) => answer.some((event) => event.type === "action.called" && !ran.has(event))),
+      toolEvents: events,
+      usesTools: events.length > 0 || doubt !== undefined || calls.some(({ offersTools }) => offersTools),
+      toolDoubt: count("running", "unreadable") > 0 ? "an answer could not be read" : doubt,
       providerFault: calls.at(-1)?.providerFault,
       miss: calls.find(({ miss }) => miss)?.miss,
     };

@@ -1,29 +1,37 @@
 import type { TurnRecord } from "../model/attempt.ts";
-import type { EvidenceCoverage } from "../model/turn.ts";
+import type { EvidenceCoverage, Usage } from "../model/turn.ts";
+import { totalTokens } from "../model/usage.ts";
 import type { TurnTraffic } from "../protocol/calls/gateway.ts";
 
 /**
- * Gives a turn the tool calls and the usage that its adapter did not report. `sealed` says that the agent has no other
- * way to its model, as a coding agent has not: the gateway's usage is then exact, and comes before the adapter's.
+ * Gives a turn the tool calls and the usage that its adapter did not report, and says why the calls may not be all.
+ * `sealed` says that the agent has no other way to its model, as a coding agent has not.
  */
-export function fillTurn(record: TurnRecord, traffic: TurnTraffic, sealed: boolean): void {
-  const { usage, usageMissing, answered, reused, toolEvents, toolsPending } = traffic;
+export function fillTurn(record: TurnRecord, traffic: TurnTraffic, sealed: boolean): string | undefined {
+  const { usage, usageMissing, reused, toolEvents, usesTools, toolDoubt } = traffic;
   const coverage: EvidenceCoverage = {};
-  const own = record.usage;
-  const better = usage?.costUSD !== undefined && !usageMissing && (sealed || own?.costUSD === undefined);
-  if (usage && (!own || better)) {
+  if (usage && isBetter(usage, record.usage, sealed && !usageMissing)) {
     record.usage = usage;
     coverage.usage = usageMissing ? "partial" : "complete";
   }
-  // With no call at all, the agent may be going round the gateway, and nothing is known of its tools.
-  if (!sealed && answered > 0 && !record.events.some(({ type }) => type.startsWith("action."))) {
+  // With no call that offers a tool, the agent may go round the gateway or read its tools out of text.
+  const fillsTools = !sealed && usesTools && !record.events.some(({ type }) => type.startsWith("action."));
+  if (fillsTools) {
     record.events = [...toolEvents, ...record.events];
-    coverage.actions = toolsPending ? "partial" : "complete";
+    coverage.actions = toolDoubt ? "partial" : "complete";
   }
   record.coverage = { ...record.coverage, ...coverage };
   record.durationMs = Math.max(0, record.durationMs - traffic.waitedMs);
   if (reused > 0) record.reusedCalls = reused;
   if (traffic.strays) doubtTurn(record);
+  return fillsTools ? toolDoubt : undefined;
+}
+
+/** What the gateway saw is a lower bound, so an adapter's own figure stands only where it is no less. */
+function isBetter(seen: Usage, own: Usage | undefined, isExact: boolean): boolean {
+  if (!own || totalTokens(seen) > totalTokens(own)) return true;
+  if (seen.costUSD === undefined) return false;
+  return isExact || (own.costUSD === undefined ? totalTokens(seen) === totalTokens(own) : seen.costUSD > own.costUSD);
 }
 
 /** A call that may be this turn's was not placed, so the turn cannot prove a low cost, or that a tool was not called. */

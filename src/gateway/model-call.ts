@@ -16,6 +16,7 @@ import { type Answer, readAnswer } from "./read-answer.ts";
 import { type Recorded, requestHash } from "./recordings.ts";
 import { type Exchange, type Outgoing, relay } from "./relay.ts";
 import type { Place } from "./switchboard.ts";
+import { toolOffer } from "./tool-trail.ts";
 
 export interface Incoming {
   place: Place;
@@ -45,7 +46,7 @@ export async function serveModelCall(
   const { host: upstreamHost, origin, pathname } = new URL(outgoing.url);
   const url = origin + pathname;
   const startedAt = Date.now();
-  const logged: LoggedCall = { state: "running", results: format.toolResults(body), answer: [] };
+  const logged: LoggedCall = { state: "running", ...toolOffer(body), results: format.toolResults(body), answer: [] };
   if (turn?.state === "open") turn.attempt.log.callsOf(turn.turn).push(logged);
   let hash: string | undefined;
   const hashed = (): string => (hash ??= requestHash(outgoing.url, outgoing.headers, body));

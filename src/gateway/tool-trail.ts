@@ -1,41 +1,62 @@
 import type { AgentEvent } from "../model/events.ts";
-import type { ToolResult } from "./formats/format.ts";
+import type { RequestBody } from "../model/packed-request.ts";
+import { listOf, type ToolResult } from "./formats/format.ts";
 
-/** One model call, as far as tools go: the results that its request carried, and what its answer held. */
+/** One model call, as far as tools go. */
 export interface ToolStep {
+  offersTools: boolean;
+  /** It asks for several answers, of which only the first is read. */
+  asksForSeveral: boolean;
+  /** What its request carried. */
   results: ToolResult[];
   answer: AgentEvent[];
 }
 
-type Called = Extract<AgentEvent, { type: "action.called" }>;
+export function toolOffer(body: RequestBody): Pick<ToolStep, "offersTools" | "asksForSeveral"> {
+  return {
+    offersTools: listOf(body.tools).length + listOf(body.functions).length > 0,
+    asksForSeveral: Number(body.n ?? Object(body.generationConfig).candidateCount) > 1,
+  };
+}
 
-/**
- * The tool calls that really ran in these steps, each with its result. A model only asks for a call, so one counts
- * once a later request carries its result. `asked` holds those that still wait, from one turn to the next.
- */
-export function followTools(steps: ToolStep[], asked: Called[]): AgentEvent[] {
-  const events: AgentEvent[] = [];
-  function end(index: number, result: Extract<AgentEvent, { type: "action.result" }>): void {
-    const [call] = index < 0 ? [] : asked.splice(index, 1);
-    if (call) events.push(call, { ...result, callId: call.callId });
-  }
-  for (const { results, answer } of steps) {
-    for (const { callId, name, output, failed } of results) {
-      const index = asked.findIndex((call) => call.callId === callId || call.callId === name);
-      end(index, { type: "action.result", callId, output, status: failed ? "failed" : "completed" });
+type Called = Extract<AgentEvent, { type: "action.called" }>;
+type Result = Extract<AgentEvent, { type: "action.result" }>;
+
+/** Follows one attempt's tool calls. A model only asks for a call, so one counts once a later request carries its result. */
+export class ToolTrail {
+  /** Calls that wait for their result, which may come in a later turn. */
+  #waiting: Called[] = [];
+  readonly #everAsked = new Set<string | undefined>();
+
+  /** The calls that ran in one turn's steps, each with its result, and why those may not be all. */
+  follow(steps: ToolStep[]): { events: AgentEvent[]; doubt: string | undefined } {
+    const events: AgentEvent[] = [];
+    const asked = new Set<Called>();
+    let doubt = steps.some(({ asksForSeveral }) => asksForSeveral) ? "a request asked for several answers" : undefined;
+
+    const end = (result: Result, name?: string): void => {
+      const index = this.#waiting.findIndex(({ callId }) => callId === result.callId || callId === name);
+      const [call] = index < 0 ? [] : this.#waiting.splice(index, 1);
+      if (call) events.push(call, { ...result, callId: call.callId });
+      else if (!this.#everAsked.has(result.callId) && !this.#everAsked.has(name)) {
+        doubt = "a request carried the result of a call that the gateway had not seen";
+      }
+    };
+    for (const { results, answer } of steps) {
+      for (const { callId, name, output, failed } of results) {
+        end({ type: "action.result", callId, output, status: failed ? "failed" : "completed" }, name);
+      }
+      const calls = answer.filter((event) => event.type === "action.called");
+      // A call that was never run gives way to a new one with its id, or that one's result would be taken for its own.
+      this.#waiting = [...this.#waiting.filter((old) => !calls.some(({ callId }) => callId === old.callId)), ...calls];
+      for (const call of calls) {
+        asked.add(call);
+        this.#everAsked.add(call.callId);
+      }
+      // A tool that the provider runs has its result in the same answer.
+      for (const event of answer) if (event.type === "action.result") end(event);
     }
-    // A call that was never run gives way to a new one with its id, or that one's result would be taken for its own.
-    const calls = answer.filter((event) => event.type === "action.called");
-    const ids = new Set(calls.map(({ callId }) => callId));
-    asked.splice(0, asked.length, ...asked.filter(({ callId }) => !ids.has(callId)), ...calls);
-    // A tool that the provider runs has its result in the same answer.
-    for (const event of answer) {
-      if (event.type === "action.result")
-        end(
-          asked.findIndex(({ callId }) => callId === event.callId),
-          event,
-        );
-    }
+    const [unanswered] = asked.difference(new Set(events));
+    return { events, doubt: unanswered ? `the model asked for ${unanswered.name}, and no result followed` : doubt };
   }
-  return events;
 }

@@ -4,7 +4,8 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { startModel } from "../../examples/scripted-model/server.ts";
 import { selfSigned, serve } from "../agents/rig.ts";
-import { freePort } from "../support/redis.ts";
+import { until } from "../support/project.ts";
+import { freePort, redisServer, startRedis } from "../support/redis.ts";
 import { APP, appProject, command, experimentOf, KEY, TEN_CENTS, toolModel } from "./rig.ts";
 
 const usd = (amount) => expect.closeTo(amount, 9);
@@ -89,6 +90,21 @@ describe("a program", () => {
       round: 'await t.send("other"); t.usedNoTools();',
     }).exp();
     expect(problems).toMatchObject(Array(2).fill({ event: "error", message: expect.stringContaining("unavailable") }));
+  });
+
+  test("proves nothing of tools that it reads out of text, and cannot hide a cost by reporting a part", async () => {
+    using model = startModel(() => ({ usage: TEN_CENTS, text: "Action: erase" }));
+    const body =
+      'return { ...says(await answer(text, env)), usage: { inputTokens: 1, outputTokens: 1, model: "gpt-4o" } };';
+    const p = appProject(model, experimentOf(inProcess(body)), {
+      text: 'await t.send("Hi"); t.notCalledTool("erase");',
+      part: 'await t.send("Hi"); t.maxCost(0.05);',
+    });
+    await p.exp();
+    expect(await p.attempts()).toMatchObject({
+      text: { verdict: "errored" },
+      part: { verdict: "failed", costUSD: usd(0.1) },
+    });
   });
 
   test("that dies of its provider's outage, or words it as a reply, is unknown, and one that crashes by itself is a miss", async () => {
@@ -253,6 +269,40 @@ describe("reuse", () => {
     expect(p.read("replies")).toBe("Answer 2, Answer 3\nAnswer 4, Answer 5\n".repeat(2));
     p.write({ "evals/a.eval.ts": p.read("evals/a.eval.ts").replace("t.succeeded()", "t.maxDuration(60_000)") });
     expect((await p.exp()).receipt).toMatchObject({ passed: 0, errored: 2 });
+  });
+
+  test("keeps the calls of a run that was killed in mid-turn", async () => {
+    let running;
+    using model = startModel(async (request) => {
+      if (model.requests.length === 2) {
+        await until(async () => (await p.run(["show", "--grep", "refund it"])).stdout.includes("@"));
+        running.child.kill("SIGKILL");
+      }
+      return toolModel(request);
+    });
+    const p = appProject(model, reusing, { a: uses("refund") });
+    running = p.start(["exp"], { env: { OPENAI_BASE_URL: model.baseUrl } });
+    await running.done;
+    expect((await p.exp()).receipt).toMatchObject({ passed: 1, costUSD: usd(0.1) });
+  });
+
+  test.skipIf(!redisServer)("serves a worker, which has the key and no store (queue)", async () => {
+    using model = startModel(toolModel);
+    await using redis = await startRedis();
+    const [p, other] = [0, 1].map(() => appProject(model, reusing, { a: uses("refund") }));
+    const worker = other.start(["worker", "--queue", redis.url], {
+      env: { OPENAI_BASE_URL: model.baseUrl, OPENAI_API_KEY: KEY },
+    });
+    try {
+      const run = async () => (await p.exp(["--queue", redis.url, "--budget", "1"], { OPENAI_API_KEY: "" })).receipt;
+      expect([await run(), await run()]).toMatchObject([
+        { passed: 1, costUSD: usd(0.2) },
+        { passed: 1, costUSD: 0 },
+      ]);
+      expect(model.requests).toHaveLength(2);
+    } finally {
+      worker.child.kill("SIGKILL");
+    }
   });
 
   test("travels in an export, and --offline needs no key and makes a miss an error", async () => {

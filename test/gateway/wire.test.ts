@@ -3,8 +3,14 @@ import Anthropic from "@anthropic-ai/sdk";
 import * as fc from "fast-check";
 import OpenAI from "openai";
 import { inOrder, startModel } from "../../examples/scripted-model/server.ts";
+import { anthropic } from "../../src/gateway/formats/anthropic.ts";
+import { chatCompletions } from "../../src/gateway/formats/chat-completions.ts";
+import { gemini } from "../../src/gateway/formats/gemini.ts";
+import { responses } from "../../src/gateway/formats/responses.ts";
+import { readAnswer } from "../../src/gateway/read-answer.ts";
 import { usageFrameFilter } from "../../src/gateway/stream-usage.ts";
-import { followTools } from "../../src/gateway/tool-trail.ts";
+import { ToolTrail } from "../../src/gateway/tool-trail.ts";
+import { AgentEvent } from "../../src/model/events.ts";
 import { requestUnpacker } from "../../src/model/packed-request.ts";
 import { toolCallsOf } from "../../src/model/tool-calls.ts";
 import { eventStream, serve, sse } from "../agents/rig.ts";
@@ -72,7 +78,7 @@ describe.each(Object.keys(LOOPS))("%s", (format) => {
       expect(traffic).toMatchObject({
         answered: 2,
         usageMissing: false,
-        toolsPending: false,
+        toolDoubt: undefined,
         usage: { inputTokens: 200, outputTokens: 40, cacheReadTokens: 2000, requests: 2 },
       });
       const [first, second] = g.modelCalls();
@@ -256,5 +262,75 @@ test("a call that was never run is not paired with the result of a later one tha
     { results: [], answer: [call("lookup")] },
     { results: [{ callId: "call_0", output: "found" }], answer: [] },
   ];
-  expect(toolCallsOf(followTools(steps, []))).toMatchObject([{ name: "lookup", output: "found" }]);
+  expect(toolCallsOf(new ToolTrail().follow(steps).events)).toMatchObject([{ name: "lookup", output: "found" }]);
+});
+
+test("a provider's own tool counts at once, and a result whose call was not seen casts doubt", async () => {
+  const output = [{ type: "web_search_call", id: "ws", status: "completed", action: { query: "Oslo" } }];
+  using provider = serve(() => Response.json({ output, status: "completed" }));
+  await using g = await openGateway(provider.url.origin);
+  await g.post("/v1/responses", {
+    input: [{ type: "function_call_output", call_id: "elsewhere", output: "Refunded" }],
+  });
+  const { toolEvents, toolDoubt } = await g.endTurn();
+  expect([toolCallsOf(toolEvents), toolDoubt]).toMatchObject([
+    [{ name: "web_search" }],
+    expect.stringContaining("had not seen"),
+  ]);
+});
+
+describe.each([chatCompletions, responses, anthropic, gemini])("the reader of $name", (format) => {
+  const path =
+    { "chat-completions": CHAT, responses: "/v1/responses", anthropic: "/v1/messages" }[format.name] ??
+    "/models/m:streamGenerateContent";
+  const read = (...pieces) =>
+    readAnswer(
+      format,
+      { contentType: "text/event-stream", received: pieces.map((bytes) => ({ bytes, atMs: 0 })) },
+      { name: "It" },
+    );
+  async function realStream() {
+    using model = startModel(() => ({ ...ask, text: "Så, la meg se." }));
+    const body = JSON.stringify({
+      ...hello,
+      input: "Hi",
+      contents: [],
+      stream: true,
+      stream_options: { include_usage: true },
+    });
+    return Buffer.from(await (await fetch(model.url + path, { method: "POST", body })).bytes());
+  }
+
+  test("reads a stream the same wherever it is split, and never takes a part of it for another answer", async () => {
+    const bytes = await realStream();
+    const whole = read(bytes);
+    expect(whole).toMatchObject({
+      usage,
+      events: [{ text: "Hm." }, { text: "Så, la meg se." }, { input: { city: "Tromsø" } }],
+    });
+    const property = fc.property(fc.nat(bytes.length), (cut) => {
+      expect(read(bytes.subarray(0, cut), bytes.subarray(cut))).toEqual(whole);
+      const part = read(bytes.subarray(0, cut));
+      if (!part.fault) expect([part.events, part.usage ?? whole.usage]).toEqual([whole.events, whole.usage]);
+    });
+    fc.assert(property, { seed: 1, numRuns: 200 });
+  });
+
+  test("never throws, whatever stands in a frame or a request", async () => {
+    const text = (await realStream()).toString();
+    const values = [...text.matchAll(/(?<=":)(\[\]|null|\d+|"[^"\\]*")/g)];
+    const property = fc.property(fc.constantFrom(...values), fc.json(), ({ index, 0: old }, json) => {
+      const { events, fault } = read(Buffer.from(text.slice(0, index) + json + text.slice(index + old.length)));
+      expect(fault !== undefined || events.every((event) => AgentEvent.safeParse(event).success)).toBe(true);
+      const item = {
+        role: "tool",
+        type: "function_call_output",
+        content: [JSON.parse(json)],
+        parts: [{ functionResponse: JSON.parse(json) }],
+      };
+      const list = [item, JSON.parse(json)];
+      expect(format.toolResults({ messages: list, input: list, contents: list })).toBeArray();
+    });
+    fc.assert(property, { seed: 1, numRuns: 300 });
+  });
 });

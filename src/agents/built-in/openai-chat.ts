@@ -112,11 +112,11 @@ function userContent({ text, data, files = [] }: TurnInput): unknown {
   if (files.length === 0) return text;
   const parts = files.map((file) => {
     const { filename, mimeType, dataBase64 } = file;
-    if (mimeType.startsWith("image/")) return { type: "image_url", image_url: { url: dataUrl(file) } };
+    if (/^image\/(?!svg)/.test(mimeType)) return { type: "image_url", image_url: { url: dataUrl(file) } };
     const format = AUDIO_FORMATS[mimeType];
     if (format) return { type: "input_audio", input_audio: { data: dataBase64, format } };
     // The protocol takes few kinds of file, and text is not among them.
-    if (/^text\/|^application\/(json|xml|yaml)\b/.test(mimeType)) {
+    if (/^text\/|^image\/svg|^application\/(json|xml|yaml)\b/.test(mimeType)) {
       return { type: "text", text: `${filename}:\n${Buffer.from(dataBase64, "base64")}` };
     }
     return { type: "file", file: { filename, file_data: dataUrl(file) } };

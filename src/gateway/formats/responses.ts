@@ -25,9 +25,9 @@ export const responses: WireFormat = {
 
   toolResults: ({ input }) =>
     listOf(input)
-      .filter(({ type, call_id }) => call_id && /_output$/.test(type))
-      .map(({ call_id, output, status }) => ({
-        callId: call_id,
+      .filter(({ type }) => /_call_output$/.test(type))
+      .map(({ call_id, id, output, status }) => ({
+        callId: call_id ?? id,
         output: toolOutput(output),
         failed: status === "failed",
       })),

@@ -56,8 +56,10 @@ export interface TurnTraffic {
   usageMissing: boolean;
   /** The tool calls whose results were sent back to the model, with those results. */
   toolEvents: AgentEvent[];
-  /** The model asked for a tool, and no result followed. */
-  toolsPending: boolean;
+  /** Whether it uses the API's tool calls at all. An agent that reads its tools out of the model's text does not. */
+  usesTools: boolean;
+  /** Why those may not be all the calls that ran. */
+  toolDoubt?: string;
   /** A call that may be this turn's could not be placed. */
   strays: boolean;
   /** How long its calls waited for the budget. */
