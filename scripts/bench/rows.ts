@@ -3,6 +3,7 @@ import type { Row } from "./row.ts";
 import { adapters } from "./rows/adapters.ts";
 import { commands } from "./rows/commands.ts";
 import { gateway } from "./rows/gateway.ts";
+import { harborRow } from "./rows/harbor.ts";
 import { inputs } from "./rows/inputs.ts";
 import { peers } from "./rows/peers.ts";
 import { queue } from "./rows/queue.ts";
@@ -19,7 +20,7 @@ const GROUPS: Record<string, Row[]> = {
   adapters,
   gateway,
   scale,
-  sandboxes,
+  sandboxes: [...sandboxes, harborRow],
   tracing: [otlp],
   queue,
   commands,

@@ -3,7 +3,7 @@
 import type { Agent } from "../agents/agent.ts";
 import { accessOf, routeOf, watchedAccess } from "../gateway/access.ts";
 import { serverTokens } from "../gateway/experiment-access.ts";
-import { doubtTurn, fillTurn } from "../gateway/fill-turn.ts";
+import { doubtTurn, excessUSD, fillTurn } from "../gateway/fill-turn.ts";
 import type { TurnRecord } from "../model/attempt.ts";
 import type { Fault } from "../model/catalog.ts";
 import { addCosts } from "../model/usage.ts";
@@ -54,6 +54,10 @@ export async function openGateway(attempt: Attempt): Promise<AttemptGateway | un
         level: "info",
         message: `The gateway may not have seen every tool call of turn ${turn + 1}: ${doubt}.`,
       });
+    // The adapter knows of more than came through the gateway, and that was paid for too.
+    const beyond = !traffic.usage ? 0 : excessUSD(record.usage, traffic.usage);
+    if (beyond > 0) attempt.emit({ type: "spend", payee: "agent", usd: beyond });
+    paidUSD = addCosts(paidUSD, beyond);
     total.answered += traffic.answered;
     total.reused += traffic.reused;
     paidUSD = addCosts(paidUSD, traffic.paidUSD);

@@ -34,6 +34,12 @@ function isBetter(seen: Usage, own: Usage | undefined, isExact: boolean): boolea
   return isExact || (own.costUSD === undefined ? totalTokens(seen) === totalTokens(own) : seen.costUSD > own.costUSD);
 }
 
+/** The cost of the tokens that an adapter reports beyond those that the gateway saw. */
+export function excessUSD(own: Usage | undefined, seen: Usage): number {
+  if (own?.costUSD === undefined || seen.costUSD === undefined || totalTokens(own) <= totalTokens(seen)) return 0;
+  return Math.max(0, own.costUSD - seen.costUSD);
+}
+
 /** A call that may be this turn's was not placed, so the turn cannot prove a low cost, or that a tool was not called. */
 export function doubtTurn(record: TurnRecord): void {
   const actions = record.coverage?.actions === "unavailable" ? "unavailable" : "partial";

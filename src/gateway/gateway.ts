@@ -4,6 +4,7 @@
 //   request → endpoints.ts (is it a model call?) → switchboard.ts (whose?) → model-call.ts (reuse, or admit and relay)
 import { messageOf, UserError } from "../model/errors.ts";
 import { requestPacker } from "../model/packed-request.ts";
+import { withDeadline } from "../platform/deadline.ts";
 import { faultFrom, type Handlers } from "../protocol/caller.ts";
 import type { GatewayCalls, Route } from "../protocol/calls/gateway.ts";
 import type { TurnKey } from "../protocol/calls/tracing.ts";
@@ -135,15 +136,10 @@ export function startGateway(host: GatewayHost): Gateway {
   async function drain(calls: InFlight[], hurry: boolean): Promise<void> {
     if (calls.length === 0) return;
     const ended = Promise.all(calls.map((call) => call.ended));
-    const within = (ms: number): Promise<unknown> =>
-      new Promise((resolve) => {
-        const timer = setTimeout(resolve, ms);
-        void ended.then(resolve).then(() => clearTimeout(timer));
-      });
-    if (!hurry) await within(DRAIN_MS);
+    if (!hurry) await withDeadline(ended, DRAIN_MS);
     for (const { cutOff } of calls) cutOff.abort();
     // One that still waits for leave to spend ends only with its attempt.
-    await within(200);
+    await withDeadline(ended, 200);
   }
 
   const turnAt = ({ locator, turn }: TurnKey): ModelTurn | undefined =>

@@ -137,7 +137,7 @@ describe("a stream", () => {
     expect(traffic.usage).toMatchObject({ inputTokens: 1000, costUSD: expect.closeTo(0.0035, 9) });
   });
 
-  test("loses only its usage frame, wherever its chunks are cut", () => {
+  test("loses only its usage frame, wherever its chunks are cut", async () => {
     const kept = [sse([chunk({ content: '"choices":[], "usage":{ é' })]), "data: [DONE]\r\n\r\n: end"];
     const bytes = Buffer.from(kept[0] + sse([counted]) + kept[1]);
     const property = fc.property(fc.array(fc.nat(bytes.length)), (cuts) => {
@@ -147,7 +147,7 @@ describe("a stream", () => {
       );
       expect(Buffer.concat([...pieces, filter()]).toString()).toBe(kept.join(""));
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
   test("is asked for as the client wrote it, where the server refuses stream_options", async () => {
@@ -313,7 +313,7 @@ describe.each([chatCompletions, responses, anthropic, gemini])("the reader of $n
       const part = read(bytes.subarray(0, cut));
       if (!part.fault) expect([part.events, part.usage ?? whole.usage]).toEqual([whole.events, whole.usage]);
     });
-    fc.assert(property, { seed: 1, numRuns: 200 });
+    await fc.assert(property, { seed: 1, numRuns: 200 });
   });
 
   test("never throws, whatever stands in a frame or a request", async () => {
@@ -331,6 +331,6 @@ describe.each([chatCompletions, responses, anthropic, gemini])("the reader of $n
       const list = [item, JSON.parse(json)];
       expect(format.toolResults({ messages: list, input: list, contents: list })).toBeArray();
     });
-    fc.assert(property, { seed: 1, numRuns: 300 });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 });

@@ -22,7 +22,8 @@ export const gemini: WireFormat = {
   toolResults: ({ contents }) =>
     sinceLast("model", contents)
       .flatMap(({ parts }) => listOf(parts))
-      .flatMap((part) => part.functionResponse ?? part.function_response ?? [])
+      .map((part) => part.functionResponse ?? part.function_response)
+      .filter(Boolean)
       .map(({ id, name, response }) => ({
         callId: id ?? name,
         name,
