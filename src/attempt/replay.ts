@@ -3,8 +3,8 @@ import { UserError } from "../model/errors.ts";
 import { unknownCause } from "../model/outside.ts";
 import type { Job } from "../protocol/messages.ts";
 import { firstDifference } from "../scoring/difference.ts";
-import { maskJson, unmask } from "../secrets/mask.ts";
-import { stringify } from "../text/json.ts";
+import { maskedJson } from "../secrets/content.ts";
+import { unmask } from "../secrets/mask.ts";
 
 export function cannotReplay(why: string, { experimentId, evalId }: Job): UserError {
   return new UserError(`Cannot replay: ${why}`, {
@@ -27,7 +27,7 @@ export function recordedTurn(
   if (!job.replay) throw cannotReplay("no attempt of this eval was recorded.", job);
   const which = `send ${position + 1}${sent.session > 0 ? ` of session ${sent.session + 1}` : ""}`;
   const recorded = job.replay.turns.filter(({ session }) => session === sent.session)[position];
-  const input = JSON.parse(maskJson(stringify(withoutBytes(sent.input))));
+  const { input } = JSON.parse(maskedJson({ input: withoutBytes(sent.input) }));
   if (!recorded) throw cannotReplay(`${which}, ${JSON.stringify(input.text)}, was not recorded.`, job);
   const difference = firstDifference(withoutBytes(recorded.input), input, "input");
   if (difference)
