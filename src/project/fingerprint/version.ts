@@ -1,4 +1,5 @@
 import { UserError } from "../../model/errors.ts";
+import { withDeadline } from "../../platform/deadline.ts";
 import { written } from "../../scoring/finding.ts";
 import { attemptScope } from "../scope.ts";
 
@@ -7,19 +8,15 @@ type Ask = () => string | Promise<string>;
 const TIMEOUT_MS = 30_000;
 
 export async function askVersion(ask: Ask): Promise<string> {
-  const late = Promise.withResolvers<never>();
-  const fix = "Check that the application is up, and that `version` returns.";
-  const giveUp = (): void => late.reject(new UserError(`No answer came within ${TIMEOUT_MS / 1000} s.`, { fix }));
-  const timer = setTimeout(giveUp, TIMEOUT_MS);
-  try {
-    const version = await Promise.race([ask(), late.promise]);
-    if (typeof version === "string" && version !== "") return version;
-    throw new UserError(`\`version\` returned ${written(version)}.`, {
-      fix: "Return text that changes whenever the deployment does.",
+  const version = await withDeadline(ask(), TIMEOUT_MS, () => {
+    throw new UserError(`No answer came within ${TIMEOUT_MS / 1000} s.`, {
+      fix: "Check that the application is up, and that `version` returns.",
     });
-  } finally {
-    clearTimeout(timer);
-  }
+  });
+  if (typeof version === "string" && version !== "") return version;
+  throw new UserError(`\`version\` returned ${written(version)}.`, {
+    fix: "Return text that changes whenever the deployment does.",
+  });
 }
 
 const asking = new WeakMap<Ask, { current: Promise<unknown>; next?: Promise<string> }>();

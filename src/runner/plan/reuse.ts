@@ -9,8 +9,6 @@ import type { Reuse } from "../options.ts";
 import { listed, subjectOf, whatChanged } from "./changes.ts";
 import type { PlannedEval, PlannedSlot } from "./plan.ts";
 
-export { whatChanged };
-
 export interface Decision {
   origin: "executed" | "carried" | "accepted";
   reason: string;
