@@ -34,6 +34,12 @@ describe("a table with no header", () => {
     ]);
   });
 
+  test("a name that ends in .tsv settles a line that commas would split too", async () => {
+    folder.write({ "one.tsv": '1\t"Fine," she said.' });
+    const rows = await loadCsv(join(folder.root, "one.tsv"), { columns });
+    expect(rows).toEqual([{ question: "1", answer: '"Fine," she said.' }]);
+  });
+
   test("a schema that asks for another column is told of the option", async () => {
     expect(await faultOf(load(loadCsv, "Why,2\nHow,3\n", z.object({ question: z.string() })))).toContain("{ columns:");
   });

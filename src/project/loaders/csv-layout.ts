@@ -24,7 +24,9 @@ export function layoutOf(file: DataFile, { columns, quotes }: CsvOptions): CsvLa
   // Excel's own way to name the delimiter.
   const declared = /^"?sep=([,;\t|])"?$/m.exec(sample.slice(0, 8))?.[1];
   if (declared && columns) return { delimiter: declared, titles: 1 };
-  const [best, second] = (declared ? [declared] : DELIMITERS)
+  const named = /\.tsv(\.gz)?$/i.test(file.name) && sample.includes("\t") ? "\t" : undefined;
+  const settled = declared ?? named;
+  const [best, second] = (settled ? [settled] : DELIMITERS)
     .flatMap((delimiter) => {
       const rows = rowsOf(sample, delimiter, quotes);
       const bareQuotes = delimiter === "\t" && quotes === undefined && rows.at(-1)?.badQuote !== undefined;
@@ -37,7 +39,7 @@ export function layoutOf(file: DataFile, { columns, quotes }: CsvOptions): CsvLa
       const cause = "this could be a title or the header, since the table has only one column.";
       throw faultAt(file, sample.search(/./), cause, "Start the file with the header, and the rows straight below it.");
     }
-    return { delimiter: declared ?? ",", titles: declared ? 1 : 0 };
+    return { delimiter: settled ?? ",", titles: declared ? 1 : 0 };
   }
 
   const { header } = best;
