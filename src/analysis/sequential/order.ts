@@ -24,7 +24,7 @@ function weigher(evals: readonly BaselineEval[]): (entry: BaselineEval) => numbe
   return ({ baseline, costUSD }) => {
     const telling = Math.sqrt(baseline / rate + (1 - baseline) / (1 - rate));
     // The eval that is least likely to be drawn limits every bet, so none is made much less likely than the rest.
-    const cheap = meanCost && costUSD !== undefined ? clamp(Math.sqrt(meanCost / costUSD), 1, 1.5) : 1;
+    const cheap = meanCost && costUSD !== undefined ? clamp(Math.sqrt(meanCost / costUSD), 1, 1.25) : 1;
     // The test works with each distinct weight, so they are rounded to a few.
     return 2 ** (Math.round(4 * Math.log2(telling * cheap)) / 4);
   };
