@@ -38,15 +38,15 @@ export function follower(): (attempt: Pick<OpenAttempt, "store" | "locator">) =>
   let last = 0;
   return ({ store, locator }) => {
     const entries = journalOf(store, locator);
-    // An attempt that was over at once has its turns in its own row.
-    if (last === 0 && entries.length === 0)
-      return (pieceOf(() => eventsOf(store, locator, "turn")).value ?? [undefined]).map(read);
+    // An attempt that was stored all at once may have its turns in its own row.
+    const hasOwn = last === 0 && !entries.some(({ type }) => type === "turn");
+    const own = hasOwn ? (pieceOf(() => eventsOf(store, locator, "turn")).value ?? [undefined]) : [];
     // The events of a lost try move to another locator.
     const restarted = last > 0 && !entries.some(({ position }) => position === last);
     if (restarted) [read, last] = [eventReader(), 0];
     const news = entries.filter(({ position, type }) => position > last && FOLLOWED.has(type));
     last = entries.at(-1)?.position ?? last;
-    const followed = news.map(({ json }) => read(parseIfSound(json)));
+    const followed = [...news.map(({ json }) => parseIfSound<AttemptEvent>(json)), ...own].map(read);
     return restarted ? [{ type: "restarted" }, ...followed] : followed;
   };
 }

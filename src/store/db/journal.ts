@@ -69,7 +69,7 @@ export function appendEventJson(store: Store, locator: number, type: string, jso
 }
 
 const FINISH = `INSERT OR REPLACE INTO attempts VALUES (?1, ?, ?, ?, ?, ?, ?, NULL, NULL,
-  (SELECT count(*) FROM journal WHERE locator = ?1 AND type = 'turn'), ?, ?, ?, ?, ?, ?, ?)`;
+  (SELECT count(*) FROM journal WHERE locator = +?1 AND type = 'turn'), ?, ?, ?, ?, ?, ?, ?)`;
 const ADD_FINISHED = "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0, ?, ?, ?, ?, ?, ?, ?)";
 
 /**

@@ -22,7 +22,7 @@ CREATE TABLE attempts (
   checksum INTEGER,        -- of the result
   result TEXT,             -- null while it runs, and for good if it was cut off
   outcome TEXT, steps TEXT, logs TEXT, diff TEXT, -- pieces
-  instant_turns TEXT       -- piece: the turn events of an attempt that was over before its first commit
+  instant_turns TEXT       -- piece: the turn events of a brief attempt that was stored all at once
 );
 CREATE INDEX attempts_by_slot ON attempts (experiment_id, eval_id, attempt, fingerprint);
 CREATE INDEX unfinished_attempts ON attempts (run_id) WHERE result IS NULL;

@@ -1,8 +1,9 @@
 // Stores an attempt that arrives all at once, from an export or from an older store.
 import type { AttemptResult, Evidence } from "../../model/attempt.ts";
 import { FINAL_KINDS } from "../../model/evidence.ts";
+import { INLINE_LIMIT } from "./blobs.ts";
 import type { Store } from "./connection.ts";
-import { type AttemptIdentity, appendDamagedEvent, appendEvent, finishAttempt } from "./journal.ts";
+import { type AttemptIdentity, appendDamagedEvent, appendEvent, appendEventJson, finishAttempt } from "./journal.ts";
 
 /** Stands for what was damaged where it came from. It is not JSON, so it reads as damaged here too. */
 export const DAMAGED = "damaged";
@@ -22,10 +23,12 @@ export function addWholeAttempt(
 ): void {
   const { locator } = identity;
   const { turns = [], judge = [] } = evidence;
+  const events = turns === DAMAGED ? [] : turns.map((turn, index) => JSON.stringify({ type: "turn", index, turn }));
+  const isBrief = turns !== DAMAGED && events.reduce((length, json) => length + json.length, 0) < INLINE_LIMIT;
   if (turns === DAMAGED) appendDamagedEvent(store, locator, "turn");
-  else for (const [index, turn] of turns.entries()) appendEvent(store, locator, { type: "turn", index, turn });
+  else if (!isBrief) for (const json of events) appendEventJson(store, locator, "turn", json);
   if (judge === DAMAGED) appendDamagedEvent(store, locator, "judge-answer");
   else for (const [index, call] of judge.entries()) appendEvent(store, locator, { type: "judge-answer", index, call });
   const pieces = Object.fromEntries(FINAL_KINDS.map((kind) => [kind, textOf(evidence[kind])]));
-  finishAttempt(store, identity, textOf(result) ?? DAMAGED, pieces);
+  finishAttempt(store, identity, textOf(result) ?? DAMAGED, pieces, isBrief ? events : undefined);
 }

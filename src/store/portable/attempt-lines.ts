@@ -20,7 +20,7 @@ function acceptancesOf(store: Store, locator: number): Acceptance[] {
   return store
     .query<Record<keyof Acceptance, string>, [number]>(
       `SELECT fingerprint, files, accepted_by AS by, accepted_at AS at FROM acceptances
-       WHERE locator = ? AND json_valid(files)`,
+       WHERE locator = +? AND json_valid(files)`,
     )
     .all(locator)
     .map((row) => ({ ...row, files: JSON.parse(row.files) }));

@@ -102,8 +102,3 @@ export type Counts = Record<Exclude<LineType, "end">, number>;
 export function noLines(): Counts {
   return { text: 0, attempt: 0, unfinished: 0, event: 0, run: 0, evals: 0, slot: 0 };
 }
-
-/** Left to itself, the collector lets the heap grow to several times what is in use. */
-export function collectNowAndThen(records: number): void {
-  if (records % 20_000 === 0) Bun.gc(true);
-}

@@ -2,6 +2,7 @@ import { UserError } from "../../model/errors.ts";
 import { formatLocator } from "../../model/locator.ts";
 import type { EvalEntry } from "../../model/run.ts";
 import { VERSION } from "../../model/version.ts";
+import { collectNowAndThen } from "../../platform/tuning.ts";
 import { unpackPiece } from "../db/blobs.ts";
 import { locatorsIn, soundBlob, textsBehind } from "../db/reach.ts";
 import type { Store } from "../db/store.ts";
@@ -10,7 +11,6 @@ import { damagedRun, evalsPiece, type StoredRun } from "../read/runs.ts";
 import { attemptLine, eventLines } from "./attempt-lines.ts";
 import {
   type Counts,
-  collectNowAndThen,
   EXPORT_FORMAT,
   EXPORT_VERSION,
   type Line,

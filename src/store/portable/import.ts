@@ -2,13 +2,13 @@ import type { SQLQueryBindings } from "bun:sqlite";
 import { UserError } from "../../model/errors.ts";
 import { formatLocator } from "../../model/locator.ts";
 import { Completion } from "../../model/run.ts";
+import { collectNowAndThen } from "../../platform/tuning.ts";
 import { forgetAttempt } from "../db/journal.ts";
 import { allRuns } from "../db/reach.ts";
 import type { Store } from "../db/store.ts";
 import { beginRun, commit, publishRun } from "../db/write.ts";
 import { journalOf } from "../read/journal.ts";
 import { evalsPiece, runAt, type StoredRun } from "../read/runs.ts";
-import { collectNowAndThen } from "./export-format.ts";
 import { progressAt, putEvalsPiece } from "./open-exports.ts";
 
 type Row = Record<string, SQLQueryBindings>;

@@ -2,6 +2,7 @@ import { constants, Database } from "bun:sqlite";
 import { UserError } from "../../model/errors.ts";
 import { formatLocator, parseLocator } from "../../model/locator.ts";
 import { attemptsOf } from "../../model/run.ts";
+import { collectNowAndThen } from "../../platform/tuning.ts";
 import { packPiece, putBlob } from "../db/blobs.ts";
 import { reclassify } from "../db/reclassify.ts";
 import { PAGE_BYTES, SCHEMA } from "../db/schema.ts";
@@ -9,7 +10,7 @@ import type { Store } from "../db/store.ts";
 import { beginRun, commit, fillSlot, publishRun } from "../db/write.ts";
 import { runAt } from "../read/runs.ts";
 import { faultIn, putAcceptances, putAttemptLine, putEventLine } from "./attempt-lines.ts";
-import { collectNowAndThen, type Line } from "./export-format.ts";
+import type { Line } from "./export-format.ts";
 import { damagedAt, readExport } from "./export-reader.ts";
 
 export interface ExportFile {

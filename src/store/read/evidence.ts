@@ -69,7 +69,7 @@ export function readEvidence<Kind extends keyof EveryPiece>(
 /** An attempt's spans in order of time. One that an exporter delivered twice is given once. */
 function readSpans(store: Store, locator: number): Piece<Span[]> {
   return pieceOf(() => {
-    const rows = store.query<{ spans: string }, [number]>("SELECT spans FROM spans WHERE locator = ?").all(locator);
+    const rows = store.query<{ spans: string }, [number]>("SELECT spans FROM spans WHERE locator = +?").all(locator);
     const spans = rows.flatMap((row): Span[] => JSON.parse(unpackPiece(store, row.spans)));
     const distinct = new Map(spans.map((span) => [span.traceId + span.spanId, span]));
     return spans.length > 0 ? [...distinct.values()].sort((a, b) => a.startTime - b.startTime) : undefined;

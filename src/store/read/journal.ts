@@ -1,3 +1,4 @@
+// With a bare `= ?` in place of `= +?`, SQLite plans a query on an index anew for each value, at several times the cost.
 import type { AttemptEvent, EventOf } from "../../protocol/attempt-events.ts";
 import { decompress, unpackPiece } from "../db/blobs.ts";
 import type { Store } from "../db/connection.ts";
@@ -24,8 +25,9 @@ function jsonAt(store: Store, position: number): string {
 /** An attempt's events in the order that they were stored, apart from turns that share its own row. */
 export function journalOf(store: Store, locator: number): JournalEntry[] {
   return store
-    .query<Omit<JournalEntry, "json">, [number]>("SELECT position, type FROM journal WHERE locator = ? ORDER BY 1")
+    .query<Omit<JournalEntry, "json">, [number]>("SELECT position, type FROM journal WHERE locator = +?")
     .all(locator)
+    .sort((a, b) => a.position - b.position)
     .map((entry) => ({ ...entry, json: () => jsonAt(store, entry.position) }));
 }
 
@@ -43,7 +45,7 @@ export function eventsOf<Type extends AttemptEvent["type"]>(
   if (instant) return JSON.parse(unpackPiece(store, instant));
   return store
     .query<{ position: number }, [number, string]>(
-      "SELECT position FROM journal WHERE locator = ? AND type = ? ORDER BY 1",
+      "SELECT position FROM journal WHERE locator = +? AND type = +? ORDER BY 1",
     )
     .all(locator, type)
     .map(({ position }) => JSON.parse(jsonAt(store, position)));
@@ -54,7 +56,7 @@ export function countEvents(store: Store, locator: number, type: AttemptEvent["t
   return (
     store
       .query<{ count: number }, [number, string]>(
-        "SELECT count(*) AS count FROM journal WHERE locator = ? AND type = ?",
+        "SELECT count(*) AS count FROM journal WHERE locator = +? AND type = +?",
       )
       .get(locator, type)?.count ?? 0
   );
