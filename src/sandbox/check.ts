@@ -2,6 +2,7 @@ import { mkdtempSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf, UserError } from "../model/errors.ts";
+import { aborted } from "../platform/deadline.ts";
 import { clip } from "../secrets/mask.ts";
 import { plural } from "../text/format.ts";
 import { removeFolder } from "./folders.ts";
@@ -26,11 +27,9 @@ export async function checkSandbox(provider: SandboxProvider): Promise<string[]>
     for (let next = queue.shift(); next; next = queue.shift()) {
       const [name, check] = next;
       const signal = AbortSignal.timeout(CHECK_LIMIT_MS);
-      const late = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
-      late.catch(() => {});
       await using sandbox = await openSandbox(provider, { signal });
       const host = mkdtempSync(join(tmpdir(), "niceeval-check-"));
-      await Promise.race([check(sandbox, host), late]).catch((error) =>
+      await Promise.race([check(sandbox, host), aborted(signal).then(() => signal.throwIfAborted())]).catch((error) =>
         failures.push(`✗ ${name}: ${clip(messageOf(error), 600)}`),
       );
       await removeFolder(host);

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { UserError } from "../model/errors.ts";
+import { withDeadline } from "../platform/deadline.ts";
 import { registerEnvSecrets } from "../secrets/mask.ts";
 import { formatDuration } from "../text/format.ts";
 import type { ExecRequest, Machine } from "./driver.ts";
@@ -140,7 +141,7 @@ export async function runCommand(
     // The first try may come before the command has started.
     for (let tries = 0; tries < 5; tries++) {
       await killCommands(machine, token, who).catch(() => {});
-      if (await Promise.race([ended, Bun.sleep(200)])) break;
+      if (await withDeadline(ended, 200)) break;
     }
     if (end === "abort") throw fault ?? signal.reason;
   }

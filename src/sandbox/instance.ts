@@ -1,4 +1,5 @@
 import { UserError } from "../model/errors.ts";
+import { withDeadline } from "../platform/deadline.ts";
 import { ownerOf } from "../platform/owner.ts";
 import type { Driver, InstanceRequest, Machine } from "./driver.ts";
 import { projectFolder } from "./folders.ts";
@@ -73,7 +74,14 @@ export async function startInstance(
       throw error;
     }
   }
-  const machine = await inTime(provider.name, request.signal, create);
+  const late = new AbortController();
+  const machine = await withDeadline(create(AbortSignal.any([request.signal, late.signal])), CREATE_LIMIT_MS, () => {
+    const fix = "Check that its engine or service answers, and that its services become healthy.";
+    late.abort(
+      new UserError(`The ${provider.name} sandbox was not ready within 10 minutes.`, { code: "sandbox-busy", fix }),
+    );
+    throw late.signal.reason;
+  });
 
   return {
     id,
@@ -87,19 +95,4 @@ export async function startInstance(
       else machine.network.close();
     },
   };
-}
-
-/** A creation that is late is told to stop, and is not waited for. */
-function inTime<T>(name: string, signal: AbortSignal, create: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const late = new AbortController();
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => {
-      const fix = "Check that its engine or service answers, and that its services become healthy.";
-      late.abort(new UserError(`The ${name} sandbox was not ready within 10 minutes.`, { code: "sandbox-busy", fix }));
-      reject(late.signal.reason);
-    }, CREATE_LIMIT_MS);
-    create(AbortSignal.any([signal, late.signal]))
-      .then(resolve, reject)
-      .finally(() => clearTimeout(timer));
-  });
 }

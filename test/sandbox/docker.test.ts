@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { $ } from "bun";
 import { dockerSandbox } from "../../src/api/sandbox.ts";
-import { currentEndpoint } from "../../src/sandbox/docker/contexts.ts";
+import { currentEndpoint } from "../../src/sandbox/docker/endpoint.ts";
 import { docker, podman } from "../support/docker.ts";
 import { project } from "../support/project.ts";
 import { image, providers, sandboxEval, sandboxProject, shellExperiment } from "./support.ts";

@@ -1,15 +1,16 @@
-import { readFileSync, readlinkSync } from "node:fs";
 import { posix } from "node:path";
 import type Docker from "dockerode";
 import { messageOf, UserError } from "../../model/errors.ts";
 import type { Machine, MachineRequest } from "../driver.ts";
 import { isRootUser } from "../fields.ts";
-import { projectFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
-import { expectSuccess, quote, runAsRoot, toRaw } from "../script.ts";
-import { attach, createContainer, type Engine } from "./engine.ts";
+import { TOOLS_MOUNT, toolsFolder } from "../folders.ts";
+import { expectSuccess, runAsRoot, toRaw } from "../script.ts";
+import { firstScript, homeScript } from "./accounts.ts";
+import { attach, createContainer, type Engine, labelsOf } from "./engine.ts";
 import { runEntrypoint } from "./entrypoint.ts";
-import { converse, envList, exec, scriptRunner } from "./exec.ts";
-import { ensureImage, type Image } from "./image.ts";
+import { envList, exec, scriptRunner } from "./exec.ts";
+import type { Image } from "./image.ts";
+import { machineIn } from "./network-access.ts";
 
 export interface ContainerSettings {
   user?: string;
@@ -26,11 +27,6 @@ export interface Additions {
   /** Called between its creation and its start. */
   created(container: Docker.Container): Promise<void>;
 }
-
-export const labelsOf = (id: string): Record<string, string> => ({
-  "niceeval.sandbox": id,
-  "niceeval.project": projectFolder,
-});
 
 export function limitsOf({ cpus, memoryMb }: ContainerSettings): Docker.HostConfig {
   const memory = memoryMb && Math.round(memoryMb * 2 ** 20);
@@ -82,17 +78,14 @@ export async function startContainer(
   );
   /** An image that was made for root may set HOME to root's. */
   const homes = new Map<string, { HOME: string }>();
+  const homeOf = (name: string, inAccount: string): string =>
+    homes.get(name)?.HOME || settings.env?.HOME || image.home || inAccount;
   const users = {
     current: user,
     async use(given: string) {
       const name = byNumber(given);
-      const found = await runAsRoot(
-        machine,
-        `set -e; name=${quote(name.split(":")[0] ?? "")}\n${READ_ACCOUNT}\n${PRINT_HOME}`,
-      );
-      machine.home =
-        homes.get(name)?.HOME ??
-        (settings.env?.HOME || image.home || expectSuccess(found, `find the user ${name}`).stdout.toString().trim());
+      const { stdout } = expectSuccess(await runAsRoot(machine, homeScript(name)), `find the user ${name}`);
+      machine.home = homeOf(name, stdout.toString().trim());
       users.current = name;
     },
   };
@@ -125,10 +118,7 @@ export async function startContainer(
     const [home = "/", realWorkdir = workdir] = stdout.toString().split("\n");
     const isOurs = settings.user === undefined && user !== image.user && !settings.env?.HOME;
     if (isOurs) homes.set(user, { HOME: home });
-    return Object.assign(machine, {
-      workdir: realWorkdir,
-      home: isOurs ? home : settings.env?.HOME || image.home || home,
-    });
+    return Object.assign(machine, { workdir: realWorkdir, home: homeOf(user, home) });
   } catch (error) {
     shell.destroy();
     const fix =
@@ -158,85 +148,4 @@ function placeOf(image: Image, settings: ContainerSettings): { user: string; wor
   const needsOwn = workdir === "/" && !(settings.user && settings.workdir);
   const user = byNumber(settings.user ?? (isRootUser(image.user) ? "1000:1000" : image.user));
   return { user, workdir: needsOwn ? "/workspace" : workdir };
-}
-
-const FIND_ACCOUNT = 'grep -E "^$name:|^[^:]*:[^:]*:$name:" /etc/passwd 2>/dev/null';
-const READ_ACCOUNT = `IFS=: read -r _ _ uid gid _ home _ <<END
-$(${FIND_ACCOUNT})
-END
-case $uid:$name in :*[!0-9]*) echo "there is no user $name." >&2; exit 1 ;; esac`;
-const PRINT_HOME = `echo "\${home:-/}"`;
-
-/**
- * Prints the user's home, and the workspace's path without links. With `adopts`, the user is also given an account, a home
- * and the workspace. Otherwise only a workspace that the image lacks is made.
- */
-function firstScript(user: string, workdir: string, adopts: boolean, hasOwnName: boolean): string {
-  const account = `: >>/etc/passwd; : >>/etc/group; chmod 1777 /tmp
-case $name in *[!0-9]*) new=$name:x:1000:1000 ;; *) new=sandbox:x:$name:$name ;; esac
-${FIND_ACCOUNT} >/dev/null || echo "$new::/home/sandbox:/bin/sh" >>/etc/passwd
-case $user in *:*[!0-9]*) grep -q "^$group:" /etc/group || echo "$group:x:1000:" >>/etc/group ;; esac`;
-  const handOver = `mkdir -p "$home"; chown "$uid:$gid" "$home"
-find . -xdev ! -user "$uid" -exec chown -h "$uid:$gid" {} +
-while cd .. && [ "$PWD" != / ]; do chmod a+x .; done`;
-  // With no network the engine gives the host name no address, which sudo and Java need. Under another name, the shell
-  // outlives a `pkill sh` by root.
-  return `set -e; user=${quote(user)}; name=\${user%%:*}; group=\${user#*:}; workdir=${quote(workdir)}
-printf init 2>/dev/null >/proc/$$/comm || :
-${hasOwnName ? "" : "read -r self </proc/sys/kernel/hostname && echo 127.0.1.1 $self 2>/dev/null >>/etc/hosts || :"}
-[ -d /etc ] || mkdir /etc; [ -d /tmp ] || mkdir -m 1777 /tmp
-${adopts ? account : ""}
-${READ_ACCOUNT}
-${PRINT_HOME}
-[ -d "$workdir" ] || { mkdir -p "$workdir"; chown "\${uid:-$name}\${gid:+:$gid}" "$workdir"; }
-cd -P "$workdir"; pwd -P
-${adopts ? handOver : ""}`;
-}
-
-const BOOT_ID = "/proc/sys/kernel/random/boot_id";
-const NODE_IMAGE = { type: "image", image: "node:24-slim" } as const;
-
-/** What a container's network needs of it. `closed` says that it has no route out. */
-export function machineIn(engine: Engine, container: Docker.Container, closed: boolean): Machine {
-  const { docker, isLocal } = engine;
-  return {
-    workdir: "/",
-    toolsDir: isLocal ? TOOLS_MOUNT : undefined,
-    reach: closed ? "none" : undefined,
-    exec: ({ root, ...command }) => exec(container, "0:0", command),
-    async hostPid() {
-      if (!isLocal || process.platform !== "linux") return undefined;
-      const { Pid } = (await container.inspect()).State;
-      try {
-        const expected = `${readFileSync(BOOT_ID, "utf8")}${readlinkSync(`/proc/${Pid}/ns/net`)}\n`;
-        // The engine may count processes in a virtual machine, or outside the container that niceeval runs in.
-        const { stdout } = await runAsRoot(this, `cat ${BOOT_ID}; exec readlink /proc/self/ns/net`);
-        return stdout.toString() === expected ? Pid : undefined;
-      } catch {
-        // It belongs to root, and this process does not.
-        return undefined;
-      }
-    },
-    async nodeBeside(args, command) {
-      const image = await ensureImage(engine, NODE_IMAGE, { progress() {}, signal: new AbortController().signal });
-      const beside = await createContainer(docker, {
-        Image: image.id,
-        Entrypoint: ["node"],
-        Cmd: args,
-        Env: envList(command.env),
-        OpenStdin: true,
-        StdinOnce: true,
-        Labels: labelsOf(container.id),
-        HostConfig: {
-          AutoRemove: true,
-          NetworkMode: `container:${container.id}`,
-          LogConfig: { Type: "none", Config: {} },
-        },
-      });
-      const stream = await attach(docker, beside);
-      await beside.start();
-      await converse(stream, command);
-      return 0;
-    },
-  };
 }

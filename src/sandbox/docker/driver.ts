@@ -4,7 +4,7 @@ import { contentHash, type Ingredients } from "../../model/hash.ts";
 import type { Address, Driver } from "../driver.ts";
 import type { ComposeOptions } from "./compose-file.ts";
 import { type ContainerSettings, startContainer } from "./container.ts";
-import { currentEndpoint } from "./contexts.ts";
+import { currentEndpoint } from "./endpoint.ts";
 import { type Engine, engineAt, removeContainer } from "./engine.ts";
 import { type Asking, ensureImage, type ImageSource, versionOf } from "./image.ts";
 
@@ -65,7 +65,7 @@ export function driverAt(address: Address): Omit<Driver, "create"> {
     address,
     async destroy(id) {
       const docker: Docker = (await engine()).docker;
-      if (address.services) await (await import("./services.ts")).removeAll(docker, id);
+      if (address.services) await (await import("./service-resources.ts")).removeAll(docker, id);
       else await removeContainer(docker.getContainer(id));
     },
     enter: async (id, argv, networks) => (await import("./enter.ts")).enter(await engine(), id, argv, networks),

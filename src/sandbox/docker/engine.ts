@@ -2,7 +2,8 @@ import type { Duplex } from "node:stream";
 import Docker from "dockerode";
 import { messageOf, UserError } from "../../model/errors.ts";
 import type { Output } from "../driver.ts";
-import type { Endpoint } from "./contexts.ts";
+import { projectFolder } from "../folders.ts";
+import type { Endpoint } from "./endpoint.ts";
 
 export interface Engine {
   docker: Docker;
@@ -126,3 +127,8 @@ export async function removeContainer(container: Docker.Container): Promise<void
     throw error;
   });
 }
+
+export const labelsOf = (id: string): Record<string, string> => ({
+  "niceeval.sandbox": id,
+  "niceeval.project": projectFolder,
+});

@@ -2,9 +2,9 @@ import { UserError } from "../../model/errors.ts";
 import { openNetwork } from "../network/network.ts";
 import { modeOf, type Networks } from "../network/setting.ts";
 import { forwardTerminal, onTerminal } from "../terminal.ts";
-import { machineIn } from "./container.ts";
 import { demultiplex, type Engine, exitCodeOf, statusOf } from "./engine.ts";
 import { envList } from "./exec.ts";
+import { machineIn } from "./network-access.ts";
 
 /** Starts a kept container, runs a program in it on this terminal, and stops it again. */
 export async function enter(engine: Engine, id: string, argv: string[], networks: Networks): Promise<number> {

@@ -1,5 +1,6 @@
 import type Docker from "dockerode";
 import { messageOf, UserError } from "../../model/errors.ts";
+import { withDeadline } from "../../platform/deadline.ts";
 import { boundedOutput, untilTrailer } from "../output.ts";
 import { exec } from "./exec.ts";
 import type { Image } from "./image.ts";
@@ -27,7 +28,6 @@ export async function runEntrypoint(
   const argv = [...entrypoint, ...(command ?? sleeper)];
   // One that is written as a shell's line takes no arguments.
   const canTell = !command && !(entrypoint.length === 3 && entrypoint[1] === "-c");
-  const timer = setTimeout(ready.resolve, canTell ? PATIENCE_MS : 300);
   const failed = (why: string): void => {
     onStdout();
     const fix = "Check it with: docker run IMAGE sleep 10";
@@ -37,5 +37,5 @@ export async function runEntrypoint(
     (code) => (code === 0 ? ready.resolve(code) : failed(`exited with code ${code}.`)),
     (error) => failed(`did not start: ${messageOf(error)}`),
   );
-  await ready.promise.finally(() => clearTimeout(timer));
+  await withDeadline(ready.promise, canTell ? PATIENCE_MS : 300);
 }

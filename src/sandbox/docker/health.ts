@@ -1,4 +1,5 @@
 import type Docker from "dockerode";
+import { withDeadline } from "../../platform/deadline.ts";
 import { boundedOutput } from "../output.ts";
 import type { Service } from "./compose-file.ts";
 import { exec } from "./exec.ts";
@@ -27,8 +28,10 @@ export async function untilHealthy(
     const output = boundedOutput(2000);
     // BusyBox's wget would send the proxy even a request for the service's own port.
     const request = { argv, env: { http_proxy: "" }, stdin: undefined, onStdout: output.add, onStderr: output.add };
-    const late = new Promise((resolve) => setTimeout(resolve, timeout).unref());
-    const code = await Promise.race([exec(container, user, request, workingDir || "/").catch(() => {}), late]);
+    const code = await withDeadline(
+      exec(container, user, request, workingDir || "/").catch(() => {}),
+      timeout,
+    );
     if (code === 0) return undefined;
     const { Running, Restarting } = (await container.inspect()).State;
     if (!Running && !Restarting) return "it has stopped.";

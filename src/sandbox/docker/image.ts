@@ -3,6 +3,7 @@ import { relative, resolve } from "node:path";
 import type Docker from "dockerode";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { contentHash } from "../../model/hash.ts";
+import { aborted } from "../../platform/deadline.ts";
 import { formatDuration } from "../../text/format.ts";
 import type { CreateRequest } from "../driver.ts";
 import type { Entry } from "../transfer.ts";
@@ -73,10 +74,9 @@ export async function ensureImage(
 ): Promise<Image> {
   signal.throwIfAborted();
   const made = images.getOrInsertComputed(JSON.stringify(source), () => fetchImage(engine, source, progress));
-  const aborted = Promise.withResolvers<never>();
-  const abort = (): void => aborted.reject(signal.reason);
-  signal.addEventListener("abort", abort);
-  return Promise.race([made, aborted.promise]).finally(() => signal.removeEventListener("abort", abort));
+  await Promise.race([made, aborted(signal)]);
+  signal.throwIfAborted();
+  return made;
 }
 
 async function fetchImage(engine: Engine, source: ImageSource, progress: (message: string) => void): Promise<Image> {

@@ -46,10 +46,12 @@ export function cannotRun(
   });
 }
 
-export function findBubblewrap(): string {
-  const path = Bun.which("bwrap", { PATH: process.env.PATH ?? "" });
-  if (!path) throw noBubblewrap("and there is no bwrap on the PATH.");
-  return path;
+let program: string | null | undefined;
+
+function findBubblewrap(): string {
+  program ??= Bun.which("bwrap", { PATH: process.env.PATH ?? "" });
+  if (!program) throw noBubblewrap("and there is no bwrap on the PATH.");
+  return program;
 }
 
 /** The host's PATH, as far as it can be seen from inside. */
@@ -77,7 +79,6 @@ export function bubblewrap(
     .concat(resolver(), rootSecrets());
   const bind = (option: string, from: string, to: string): string[] => [option, from, to];
   const shown = [...SYSTEM, ...readOnly];
-  // This makes the cache folder, which must be there to be hidden.
   const mounts = { [TOOLS_MOUNT]: toolsFolder(), ...own };
   // Mounts go from the outside in, so that a private folder is hidden in a shown one and can show one of its own.
   const nested = [
@@ -102,10 +103,16 @@ export function bubblewrap(
 
 let systemMounts: string[] | undefined;
 
+const hiddenByProject = new Map<string, string[]>();
+
 function privateFolders(project: string): string[] {
-  return [project, homedir(), cacheFolder(), tmpdir()]
-    .filter((path) => path !== "/" && existsSync(path))
-    .map((path) => realpathSync(path));
+  return hiddenByProject.getOrInsertComputed(project, () => {
+    // This makes the cache folder, which must be there to be hidden.
+    toolsFolder();
+    return [project, homedir(), cacheFolder(), tmpdir()]
+      .filter((path) => path !== "/" && existsSync(path))
+      .map((path) => realpathSync(path));
+  });
 }
 
 function systemMount(path: string): string[] {

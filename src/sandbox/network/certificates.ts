@@ -66,8 +66,14 @@ export async function hostCertificates(): Promise<string | undefined> {
   return folder && Bun.file(join(folder, "all.pem")).text();
 }
 
+const byMount = new Map<string | undefined, Promise<Record<string, string>>>();
+
 /** Puts the host's certificates inside, and gives the variables that make programs use them. */
-export async function certificateVariables(machine: Machine): Promise<Record<string, string>> {
+export function certificateVariables(machine: Machine): Promise<Record<string, string>> {
+  return machine.sharesFiles ? byMount.getOrInsertComputed(machine.toolsDir, () => share(machine)) : share(machine);
+}
+
+async function share(machine: Machine): Promise<Record<string, string>> {
   const folder = await bundleFolder();
   if (!folder) return {};
   const inside = await shareWith(machine, folder);

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
 import { networkInterfaces } from "node:os";
 import type { Duplex } from "node:stream";
+import { withDeadline } from "../../platform/deadline.ts";
 import { hostCertificates } from "./certificates.ts";
 import { allows, type Destination, mayAllow } from "./policy.ts";
 import { hostOf, portOf, type Rule, ruleOf } from "./setting.ts";
@@ -101,7 +102,9 @@ export async function secure(socket: Duplex, host: string): Promise<Duplex> {
 }
 
 async function established(socket: Socket, event: string): Promise<Socket> {
-  const timer = setTimeout(() => socket.destroy(new Error("the connection timed out")), CONNECT_LIMIT_MS);
-  await once(socket, event).finally(() => clearTimeout(timer));
+  await withDeadline(once(socket, event), CONNECT_LIMIT_MS, () => {
+    socket.destroy();
+    throw new Error("the connection timed out");
+  });
   return socket.on("error", () => {});
 }
