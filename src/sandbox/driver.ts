@@ -68,6 +68,8 @@ export interface Machine extends SandboxHandle {
   startsEmpty?: boolean;
   /** `none` is no route out, and `host` the host's own network. Otherwise it has whatever its provider gave it. */
   reach?: "none" | "host";
+  /** Its own definition cuts it off from the internet, as `network: false` does. */
+  offline?: boolean;
   /** One of its processes as the host numbers them, if it runs on the host's kernel. */
   hostPid?(): Promise<number | undefined>;
   /** Runs node in its network, but outside its image. */

@@ -125,7 +125,8 @@ export function expectSuccess(result: ScriptResult, what: string): ScriptResult 
   if (result.exitCode === 0) return result;
   const lacking = result.exitCode === 127;
   throw new UserError(`Could not ${what}: ${clip(result.stderr.trim(), 2000) || `exit code ${result.exitCode}`}`, {
-    code: lacking ? "missing-prerequisite" : "sandbox",
+    // An agent can remove a tool too, so its absence is not an outside cause.
+    code: "sandbox",
     fix: lacking
       ? "A sandbox needs sh, tar, find, xargs, grep and the core utilities. Add them to the image."
       : undefined,

@@ -105,6 +105,18 @@ test
     expect(onHost).not.toContain(address.match(/inet (\d+\.){3}/)[0]);
   });
 
+test
+  .skipIf(!docker.available || !world.available)
+  .concurrent("a file that cuts the sandbox off is obeyed", async () => {
+    const p = await sandboxProject({
+      "experiments/e.ts": shellExperiment(withServices()),
+      "task/compose.yaml": "services: { main: { network_mode: none, mem_limit: $UNSET } }",
+      "evals/a.eval.ts": noting("wget -qO- http://public.test/ 2>&1"),
+    });
+    const said = await (await world.start()).run(p, ["exp"]);
+    expect(p.notes(), said).toEqual([expect.stringContaining("403")]);
+  });
+
 function read(text, more = {}) {
   const { root } = project({ "task/compose.yaml": text, secret: "", ...more });
   symlinkSync("../secret", join(root, "task/link"));

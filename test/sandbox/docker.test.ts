@@ -41,6 +41,8 @@ for (const [name, engine] of Object.entries({ Docker: docker, Podman: podman }))
         "wget -qO- http://localhost; echo $GREETING",
         "hi from 0\nhi\n",
       ),
+      "bare/Dockerfile": "FROM test-busybox:1\nRUN rm /bin/tar\n",
+      "evals/bare.eval.ts": replying(built("bare"), "", ""),
       "evals/broken.eval.ts": replying(built("broken", "entrypoint: true"), "", ""),
       "evals/as.eval.ts": sandboxEval(`sandbox: ${built("plain")}, async test(t) {
         const { stdout, timedOut } = await t.sandbox.runShell("id -un; sleep 100", { user: "ann", timeoutMs: 5000 });
@@ -54,6 +56,7 @@ for (const [name, engine] of Object.entries({ Docker: docker, Podman: podman }))
     };
     const p = await sandboxProject(files, (await engine.start()).env);
     expect((await p.exp()).problems).toEqual([
+      expect.stringMatching(/^bare: .*there is no tar/),
       "broken: The entrypoint exited with code 3.\nthe cause",
       expect.stringMatching(/^nobody: .*there is no user bob/),
     ]);

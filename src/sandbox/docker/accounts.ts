@@ -25,6 +25,7 @@ while cd .. && [ "$PWD" != / ]; do chmod a+x .; done`;
   return `set -e; user=${quote(user)}; name=\${user%%:*}; group=\${user#*:}; workdir=${quote(workdir)}
 printf init 2>/dev/null >/proc/$$/comm || :
 ${hasOwnName ? "" : "read -r self </proc/sys/kernel/hostname && echo 127.0.1.1 $self 2>/dev/null >>/etc/hosts || :"}
+for tool in tar find xargs grep; do command -v $tool >/dev/null || { echo "there is no $tool." >&2; exit 1; }; done
 [ -d /etc ] || mkdir /etc; [ -d /tmp ] || mkdir -m 1777 /tmp
 ${adopts ? account : ""}
 ${READ_ACCOUNT}

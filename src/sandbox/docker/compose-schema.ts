@@ -25,7 +25,8 @@ const readAs = <T>(read: (value: string) => T | undefined, what: string): z.ZodT
     return found as T;
   });
 const duration = readAs(durationMs, "a time such as 5s");
-const size = readAs(sizeBytes, "a size such as 512m");
+// A limit that comes from a variable which is not set is none.
+const size = readAs((value) => (value === "" ? 0 : sizeBytes(value)), "a size such as 512m");
 const amount = readAs((value) => (Number(value) >= 0 ? Number(value) : undefined), "a number");
 
 /** Most values have a short form, which `long` turns into the other. */

@@ -45,12 +45,6 @@ export async function startWithServices(
   const { docker } = engine;
   const { id, signal } = request;
   const { main, others } = readCompose(compose);
-  if (main.isolated && request.network !== "none") {
-    throw fault(
-      `${compose.file} cuts ${main.name} off from the internet.`,
-      "Say so with the sandbox's `network: false`.",
-    );
-  }
   const services = [main, ...others];
   const networks = others.length > 0 ? [...new Set(services.flatMap((service) => Object.keys(service.networks)))] : [];
   if (engine.isPodman && networks.length > 0) {
@@ -212,6 +206,7 @@ export async function startWithServices(
   const stopMain = machine.stop;
   return Object.assign(machine, {
     localNames,
+    offline: main.isolated,
     snapshotFolders: undefined,
     neighbours: networks.length > 0 ? neighbours : undefined,
     start,

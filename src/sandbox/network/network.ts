@@ -44,7 +44,8 @@ function hostPortsOf(policy: Policy): Set<number> {
 }
 
 export async function openNetwork(machine: Machine, declared: Networks): Promise<SandboxNetwork> {
-  let networks = declared;
+  const withOwn = (own: Networks["own"]): Networks => ({ ...declared, own: machine.offline ? false : own });
+  let networks = withOwn(declared.own);
   let policy = policyOf(listsOf(networks));
   const admitted = new Set<string>();
   const refused = refusals();
@@ -163,7 +164,7 @@ export async function openNetwork(machine: Machine, declared: Networks): Promise
       if (machine.reach === "none") await startProxy(true);
     },
     async set(setting) {
-      const next = { ...declared, own: setting === undefined ? declared.own : parse(networkField, setting, "network") };
+      const next = withOwn(setting === undefined ? declared.own : parse(networkField, setting, "network"));
       const lists = listsOf(next);
       if (JSON.stringify(lists) === JSON.stringify(listsOf(networks))) return;
       if (machine.reach !== "none" || modeOf(next) === "host") {
