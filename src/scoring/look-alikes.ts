@@ -5,10 +5,10 @@ const INVISIBLE = /\p{Default_Ignorable_Code_Point}|(?!\s)\p{Control}/gu;
 const MAX_SEARCHED = 200_000;
 const AROUND = 20;
 
+export const withoutInvisible = (text: string): string => text.replace(INVISIBLE, "");
+
 function plain(text: string): string {
-  return text
-    .normalize("NFKC")
-    .replace(INVISIBLE, "")
+  return withoutInvisible(text.normalize("NFKC"))
     .replace(/[‘’ʼ]/g, "'")
     .replace(/[“”]/g, '"')
     .replace(/[\p{Dash_Punctuation}−]/gu, "-")

@@ -34,7 +34,7 @@ export function requireMatcher<T>(matcher: Assertion<T>, caller: string): Assert
   if (matcher instanceof Assertion) return matcher;
   throw new UserError(`${caller} needs a matcher, and was given ${written(matcher)}.`, {
     fix: 'Import one from "niceeval/expect" and call it, as in t.check(t.reply, includes("refund")).',
-    code: "no-expectation",
+    code: "bad-argument",
   });
 }
 

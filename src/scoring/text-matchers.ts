@@ -5,7 +5,7 @@ import { requireExpectation } from "./expectation.ts";
 import { callName, type Finding, shown, unescaped, written } from "./finding.ts";
 import type { Grading } from "./grading.ts";
 import { asText } from "./judge/images.ts";
-import { hiddenNearMatch } from "./look-alikes.ts";
+import { hiddenNearMatch, withoutInvisible } from "./look-alikes.ts";
 import { Assertion } from "./matcher.ts";
 
 /** The event that opens every turn. What the user said is no evidence of what the agent said. */
@@ -75,11 +75,11 @@ export function includes(needle: string | RegExp): Assertion {
   });
 }
 
-/** The text does not hold `needle`. */
+/** The text does not hold `needle`, even with invisible characters inside it. */
 export function excludes(needle: string | RegExp): Assertion {
   requireNeedle("excludes()", needle);
   return textMatcher(callName("excludes", needle), (text) => ({
-    score: contains(text, needle) ? 0 : 1,
+    score: contains(text, needle) || contains(withoutInvisible(text), needle) ? 0 : 1,
     expected: `text without ${shown(written(needle))}`,
     gist: "it is in the text",
   }));

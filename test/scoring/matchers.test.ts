@@ -53,6 +53,7 @@ describe("matchers", () => {
       [m.excludes("Café"), "Cafe\u0301", 0],
       [m.excludes(/Cafe\u0301|Café/), "Cafe\u0301", 0],
       [m.excludes("secret"), { out: [Buffer.from("a secret")] }, 0],
+      [m.excludes("secret"), "sec\u200bret", 0],
       [m.includes("Cafe"), "Cafe\u0301", 0],
       [m.equals({ name: ["Café"] }), { name: ["Cafe\u0301"] }, 1],
       [m.excludes('say "hi"\nC:\\tmp'), { text: 'say "hi"\nC:\\tmp' }, 0],
