@@ -1,5 +1,7 @@
 import * as z from "zod";
 
+export { attemptsOf, slotCount } from "./slots.ts";
+
 export const Completion = z.enum(["completed", "interrupted", "budget-exhausted", "aborted"]);
 export type Completion = z.infer<typeof Completion>;
 
@@ -82,14 +84,6 @@ export const RunHeader = z.object({
   version: z.string(),
 });
 export type RunHeader = z.infer<typeof RunHeader>;
-
-export function attemptsOf(entry: Pick<EvalEntry, "attemptCount">, config: Pick<RunConfig, "attempts">): number {
-  return entry.attemptCount ?? config.attempts;
-}
-
-export function slotCount({ slots, evals, config }: Pick<RunHeader, "slots" | "evals" | "config">): number {
-  return slots ?? evals * config.attempts;
-}
 
 export const GitState = z.object({ commit: z.string(), dirty: z.boolean() });
 export type GitState = z.infer<typeof GitState>;

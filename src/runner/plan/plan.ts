@@ -2,8 +2,9 @@ import type { Catalog, CatalogEval, CatalogExperiment, Pairing, Selection } from
 import { UserError } from "../../model/errors.ts";
 import { type Fingerprint, joinFingerprint, sharedPart } from "../../model/fingerprint.ts";
 import { contentHash } from "../../model/hash.ts";
-import { attemptsOf, type EvalEntry, type RunConfig, type RunHeader } from "../../model/run.ts";
+import type { EvalEntry, RunConfig, RunHeader } from "../../model/run.ts";
 import { isTagged, isWithin, matchSelector } from "../../model/selector.ts";
+import { attemptsOf } from "../../model/slots.ts";
 import type { Pin } from "../../project/pin/pin.ts";
 import type { PinReader } from "../../project/pin/reader.ts";
 import type { Earlier, History } from "../../store/read/history.ts";
