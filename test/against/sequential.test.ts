@@ -10,10 +10,13 @@ test("a fall is found, and an equal agent cleared, in a fraction of the attempts
   expect(simulate({ drop: 0 }, 1000).attempts).toBeLessThanOrEqual(0.4);
 });
 
-test.each([{}, { evals: 100 }, { coins: 0.4 }, { unknown: 0.01 }])("each error stays within 5%: %j", (suite) => {
-  expect(simulate({ ...suite, drop: 0.05 }, 600).noWorse).toBeLessThanOrEqual(0.05);
-  expect(simulate({ ...suite, drop: 0 }, 600).exit1).toBeLessThanOrEqual(0.05);
-});
+test.each([{}, { evals: 100 }, { evals: 100, rate: 0.98, coins: 0.04 }, { coins: 0.4 }, { unknown: 0.01 }])(
+  "each error stays within 5%: %j",
+  (suite) => {
+    expect(simulate({ ...suite, drop: 0.05 }, 600).noWorse).toBeLessThanOrEqual(0.05);
+    expect(simulate({ ...suite, drop: 0 }, 600).exit1).toBeLessThanOrEqual(0.05);
+  },
+);
 
 test("the interval covers the truth wherever the test stopped", () => {
   const covered = [...plays({ drop: 0.1 }, 300)].filter(({ test }) => {

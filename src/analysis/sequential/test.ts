@@ -66,8 +66,11 @@ export class SequentialTest {
     while (Math.abs(rejected - stands) > 1e-4) {
       const change = (stands + rejected) / 2;
       const bet = new Bet(this.order, change, side > 0 ? -1 : 1);
-      for (const bounds of this.seen) bet.add(bounds[side > 0 ? 1 : 0]);
-      if (bet.evidence() >= Math.log(PROOF)) rejected = change;
+      const refutes = (bounds: Bounds): boolean => {
+        bet.add(bounds[side > 0 ? 1 : 0]);
+        return bet.evidence() >= Math.log(PROOF);
+      };
+      if (this.seen.some(refutes)) rejected = change;
       else stands = change;
     }
     return rejected;
