@@ -6,7 +6,7 @@ import { isSample } from "../analysis/tally.ts";
 import type { Asked } from "../model/asked.ts";
 import type { TurnRecord } from "../model/attempt.ts";
 import { formatLocator } from "../model/locator.ts";
-import { attemptsOf } from "../model/run.ts";
+import { attemptsOf } from "../model/slot-count.ts";
 import { addCosts } from "../model/usage.ts";
 import type { JudgeReply } from "../protocol/calls/judge.ts";
 import { readEvidence } from "../store/read/evidence.ts";

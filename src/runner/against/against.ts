@@ -7,7 +7,7 @@ import { narrow, type Results, resultsOfRun } from "../../analysis/results.ts";
 import { SequentialContest } from "../../analysis/sequential/contest.ts";
 import { UserError } from "../../model/errors.ts";
 import { contentHash } from "../../model/hash.ts";
-import { slotCount } from "../../model/run.ts";
+import { slotCount } from "../../model/slot-count.ts";
 import { errorFrom } from "../../protocol/caller.ts";
 import { againstLines, againstStatus } from "../../report/against.ts";
 import type { InvocationEvent, Receipt } from "../../report/events.ts";
