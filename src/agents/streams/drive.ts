@@ -27,21 +27,23 @@ export type FrameSource<Frame> = FrameCursor<Frame> | AsyncIterable<Frame> | Ite
 export async function driveFrameStream<Frame>(
   source: FrameSource<Frame>,
   reducer: FrameReducer<NoInfer<Frame>>,
-  ctx: Pick<AgentContext, "signal" | "session" | "unfinished">,
+  ctx: Pick<AgentContext, "signal" | "session">,
   onFrame?: (frame: Frame, events: AgentEvent[]) => Decided | Promise<Decided>,
 ): Promise<Turn> {
   const cursor = cursorOver(source);
   const events: AgentEvent[] = [];
+  // A send that is cut off keeps what the stream had told by then.
+  const keep = (unfinished: AgentContext["unfinished"]): unknown => Object.assign(ctx, { unfinished });
 
   function turn(status: TurnStatus, last?: AgentEvent): Turn {
     if (last) events.push(last);
     ctx.session.capture(reducer.sessionId ?? reducer.threadId);
     const { data, evidenceCoverage } = reducer;
     const usage = turnUsage(reducer, ctx.session);
-    ctx.unfinished = () => ({ events, usage });
+    keep(() => ({ events, usage }));
     return { status, events, data, usage, evidenceCoverage };
   }
-  ctx.unfinished = () => ({ events, usage: turnUsage(reducer, ctx.session) });
+  keep(() => ({ events, usage: turnUsage(reducer, ctx.session) }));
 
   /** What the agent did after the break is unknown, so this turn cannot prove that it did not do something. */
   function broken(message: string): Turn {
