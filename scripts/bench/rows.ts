@@ -6,6 +6,7 @@ import { gateway } from "./rows/gateway.ts";
 import { harborRow } from "./rows/harbor.ts";
 import { inputs } from "./rows/inputs.ts";
 import { peers } from "./rows/peers.ts";
+import { pin } from "./rows/pin.ts";
 import { queue } from "./rows/queue.ts";
 import { sandboxes } from "./rows/sandboxes.ts";
 import { scale } from "./rows/scale.ts";
@@ -20,6 +21,7 @@ const GROUPS: Record<string, Row[]> = {
   adapters,
   gateway,
   scale,
+  reuse: [pin],
   sandboxes: [...sandboxes, harborRow],
   tracing: [otlp],
   queue,
