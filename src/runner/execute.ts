@@ -8,6 +8,7 @@ import { readEvidence, sourceLineOf } from "../store/read/evidence.ts";
 import { recordedCalls } from "../store/read/model-calls.ts";
 import type { Invocation } from "./invocation.ts";
 import { limitsOf } from "./options.ts";
+import { checkoutsOf } from "./plan/checkouts.ts";
 import { guardPins } from "./plan/pin-guard.ts";
 import type { PlannedRun } from "./plan/plan.ts";
 import { recordingOf, replayFor } from "./plan/recording.ts";
@@ -39,7 +40,7 @@ export async function execute(
   const git = gitState(root);
   const limits = limitsOf(catalog, options);
   // Before any run is made, so that a wrong URL leaves nothing behind.
-  const connect = await connector(invocation, loaded, emit);
+  const connect = await connector(invocation, loaded, plan, emit);
   const recorder = new Recorder(store, root, catalog, emit);
   recorder.begin(plan, options, identity);
   const pins = guardPins(invocation, store, recorder.runs);
@@ -120,6 +121,7 @@ export async function execute(
 async function connector(
   { root, options, identity }: Invocation,
   loaded: Loaded,
+  plan: PlannedRun[],
   emit: Listener,
 ): Promise<Drive["connect"]> {
   const { queue, selection } = options;
@@ -130,6 +132,11 @@ async function connector(
     import("./queue/transport.ts"),
   ]);
   const connection = await connect(queue, (message) => emit({ type: "warning", message }));
-  const order = { invocationId: identity.invocationId, selection, options: loaded.options };
+  const order = {
+    invocationId: identity.invocationId,
+    selection,
+    options: loaded.options,
+    checkouts: checkoutsOf(plan),
+  };
   return (upstream) => queueTransport(connection, order, loaded.catalog, upstream);
 }

@@ -273,6 +273,18 @@ describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
     expect((await app.exp(["--queue", redis.url])).receipt).toMatchObject({ passed: 12, errored: 0 });
   });
 
+  test("of a pinned agent is refused by a worker with another prompt, and not by one with another .env", async () => {
+    await using redis = await startRedis();
+    using server = agentServer();
+    const files = { ...onServer(server, 2, { agent: 'version: "1",' }), "prompt.txt": "1" };
+    await using _stale = await startWorkers(redis.url, [{ ...files, "prompt.txt": "2" }]);
+    const app = project(files);
+    expect((await app.exp(["--queue", redis.url])).events[1].message).toContain("the files that the pin covers differ");
+    await using _good = await startWorkers(redis.url, [{ ...files, ".env": "WORKER_ZONE=b" }]);
+    expect((await app.exp(["--queue", redis.url])).receipt).toMatchObject({ passed: 2 });
+    expect((await app.exp()).receipt.reused).toBe(2);
+  });
+
   test("is aborted when the experiment's setup fails on the workers", async () => {
     await using redis = await startRedis();
     using server = agentServer();

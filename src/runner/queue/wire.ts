@@ -35,6 +35,7 @@ export const Order = z.object({
     .looseObject({ experiments: strings, evals: strings, tags: strings })
     .transform((given) => given as Selection),
   options: z.looseObject({ mode: z.literal("run") }).transform((given) => given as object as AttemptOptions),
+  checkouts: z.record(z.string(), strings),
   job: z.object({
     locator: z.number(),
     experimentId: z.string(),

@@ -6,6 +6,7 @@ import { sharedPart, splitFingerprint } from "../../model/fingerprint.ts";
 import { loadEnvFile } from "../../project/env-file.ts";
 import type { Job } from "../../protocol/messages.ts";
 import { mask } from "../../secrets/mask.ts";
+import { compareCheckout } from "../plan/checkouts.ts";
 import { plannedEvals } from "../plan/plan.ts";
 import { LOAD_TIMEOUT_MS, loadInExecutor } from "../pool/load.ts";
 import { startPool } from "../pool/pool.ts";
@@ -39,7 +40,7 @@ export function openSession(
   root: string,
   redis: Redis,
   worker: string,
-  { invocationId, selection, options }: Order,
+  { invocationId, selection, options, checkouts }: Order,
   log: (text: string) => void,
 ): WorkerSession {
   const queue = new Queue<Replies>(repliesOf(invocationId), { connection: redis, prefix: PREFIX }).on(
@@ -90,6 +91,7 @@ export function openSession(
   }
 
   const loading = (async () => {
+    const since = Date.now();
     loadEnvFile(root);
     const request = {
       selection,
@@ -106,11 +108,13 @@ export function openSession(
       ]),
     );
     const upstream = { emit: passOn, ask: invocation.ask, isBudgeted: (id: string) => budgeted.has(id) };
-    const pool = await startPool(root, loaded, upstream).catch((error) => {
+    try {
+      const checkout = await compareCheckout(root, catalog, checkouts, since);
+      return { catalog, fingerprints, checkout, pool: await startPool(root, loaded, upstream) };
+    } catch (error) {
       loaded.close();
       throw error;
-    });
-    return { catalog, fingerprints, pool };
+    }
   })();
 
   /** Gives the reply, unless the job has gone to the pool. */
@@ -139,6 +143,8 @@ export function openSession(
         why: fingerprint ? undefined : `its checkout has no eval ${evalId}`,
       };
     }
+    const why = loaded.checkout.difference(experimentId);
+    if (why) return { type: "refused", locator, ingredients: {}, why };
     if (job.budgeted) budgeted.add(experimentId);
     pool.run([job]);
     return undefined;
@@ -164,13 +170,14 @@ export function openSession(
     async end(why) {
       heard = why !== "abandoned";
       cancelled.abort();
-      const { pool, catalog } = (await loading.catch(() => undefined)) ?? {};
+      const { pool, catalog, checkout } = (await loading.catch(() => undefined)) ?? {};
       // Whatever still runs at the close is a slot that another worker has filled.
       if (why !== "closing" || [...inFlight.values()].some(({ promise }) => Bun.peek.status(promise) === "pending"))
         pool?.cancel();
       await Promise.all(Array.from(inFlight.values(), ({ promise }) => promise));
       await Promise.all(catalog?.experiments.map(({ id }) => pool?.release(id)) ?? []);
       await pool?.close(new AbortController().signal);
+      await checkout?.close();
       invocation.close();
       await send({ type: "left" });
       if (!heard) await queue.obliterate({ force: true }).catch(() => {});
