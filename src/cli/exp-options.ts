@@ -5,6 +5,8 @@ import { UserError } from "../model/errors.ts";
 import { commaList, EXP_FLAGS, type ExpFlags, type Flag } from "../model/exp-flags.ts";
 import { variantSuffixes } from "../model/variant.ts";
 import type { ExpOptions } from "../runner/options.ts";
+import { isCredential, isDistinct } from "../secrets/credentials.ts";
+import { mask } from "../secrets/mask.ts";
 
 /** For each flag that was typed, its texts in order. A switch has the empty text. */
 export type Typed = Partial<Record<keyof ExpFlags, string[]>>;
@@ -76,6 +78,17 @@ function withVariants(selectors: string[], { model, reasoningEffort, flag = [] }
   const lists = [model, reasoningEffort, ...flag.map(([, values]) => values)];
   if (lists.reduce((product, list) => product * (list?.length ?? 1), 1) > MOST_VARIANTS)
     throw new UserError(`That is more than the ${MOST_VARIANTS} variants that one command can take.`);
+  if (
+    lists.flat().some((text = "") => mask(text) !== text) ||
+    flag.some(([name, values]) => values.some((text) => isCredential(name, text) && isDistinct(name, text)))
+  ) {
+    throw new UserError(
+      "A variant's values are part of its id, which is stored as it is, and one of them looks like a secret.",
+      {
+        fix: "Pass it in an environment variable, and read that in the experiment.",
+      },
+    );
+  }
   const suffixes = variantSuffixes(model, reasoningEffort, flag);
   return (selectors.length > 0 ? selectors : [""])
     .flatMap((base) => suffixes.map((suffix) => base + suffix))

@@ -77,6 +77,7 @@ test("an expected miss fails no run", async () => {
 
 test.each([
   [["--flag", "prompt"], "--flag takes NAME=VALUE"],
+  [["--flag", "apiKey=a8f3k2m9x7q1z5w4"], "looks like a secret"],
   [["--model", ","], "--model takes a name"],
   [["--seed", "1"], "--seed needs --sample"],
   [["--rerun=some"], '--rerun takes "all" or nothing'],

@@ -280,6 +280,7 @@ test("what runs write does not count, until a person edits it", async () => {
     await Bun.spawn(["sh", "-c", line, "sh", ...niceeval], { cwd: app.root, env, stdout: "ignore" }).exited;
   };
   await shell('"$@" exp --junit junit.xml | tee first.txt');
+  expect(await due(app)).toEqual({});
   await shell('"$@" exp --rerun all; "$@" export --out runs.ndjson; "$@" show --json > shown.json');
   await shell('"$@" exp --json 2> errors.txt | cat | tee second.txt');
   expect(JSON.parse(app.read("second.txt").trim().split("\n").at(-1)).reused).toBe(1);

@@ -20,8 +20,8 @@ export function writeNote(root: string, name: string, note: Map<string, unknown>
   const path = join(folderOf(root), name);
   const draft = `${path}.${process.pid}.tmp`;
   try {
-    // A worker has no store, whose folder git would be told to ignore.
-    if (mkdirSync(folderOf(root), { recursive: true })) writeFileSync(join(folderOf(root), ".gitignore"), "*\n");
+    // On a worker there is no store, which would have told git to ignore the folder.
+    if (mkdirSync(folderOf(root), { recursive: true })) writeFileSync(join(root, ".niceeval", ".gitignore"), "*\n");
     writeFileSync(draft, Bun.zstdCompressSync(JSON.stringify([...note]), { level: 1 }));
     renameSync(draft, path);
   } catch {

@@ -85,7 +85,8 @@ export function trackOutputs(root: string, hashes: FileHashes, since: number, re
         const open = note.kind === "always" || (note.kind === "output" && !ended);
         all.set(path, { ...note, stamp: open || !stats ? undefined : stampOf(stats) });
       }
-      for (const path of all.keys()) if (ended && !statsOf(resolve(root, path))) all.delete(path);
+      // Reports are written after this.
+      for (const path of all.keys()) if (ended && !reports.includes(path) && !statsOf(resolve(root, path))) all.delete(path);
       writeNote(root, "outputs", all);
     },
   };
