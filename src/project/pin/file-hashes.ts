@@ -4,8 +4,9 @@ import { readNote, writeNote } from "./notes.ts";
 
 /** A file that changed this lately could change again within one tick of its clock. */
 const SETTLED_MS = 2000;
-/** How niceeval's JSON documents, exports and saved viewer pages start. */
-const OWN_OUTPUT = /^\{\s*"format":\s*"niceeval\b|^<!doctype html>.*<title>niceeval<\/title>/s;
+/** How niceeval's JSON documents, exports, JUnit reports and saved viewer pages start. */
+const OWN_OUTPUT =
+  /^\{\s*"format":\s*"niceeval\b|^<!doctype html>.*<title>niceeval<\/title>|^<\?xml[^>]*>\s*<testsuites name="niceeval"/s;
 
 export interface Hashed {
   /** As git names the same bytes, so that committing a file changes nothing. An `x` follows if it is executable. */

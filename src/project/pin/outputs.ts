@@ -86,7 +86,8 @@ export function trackOutputs(root: string, hashes: FileHashes, since: number, re
         all.set(path, { ...note, stamp: open || !stats ? undefined : stampOf(stats) });
       }
       // Reports are written after this.
-      for (const path of all.keys()) if (ended && !reports.includes(path) && !statsOf(resolve(root, path))) all.delete(path);
+      for (const path of all.keys())
+        if (ended && !reports.includes(path) && !statsOf(resolve(root, path))) all.delete(path);
       writeNote(root, "outputs", all);
     },
   };

@@ -1,7 +1,7 @@
 // A planned run as the store keeps it.
 import type { Catalog } from "../../model/catalog.ts";
 import type { EvalEntry, RunHeader } from "../../model/run.ts";
-import { attemptsOf } from "../../model/slots.ts";
+import { attemptsOf } from "../../model/slot-count.ts";
 import { VERSION } from "../../model/version.ts";
 import { newId } from "../../platform/ulid.ts";
 import { mask } from "../../secrets/mask.ts";

@@ -4,7 +4,7 @@ import { type Fingerprint, joinFingerprint, sharedPart } from "../../model/finge
 import { contentHash } from "../../model/hash.ts";
 import type { EvalEntry, RunConfig, RunHeader } from "../../model/run.ts";
 import { isTagged, isWithin, matchSelector } from "../../model/selector.ts";
-import { attemptsOf } from "../../model/slots.ts";
+import { attemptsOf } from "../../model/slot-count.ts";
 import type { Pin } from "../../project/pin/pin.ts";
 import type { PinReader } from "../../project/pin/reader.ts";
 import type { Earlier, History } from "../../store/read/history.ts";
