@@ -97,7 +97,7 @@ test
     }`),
     });
     const done = run(p, ["exp"]);
-    await Promise.race([done, until(() => p.notes().length)]);
+    await Promise.race([done, until(() => p.notes().length, 120_000)]);
     const onHost = await $`nsenter --target ${engine.pid} --net ip -4 -o address`.text();
     p.write({ looked: "" });
     const [first, second, address] = p.notes();

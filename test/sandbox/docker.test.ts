@@ -41,7 +41,7 @@ for (const [name, engine] of Object.entries({ Docker: docker, Podman: podman }))
         "wget -qO- http://localhost; echo $GREETING",
         "hi from 0\nhi\n",
       ),
-      "bare/Dockerfile": "FROM test-busybox:1\nRUN rm /bin/tar\n",
+      "bare/Dockerfile": "FROM test-glibc:1\nRUN rm /bin/tar /usr/bin/tar\n",
       "evals/bare.eval.ts": replying(built("bare"), "", ""),
       "evals/broken.eval.ts": replying(built("broken", "entrypoint: true"), "", ""),
       "evals/as.eval.ts": sandboxEval(`sandbox: ${built("plain")}, async test(t) {

@@ -128,6 +128,7 @@ test
       "image/Dockerfile":
         "FROM test-busybox:1\nWORKDIR /app\nCOPY . .\nENV FROM_IMAGE=yes HOME=/root\nLABEL copied=yes\n",
       "image/.dockerignore": "\ufeff# private\r\n/secret*\r\n!secret.example\r\nDockerfile\r\n",
+      ".gitignore": "image\n",
       "image/secret": "1",
       "image/secret.example": "1",
       "evals/built.eval.ts": replying(
