@@ -1,8 +1,9 @@
 // Saving what is in a sandbox and putting it back, with nothing but tar, so that it works on any provider.
 import { UserError } from "../model/errors.ts";
+import { quote } from "../text/shell-quote.ts";
 import type { Machine } from "./driver.ts";
 import { enterFolder, isUnsettled, kindOf, type Listing, list, pathOf } from "./listing.ts";
-import { expectSuccess, forAll, quote, runAsRoot, runScript, toRaw } from "./script.ts";
+import { expectSuccess, forAll, runAsRoot, runScript, toRaw } from "./script.ts";
 import { Spool } from "./spool.ts";
 
 export interface SavedWorkspace {

@@ -1,6 +1,7 @@
 import { UserError } from "../model/errors.ts";
+import { quote } from "../text/shell-quote.ts";
 import type { Machine } from "./driver.ts";
-import { expectSuccess, quote, runAsRoot, toRaw } from "./script.ts";
+import { expectSuccess, runAsRoot, toRaw } from "./script.ts";
 
 /** `ctime inode size mode ./path`, raw. Any change to a file moves its ctime, which no process can set back. */
 export type Stamp = string;

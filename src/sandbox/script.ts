@@ -1,5 +1,6 @@
 import { UserError } from "../model/errors.ts";
 import { clip } from "../secrets/mask.ts";
+import { quote } from "../text/shell-quote.ts";
 import type { ExecRequest, Machine, Output } from "./driver.ts";
 import { isRootUser } from "./fields.ts";
 import { boundedOutput } from "./output.ts";
@@ -21,9 +22,7 @@ export interface ScriptOptions {
 // An image's own PATH may start in the workspace. GNU tar would read a backslash in a name as an escape.
 const PREAMBLE = 'export PATH="/usr/bin:/bin:$PATH" LC_ALL=C TAR_OPTIONS=--no-unquote';
 
-export function quote(word: string): string {
-  return `'${word.replaceAll("'", `'\\''`)}'`;
-}
+export { quote };
 
 /** Paths inside a sandbox need not be UTF-8, so listings and root scripts hold them with one character for each byte. */
 export const toRaw = (text: string): string => Buffer.from(text).toString("latin1");

@@ -124,11 +124,14 @@ test
   .concurrent("environments map to images and Dockerfiles, built once (docker)", async () => {
     const environments = 'cpus: 0.5, memoryMb: 200, environments: { built: { type: "dockerfile", context: "image" } }';
     const p = await sandboxProject({
-      "experiments/e.ts": shellExperiment(image("test-busybox:1", environments), "attempts: 2", 'version: "1",'),
+      "experiments/e.ts": shellExperiment(
+        image("test-busybox:1", environments),
+        'attempts: 2, inputs: ["!image/**"]',
+        'version: "1",',
+      ),
       "image/Dockerfile":
         "FROM test-busybox:1\nWORKDIR /app\nCOPY . .\nENV FROM_IMAGE=yes HOME=/root\nLABEL copied=yes\n",
       "image/.dockerignore": "\ufeff# private\r\n/secret*\r\n!secret.example\r\nDockerfile\r\n",
-      ".gitignore": "image\n",
       "image/secret": "1",
       "image/secret.example": "1",
       "evals/built.eval.ts": replying(

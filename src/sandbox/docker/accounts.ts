@@ -1,5 +1,5 @@
 // The scripts that find a container's users, and make it ready for the one who runs its commands.
-import { quote } from "../script.ts";
+import { quote } from "../../text/shell-quote.ts";
 
 const FIND_ACCOUNT = 'grep -E "^$name:|^[^:]*:[^:]*:$name:" /etc/passwd 2>/dev/null';
 const READ_ACCOUNT = `IFS=: read -r _ _ uid gid _ home _ <<END

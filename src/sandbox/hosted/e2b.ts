@@ -1,6 +1,6 @@
 import { AuthenticationError, CommandExitError, RateLimitError, Sandbox, ServiceBusyError } from "e2b";
+import { quote } from "../../text/shell-quote.ts";
 import type { Driver, ExecRequest } from "../driver.ts";
-import { quote } from "../script.ts";
 import { createPatiently, withWorkspace } from "./service.ts";
 
 export interface E2bSettings {

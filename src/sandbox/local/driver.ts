@@ -13,12 +13,12 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { messageOf, UserError } from "../../model/errors.ts";
+import { quote } from "../../text/shell-quote.ts";
 import { KILL_SCRIPT } from "../command.ts";
 import type { Address, Driver, ExecRequest, Machine } from "../driver.ts";
 import { isWithin, removeFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts";
 import { openNetwork } from "../network/network.ts";
 import { modeOf, type Networks } from "../network/setting.ts";
-import { quote } from "../script.ts";
 import { forwardTerminal, onTerminal } from "../terminal.ts";
 import { ACCOUNTS, bubblewrap, cannotRun, INSIDE, visiblePath, type Walls } from "./bubblewrap.ts";
 import { PIPES_MOUNT, startGuest } from "./guest.ts";

@@ -1,6 +1,7 @@
 // One shell lives in a local sandbox and starts its commands, so that they share one set of namespaces.
+
+import { quote } from "../../text/shell-quote.ts";
 import type { ExecRequest, Machine, Output } from "../driver.ts";
-import { quote } from "../script.ts";
 import { exitOf, makePipe, readPipe, writePipe } from "./pipes.ts";
 import { type Code, type Shell, startShell } from "./shell.ts";
 
