@@ -66,12 +66,6 @@ export function mask(text: string): string {
   return maskText(text);
 }
 
-/** Masks the strings in JSON text, one by one, so that a secret made of digits cannot break a number. */
-export function maskJson(json: string): string {
-  noticeNewVariables();
-  return mayHoldSecret(json) ? JSON.stringify(mapStrings(JSON.parse(json), maskText)) : json;
-}
-
 /** Puts the real values back. Calls `onUnknown` with the name of a secret that this process does not hold. */
 export function unmask<T>(value: T, onUnknown: (name: string) => string): T {
   noticeNewVariables();

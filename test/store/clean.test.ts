@@ -14,11 +14,13 @@ test("--keep keeps each experiment's newest runs, and all that they carry", asyn
   const p = suite("ab", {
     "experiments/other.ts": experimentOf(),
     "evals/long.eval.ts": evalOf(`await t.send("long ".repeat(5000));\nt.succeeded();`),
+    "evals/skips.eval.ts": evalOf(`t.skip("not today");`),
   });
+  const steered = steer({ ERROR: "b" }, { VERSION: "1" });
   await p.exp(["other"]);
-  await p.exp(["local"], steer({ ERROR: "b" }, { VERSION: "1" }));
+  await p.exp(["local"], steered);
   const first = await p.attempts();
-  await p.exp(["local"], steer({}, { VERSION: "1" }));
+  await p.exp(["local"], steered);
   const evidence = () =>
     Promise.all(["--source", "--execution"].map((form) => p.json(["show", first.long.locator, form])));
   const before = await evidence();
@@ -26,11 +28,13 @@ test("--keep keeps each experiment's newest runs, and all that they carry", asyn
   const { code, stdout } = await p.run(["clean", "--keep", "1", "--yes"]);
   expect(code).toBe(0);
   expect(stdout).toContain("This deletes 1 run and 1 attempt");
-  expect(stdout).toContain("It keeps 2 attempts");
+  expect(stdout).toContain("It keeps 3 attempts");
   expect(rows(p, "runs")).toBe(2);
-  expect((await p.run(["show", first["q/b"].locator])).code).toBe(2);
+  expect((await p.run(["show", first.skips.locator])).code).toBe(2);
+  // The remaining run retried it, and counts this first result.
+  expect((await p.run(["show", first["q/b"].locator])).code).toBe(0);
   expect(await evidence()).toEqual(before);
-  expect((await p.exp(["local"], steer({}, { VERSION: "1" }))).receipt.reused).toBe(3);
+  expect((await p.exp(["local"], steered)).receipt.reused).toBe(2);
 });
 
 test("--older-than spares young runs, and a run stays if either rule keeps it", async () => {

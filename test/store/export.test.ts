@@ -23,8 +23,9 @@ t.log("a log line");
 t.check({ big: 10n }, m.equals({ big: 11n }));`),
     "evals/skipped.eval.ts": evalOf(`t.skip("not today");`),
   });
-  await origin.exp([], steer({ FAIL: "b", ERROR: "c" }, { VERSION: "1" }));
-  await origin.exp(["local", "--attempts", "2"], steer({ FLAKY: "d" }, { VERSION: "1" }));
+  const steered = steer({ FAIL: "b", ERROR: "c", FLAKY: "d" }, { VERSION: "1" });
+  await origin.exp([], steered);
+  await origin.exp(["local", "--attempts", "2"], steered);
   using store = new Database(storePath(origin.root));
   addSpans(
     store,
@@ -80,11 +81,13 @@ test("importing again changes nothing, and an export of the import is the same f
   expect(elsewhere.read("again.jsonl")).toBe(exported);
 });
 
-test("one run takes along the attempts that it carries", async () => {
+test("one run takes along the attempts that it carries, and the first results of its retries", async () => {
   await origin.run(["export", "--run", "latest", "--out", "one.jsonl"]);
   const elsewhere = await imported(origin.read("one.jsonl"));
   await expectSameOutput(origin, elsewhere, [["--run", "latest", "--json"]]);
   const { attempts } = (await elsewhere.json(["show"])).data;
+  const { first } = attempts.find(({ evalId, attempt }) => evalId === "q/c" && attempt === 0);
+  expect((await elsewhere.run(["show", first.locator])).stdout).toContain("the agent broke");
   const carried = attempts.find(({ origin }) => origin === "carried");
   expect((await elsewhere.run(["show", carried.locator, "--source"])).stdout).toContain("t.send(");
 });
