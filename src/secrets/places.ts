@@ -57,13 +57,13 @@ const PLACES: Place[] = [
     pattern: /Password=([^\s;"'\\]{1,128})(?=;\x20?[A-Z][\w ]{1,40}=)/dg,
   },
   {
-    name: "authorization",
+    name: "http-credentials",
     hints: ["Basic "],
     pattern: /Basic ([A-Za-z0-9+/]{8,}={0,2})/dg,
     accepts: (secret) => /^[ -9;-~]+:[ -~]*$/.test(Buffer.from(secret, "base64").toString("latin1")),
   },
   {
-    name: "authorization",
+    name: "http-credentials",
     hints: ["Bearer "],
     pattern: /Bearer ((?:[\w.~+/-]|\\+\/){20,}=*)/dg,
     accepts: isRandom,

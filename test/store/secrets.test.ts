@@ -100,7 +100,7 @@ t.check(t.reply, m.includes("no")).label(process.env.DB_PASS);`),
 ${evalOf(`await t.send("hello");`, `agent: httpAgent({ url: "http://${user}@127.0.0.1:${server.port}/run?sig=${sig}" }),`)}`,
   });
   const everything = await everythingFrom(app);
-  for (const name of ["DB_PASS", "SESSION_TOKEN", "SLASHED_KEY", "SPLIT_KEY", "token.github", "authorization"]) {
+  for (const name of ["DB_PASS", "SESSION_TOKEN", "SLASHED_KEY", "SPLIT_KEY", "token.github", "http-credentials"]) {
     expect(everything).toContain(`[secret:${name}]`);
   }
   const ends = [sig, user, login, basic, slashed, split, conn, shaped].map((secret) => secret.slice(-8));

@@ -1,7 +1,8 @@
 import { SQLiteError } from "bun:sqlite";
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
-import { attemptsOf, Completion, EvalEntry, type RunHeader } from "../../model/run.ts";
+import { Completion, EvalEntry, type RunHeader } from "../../model/run.ts";
+import { attemptsOf } from "../../model/slot-count.ts";
 import { ulidOf } from "../../platform/ulid.ts";
 import { soundBlob } from "../db/reach.ts";
 import type { ShardPlan } from "../db/shard-plan.ts";

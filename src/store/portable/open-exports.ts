@@ -1,7 +1,7 @@
 import { constants, Database } from "bun:sqlite";
 import { UserError } from "../../model/errors.ts";
 import { formatLocator, parseLocator } from "../../model/locator.ts";
-import { attemptsOf } from "../../model/run.ts";
+import { attemptsOf } from "../../model/slot-count.ts";
 import { collectNowAndThen } from "../../platform/tuning.ts";
 import { packPiece, putBlob } from "../db/blobs.ts";
 import { reclassify } from "../db/reclassify.ts";

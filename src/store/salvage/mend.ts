@@ -1,6 +1,7 @@
 // Runs, slots and attempts each tell something of the others, so most of what one lost page held can be made again.
 
-import { type EvalEntry, type RunHeader, slotCount } from "../../model/run.ts";
+import type { EvalEntry, RunHeader } from "../../model/run.ts";
+import { slotCount } from "../../model/slot-count.ts";
 import { VERSION } from "../../model/version.ts";
 import { newId } from "../../platform/ulid.ts";
 import { packPiece } from "../db/blobs.ts";

@@ -1,6 +1,6 @@
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { UserError } from "../../model/errors.ts";
-import { slotCount } from "../../model/run.ts";
+import { slotCount } from "../../model/slot-count.ts";
 import { connect, formatOf, isDamaged, type Store } from "../db/connection.ts";
 import { upgradeRows } from "../db/format-1.ts";
 import { unusedName } from "../db/migrate.ts";
