@@ -20,10 +20,11 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # One test runs the programs of the last release.
+          fetch-depth: 0
       - run: git config --system --add safe.directory '*'
-      # With no micromamba, .ci/components builds actionlint with Go.
-      - uses: actions/setup-go@v6
+      # Some components come from conda-forge.
+      - uses: mamba-org/setup-micromamba@v2
         with:
-          go-version: stable
-          cache: false
+          init-shell: none
       - run: .ci/run
