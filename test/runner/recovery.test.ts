@@ -62,6 +62,18 @@ test("an agent that was edited before a restart is not run under the old fingerp
   expect((await app.attempt("a")).error.code).toBe("changed");
 });
 
+test("an eval that was edited before a restart is errored, and the others still run", async () => {
+  const app = project({
+    ...echo,
+    "evals/a.eval.ts": evalOf(`require("node:fs").appendFileSync("evals/b.eval.ts", "//"); ${crash}`),
+    "evals/b.eval.ts": evalOf(ok),
+    "evals/c.eval.ts": evalOf(ok),
+  });
+  const { events, receipt } = await app.exp(["--max-concurrency", "1"]);
+  const errors = events.filter(({ event }) => event === "error").map(({ evalId, code }) => `${evalId} ${code}`);
+  expect([errors, receipt.passed]).toEqual([["a crash", "b changed"], 1]);
+});
+
 test("what a culprit spent before it crashed is in the receipt", async () => {
   using server = agentServer();
   const app = project({

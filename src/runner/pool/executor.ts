@@ -23,6 +23,8 @@ export type LifeEvent =
   | { type: "crowded" }
   /** It could not load or set up, and these lanes never started. Without an error, it was stopped on purpose. */
   | { type: "not-started"; lanes: Job[][]; error: AttemptError | undefined }
+  /** It did not load these jobs' evals as they were planned, so it will not run them. */
+  | { type: "changed"; jobs: Job[] }
   | { type: "died"; death: Death; teardownLost: boolean };
 
 export interface ExecutorPlan {
@@ -55,6 +57,7 @@ export class Executor implements Tenant {
   );
   private tearingDown: Promise<void> | undefined;
   private startError: AttemptError | undefined;
+  private changed: Part["changed"];
   private served = 0;
 
   constructor(private readonly plan: ExecutorPlan) {
@@ -76,6 +79,10 @@ export class Executor implements Tenant {
 
   get spent(): boolean {
     return !takesJobs(this.state);
+  }
+
+  canRun(jobs: Job[]): boolean {
+    return !this.changed?.size || jobs.every(({ evalId }) => !this.changed?.has(evalId));
   }
 
   /** Runs jobs one after another, as soon as it serves. */
@@ -180,6 +187,7 @@ export class Executor implements Tenant {
     const process = part.process as ExecutorProcess;
     part.process = undefined;
     this.process = process;
+    this.changed = part.changed;
     this.bytes = Math.max(this.bytes, part.bytes);
     process.listener = { calls: this.plan.calls(this), emit: (event) => this.hear(event) };
     void process.ended.then((how) => this.exited(how));
@@ -196,6 +204,12 @@ export class Executor implements Tenant {
   }
 
   private send(jobs: Job[]): void {
+    if (!this.canRun(jobs)) {
+      const changed = jobs.filter((job) => !this.canRun([job]));
+      for (const { locator } of changed) this.take(locator);
+      this.plan.emit({ type: "changed", jobs: changed }, this);
+      if (jobs.length === 0) return;
+    }
     this.served += jobs.length;
     this.process?.send({ type: "lane", jobs });
     this.watchdog.expectWork(this.lanes.size === 1);

@@ -2,7 +2,6 @@
 import { availableParallelism } from "node:os";
 import type { AttemptError } from "../../model/attempt.ts";
 import type { Catalog, CatalogExperiment } from "../../model/catalog.ts";
-import { UserError } from "../../model/errors.ts";
 import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import { errorFrom } from "../../protocol/caller.ts";
 import type { Job } from "../../protocol/messages.ts";
@@ -24,6 +23,14 @@ export interface PoolServices {
   /** One of its executors has gone, and may have left sandboxes behind. */
   ended(executor: Executor): void;
 }
+
+/** A later executor reads the files anew, and a result must not be filed under a fingerprint that it was not made with. */
+const CHANGED: AttemptError = {
+  phase: "eval.load",
+  code: "changed",
+  message: "The eval or its experiment changed, or loaded differently, while the run was under way.",
+  fix: "Run it again.",
+};
 
 export class ExperimentExecutors {
   private readonly living = new Set<Executor>();
@@ -73,8 +80,8 @@ export class ExperimentExecutors {
   run(jobs: Job[]): void {
     if (this.broken || this.services.cancelled.aborted) return void queueMicrotask(() => this.turnAway([jobs]));
     const shared = this.shared();
-    const serving = shared.filter(({ state }) => state === "serving");
-    const [least = shared[0] ?? this.start()] = serving.sort((a, b) => a.laneCount - b.laneCount);
+    const able = shared.filter((executor) => executor.state === "serving" && executor.canRun(jobs));
+    const [least = shared[0] ?? this.start()] = able.sort((a, b) => a.laneCount - b.laneCount);
     least.run(jobs);
   }
 
@@ -142,20 +149,20 @@ export class ExperimentExecutors {
     const selection = evalId === undefined ? request.selection : { ...request.selection, evals: [evalId] };
     const again = { ...request, selection, pair: false };
     const part = await loadExperiment(this.services.root, again, this.experiment.id, {}, signal);
-    if (loadedAlike(catalog, part.catalog, evalId)) return part;
+    if (catalog.experiments[0]?.code === part.catalog.experiments[0]?.code)
+      return { ...part, changed: changedEvals(catalog, part.catalog) };
     part.process?.kill();
-    throw new UserError("The eval or its experiment changed, or loaded differently, while the run was under way.", {
-      code: "changed",
-      fix: "Run it again.",
-    });
+    throw errorFrom(CHANGED);
   }
 
   private hear(event: LifeEvent, from: Executor): void {
     if (event.type === "crowded") this.spread(from);
     else if (event.type === "not-started") this.notStarted(from, event.lanes, event.error);
+    else if (event.type === "changed") queueMicrotask(() => this.turnAway([event.jobs], CHANGED));
     else if (event.type === "died") this.recover(from, event.death, event.teardownLost);
     else this.services.emit(event);
-    if (event.type === "caught-up" && this.suspects.has(from) && !from.busy && !from.spent) from.evict();
+    const mayBeDone = event.type === "caught-up" || event.type === "changed";
+    if (mayBeDone && this.suspects.has(from) && !from.busy && !from.spent) from.evict();
   }
 
   private spread({ bytes }: Executor): void {
@@ -220,12 +227,10 @@ export class ExperimentExecutors {
   }
 }
 
-/** A later executor reads the files anew, and a result must not be filed under a fingerprint that it was not made with. */
-function loadedAlike(first: Catalog, later: Catalog, evalId: string | undefined): boolean {
+function changedEvals(first: Catalog, later: Catalog): Set<string> {
   const now = new Map(later.evals.map((entry) => [entry.id, entry]));
-  const needed = first.evals.filter(({ id, broken }) => !broken && (evalId === undefined || id === evalId));
-  return (
-    first.experiments[0]?.code === later.experiments[0]?.code &&
-    needed.every(({ id, source, row }) => now.get(id)?.source === source && now.get(id)?.row === row)
+  const changed = first.evals.filter(
+    ({ id, source, row }) => now.get(id)?.source !== source || now.get(id)?.row !== row,
   );
+  return new Set(changed.map(({ id }) => id));
 }

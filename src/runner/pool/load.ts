@@ -18,6 +18,8 @@ export interface Part {
   catalog: Catalog;
   /** The request that worked, which names the eval files that must not be imported again. */
   request: LoadRequest;
+  /** For an executor that was started later: the evals that it lacks, or has in another form than the first had. */
+  changed?: ReadonlySet<string>;
   /** Its resident size after loading. */
   bytes: number;
 }

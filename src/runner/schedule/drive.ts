@@ -9,6 +9,7 @@ import { type Sealed, seal, unseal } from "../../protocol/sealed.ts";
 import type { Listener } from "../../report/events.ts";
 import type { InvocationCalls, Spender, Transport, TransportEvent, Upstream } from "../pool/transport.ts";
 import { LostTries } from "../recovery/lost-tries.ts";
+import { Outages } from "../recovery/outages.ts";
 import { type Rules, Scheduler, type Work } from "./scheduler.ts";
 
 /** How an invocation is told to stop: `interrupt` lets teardowns run, and `hurry` leaves at once. */
@@ -36,9 +37,6 @@ export interface Drive {
   failure?: AbortSignal;
 }
 
-/** How long an outage is given to pass, from the last attempt that met it. */
-const OUTAGE_MS = 2000;
-
 /** Runs the work to its end, and gives how each experiment ended. */
 export async function drive({
   work,
@@ -61,12 +59,9 @@ export async function drive({
 
   const inFlight = new Map<number, Job>();
   const tries = new LostTries();
-  /** The results of jobs that met an outage. Each stands unless its job starts again. */
-  const deferred = new Map<Job, Finished>();
+  const outages = new Outages();
   /** Jobs that could not be finished from their recorded turns. */
   const needAgent = new Set<Job>();
-  const retryTimers = new Map<string, Timer>();
-  let lastOutage = 0;
 
   function pump(): void {
     while (transport.hasRoom?.() !== false) {
@@ -74,7 +69,7 @@ export async function drive({
       if (!jobs) break;
       for (const job of jobs) {
         inFlight.set(job.locator, job);
-        const tried = deferred.get(job);
+        const tried = outages.take(job);
         if (!needAgent.has(job))
           job.replay = sink.replayFor?.(job, tried?.result.unknown === "judge" ? tried : undefined);
         if (tried) startAgain(job, `its first try met an outage (${tried.result.cause})`);
@@ -86,27 +81,23 @@ export async function drive({
       if (scheduler.awaitsRetry(id)) retryLater(id);
       if (preparing.has(id) || !scheduler.isDone(id)) continue;
       active.delete(id);
-      clearTimeout(retryTimers.get(id));
-      for (const [job, finished] of deferred) if (job.experimentId === id) conclude(job, finished);
+      for (const [job, finished] of outages.giveUp(id)) conclude(job, finished);
       teardowns.push(transport.release(id));
     }
     if (active.size === 0) over.resolve();
   }
 
   function retryLater(experimentId: string): void {
-    if (retryTimers.has(experimentId)) return;
     const retry = (): void => {
-      retryTimers.delete(experimentId);
       scheduler.retry(experimentId);
       pump();
     };
-    emit({ type: "progress", message: `${experimentId}: what met an outage gets one more try` });
-    retryTimers.set(experimentId, setTimeout(retry, Math.max(0, lastOutage + OUTAGE_MS - Date.now())));
+    if (outages.whenPassed(experimentId, retry))
+      emit({ type: "progress", message: `${experimentId}: what met an outage gets one more try` });
   }
 
   function startAgain(job: Job, why: string): void {
     const event = { type: "restarted", why } as const;
-    deferred.delete(job);
     tries.restarted(job.locator, event);
     sink.record?.(job, seal(event));
   }
@@ -121,13 +112,11 @@ export async function drive({
       startAgain(job, "its recorded turns did not lead where they had before");
       return void scheduler.returned([job]);
     }
-    if (scheduler.finished(job, finished.result, error)) return void conclude(job, finished);
-    deferred.set(job, finished);
-    lastOutage = Date.now();
+    if (scheduler.finished(job, finished.result, error)) conclude(job, finished);
+    else outages.keep(job, finished);
   }
 
   function conclude(job: Job, finished: Finished): void {
-    deferred.delete(job);
     tries.close(job.locator, finished);
     rules.pace?.finished(job, finished.result);
     sink.record?.(job, finished);
@@ -223,7 +212,7 @@ export async function drive({
   const hurried = aborted(stop.hurry);
   await Promise.race([over.promise.then(() => Promise.all(teardowns)), hurried]);
   await Promise.race([transport.close(stop.hurry), hurried]);
-  for (const [job, finished] of deferred) conclude(job, finished);
+  for (const id of active) for (const [job, finished] of outages.giveUp(id)) conclude(job, finished);
   for (const { experimentId, fault } of scheduler.overspent()) emit({ type: "warning", experimentId, ...fault });
   return (experimentId) => scheduler.completionOf(experimentId);
 }
