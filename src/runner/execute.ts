@@ -1,6 +1,6 @@
 // Carries out a plan: records the runs, drives their attempts, and publishes them.
 
-import { slotCount } from "../model/slots.ts";
+import { slotCount } from "../model/slot-count.ts";
 import type { EndedRun, Listener } from "../report/events.ts";
 import type { Store } from "../store/db/store.ts";
 import { freeLocators } from "../store/db/write.ts";
