@@ -85,7 +85,8 @@ function join(store: Store, shards: Shard[]): Join | undefined {
   const { full, evals } = readPlan(store, last);
   const { header } = last.run;
   const slots = evals.reduce((sum, entry) => sum + attemptsOf(entry, header.config), 0);
-  const pinMoved = runs.find((run) => run.header.pinMoved)?.header.pinMoved;
+  const moved = runs.flatMap((run) => Object.entries(run.header.pinMoved ?? {}));
+  const pinMoved = moved.length > 0 ? Object.fromEntries(moved) : undefined;
   const key = beginRun(store, { ...header, id, full, evals: evals.length, slots, pinMoved, shard: undefined }, evals);
   for (const { run, path } of shards) {
     try {
