@@ -7,6 +7,7 @@ import { mergeSandboxes } from "../../src/sandbox/merge.ts";
 import { channels } from "../../src/sandbox/network/channels.ts";
 import { companyProxy } from "../../src/sandbox/network/outbound.ts";
 import { allows, kindOfAddress, mayAllow } from "../../src/sandbox/network/policy.ts";
+import { serveProxy } from "../../src/sandbox/network/proxy.ts";
 import { refusals } from "../../src/sandbox/network/refusals.ts";
 import { ruleOf } from "../../src/sandbox/network/setting.ts";
 
@@ -121,6 +122,40 @@ test("a scan of ports is recorded in a bounded list", () => {
   for (let port = 1; port <= 5000; port++) refused.add({ host: "a.com", port }, "");
   const taken = refused.take();
   expect([taken.length, taken.at(-1).message, refused.take()]).toEqual([51, "4950 more connections were refused.", []]);
+});
+
+/** What the proxy answers to these bytes when it may connect to nothing, and where it would have connected. */
+async function refusing(chunks) {
+  const [asked, written] = [[], []];
+  const client = new Duplex({ read() {}, write: (chunk, _, done) => done(null, written.push(chunk)) });
+  for (const chunk of [...chunks, null]) client.push(chunk);
+  await serveProxy(client, async ({ host, port }) => ({ refused: `${asked.push(`${host} ${port}`)}` }));
+  await new Promise((done) => client.on("finish", done));
+  return { asked, status: Buffer.concat(written).toString().slice(9, 12) };
+}
+
+test.each([
+  ["CONNECT A.com.:443", "a.com 443"],
+  ["CONNECT [::FFFF:10.0.0.1]:22", "::ffff:a00:1 22"],
+  ["GET http://0x7f.1/", "127.0.0.1 80"],
+  ["GET http://allowed.com@2130706433:81/", "127.0.0.1 81"],
+  ["GET https://a.com", "a.com 443"],
+])("the proxy judges %s as %s, whatever its Host says", async (line, destination) => {
+  const head = `${line} HTTP/1.1\r\nHost: allowed.com\r\n\r\n`;
+  expect(await refusing([...head])).toEqual({ asked: [destination], status: "403" });
+});
+
+test("the proxy answers any bytes, and gives up on an endless head", async () => {
+  const words = ["GET ", "CONNECT ", "http://", "a", ":", "1", "[", "/", "%", "\0", " HTTP/1.1", "\r\n", "\n", "é"];
+  await fc.assert(
+    fc.asyncProperty(fc.array(fc.constantFrom(...words), { size: "medium" }), async (chunks) => {
+      const { asked, status } = await refusing([...chunks, " HTTP/1.1\r\n\r\n"]);
+      expect(status).toBe(asked.length > 0 ? "403" : "400");
+    }),
+    seeded,
+  );
+  const endless = ["GET http://a/ HTTP/1.1\r\nX: ", "x".repeat(70_000), "\r\n\r\n"];
+  expect(await refusing(endless)).toEqual({ asked: [], status: "400" });
 });
 
 /** Two ends whose lines arrive later, cut into pieces of `size`. */
