@@ -28,6 +28,8 @@ export function declareFlags(command: Command): Typed {
     }
   }
 
+  command.addHelpOption(new Option("-h, --help", "display help for command").helpGroup("Output:"));
+
   // commander would let an optional value swallow a selector, so a flag with its value becomes a hidden one.
   const optional = FLAGS.filter(([, { alsoBare }]) => alsoBare).map(([name]) => spelled(name));
   const withValue = new RegExp(`^(${optional.join("|")})=`);

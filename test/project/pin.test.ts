@@ -51,7 +51,8 @@ const workspace = {
   "listed.txt": "1",
   ...Object.fromEntries(
     Object.entries({
-      ".env": "TONE=dry\nMAX_TOKENS=100\nOPENAI_API_KEY=sk-first-0123456789\nDB_URL=postgres://u:first-password@one/db",
+      ".env":
+        "TONE=dry\nMAX_TOKENS=100\nPROMPT_KEY=support-prompt-v1\nOPENAI_API_KEY=sk-first-0123456789\nDB_URL=postgres://u:first-password@one/db",
       ".env.local": "REGION=eu",
       "prompts/.env": "DEPTH=1",
       "prompts/ignored/deep/built.md": "1",
@@ -142,6 +143,7 @@ describe("in a git repository, a change to", () => {
     ["a file beside the experiment", touch("app/experiments/local.system.md"), all, "local.system.md"],
     ["a value in .env", edit("app/.env", "dry", "warm"), all, "variable TONE changed"],
     ["a count of tokens in .env", edit("app/.env", "100", "200"), all, "variable MAX_TOKENS changed"],
+    ["a key that only names something", edit("app/.env", "-v1", "-v2"), all, "variable PROMPT_KEY changed"],
     ["the host of a connection string", edit("app/.env", "@one", "@two"), all, "variable DB_URL changed"],
     ["an ignored file that a glob matches", touch("app/prompts/ignored/deep/built.md"), all, "built.md changed"],
     ["a value in an application's own .env", edit("app/prompts/.env", "1", "2"), all, "variable DEPTH changed"],

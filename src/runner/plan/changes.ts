@@ -33,13 +33,20 @@ export function whatChanged(
   return is.pin === undefined ? "its last result was pinned, and the agent is not" : "a file of the project changed";
 }
 
-function differences(before: Ingredients, after: Ingredients): string[] {
-  return Object.keys({ ...before, ...after }).flatMap((key) => {
-    const [was, is] = [before[key], after[key]];
+/** To a person, each of these is a file. */
+function asFiles(ingredients: Ingredients): Ingredients {
+  return Object.fromEntries(
+    Object.entries(ingredients).map(([name, value]) => [name.replace(/^(data|list|rows|lockfile) /, "file "), value]),
+  );
+}
+
+function differences(...sides: [Ingredients, Ingredients]): string[] {
+  const [before, after] = [asFiles(sides[0]), asFiles(sides[1])];
+  return Object.keys({ ...before, ...after }).flatMap((name) => {
+    const [was, is] = [before[name], after[name]];
     if (was === is) return [];
-    const name = key.replace(/^(data|list|rows|lockfile) /, "file ");
+    if (name === ALL_ROWS) return `${name} changed`;
     if (was === undefined || is === undefined) return `${name} was ${was === undefined ? "added" : "removed"}`;
-    const isHash = name.startsWith("file ") || name === ALL_ROWS;
-    return isHash ? `${name} changed` : `${name} changed from ${clip(was, 60)} to ${clip(is, 60)}`;
+    return name.startsWith("file ") ? `${name} changed` : `${name} changed from ${clip(was, 60)} to ${clip(is, 60)}`;
   });
 }
