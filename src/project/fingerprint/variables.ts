@@ -1,7 +1,7 @@
 // Environment variables that a result depends on. In a pin and in a result, one is named `$NAME`.
 import { contentHash } from "../../model/hash.ts";
 import { isCredential } from "../../secrets/credentials.ts";
-import { mask } from "../../secrets/mask.ts";
+import { mask, registerEnvSecrets } from "../../secrets/mask.ts";
 
 /** These describe the shell, the machine or the runner, and differ between two commands that do the same. */
 const INCIDENTAL =
@@ -48,7 +48,11 @@ export function noteVariables(): void {
       note(name);
       return name in env;
     },
-    set: (env, name, value) => Reflect.set(env, name, value),
+    set(env, name, value) {
+      // A hook may remove a token again before anything is masked.
+      registerEnvSecrets({ [String(name)]: String(value) });
+      return Reflect.set(env, name, value);
+    },
   });
 }
 
