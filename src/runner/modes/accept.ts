@@ -9,8 +9,9 @@ import { filledAttempts } from "../../store/read/history.ts";
 import { attemptAt, type StoredAttempt } from "../../store/read/slots.ts";
 import { plannedEvals } from "../plan/plan.ts";
 import { pinsOf } from "../plan/prepare.ts";
-import { dependenciesOf, staleness, standsForSlot, todayOf } from "../plan/reuse.ts";
-import { pastOf } from "../plan/run-history.ts";
+import { standsForSlot } from "../plan/reuse.ts";
+import { backgrounds } from "../plan/run-history.ts";
+import { dependenciesOf, staleness, todayOf } from "../plan/staleness.ts";
 import { LOAD_TIMEOUT_MS, loadInExecutor } from "../pool/load.ts";
 
 export interface Accepted {
@@ -44,14 +45,14 @@ export async function accept(root: string, locators: string[], experiment: strin
   close();
 
   const reader = await pinsOf(root, catalog);
-  const past = pastOf(root, store, catalog, { reuse: "default", strict: false }, () => {}, {
+  const backgroundOf = backgrounds(root, store, catalog, { reuse: "default", strict: false }, () => {}, {
     pins: reader?.pins ?? new Map(),
   });
   const left = new Set(named.map(({ locator }) => locator));
   const accepted: Accepted[] = [];
   commit(store, () => {
     for (const described of catalog.experiments) {
-      const { history, present, pin } = past(described.id);
+      const { history, present, pin } = backgroundOf(described.id);
       for (const of of plannedEvals(catalog, described, {}, pin)) {
         const { entry, pairing, fingerprint } = of;
         for (const attempt of filledAttempts(store, described.id, entry.id)) {

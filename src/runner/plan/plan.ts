@@ -10,9 +10,10 @@ import type { PinReader } from "../../project/pin/reader.ts";
 import type { Earlier, History } from "../../store/read/history.ts";
 import { formatCount } from "../../text/format.ts";
 import { type ExpOptions, runConfig, timeoutOf } from "../options.ts";
+import type { Decision, Present } from "./decision.ts";
 import { expectedSlots } from "./header.ts";
 import { attemptToReplay, replayFingerprint } from "./recording.ts";
-import { type Decision, decide, type Present } from "./reuse.ts";
+import { decide } from "./reuse.ts";
 
 export interface PlannedEval {
   entry: CatalogEval;
@@ -50,8 +51,8 @@ export interface PlannedRun {
   against?: RunHeader["against"];
 }
 
-/** What is known of one experiment's past, and of the files today. */
-export type Past = (experimentId: string) => {
+/** What is known of one experiment's backgroundOf, and of the files today. */
+export type BackgroundOf = (experimentId: string) => {
   history: History;
   present: Present;
   pin: Pin | undefined;
@@ -67,11 +68,11 @@ export function shuffleKey(seed: string, id: string): number {
   return Bun.hash.xxHash32(`${seed}\0${id}`);
 }
 
-/** Decides what an invocation will run and carry. It is pure: all that it knows of the world comes in through `past`. */
+/** Decides what an invocation will run and carry. It is pure: all that it knows of the world comes in through `backgroundOf`. */
 export function plan(
   catalog: Catalog,
   options: ExpOptions,
-  past: Past,
+  backgroundOf: BackgroundOf,
   wanted?: (experimentId: string, planned: PlannedEval) => boolean,
 ): PlannedRun[] {
   const { selection, sample, seed = "0", shard } = options;
@@ -85,7 +86,7 @@ export function plan(
   let total = 0;
   return experiments.map((experiment) => {
     const config = runConfig(experiment, options);
-    const known = past(experiment.id);
+    const known = backgroundOf(experiment.id);
     const { present, pin } = known;
     const all = plannedEvals(catalog, experiment, options, pin);
     const selected = (sample ? sampled(all, sample, seed) : all).filter(
@@ -189,7 +190,7 @@ function slotsOf(
   config: RunConfig,
   { mode, replay }: ExpOptions,
   catalog: Catalog,
-  { history, present }: ReturnType<Past>,
+  { history, present }: ReturnType<BackgroundOf>,
 ): PlannedSlot[] {
   if (!of.pairing) return [{ of, attempt: 0, earlier: undefined, decision: BROKEN }];
   const slots: PlannedSlot[] = [];

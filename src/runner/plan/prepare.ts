@@ -8,7 +8,7 @@ import { plural } from "../../text/format.ts";
 import type { Invocation } from "../invocation.ts";
 import { listed, subjectOf } from "./changes.ts";
 import { type PlannedEval, type PlannedRun, plan } from "./plan.ts";
-import { pastOf } from "./run-history.ts";
+import { backgrounds } from "./run-history.ts";
 
 export type Wanted = (experimentId: string, planned: PlannedEval) => boolean;
 
@@ -37,8 +37,11 @@ export async function planFor(
     options.reuse === "resume" && !catalog.experiments.every(isPinned)
       ? await (await import("../../project/pin/reader.ts")).lastSavedAt(root)
       : undefined;
-  const past = pastOf(root, store, catalog, options, warn, { pins: reader?.pins ?? new Map(), lastSavedAt });
-  const runs = plan(catalog, options, past, wanted);
+  const backgroundOf = backgrounds(root, store, catalog, options, warn, {
+    pins: reader?.pins ?? new Map(),
+    lastSavedAt,
+  });
+  const runs = plan(catalog, options, backgroundOf, wanted);
   for (const run of runs.filter(({ pin }) => pin)) {
     run.pinReader = reader;
     const notice = options.watch ? undefined : pinNotice(run);

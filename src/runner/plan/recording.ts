@@ -16,8 +16,10 @@ import { readEvidence } from "../../store/read/evidence.ts";
 import type { Earlier, History } from "../../store/read/history.ts";
 import { eventsOf } from "../../store/read/journal.ts";
 import type { ExpOptions } from "../options.ts";
+import type { Present } from "./decision.ts";
 import type { PlannedEval, PlannedSlot } from "./plan.ts";
-import { isLive, isSameAgent, type Present, pinMoveOf } from "./reuse.ts";
+import { isLive } from "./reuse.ts";
+import { isSameAgent, pinMoveOf } from "./staleness.ts";
 
 /** The attempt whose turns `--replay` grades, and the slot's later one, whose judge may have answered more. */
 export function attemptToReplay(

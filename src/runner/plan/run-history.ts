@@ -10,8 +10,8 @@ import type { Store } from "../../store/db/store.ts";
 import { historyOf, storedIngredients } from "../../store/read/history.ts";
 import { evalsOf, listedEvals, requireRun, runsOf, type StoredRun } from "../../store/read/runs.ts";
 import type { ExpOptions } from "../options.ts";
-import type { Past } from "./plan.ts";
-import type { Changes, Present } from "./reuse.ts";
+import type { Changes, Present } from "./decision.ts";
+import type { BackgroundOf } from "./plan.ts";
 
 /** What was read of the disk before planning. */
 export interface Disk {
@@ -23,14 +23,14 @@ export interface Disk {
 
 const NO_CHANGES: Changes = new Map();
 
-export function pastOf(
+export function backgrounds(
   root: string,
   store: Store,
   catalog: Catalog,
   { reuse, replay, strict }: Pick<ExpOptions, "reuse" | "replay" | "strict">,
   warn: (message: string) => void,
   { pins, lastSavedAt = 0 }: Disk = { pins: new Map() },
-): Past {
+): BackgroundOf {
   const hashOf = remembering((name) =>
     name.startsWith("$") ? variableHash(name.slice(1), process.env[name.slice(1)]) : hashPath(resolve(root, name)),
   );
