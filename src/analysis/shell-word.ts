@@ -1,4 +1,4 @@
-import { quote } from "../sandbox/script.ts";
+import { quote } from "../text/shell-quote.ts";
 
 /** A word as a person would type it in a shell: quoted only where it must be. */
 export function shellWord(word: string): string {

@@ -2,40 +2,30 @@ import type { AttemptResult, Verdict } from "../model/attempt.ts";
 import type { NamedMean } from "../model/figures.ts";
 import type { Origin, RunConfig } from "../model/run.ts";
 import { formatCount, formatPercent, plural } from "../text/format.ts";
-import { addCases, type CaseCounts, type Confusion, confusions } from "./confusion.ts";
+import { type CaseCounts, type Confusion, confusions } from "./confusion.ts";
 import { addCosts, addUnfinished, type Costs, costSample, isReused, noCosts, timeSample } from "./costs.ts";
-import { addMeans, addReadings, type Means, namedMeans } from "./named.ts";
-import { countedOf, isMeasured, outcomeOf } from "./outcome.ts";
-import { type Bounds, boundedRate, meanOf, percentiles, type Rate } from "./statistics/rates.ts";
 import {
-  addToTally,
-  type CountedEval,
-  configOf,
-  emptyTally,
-  isSample,
-  isTolerated,
-  rateOf,
-  reaches,
-  type Standing,
-  standingBy,
-  type Tally,
-  totalOf,
-  withUnrecorded,
-} from "./tally.ts";
+  addToEval,
+  type EvalTotals,
+  type Gathered,
+  gather,
+  meanPoints,
+  nothingGathered,
+  type Slot,
+} from "./eval-totals.ts";
+import { namedMeans } from "./named.ts";
+import { countedOf, isMeasured, outcomeOf } from "./outcome.ts";
+import { boundedRate, percentiles, type Rate } from "./statistics/rates.ts";
+import { type CountedEval, configOf, emptyTally, isTolerated, reaches, totalOf } from "./tally.ts";
 
 /** Raise this with any change to how slots are counted. A stored summary with another number is counted again. */
 export const COUNTING_RULES = 2;
 
-export interface FilledSlot {
+export interface FilledSlot extends Slot {
   evalId: string;
-  /** Counts from 0. */
-  attempt: number;
   origin: Origin;
   /** Why it was executed or carried. */
   reason?: string | null;
-  result: AttemptResult;
-  /** Where `result` is a retry. */
-  first?: { result: AttemptResult };
 }
 
 /** An eval that a summary expects, with its own run's settings where the evals come from several runs. */
@@ -80,78 +70,6 @@ export interface Summary extends Record<Verdict, number>, Costs {
   /** The agent's mean cost for one attempt, over those whose cost is known. */
   meanCostUSD: number | null;
   agentMs: { p50: number; p95: number } | null;
-}
-
-interface EvalTotals {
-  entry: ExpectedEval;
-  config: RunConfig;
-  tally: Tally;
-  /** `whole` once an attempt has run to its end, and so was offered all that there is. */
-  points?: { earned: number; outOf: number; whole: boolean };
-  means?: Means;
-}
-
-function addToEval(totals: EvalTotals, slot: FilledSlot, cases: CaseCounts): void {
-  const sample = isSample(totals.config, slot.attempt);
-  const { result } = countedOf<{ result: AttemptResult }>(slot);
-  addToTally(totals.tally, slot.result, sample, result);
-  if (!sample) return;
-  const { points, verdict } = result;
-  if (points) {
-    totals.points ??= { earned: 0, outOf: 0, whole: false };
-    totals.points.outOf = Math.max(totals.points.outOf, points.outOf);
-    totals.points.whole ||= verdict === "passed";
-    if (verdict === "passed" || verdict === "failed") totals.points.earned += points.earned;
-  }
-  if (!(result.scores ?? result.metrics ?? result.classes) || !isMeasured(outcomeOf(result))) return;
-  totals.means ??= new Map();
-  addReadings(totals.means, result);
-  addCases(cases, result);
-}
-
-/** An eval that never ran to its end may not have been offered its points, so it is out of at least the usual number. */
-function meanPoints(all: NonNullable<EvalTotals["points"]>[]): Summary["points"] {
-  const earned = meanOf(all.map((each) => each.earned));
-  if (earned === null) return null;
-  const usual = meanOf(all.filter(({ whole }) => whole).map(({ outOf }) => outOf)) ?? 0;
-  const offered = all.map(({ outOf, whole, earned }) => (whole || earned > 0 ? outOf : Math.max(outOf, usual)));
-  return { earned, outOf: meanOf(offered) ?? 0 };
-}
-
-type Standings = Record<Standing, number>;
-
-/** All that is gathered from the evals, one at a time. */
-interface Gathered extends Pick<Summary, "unknown" | "expectedFailures" | "unexpectedPasses"> {
-  standings: Standings;
-  /** With the attempts that are unknown left out, as they are within `maxErrorRate`. */
-  forgiving: Standings;
-  rates: Bounds[];
-  points: NonNullable<EvalTotals["points"]>[];
-  means: Means;
-}
-
-function gather(all: Gathered, { entry, config, tally: recorded, points, means }: EvalTotals): void {
-  const tally = withUnrecorded(config, recorded);
-  const rate = rateOf(tally.sample);
-  all.unknown += tally.all.unknown;
-  if (rate) all.rates.push(rate);
-  if (means) addMeans(all.means, means);
-  if (rate && (points || entry.scored)) {
-    const slots = totalOf(tally.sample) - tally.sample.skipped;
-    all.points.push({ outOf: 0, whole: false, ...points, earned: (points?.earned ?? 0) / slots });
-  }
-
-  // Or evals that cannot miss would pad a run out to its `minPassRate`.
-  if (!rateOf(tally.all)) return;
-  const standing = standingBy(config, tally.all);
-  if (entry.expectFail !== undefined && standing === "unmet") {
-    all.expectedFailures++;
-    return;
-  }
-  if (entry.expectFail !== undefined && standing === "met") all.unexpectedPasses.push(entry.id);
-  all.standings[standing]++;
-  const unknown = tally.all.unknown - recorded.all.unknown;
-  all.forgiving[recorded.all.unknown > 0 ? standingBy(config, { ...tally.all, unknown }) : standing]++;
 }
 
 /** The recorded attempts, by what they mean for `maxErrorRate`. */
@@ -209,17 +127,7 @@ export function startSummary(config: RunConfig, expected: readonly ExpectedEval[
   const priced = { usd: 0, attempts: 0 };
   const times: number[] = [];
   const cases: CaseCounts = new Map();
-  const noStandings = (): Standings => ({ met: 0, unmet: 0, open: 0, ungraded: 0 });
-  const all: Gathered = {
-    unknown: 0,
-    expectedFailures: 0,
-    unexpectedPasses: [],
-    standings: noStandings(),
-    forgiving: noStandings(),
-    rates: [],
-    points: [],
-    means: new Map(),
-  };
+  const all = nothingGathered();
 
   function close(totals: EvalTotals): void {
     counts.notRecorded += Math.max(0, totals.config.attempts - totalOf(totals.tally.all));

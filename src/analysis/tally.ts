@@ -1,6 +1,7 @@
 // One eval's slots, counted.
 import type { AttemptResult } from "../model/attempt.ts";
-import { attemptsOf, type EvalEntry, type RunConfig } from "../model/run.ts";
+import type { EvalEntry, RunConfig } from "../model/run.ts";
+import { attemptsOf } from "../model/slot-count.ts";
 import { type Outcome, outcomeOf } from "./outcome.ts";
 import type { Bounds } from "./statistics/rates.ts";
 

@@ -2,7 +2,7 @@
 
 import { describeError } from "../model/errors.ts";
 import { formatLocator } from "../model/locator.ts";
-import { slotCount } from "../model/run.ts";
+import { slotCount } from "../model/slot-count.ts";
 import { errorFrom } from "../protocol/caller.ts";
 import { mask } from "../secrets/mask.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../text/format.ts";

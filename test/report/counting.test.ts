@@ -130,7 +130,15 @@ test("sends that are rate-limited for good are unknown: not a pass, not cheaper,
     conclusion: "inconclusive",
     outcomes: ["undecided", "undecided", "undecided"],
   });
+  expect((await app.run(["compare", "local", "--max-drop", "cost=10%"])).code).toBe(2);
   expect(await textOf(app, "compare", "local")).toContain("cost per attempt $0.0100 $0.0100 0%");
+});
+
+test("a candidate cannot hide a break by lowering its passRate", async () => {
+  const app = suite("ab", { "experiments/lax.ts": experimentOf("passRate: 0") });
+  await app.exp(["--all"], steer({ FAIL: "a" }));
+  await app.exp(["local"]);
+  expect((await gated(app, "local", "lax")).broken).toEqual(["q/a"]);
 });
 
 test("what is unknown in the baseline, or within maxErrorRate, is named and left out", async () => {

@@ -30,7 +30,7 @@ export default defineEvals([...Array(12).keys()], { id: String }, (n) => ({
   async test(t) {
     await t.send(String(n));
     t.check("row " + n, includes(String(n)));
-    if (GROUNDED !== "none") t.check("", grounded).soft().label("grounded");
+    if (GROUNDED !== "none" && n >= Number(process.env.UNSCORED ?? 0)) t.check("", grounded).soft().label("grounded");
     t.metric("words", Number(WORDS) + n, { better: "lower", unit: "words" });
     t.classify("intent", n === 0 ? "order" : n === 2 ? "???" : kinds[n % 3], kinds[n % 3]);
   },
@@ -42,6 +42,7 @@ export default defineEvals([...Array(12).keys()], { id: String }, (n) => ({
     const settings = {
       ungrounded: { GROUNDED: "0.1" },
       unscored: { GROUNDED: "none" },
+      patchy: { UNSCORED: "2" },
       wordy: { WORDS: "120" },
       terse: { WORDS: "50" },
       dear: { USD: "0.012" },
@@ -100,6 +101,8 @@ export default defineEvals([...Array(12).keys()], { id: String }, (n) => ({
     ["ungrounded", "--max-drop grounded=0.85", 0],
     ["unscored", "--max-drop grounded=0.85", 2],
     ["throwing", "--max-drop grounded=0.05", 2],
+    ["patchy", "--max-drop grounded=0.05", 2],
+    ["throwing", "--max-drop words=50%", 2],
     ["wordy", "--max-drop words=10%", 1],
     ["wordy", "--max-drop words=20", 0],
     ["dear", "--max-drop cost=10%", 1],

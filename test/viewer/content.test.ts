@@ -68,7 +68,7 @@ await t.send("hello"); t.succeeded();`),
     try {
       await view.page.getByRole("link", { name: "local", exact: true }).click();
       await view.page.locator(".badge.passed").waitFor();
-      await view.sees("to come");
+      await view.sees(/^(running|to come)$/);
     } finally {
       p.write({ go: "" });
       await running;

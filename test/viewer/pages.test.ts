@@ -83,6 +83,8 @@ describe.skipIf(noBrowser)("the viewer (needs the browser component)", () => {
       await view.sees(`Worse: the pass rate fell`);
       await view.sees(`${data.broken.length} broken, ${data.fixed.length} fixed`);
       await view.sees(`Candidate: ${data.broken[0]}`);
+      const { evalId } = data.moved.find(({ candidate }) => candidate.cause?.startsWith("calledTool"));
+      await view.go(`#/compare?a=${a}&b=${b}&eval=${evalId}`);
       await view.sees("That is done for order");
       await view.sees("could not confirm");
       await view.isSound();

@@ -3,7 +3,7 @@ import type { RankedExperiment, Ranking } from "../../src/analysis/compare/ranki
 import type { Entrant } from "../../src/analysis/pages/leaderboard.ts";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
 import type { Summary } from "../../src/analysis/summary.ts";
-import { rankingBasis, tookText } from "../../src/report/compare/conclusion.ts";
+import { rankingBasis, tookText } from "../../src/report/compare/ranking.ts";
 import { formatPercentiles, formatPoints, formatRate, NONE } from "../../src/report/figures.ts";
 import { formatCost, formatDuration, formatPercent, plural } from "../../src/text/format.ts";
 import { type Contender, Frontier } from "../charts/frontier.tsx";

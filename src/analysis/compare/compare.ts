@@ -80,9 +80,11 @@ function tagsOf({ baseline, candidate }: Pair): string[] {
   return [...new Set([baseline, candidate].flatMap(({ entry }) => entry.tags ?? []))];
 }
 
-/** Both sides are held to the candidate's `passRate`, so that changing that setting alone breaks nothing. */
-function standingIn({ candidate }: Pair, trials: Trial[]): Standing {
-  return standingBy(settingsOf(candidate), countsOf(trials));
+/** Both sides are held to the stricter `passRate`, so that changing that setting neither breaks an eval nor hides a break. */
+function standingIn({ baseline, candidate }: Pair, trials: Trial[]): Standing {
+  const config = settingsOf(candidate);
+  const { passRate } = baseline.run.header.config;
+  return standingBy(passRate > config.passRate ? { ...config, passRate } : config, countsOf(trials));
 }
 
 function movedSide(trials: Trial[], met: boolean): MovedSide {
@@ -182,7 +184,7 @@ export function compare(baseline: Results, candidate: Results, by?: Dimension): 
     edited,
     rejudged,
     leftOut,
-    measures: namedChanges(pairs),
+    measures: namedChanges(pairs, editedIds),
     identical: pairs.filter(isIdentical).length,
     ...(by && { breakdown: { by, categories: compareCategories(before, after, by) } }),
   };

@@ -70,7 +70,7 @@ function tooFewRecorded({ name, evals }: NamedChange): Verdict | undefined {
 
 function unknownSlots({ unknown }: Comparison): string {
   const slots = sum(unknown.map((each) => each.slots));
-  return slots > 0 ? `the candidate's ${plural(slots, "unknown slot")}` : "the attempts that ended before they had it";
+  return slots > 0 ? `the candidate's ${plural(slots, "unknown slot")}` : "the attempts that did not record it";
 }
 
 function regression(comparison: Comparison): Verdict {
@@ -81,9 +81,9 @@ function regression(comparison: Comparison): Verdict {
   if (names("yes")) return { outcome: "failed", reason: `${names("yes")} got significantly worse` };
   if (mayBeWorse) return undecided(`the result is worse if ${unknownSlots(comparison)} are misses`);
   if (names("maybe")) return undecided(`whether ${names("maybe")} got worse hinges on ${unknownSlots(comparison)}`);
-  // An edit may rename or drop a score on purpose. Without one, it is gone because its judge or its evidence is.
+  // A metric has no worst value to stand in for a missing one, so most must be there. An edit may drop it on purpose.
   const lost = measures
-    .filter(({ kind, evals }) => kind !== "built-in" && evals.baseline >= FEWEST_PAIRS)
+    .filter(({ kind, evals }) => kind === "metric" && evals.baseline >= FEWEST_PAIRS)
     .filter(({ evals }) => !reaches(evals.candidate + edited.length, evals.baseline, MIN_PAIRED))
     .map(tooFewRecorded);
   return lost[0] ?? { outcome: "passed", reason: `the result is ${conclusion}` };

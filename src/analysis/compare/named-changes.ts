@@ -23,7 +23,7 @@ export interface NamedChange extends Omit<Named, "kind"> {
   drop: Bounds;
   /** By the test that is corrected for the number of names. `maybe` hinges on the missing values. */
   fell: "yes" | "maybe" | "no";
-  /** The number of evals that have it on each side. A miss or an unknown slot stands in for one. */
+  /** The number of evals that recorded it on each side. */
   evals: { baseline: number; candidate: number };
 }
 
@@ -65,18 +65,20 @@ function namedSources(pairs: readonly Pair[]): (Source & { inBaseline: number })
 /** One side of an eval: the values that it has, signed so that more is better, and the slots that lack one. */
 interface Values {
   known: number[];
-  misses: number;
+  /** The measured slots that should have had it. */
+  lacking: number;
   unknown: number;
 }
 
-function valuesOf(trials: readonly Trial[], { named, read }: Source): Values {
-  const values: Values = { known: [], misses: 0, unknown: 0 };
+function valuesOf(trials: readonly Trial[], { named, read }: Source, edited: boolean): Values {
+  const values: Values = { known: [], lacking: 0, unknown: 0 };
   for (const { outcome, attempt } of samplesOf(trials)) {
     const value = attempt && outcome !== "unknown" ? read(attempt.result) : undefined;
+    if (outcome === "skipped") continue;
     if (value !== undefined) values.known.push(named.better === "higher" ? value : -value);
     else if (outcome === "unknown") values.unknown++;
-    // An attempt that broke off is not known to be dear or slow, and the pass rate answers for it.
-    else if (outcome === "miss" && named.kind !== "built-in") values.misses++;
+    // An edit may add or drop a name on purpose. An attempt of unknown cost is left out of a mean cost.
+    else if ((outcome === "miss" || !edited) && named.kind !== "built-in") values.lacking++;
   }
   return values;
 }
@@ -85,9 +87,12 @@ function meanWith(known: readonly number[], more: number, value: number): number
   return meanOf([...known, ...Array<number>(more).fill(value)]);
 }
 
-function changeFrom(source: Source, tests: number): NamedChange {
+function changeFrom(source: Source, tests: number, edited: ReadonlySet<string>): NamedChange {
   const { named } = source;
-  const sides = source.pairs.map(({ before, after }) => [valuesOf(before, source), valuesOf(after, source)] as const);
+  const sides = source.pairs.map(({ baseline, before, after }) => {
+    const isEdited = edited.has(baseline.entry.id);
+    return [valuesOf(before, source, isEdited), valuesOf(after, source, isEdited)] as const;
+  });
   const seen = sides.flatMap(([old, now]) => [...old.known, ...now.known]);
   const extreme = (pick: typeof Math.min): number => seen.reduce((a, b) => pick(a, b), seen[0] ?? 0);
   // A metric has no limits of its own, so a missing value lies within those that were seen.
@@ -101,8 +106,8 @@ function changeFrom(source: Source, tests: number): NamedChange {
       return before === null || after === null ? [] : [[before, after] as [number, number]];
     });
   const plain: Mean = ({ known }) => meanOf(known);
-  // A miss without the value is given the worst on both sides, or breaking off would hide a bad one.
-  const atWorst: Mean = ({ known, misses, unknown }) => meanWith(known, misses + unknown, worst);
+  // A slot without the value is given the worst on both sides, or not recording it would hide a bad one.
+  const atWorst: Mean = ({ known, lacking, unknown }) => meanWith(known, lacking + unknown, worst);
   const atBest: Mean = ({ known, unknown }) => meanWith(known, unknown, best);
   const scaled = (values: [number, number][]): number[] => values.map(([before, after]) => (after - before) / span);
   const measured = series(plain, plain);
@@ -110,7 +115,7 @@ function changeFrom(source: Source, tests: number): NamedChange {
 
   const isTested = named.kind !== "built-in";
   const change = isTested ? pairedChange(scaled(measured)) : null;
-  const whole = sides.every((both) => both.every(({ misses, unknown }) => misses + unknown === 0));
+  const whole = sides.every((both) => both.every(({ lacking, unknown }) => lacking + unknown === 0));
   const hasFallen = (differences: number[]): boolean =>
     isTested &&
     (meanOf(differences) ?? 0) < 0 &&
@@ -121,7 +126,7 @@ function changeFrom(source: Source, tests: number): NamedChange {
   const [baseline = null, candidate = null] = [0, 1].map((side) =>
     unsigned(meanOf(measured.map((two) => two[side] ?? 0))),
   );
-  const having = (side: 0 | 1): number => sides.filter((both) => atWorst(both[side]) !== null).length;
+  const having = (side: 0 | 1): number => sides.filter((both) => both[side].known.length > 0).length;
   return {
     ...named,
     pairs: measured.length,
@@ -137,7 +142,7 @@ function changeFrom(source: Source, tests: number): NamedChange {
 }
 
 /** The baseline's named scores and metrics, then cost and time. */
-export function namedChanges(pairs: Pair[]): NamedChange[] {
+export function namedChanges(pairs: Pair[], edited: ReadonlySet<string>): NamedChange[] {
   const sources = namedSources(pairs);
   // Bonferroni's correction. A name that too few evals have can never be significant, so it takes no share.
   const tests = Math.max(1, sources.filter(({ inBaseline }) => inBaseline >= FEWEST_PAIRS).length);
@@ -148,5 +153,5 @@ export function namedChanges(pairs: Pair[]): NamedChange[] {
     ...sources.filter(({ inBaseline }, index) => index < MOST_NAMES || inBaseline >= FEWEST_PAIRS),
     builtIn("cost", "USD", costSample),
     builtIn("time", "ms", timeSample),
-  ].map((source) => changeFrom(source, tests));
+  ].map((source) => changeFrom(source, tests, edited));
 }

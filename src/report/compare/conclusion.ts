@@ -3,18 +3,9 @@ import type { ComparedCategory, ComparedSide, Comparison } from "../../analysis/
 import type { Change } from "../../analysis/compare/decision.ts";
 import type { NamedChange } from "../../analysis/compare/named-changes.ts";
 import type { LeftOut } from "../../analysis/compare/pairing.ts";
-import type { Ranking } from "../../analysis/compare/ranking.ts";
 import { FEWEST_PAIRS, type Interval, sum } from "../../analysis/statistics/rates.ts";
 import { formatCost, formatCount, formatDuration, formatPercent, plural } from "../../text/format.ts";
-import {
-  formatNumber,
-  formatPercentiles,
-  formatPoints,
-  formatRate,
-  formatReading,
-  formatScore,
-  NONE,
-} from "../figures.ts";
+import { formatNumber, formatReading, formatScore, NONE } from "../figures.ts";
 
 type Measure = Comparison["decidedBy"];
 
@@ -41,7 +32,7 @@ function formatP(pValue: number): string {
   return pValue < 0.001 ? "<0.001" : String(Number(pValue.toFixed(3)));
 }
 
-function pText(pValue: number): string {
+export function pText(pValue: number): string {
   return pValue < 0.001 ? "p < 0.001" : `p = ${formatP(pValue)}`;
 }
 
@@ -244,49 +235,4 @@ export function caveats({ identical, flaky, baseline, candidate }: Comparison): 
     unverified > 0 &&
       `The candidate has ${plural(unverified, "unverified result")}, carried though it may have changed.`,
   ].filter((caveat) => caveat !== false);
-}
-
-/** A p-value that counts unknown slots as misses is not what left a result inconclusive. */
-function againstText({ conclusion, pValue }: Pick<Comparison, "conclusion" | "pValue">, hasUnknown: boolean): string {
-  return pValue === null || (hasUnknown && conclusion === "inconclusive")
-    ? conclusion
-    : `${conclusion} (${pText(pValue)})`;
-}
-
-/** A header, then a row for each experiment. */
-export function rankingRows({ experiments }: Ranking, nameOf: (id: string) => string): string[][] {
-  const scored = experiments.some(({ summary }) => summary.points);
-  const erred = experiments.some(({ summary }) => summary.errored);
-  const rows = experiments.map(({ rank, experimentId, summary, partial, againstFirst }) => [
-    partial ? `${NONE}  ${nameOf(experimentId)} (${tookText(partial)})` : `${rank}. ${nameOf(experimentId)}`,
-    formatRate(summary.passRate),
-    ...(scored ? [formatPoints(summary.points)] : []),
-    ...(erred ? [String(summary.errored)] : []),
-    formatCost(summary.meanCostUSD),
-    formatPercentiles(summary.agentMs),
-    againstFirst ? againstText(againstFirst, summary.unknown > 0) : "",
-  ]);
-  const header = [
-    "experiment",
-    "pass rate (95%)",
-    ...(scored ? ["points"] : []),
-    ...(erred ? ["error"] : []),
-    "cost each",
-    "p50/p95",
-    "against the first",
-  ];
-  return [header, ...rows];
-}
-
-export function tookText({ took, of }: { took: number; of: number }): string {
-  return `took ${formatCount(took)} of ${plural(of, "eval")}`;
-}
-
-export function rankingBasis({ common, experiments, rankedBy }: Ranking): string {
-  const partial = experiments.filter((each) => each.partial).length;
-  const basis =
-    common > 0
-      ? `Ranked ${rankedBy === "score" ? "by score " : ""}on the ${plural(common, "eval")} that ${partial > 0 ? "the numbered ones all" : "all of them"} took.`
-      : "No eval was taken by all of them, so each is ranked on its own evals.";
-  return partial > 0 ? `${basis} ${formatCount(partial)} took too few to be ranked.` : basis;
 }

@@ -8,16 +8,8 @@ import { paragraphs } from "../layout.ts";
 import { code, markdownTable } from "../markdown.ts";
 import { facts } from "../show/heading.ts";
 import { replayAdvice } from "./advice.ts";
-import {
-  categoryRows,
-  caveats,
-  conclusionText,
-  leftOutGroups,
-  measureRows,
-  rankingBasis,
-  rankingRows,
-  unknownGroups,
-} from "./conclusion.ts";
+import { categoryRows, caveats, conclusionText, leftOutGroups, measureRows, unknownGroups } from "./conclusion.ts";
+import { rankingBasis, rankingRows } from "./ranking.ts";
 
 const MOST_IDS = 10;
 

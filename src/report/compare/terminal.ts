@@ -8,16 +8,8 @@ import { breakdownPage, categoryName, dimensionName } from "../show/breakdown.ts
 import { facts, runFacts } from "../show/heading.ts";
 import { oneLine, table } from "../text.ts";
 import { replayAdvice } from "./advice.ts";
-import {
-  categoryRows,
-  caveats,
-  conclusionText,
-  leftOutGroups,
-  measureRows,
-  rankingBasis,
-  rankingRows,
-  unknownGroups,
-} from "./conclusion.ts";
+import { categoryRows, caveats, conclusionText, leftOutGroups, measureRows, unknownGroups } from "./conclusion.ts";
+import { rankingBasis, rankingRows } from "./ranking.ts";
 
 const GATE_MARKS = { passed: "passed", failed: "failed", undecided: "errored" } as const;
 
