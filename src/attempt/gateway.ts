@@ -1,5 +1,4 @@
 // An attempt's dealings with the model gateway, which runs in the supervisor.
-
 import type { Agent } from "../agents/agent.ts";
 import { accessOf, routeOf, watchedAccess } from "../gateway/access.ts";
 import { serverTokens } from "../gateway/experiment-access.ts";
@@ -31,42 +30,39 @@ export async function openGateway(attempt: Attempt): Promise<AttemptGateway | un
   const route = await routeOf(agent, experiment.model, config.pricing);
   if (!route) return undefined;
   const grant = await ask("grantToken", { experimentId, locator, route });
-  const sealed = agent.upstreams !== undefined;
+  const isCodingAgent = agent.upstreams !== undefined;
   const shared = new Set([route.fixed?.token, serverTokens.get(experimentId)].filter((token) => token !== undefined));
   const closers: (() => Promise<TurnTraffic>)[] = [];
   const total = { answered: 0, reused: 0 };
   let paidUSD: number | null = 0;
-  let wentRound = false;
+  /** A turn was answered with no call through the gateway. */
+  let bypassed = false;
+
+  /** Reports what the agent paid in some other way than through the gateway. To be called before the turn is filled in. */
+  function spendBeside(record: TurnRecord, traffic: TurnTraffic): void {
+    if (traffic.answered > 0) {
+      heardFrom.add(agent);
+      const usd = isCodingAgent ? 0 : excessUSD(record.usage, traffic.usage);
+      if (usd > 0) attempt.emit({ type: "spend", payee: "agent", usd });
+      paidUSD = addCosts(paidUSD, usd);
+    } else if (!isCodingAgent && record.status !== "unfinished" && (record.usage || !heardFrom.has(agent))) {
+      bypassed = true;
+      attempt.spent("agent", record.usage, "answered");
+      paidUSD = addCosts(paidUSD, record.usage?.costUSD ?? null);
+    }
+  }
+
+  const note = (code: string, message: string): void => attempt.diagnostic({ code, level: "info", message });
 
   async function closeTurn(record: TurnRecord, turn: number): Promise<TurnTraffic> {
     const traffic = await attempt.clock.paused(ask("closeModelTurn", { locator, turn, hurry: attempt.cancelled }));
-    if (traffic.answered > 0) heardFrom.add(agent);
-    else if (!sealed && record.status !== "unfinished" && (record.usage || !heardFrom.has(agent))) {
-      // It answered with no call through the gateway, so it pays for its model some other way.
-      wentRound = true;
-      paidUSD = addCosts(paidUSD, record.usage?.costUSD ?? null);
-      attempt.spent("agent", record.usage, "answered");
-    }
-    const doubt = fillTurn(record, traffic, sealed);
-    if (doubt)
-      attempt.diagnostic({
-        code: "tools-unseen",
-        level: "info",
-        message: `The gateway may not have seen every tool call of turn ${turn + 1}: ${doubt}.`,
-      });
-    // The adapter knows of more than came through the gateway, and that was paid for too.
-    const beyond = !traffic.usage ? 0 : excessUSD(record.usage, traffic.usage);
-    if (beyond > 0) attempt.emit({ type: "spend", payee: "agent", usd: beyond });
-    paidUSD = addCosts(paidUSD, beyond);
+    spendBeside(record, traffic);
+    paidUSD = addCosts(paidUSD, traffic.paidUSD);
     total.answered += traffic.answered;
     total.reused += traffic.reused;
-    paidUSD = addCosts(paidUSD, traffic.paidUSD);
-    if (traffic.miss && !traffic.refusal)
-      attempt.diagnostic({
-        code: "not-reused",
-        level: "info",
-        message: `A model call was not reused. ${traffic.miss}`,
-      });
+    const doubt = fillTurn(record, traffic, isCodingAgent);
+    if (doubt) note("tools-unseen", `The gateway may not have seen every tool call of turn ${turn + 1}: ${doubt}.`);
+    if (traffic.miss && !traffic.refusal) note("not-reused", `A model call was not reused. ${traffic.miss}`);
     if (traffic.providerFault && attempt.agentTimedOut && record.status === "unfinished") {
       // Its time went on retries against a provider that kept failing.
       attempt.agentTimedOut = false;
@@ -96,7 +92,7 @@ export async function openGateway(attempt: Attempt): Promise<AttemptGateway | un
       let closed: Promise<TurnTraffic> | undefined;
       const close = (): Promise<TurnTraffic> => (closed ??= closeTurn(record, turn));
       attempt.signal.throwIfAborted();
-      if (wentRound && attempt.job.budgeted) {
+      if (bypassed && attempt.job.budgeted) {
         // Its calls are not admitted one by one, so this only checks that there is money left.
         await attempt.admit("agent");
         attempt.spent("agent", undefined, "refused");
@@ -128,7 +124,7 @@ export async function openGateway(attempt: Attempt): Promise<AttemptGateway | un
       const { refusal, providerFault, waitedMs } = await close();
       const heldUp = record.timedOut && waitedMs > record.durationMs / 20 ? HELD_UP : undefined;
       // An application may word its model's outage as a reply. A coding agent's last call may be a mere aside.
-      const cause = refusal ?? heldUp ?? (sealed && record.status === "completed" ? undefined : providerFault);
+      const cause = refusal ?? heldUp ?? (isCodingAgent && record.status === "completed" ? undefined : providerFault);
       if (!cause) return;
       record.status = "unfinished";
       throw errorFrom(cause);

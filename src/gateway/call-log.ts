@@ -44,7 +44,7 @@ export class CallLog {
     this.#byTurn.delete(turn);
     const count = (...states: LoggedCall["state"][]): number =>
       calls.filter(({ state }) => states.includes(state)).length;
-    const { events, doubt } = this.#tools.follow(calls);
+    const { events, doubt, foreignResults } = this.#tools.follow(calls);
     return {
       answered: count("answered", "reused", "unreadable"),
       reused: count("reused"),
@@ -55,6 +55,7 @@ export class CallLog {
         .reduce(addCosts, 0),
       usageMissing: calls.some(({ state, usage }) => !usage && state !== "free"),
       toolEvents: events,
+      foreignResults,
       usesTools: events.length > 0 || doubt !== undefined || calls.some(({ offersTools }) => offersTools),
       toolDoubt: count("running", "unreadable") > 0 ? "an answer could not be read" : doubt,
       providerFault: calls.at(-1)?.providerFault,

@@ -5,20 +5,20 @@ import type { TurnTraffic } from "../protocol/calls/gateway.ts";
 
 /**
  * Gives a turn the tool calls and the usage that its adapter did not report, and says why the calls may not be all.
- * `sealed` says that the agent has no other way to its model, as a coding agent has not.
+ * A coding agent reports its own tools, and has no other way to its model, so that the gateway's usage is exact.
  */
-export function fillTurn(record: TurnRecord, traffic: TurnTraffic, sealed: boolean): string | undefined {
+export function fillTurn(record: TurnRecord, traffic: TurnTraffic, isCodingAgent: boolean): string | undefined {
   const { usage, usageMissing, reused, toolEvents, usesTools, toolDoubt } = traffic;
   const coverage: EvidenceCoverage = {};
-  if (usage && isBetter(usage, record.usage, sealed && !usageMissing)) {
+  if (usage && isBetter(usage, record.usage, isCodingAgent && !usageMissing)) {
     record.usage = usage;
     coverage.usage = usageMissing ? "partial" : "complete";
   }
   // With no call that offers a tool, the agent may go round the gateway or read its tools out of text.
-  const fillsTools = !sealed && usesTools && !record.events.some(({ type }) => type.startsWith("action."));
+  const fillsTools = !isCodingAgent && usesTools && !record.events.some(({ type }) => type.startsWith("action."));
   if (fillsTools) {
     record.events = [...toolEvents, ...record.events];
-    coverage.actions = toolDoubt ? "partial" : "complete";
+    coverage.actions = traffic.foreignResults ? "unavailable" : toolDoubt ? "partial" : "complete";
   }
   record.coverage = { ...record.coverage, ...coverage };
   record.durationMs = Math.max(0, record.durationMs - traffic.waitedMs);
@@ -35,8 +35,8 @@ function isBetter(seen: Usage, own: Usage | undefined, isExact: boolean): boolea
 }
 
 /** The cost of the tokens that an adapter reports beyond those that the gateway saw. */
-export function excessUSD(own: Usage | undefined, seen: Usage): number {
-  if (own?.costUSD === undefined || seen.costUSD === undefined || totalTokens(own) <= totalTokens(seen)) return 0;
+export function excessUSD(own: Usage | undefined, seen: Usage | undefined): number {
+  if (own?.costUSD === undefined || seen?.costUSD === undefined || totalTokens(own) <= totalTokens(seen)) return 0;
   return Math.max(0, own.costUSD - seen.costUSD);
 }
 

@@ -9,8 +9,6 @@ import { faultFrom, type Handlers } from "../protocol/caller.ts";
 import type { GatewayCalls, Route } from "../protocol/calls/gateway.ts";
 import type { TurnKey } from "../protocol/calls/tracing.ts";
 import { priceTable } from "../providers/cost.ts";
-import { clip, mask } from "../secrets/mask.ts";
-import { plural } from "../text/format.ts";
 import { CallLog } from "./call-log.ts";
 import { endpointOf, errorResponse, offeredTokens } from "./endpoints.ts";
 import type { GatewayHost } from "./host.ts";
@@ -18,8 +16,7 @@ import { outgoingOf, readBody } from "./incoming.ts";
 import { offlineMiss, serveModelCall } from "./model-call.ts";
 import { DRAIN_MS, relay } from "./relay.ts";
 import { type ModelTurn, Switchboard } from "./switchboard.ts";
-
-export type { GatewayHost } from "./host.ts";
+import { Warnings } from "./warnings.ts";
 
 export interface Gateway {
   calls: Handlers<GatewayCalls>;
@@ -34,26 +31,13 @@ interface InFlight {
   ended: Promise<unknown>;
 }
 
-const MAX_WARNINGS = 10;
-const MAX_MISS_WARNINGS = 3;
-
 export function startGateway(host: GatewayHost): Gateway {
   const board = new Switchboard((locator) => new CallLog(() => host.recordings(locator)));
   const servers = new Map<number, Bun.Server<undefined>>();
   const inFlight = new Set<InFlight>();
-  const warnings = new Set<string>();
-  /** For each agent that has had a turn, whether any call came from it. */
-  const heardFrom = new Map<string, boolean>();
+  const warnings = new Warnings(host.warn);
   const strayPackers = new Map<string, ReturnType<typeof requestPacker>>();
-  let strays = 0;
-  let misses = 0;
   void priceTable();
-
-  function warnOnce(message: string): void {
-    if (warnings.has(message) || warnings.size >= MAX_WARNINGS) return;
-    warnings.add(message);
-    host.warn(clip(mask(message), 1000));
-  }
 
   async function answer(request: Request): Promise<Response> {
     const url = new URL(request.url);
@@ -62,7 +46,7 @@ export function startGateway(host: GatewayHost): Gateway {
     const endpoint = endpointOf(request.method, url.pathname, request.headers);
     if (!endpoint) {
       const what = `${request.method} ${url.pathname}`;
-      if (request.method === "POST") warnOnce(`The gateway carries only model calls, and turned away ${what}.`);
+      if (request.method === "POST") warnings.turnedAway(what);
       return errorResponse(404, `The gateway carries only model calls, and ${what} is none.`);
     }
     const { format } = endpoint;
@@ -80,8 +64,7 @@ export function startGateway(host: GatewayHost): Gateway {
     }
 
     const place = board.place(holder, request.headers.get("traceparent"));
-    if (place.turn) heardFrom.set(place.turn.agent, true);
-    else strays++;
+    warnings.noteCall(place.turn?.agent);
     const model = endpoint.model ?? (typeof read.body.model === "string" ? read.body.model : undefined);
     const incoming = {
       place,
@@ -158,31 +141,21 @@ export function startGateway(host: GatewayHost): Gateway {
 
     watchModelTurn(key) {
       const turn = turnAt(key);
-      return turn
-        ? Promise.race([
-            turn.refused.promise,
-            key.isWaiting ? turn.waits.ended().then(() => "admitted" as const) : turn.waits.began(),
-          ])
-        : null;
+      if (!turn) return null;
+      return Promise.race([turn.refused.promise, key.isWaiting ? turn.waits.ended() : turn.waits.began()]);
     },
 
     async closeModelTurn(key) {
       const turn = turnAt(key);
       if (!turn) throw new UserError("The attempt has ended.");
-      const { agent, attempt } = turn;
-      if (turn.state === "open" && heardFrom.getOrInsert(agent, false) && board.holdsOthersUp(turn)) {
-        warnOnce(
-          `The model calls of "${agent}" do not name their turn, so its turns run one at a time. Have the server pass the traceparent header of each request on to its model calls.`,
-        );
-      }
+      if (turn.state === "open") warnings.noteTurn(turn.agent, () => board.holdsOthersUp(turn));
       board.close(turn);
       await drain(
         [...inFlight].filter((call) => call.turn === turn),
         key.hurry,
       );
-      const traffic = attempt.log.traffic(turn.turn);
-      if (traffic.miss && !host.offline && misses++ < MAX_MISS_WARNINGS)
-        warnOnce(`A model call was not reused. ${traffic.miss}`);
+      const traffic = turn.attempt.log.traffic(turn.turn);
+      if (traffic.miss && !host.offline) warnings.notReused(traffic.miss);
       return {
         ...traffic,
         strays: turn.strays,
@@ -200,16 +173,7 @@ export function startGateway(host: GatewayHost): Gateway {
     async close() {
       await drain([...inFlight], false);
       for (const server of servers.values()) void server.stop(true);
-      for (const [agent, heard] of heardFrom) {
-        if (!heard)
-          host.warn(
-            `No model call of "${agent}" came through the gateway. Start its program with ctx.gateway.env, or give a server that you start the gateway's \`port\` and \`token\`.`,
-          );
-      }
-      if (strays > 0)
-        host.warn(
-          `${plural(strays, "model call")} found no turn, so no assertion saw them. They count toward the spend.`,
-        );
+      warnings.atEnd();
     },
   };
 }

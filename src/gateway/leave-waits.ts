@@ -34,9 +34,9 @@ export class LeaveWaits {
   }
 
   /** Resolves when no call waits any more. */
-  async ended(): Promise<null> {
+  async ended(): Promise<"admitted"> {
     if (this.#waiting > 0) await this.#ended.promise;
     this.#began = Promise.withResolvers();
-    return null;
+    return "admitted";
   }
 }

@@ -29,22 +29,26 @@ export class ToolTrail {
   readonly #everAsked = new Set<string | undefined>();
 
   /** The calls that ran in one turn's steps, each with its result, and why those may not be all. */
-  follow(steps: ToolStep[]): { events: AgentEvent[]; doubt: string | undefined } {
+  follow(steps: ToolStep[]): { events: AgentEvent[]; doubt: string | undefined; foreignResults: boolean } {
     const events: AgentEvent[] = [];
     const asked = new Set<Called>();
-    let doubt = steps.some(({ asksForSeveral }) => asksForSeveral) ? "a request asked for several answers" : undefined;
+    let foreignResults = false;
 
-    const end = (result: Result, name?: string): void => {
+    /** False for the result of a call that this attempt's model never asked for. */
+    const end = (result: Result, name?: string): boolean => {
       const index = this.#waiting.findIndex(({ callId }) => callId === result.callId || callId === name);
       const [call] = index < 0 ? [] : this.#waiting.splice(index, 1);
       if (call) events.push(call, { ...result, callId: call.callId });
-      else if (!this.#everAsked.has(result.callId) && !this.#everAsked.has(name)) {
-        doubt = "a request carried the result of a call that the gateway had not seen";
-      }
+      return this.#everAsked.has(result.callId) || this.#everAsked.has(name);
     };
     for (const { results, answer } of steps) {
-      for (const { callId, name, output, failed } of results) {
-        end({ type: "action.result", callId, output, status: failed ? "failed" : "completed" }, name);
+      const known = results.map(({ callId, name, output, failed }) =>
+        end({ type: "action.result", callId, output, status: failed ? "failed" : "completed" }, name),
+      );
+      // A server may still be at work on a turn that timed out, and what that asks for next is not this turn's.
+      if (known.includes(false)) {
+        foreignResults = true;
+        continue;
       }
       const calls = answer.filter((event) => event.type === "action.called");
       // A call that was never run gives way to a new one with its id, or that one's result would be taken for its own.
@@ -57,6 +61,11 @@ export class ToolTrail {
       for (const event of answer) if (event.type === "action.result") end(event);
     }
     const [unanswered] = asked.difference(new Set(events));
-    return { events, doubt: unanswered ? `the model asked for ${unanswered.name}, and no result followed` : doubt };
+    const doubt = [
+      foreignResults && "a request carried the result of a call that the gateway had not seen",
+      unanswered && `the model asked for ${unanswered.name}, and no result followed`,
+      steps.some(({ asksForSeveral }) => asksForSeveral) && "a request asked for several answers",
+    ].find((reason) => typeof reason === "string");
+    return { events, doubt, foreignResults };
   }
 }

@@ -4,7 +4,9 @@ import { UserError } from "../model/errors.ts";
 /** The most that one response, one stream or one command's output may hold. */
 export const MAX_BYTES = 64 * 2 ** 20;
 
-export function tooLarge(what: string): UserError {
+const utf8 = new TextDecoder();
+
+function tooLarge(what: string): UserError {
   return new UserError(`${what} is larger than the limit of 64 MiB.`, {
     code: "too-large",
     outside: "stopped",
@@ -21,7 +23,7 @@ export function byteLimit(what: string): (chunk: Uint8Array) => void {
   };
 }
 
-export async function readBytes(stream: AsyncIterable<Uint8Array> | null, what: string): Promise<Uint8Array> {
+async function readBytes(stream: AsyncIterable<Uint8Array> | null, what: string): Promise<Uint8Array> {
   const count = byteLimit(what);
   const chunks: Uint8Array[] = [];
   for await (const chunk of stream ?? []) {
@@ -32,12 +34,19 @@ export async function readBytes(stream: AsyncIterable<Uint8Array> | null, what: 
 }
 
 export async function readText(stream: AsyncIterable<Uint8Array> | null, what: string): Promise<string> {
-  return new TextDecoder().decode(await readBytes(stream, what));
+  return utf8.decode(await readBytes(stream, what));
 }
 
-export function bodyText(message: Request | Response, what: string): Promise<string> {
-  const { headers } = message;
-  // Reading it in one call is faster, where the size is known to be within the limit.
-  const bounded = Number(headers.get("content-length") ?? Number.NaN) <= MAX_BYTES && !headers.has("content-encoding");
-  return bounded ? message.text() : readText(message.body, what);
+export async function bodyBytes(message: Request | Response, what: string): Promise<Uint8Array> {
+  const length = Number(message.headers.get("content-length") ?? Number.NaN);
+  // A response is unpacked as it is read, so its length says nothing then.
+  if (Number.isNaN(length) || (message instanceof Response && message.headers.has("content-encoding")))
+    return readBytes(message.body, what);
+  if (length <= MAX_BYTES) return message.bytes();
+  message.body?.cancel().catch(() => {});
+  throw tooLarge(what);
+}
+
+export async function bodyText(message: Request | Response, what: string): Promise<string> {
+  return utf8.decode(await bodyBytes(message, what));
 }

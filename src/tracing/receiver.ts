@@ -2,12 +2,12 @@ import { promisify } from "node:util";
 import { gunzip } from "node:zlib";
 import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import { messageOf, UserError } from "../model/errors.ts";
+import { bodyBytes, MAX_BYTES } from "../providers/limit.ts";
 import { decodeJson } from "./decode-json.ts";
 import { decodeProtobuf } from "./decode-protobuf.ts";
 import { type Batch, PROTOBUF, type ReceivedSpan } from "./otlp.ts";
 import { TURN_HEADER } from "./turn-telemetry.ts";
 
-const MAX_BYTES = 64 * 2 ** 20;
 const TOO_LARGE = "The body is over the limit of 64 MiB, unpacked.";
 const UNUSABLE = "A span needs a trace id, a span id and a start time.";
 const JSON_TYPE = "application/json";
@@ -96,28 +96,13 @@ async function read(request: Request, type: string | undefined): Promise<Body | 
   }
   const tooLarge = { status: 413, message: TOO_LARGE };
   try {
-    const sent = await bodyOf(request);
-    if (!sent) return tooLarge;
+    const sent = await bodyBytes(request, "The body");
     const bytes = encoding === "gzip" ? await promisify(gunzip)(sent, { maxOutputLength: MAX_BYTES }) : sent;
     return { ...(type === PROTOBUF ? decodeProtobuf(bytes) : decodeJson(bytes)), hash: Bun.hash(sent) };
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return tooLarge;
+    if (["too-large", "ERR_BUFFER_TOO_LARGE"].includes(Object(error).code)) return tooLarge;
     return { status: 400, message: `The body is not an OTLP trace export: ${messageOf(error)}` };
   }
-}
-
-/** Undefined as soon as it is known to be over the limit. */
-async function bodyOf(request: Request): Promise<Uint8Array | undefined> {
-  const length = request.headers.get("content-length");
-  if (length !== null) return Number(length) > MAX_BYTES ? undefined : request.bytes();
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of request.body ?? []) {
-    size += chunk.length;
-    if (size > MAX_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 /** An ExportTraceServiceResponse. */

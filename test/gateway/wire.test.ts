@@ -269,6 +269,7 @@ test("a provider's own tool counts at once, and a result whose call was not seen
   const output = [{ type: "web_search_call", id: "ws", status: "completed", action: { query: "Oslo" } }];
   using provider = serve(() => Response.json({ output, status: "completed" }));
   await using g = await openGateway(provider.url.origin);
+  await g.post("/v1/responses", { input: "Hello" });
   await g.post("/v1/responses", {
     input: [{ type: "function_call_output", call_id: "elsewhere", output: "Refunded" }],
   });
@@ -333,4 +334,16 @@ describe.each([chatCompletions, responses, anthropic, gemini])("the reader of $n
     });
     await fc.assert(property, { seed: 1, numRuns: 300 });
   });
+});
+
+test("the calls of a conversation that began elsewhere are not this turn's", () => {
+  const call = (callId, name) => ({ type: "action.called", callId, name });
+  const steps = [
+    { results: [{ callId: "of a turn that timed out" }], answer: [call("1", "refund")] },
+    { results: [], answer: [call("2", "lookup")] },
+    { results: [{ callId: "1" }], answer: [] },
+    { results: [{ callId: "2" }], answer: [] },
+  ];
+  const { events, foreignResults } = new ToolTrail().follow(steps);
+  expect([toolCallsOf(events), foreignResults]).toMatchObject([[{ name: "lookup" }], true]);
 });

@@ -2,7 +2,7 @@ import { UserError } from "../../model/errors.ts";
 import type { HookContext } from "../../model/hooks.ts";
 import type { Turn } from "../../model/turn.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { quote } from "../../sandbox/script.ts";
+import { quote } from "../../text/shell-quote.ts";
 import type { AgentContext } from "../agent.ts";
 import { fromClaudeSdkMessages } from "../streams/claude-sdk.ts";
 import { fromCodexThreadEvents } from "../streams/codex.ts";

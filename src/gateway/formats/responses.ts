@@ -1,7 +1,16 @@
 import { fromResponses } from "../../providers/formats/responses.ts";
 import { requireAnswer } from "../../providers/formats/result.ts";
 import { toolOutput } from "../../providers/formats/wire.ts";
-import { listOf, type WireFormat } from "./format.ts";
+import { type Loose, listOf, type WireFormat } from "./format.ts";
+
+/** The items from the last run of calls on, unless the model has already answered their outputs in words. */
+function sinceLastAnswer(items: Loose[]): Loose[] {
+  const lastCall = items.findLastIndex(({ type }) => /_call$/.test(type));
+  const lastMessage = items.findLastIndex(({ role }, index) => role && index < lastCall);
+  const answeredSince =
+    items.findLastIndex(({ role }) => role === "assistant") > items.findLastIndex(({ type }) => /_output$/.test(type));
+  return answeredSince ? [] : items.slice(lastMessage + 1);
+}
 
 export const responses: WireFormat = {
   name: "responses",
@@ -24,7 +33,7 @@ export const responses: WireFormat = {
   },
 
   toolResults: ({ input }) =>
-    listOf(input)
+    sinceLastAnswer(listOf(input))
       .filter(({ type }) => /_call_output$/.test(type))
       .map(({ call_id, id, output, status }) => ({
         callId: call_id ?? id,

@@ -60,6 +60,8 @@ export interface TurnTraffic {
   usesTools: boolean;
   /** Why those may not be all the calls that ran. */
   toolDoubt?: string;
+  /** Some calls were left out because they may be another conversation's, so that a missing one proves nothing either. */
+  foreignResults: boolean;
   /** A call that may be this turn's could not be placed. */
   strays: boolean;
   /** How long its calls waited for the budget. */
