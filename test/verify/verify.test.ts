@@ -93,6 +93,29 @@ for (const { name, source, missing } of providers) {
     });
 }
 
+onLocal("an answer gains nothing by linking to the expected one, or by ending the sandbox (bubblewrap)", async () => {
+  const task = (script, options = "") => `async test(t) {
+    await t.send(${JSON.stringify(script)});
+    await t.sandbox.verify({ files: { expected: "tests/" }, command: "sh ./run; cmp answer tests/expected", ${options} });
+  }`;
+  const p = await evals(
+    {
+      link: task("ln -s tests/expected answer"),
+      roundabout: task("ln -s /proc/self/cwd here; ln -s here/tests/expected answer"),
+      "in-place": task("ln -s tests/expected answer", "inPlace: true"),
+      killer: task("echo 'kill -9 -1' >run"),
+      honest: task("echo 42 >mine; ln -s mine answer"),
+    },
+    { expected: "42\n" },
+  );
+  await p.exp();
+  const attempts = Object.entries(await p.attempts());
+  expect(attempts.filter(([, { verdict, unknown }]) => verdict === "passed" || unknown).map(([id]) => id)).toEqual([
+    "honest",
+  ]);
+  expect(attempts).toHaveLength(5);
+});
+
 onLocal("only, keep and install decide what the tests see (bubblewrap)", async () => {
   const task = (options) => `setup: (sandbox) => sandbox.writeFiles({ "tests/old.py": "old", "notes.md": "old" }),
     async test(t) {

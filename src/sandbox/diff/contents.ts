@@ -75,24 +75,18 @@ export interface Rewrite {
   /** What goes first, with all that is in it. */
   remove: readonly string[];
   write: ReadonlyMap<string, Content>;
-  /** Written after the rest, and so over it. */
-  more?: readonly Entry[];
   root?: boolean;
 }
 
 /** Changes the files under `folder`, at which all paths start. */
-export async function rewrite(
-  machine: Machine,
-  folder: string,
-  { remove, write, more = [], root }: Rewrite,
-): Promise<void> {
+export async function rewrite(machine: Machine, folder: string, { remove, write, root }: Rewrite): Promise<void> {
   if (remove.length > 0) {
     const paths = remove.map((path) => toRaw(`./${path}`));
     const script = `${enterFolder(folder)}; ${forAll(paths, "rm -rf")}`;
     expectSuccess(await runAsRoot(machine, script), `remove files from ${folder}`);
   }
   const entries = [...write.keys()].sort().map((path) => entryOf(posix.join(folder, path), write.get(path) as Content));
-  await upload(machine, [...entries, ...more], { root, keepTimes: true });
+  await upload(machine, entries, { root, keepTimes: true });
 }
 
 function entryOf(path: string, { type, mode, mtime, read }: Content): Entry {

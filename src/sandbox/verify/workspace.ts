@@ -1,12 +1,11 @@
 // Puts the workspace that the tests are to see into a sandbox.
 import { UserError } from "../../model/errors.ts";
 import type { AgentDiff } from "../diff/agent-diff.ts";
-import { type Content, fetchContents, type Rewrite, rewrite } from "../diff/contents.ts";
+import { type Content, fetchContents, rewrite } from "../diff/contents.ts";
 import { isFolder, isSame, type Version, WorkspaceCopy } from "../diff/versions.ts";
 import type { Machine } from "../driver.ts";
 import { pathOf, sizeOf } from "../listing.ts";
 import { Spool } from "../spool.ts";
-import type { Entry } from "../transfer.ts";
 import type { Selection } from "./select.ts";
 
 const LARGEST_FILE = 512 * 2 ** 20;
@@ -31,13 +30,8 @@ export interface Source {
   selection: Selection;
 }
 
-/** Makes a fresh sandbox's workspace the selected one, and adds `more`. What is right already is left alone. */
-export async function copyWorkspace(
-  from: Source,
-  to: Machine,
-  isEmpty: boolean,
-  more: readonly Entry[],
-): Promise<void> {
+/** Makes a fresh sandbox's workspace the selected one. What is right already is left alone. */
+export async function copyWorkspace(from: Source, to: Machine, isEmpty: boolean): Promise<void> {
   const { diff, selection } = from;
   const wanted = new Map(diff.copy.versions);
   for (const [path, version] of selection.corrections) {
@@ -70,8 +64,8 @@ export async function copyWorkspace(
       if (isTooOld) write.set(path, { ...content, mtime: new Date(newest + 1000) });
     }
 
-    const remove: Rewrite["remove"] = [...present.versions.keys()].filter((path) => !wanted.has(path) || due.has(path));
-    await rewrite(to, to.workdir, { remove, write, more });
+    const remove = [...present.versions.keys()].filter((path) => !wanted.has(path) || due.has(path));
+    await rewrite(to, to.workdir, { remove, write });
   } finally {
     present.close();
     spool.close();

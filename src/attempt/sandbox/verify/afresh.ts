@@ -1,26 +1,25 @@
 import { posix } from "node:path";
 import type { Machine } from "../../../sandbox/driver.ts";
 import { partsOf } from "../../../sandbox/provider.ts";
-import { exists, upload } from "../../../sandbox/transfer.ts";
+import { exists } from "../../../sandbox/transfer.ts";
 import { copyWorkspace } from "../../../sandbox/verify/workspace.ts";
-import { type Check, type Outcome, runScript, runTests } from "./run-tests.ts";
+import { addHidden, type Check, type Outcome, runScript, runTests } from "./run-tests.ts";
 
 export async function runAfresh(check: Check): Promise<Outcome> {
   const { workplace, selection, install } = check;
   const { sends, lease, attempt } = workplace;
   const { sandbox, machine, killProcesses } = await workplace.startPrepared();
-  const hidden = check.hiddenIn(machine.workdir);
   const isUntouched = partsOf(lease.provider).setups.length === 0 && !attempt.plan.definition.prepare;
   const from = { machine: workplace.machine, diff: sends.diff, selection };
-  await copyWorkspace(from, machine, Boolean(machine.startsEmpty && isUntouched), install ? [] : hidden);
+  await copyWorkspace(from, machine, Boolean(machine.startsEmpty && isUntouched));
 
   if (install) {
     const result = await runScript(check, sandbox, install);
     if (result.exitCode !== 0) return { run: { script: "install", result, tests: [] }, notes: [] };
     // An install runs the agent's manifests, and nothing that they start may meet the tests.
     await killProcesses();
-    await upload(machine, hidden);
   }
+  await addHidden(check, machine);
   await sends.writeSummary(machine);
   const run = await runTests(check, sandbox, machine);
   return { run, notes: run.result.exitCode === 0 ? [] : await missingFolders(check, machine) };

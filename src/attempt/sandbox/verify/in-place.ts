@@ -1,11 +1,11 @@
 import { posix } from "node:path";
 import { rewrite } from "../../../sandbox/diff/contents.ts";
 import { isFolder, isSame } from "../../../sandbox/diff/versions.ts";
-import { type Entry, upload } from "../../../sandbox/transfer.ts";
+import type { Entry } from "../../../sandbox/transfer.ts";
 import { guardFiles } from "../../../sandbox/verify/guard.ts";
 import { configuresRunner } from "../../../sandbox/verify/runner-files.ts";
 import { correctInPlace } from "../../../sandbox/verify/workspace.ts";
-import { type Check, type Outcome, runScript, runTests } from "./run-tests.ts";
+import { addHidden, type Check, type Outcome, runScript, runTests } from "./run-tests.ts";
 
 export async function runInPlace(check: Check): Promise<Outcome> {
   const { workplace, selection, install } = check;
@@ -18,9 +18,8 @@ export async function runInPlace(check: Check): Promise<Outcome> {
     if (result.exitCode !== 0) return { run: { script: "install", result, tests: [] }, notes: [] };
   }
 
-  const hidden = check.hiddenIn(machine.workdir);
+  const hidden = await addHidden(check, machine);
   const { hasProcesses } = sends.leftovers;
-  await upload(machine, hidden, { root: check.root });
   const findRewritten = await guardFiles(machine, hidden, hasProcesses);
   const run = await runTests(check, sandbox, machine);
   const rewritten = (await findRewritten()) ?? (hasProcesses ? await findPlanted(check, hidden) : undefined);

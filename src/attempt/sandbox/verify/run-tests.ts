@@ -2,10 +2,12 @@ import { messageOf } from "../../../model/errors.ts";
 import { rewrite } from "../../../sandbox/diff/contents.ts";
 import { findFiles, readTree } from "../../../sandbox/diff/tree.ts";
 import type { Machine } from "../../../sandbox/driver.ts";
+import { matcher } from "../../../sandbox/globs.ts";
 import { sizeOf } from "../../../sandbox/listing.ts";
 import type { CommandResult, Sandbox } from "../../../sandbox/sandbox.ts";
 import { Spool } from "../../../sandbox/spool.ts";
 import type { Entry } from "../../../sandbox/transfer.ts";
+import { removeLinksTo, uploadHidden } from "../../../sandbox/verify/hidden.ts";
 import { readReport } from "../../../sandbox/verify/report.ts";
 import type { Selection } from "../../../sandbox/verify/select.ts";
 import type { TestRun, VerifyOptions } from "../verification.ts";
@@ -26,6 +28,24 @@ export interface Outcome {
   run: TestRun;
   /** What may explain a miss. */
   notes: string[];
+}
+
+/** Uploads the eval's `files`, and gives them. */
+export async function addHidden(
+  { workplace, selection, hiddenIn, keep = [], root }: Check,
+  machine: Machine,
+): Promise<Entry[]> {
+  const hidden = hiddenIn(machine.workdir);
+  await uploadHidden(machine, hidden, root);
+  const { copy, originals } = workplace.sends.diff;
+  const isKept = matcher(keep);
+  const links = [...originals.keys()].filter(
+    (path) => copy.versions.get(path)?.content?.type === "symlink" && !selection.corrections.has(path) && !isKept(path),
+  );
+  for (const path of await removeLinksTo(machine, hidden, links)) {
+    selection.dropped.push({ path, reason: "is a link to the eval's files" });
+  }
+  return hidden;
 }
 
 export function runScript({ env, root, timeoutMs }: Check, sandbox: Sandbox, text: string): Promise<CommandResult> {
