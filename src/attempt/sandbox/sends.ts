@@ -1,5 +1,6 @@
 import { toolCallsOfTurns } from "../../model/tool-calls.ts";
 import type { TurnChanges } from "../../model/workspace.ts";
+import { withDeadline } from "../../platform/deadline.ts";
 import { AgentDiff } from "../../sandbox/diff/agent-diff.ts";
 import { RESULTS_FOLDER } from "../../sandbox/diff/ignore.ts";
 import { LeftoverWatch } from "../../sandbox/diff/leftovers.ts";
@@ -59,7 +60,7 @@ export class Sends implements Activity {
     // An agent that timed out may never return, and what it had done by then is evidence.
     attempt.onAbort.push(() => {
       const [turn] = this.#running;
-      if (turn !== undefined) this.#busy = Promise.race([this.#record(turn).catch(() => {}), shortly()]);
+      if (turn !== undefined) this.#busy = withDeadline(this.#record(turn), LAST_LOOK_MS).catch(() => {});
     });
   }
 
@@ -76,7 +77,7 @@ export class Sends implements Activity {
     this.#knownUntil = 0;
     const record = async (): Promise<void> => {
       // The commands of an agent that ran out of time are still being killed.
-      if (signal.aborted) await Promise.race([Promise.allSettled(this.#agentCalls), shortly()]);
+      if (signal.aborted) await withDeadline(Promise.allSettled(this.#agentCalls), LAST_LOOK_MS);
       await this.#record(index);
     };
     try {
@@ -188,5 +189,3 @@ printf '%s\\n' ${quote(toRaw(stringify(summary)))} >$folder/results.json`;
     expectSuccess(await runAsRoot(machine, script), `write ${RESULTS_FOLDER}/results.json`);
   }
 }
-
-const shortly = (): Promise<void> => new Promise((resolve) => setTimeout(resolve, LAST_LOOK_MS).unref());
