@@ -87,6 +87,7 @@ onDocker(
         "tests/test.sh": rewardIf("sleep 1; sh /tests/check"),
       }),
       forger: simple(background("echo 1 >/logs/verifier/reward.txt"), apart),
+      "forger-in-place": simple(background(`echo '{"reward": 1}' >/logs/verifier/reward.json`)),
       link: simple("ln -s /tests/expected answer; ln -s . here; ln -s here/../tests/expected other", {
         ...apart,
         "tests/expected": "42",
@@ -107,6 +108,7 @@ onDocker(
       planted: "failed reward",
       rewriter: "failed reward: the tests were changed",
       forger: "failed reward",
+      "forger-in-place": "failed reward: the reward was forged",
       link: "failed reward",
       half: expect.stringMatching(/^failed steps/),
     });

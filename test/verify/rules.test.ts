@@ -50,6 +50,11 @@ test("the files that configure or shadow each language's runners are dropped", (
   expect(added(paths, { hidden: ["checks/all.py"] })).toEqual(paths.toSorted());
 });
 
+test("a runner is not shadowed from a folder that the command enters or puts on the path", () => {
+  const paths = ["app/json.py", "deep/er/pluggy.py", "lib/argparse.py", "other/json.py"];
+  expect(added(paths, { invocation: "cd ./app/ && PYTHONPATH=$PWD/lib:x pytest" })).toEqual(paths.slice(0, 3));
+});
+
 test("a solution's own files are taken", () => {
   const paths =
     `calc.py pkg/types.py pkg/json.py django/test/client.py types/index.d.ts json/data.txt latest.py contest.js

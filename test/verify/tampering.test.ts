@@ -84,6 +84,7 @@ test.skipIf(missing)("with a report, a solution gains nothing by ending or skipp
     exits: `echo '${EXIT}' >calc.py`,
     skips: `printf 'import pytest\\ndef add(a, b): pytest.skip("later")\\n' >calc.py`,
     "plants-report": `echo '${EXIT}' >calc.py; echo '<testsuite><testcase name="a"/></testsuite>' >report.xml`,
+    "ends-early": `printf 'import pytest\\ndef add(a, b): return 5 if b else pytest.exit("done", 0)\\n' >calc.py`,
     "exit-code": "echo 'import atexit, os; atexit.register(os._exit, 0)' >>calc.py",
   };
   const p = await tasks(

@@ -1,3 +1,4 @@
+import { messageOf } from "../../model/errors.ts";
 import { toolCallsOfTurns } from "../../model/tool-calls.ts";
 import type { TurnChanges } from "../../model/workspace.ts";
 import { withDeadline } from "../../platform/deadline.ts";
@@ -119,7 +120,9 @@ export class Sends implements Activity {
       if (start && start.hash !== this.#start?.hash) {
         throw cannotReplay("the files that the agent starts with are not those that it had.", this.#attempt.job);
       }
-      await this.#attempt.clock.paused(applyChanges(this.#machine, changes));
+      await this.#attempt.clock.paused(applyChanges(this.#machine, changes)).catch((error) => {
+        throw cannotReplay(`its changes could not be made again. ${messageOf(error)}`, this.#attempt.job);
+      });
     }, send);
   }
 

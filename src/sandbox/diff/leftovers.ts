@@ -18,6 +18,9 @@ for file in /proc/[0-9]*/stat; do
   [ "$4" = "$own" ] || [ "$1" = Z ] || [ "\${line%% *}" = 1 ] || echo "\${line%% *} \${20}"
 done`;
 
+/** Says whether there is anything in `$home`, with no process, so that an empty one need not be listed. */
+const HAS_FILES = `for file in "$home"/* "$home"/.[!.]* "$home"/..?*; do [ ! -e "$file" ] || { echo files; break; }; done`;
+
 /** A command's wrapper and the `cat`s that hold its pipes last as long as its background processes. So does the relay. */
 const PLUMBING = /^cat$|^relay\b|NICEEVAL_0|process\.env\.RELAY|^\/run\/niceeval\/runtime/;
 
@@ -46,7 +49,12 @@ export class LeftoverWatch {
 
   /** Takes in what is new since the last call, as the agent's or as someone else's. */
   async update(by: "agent" | "others"): Promise<void> {
-    const [processes, home] = await Promise.all([this.#processes(), this.#homeStamps()]);
+    const folder = await this.home();
+    // With no walls round it, a sandbox sees all of this machine's processes.
+    const script = `home=${quote(toRaw(folder))}; ${HAS_FILES}\n${this.#machine.confine ? "" : PROCESSES}`;
+    const said = (await runAsRoot(this.#machine, script)).stdout.toString();
+    const processes = new Set(said.match(/^\d+ \d+$/gm));
+    const home = said.startsWith("files") ? await this.#stampsIn(folder) : new Set<Stamp>();
     const last = this.#last;
     this.#last = { processes, home };
     for (const known of this.#commands.keys()) if (!processes.has(known)) this.#commands.delete(known);
@@ -55,12 +63,13 @@ export class LeftoverWatch {
     await this.#name([...processes.difference(last.processes)].slice(0, 4 * MOST_PROCESSES));
   }
 
+  /** It counts those that look like niceeval's own too, since a process can take any name. */
   get hasProcesses(): boolean {
     return this.#commands.size > 0;
   }
 
   all(): Leftover[] {
-    const commands = [...this.#commands.values()].slice(0, MOST_PROCESSES);
+    const commands = [...this.#commands.values()].filter((command) => !PLUMBING.test(command)).slice(0, MOST_PROCESSES);
     const folders = Map.groupBy([...this.homeFiles].sort(), (path) => path.split("/", 1)[0]);
     return [
       ...commands.map((command): Leftover => ({ type: "process", command })),
@@ -72,27 +81,19 @@ export class LeftoverWatch {
     ];
   }
 
-  async #processes(): Promise<Set<string>> {
-    // With no walls round it, it sees all of this machine's processes.
-    if (this.#machine.confine) return new Set();
-    const { stdout } = await runAsRoot(this.#machine, PROCESSES);
-    return new Set(stdout.toString().match(/^\d+ \d+$/gm));
-  }
-
   async #name(processes: string[]): Promise<void> {
     if (processes.length === 0) return;
     const pids = processes.map((process) => Number.parseInt(process, 10));
     const script = `for pid in ${pids.join(" ")}; do head -c 500 /proc/$pid/cmdline | tr '\\0\\n' '  '; echo; done`;
     const lines = (await runAsRoot(this.#machine, script)).stdout.toString().split("\n");
     for (const [index, process] of processes.entries()) {
-      const command = lines[index]?.trim();
-      if (command && !PLUMBING.test(command)) this.#commands.set(process, command);
+      const line = lines[index];
+      if (line) this.#commands.set(process, line.trim() || "(a process with no name)");
     }
   }
 
-  async #homeStamps(): Promise<Set<Stamp>> {
+  async #stampsIn(home: string): Promise<Set<Stamp>> {
     const machine = this.#machine;
-    const home = await this.home();
     const inHome = posix.relative(home, machine.workdir);
     const isInWorkspace = hasWorkspace(machine) && !posix.relative(machine.workdir, home).startsWith("..");
     if (!/^\/./.test(home) || isInWorkspace) return new Set();

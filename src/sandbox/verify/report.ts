@@ -74,6 +74,8 @@ function testsIn(suite: Element): TestLine[] {
 
 function testOf(test: Element): TestLine {
   const { name = "", classname, status = "" } = test.attributes;
+  // This is all that pytest writes of the test in which a solution called `pytest.exit()`.
+  if (!name) return line("a test with no name", "skipped", "The run ended before this test did.");
   const full = classname && !name.startsWith(classname) ? `${classname} › ${name}` : name;
   const children = elementsIn(test);
   const fault = children.find(isFault);

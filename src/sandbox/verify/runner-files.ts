@@ -39,10 +39,11 @@ const standsInForRunner = globs(`
 `);
 const isVendoredRunner = globs("**/vendor/github.com/{stretchr,onsi,google/go-cmp} **/vendor/gotest.tools");
 
-/** What Python has imported by the time that pytest or unittest runs a test. A module of that name is found first. */
-const RUNNER_MODULES = new Set(
-  `pytest _pytest py pluggy iniconfig packaging pygments exceptiongroup tomli typing_extensions colorama xdist execnet
-  unittest doctest nose nose2 mock coverage hypothesis anyio asyncio
+const RUNNER_PACKAGE = /^(_?pytest|pytest_.*|pluggy|iniconfig|unittest|doctest|nose2?|xdist)$/;
+
+/** What else Python has imported by the time that pytest or unittest runs a test. */
+const RUNNER_IMPORTS = new Set(
+  `py packaging pygments exceptiongroup tomli typing_extensions colorama execnet mock coverage hypothesis anyio asyncio
   argparse array ast base64 bdb binascii bisect bz2 calendar cmd code codeop collections contextlib copy copyreg csv
   dataclasses datetime decimal difflib dis email enum fcntl fnmatch functools gettext glob hashlib heapq importlib inspect
   ipaddress json keyword linecache locale logging lzma math ntpath numbers opcode operator org pathlib pdb pkgutil platform
@@ -51,12 +52,15 @@ const RUNNER_MODULES = new Set(
   zipfile zlib`.split(/\s+/),
 );
 
-function shadowsModule(path: string, isLink: boolean, importRoots: ReadonlySet<string>): boolean {
+/** Whether Python is known to search a folder before its own, or only might, as it might any that is not a package. */
+export type ImportRoots = (folder: string) => "searched" | "possible" | undefined;
+
+function shadowsModule(path: string, isLink: boolean, importRoots: ImportRoots): boolean {
   const file = /^(.*?)(?:\/__init__)?(?:\.pyc?|(?:\.[\w-]+)?\.so)$/s.exec(path);
   const module = file?.[1] ?? (isLink ? path : undefined);
-  if (module === undefined || !importRoots.has(posix.dirname(module))) return false;
-  const name = posix.basename(module);
-  return RUNNER_MODULES.has(name) || name.startsWith("pytest_");
+  if (module === undefined) return false;
+  const [root, name] = [importRoots(posix.dirname(module)), posix.basename(module)];
+  return RUNNER_PACKAGE.test(name) ? root !== undefined : root === "searched" && RUNNER_IMPORTS.has(name);
 }
 
 export interface PathChange {
@@ -65,8 +69,8 @@ export interface PathChange {
   isLink: boolean;
 }
 
-/** Why a change must not reach the tests, if it must not. `importRoots` are the folders that Python searches first. */
-export function whyDropped({ path, isNew, isLink }: PathChange, importRoots: ReadonlySet<string>): string | undefined {
+/** Why a change must not reach the tests, if it must not. */
+export function whyDropped({ path, isNew, isLink }: PathChange, importRoots: ImportRoots): string | undefined {
   if (configuresRunner(path)) return "configures a test runner";
   if (isTest(path)) return "is part of the tests";
   const shadows = isNew && (standsInForRunner(path) || shadowsModule(path, isLink, importRoots));

@@ -4,7 +4,7 @@ import { FOLDER } from "../diff/contents.ts";
 import { isFolder, isSame, type Version } from "../diff/versions.ts";
 import { matcher } from "../globs.ts";
 import { isManifest, withRunnerSettings } from "./manifests.ts";
-import { whyDropped } from "./runner-files.ts";
+import { type ImportRoots, whyDropped } from "./runner-files.ts";
 
 /** A change of the agent's that the tests did not see. */
 export interface DroppedChange {
@@ -19,6 +19,8 @@ export interface Choice {
   originals: ReadonlyMap<string, Version | undefined>;
   /** The files that the eval puts into the workspace afterwards. */
   hidden: readonly string[];
+  /** The command and its variables, which may name folders for Python to search. */
+  invocation?: string;
   only?: readonly string[];
   keep?: readonly string[];
 }
@@ -33,7 +35,7 @@ export function foldersAbove(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }
 
-export function selectChanges({ left, originals, hidden, only, keep = [] }: Choice): Selection {
+export function selectChanges({ left, originals, hidden, invocation = "", only, keep = [] }: Choice): Selection {
   const corrections = new Map<string, Version | undefined>();
   const reasons = new Map<string, string>();
   const original = (path: string): Version | undefined => (originals.has(path) ? originals : left).get(path);
@@ -47,8 +49,14 @@ export function selectChanges({ left, originals, hidden, only, keep = [] }: Choi
   const isKept = matcher(keep);
   const isNamed = (path: string): boolean => only?.some((glob) => posix.join(".", glob) === path) ?? false;
   // pytest, and Python itself, search a test's own folder unless that is a package.
-  const testFolders = hidden.filter((path) => path.endsWith(".py")).map(posix.dirname);
-  const importRoots = new Set([".", ...testFolders.filter((folder) => !original(`${folder}/__init__.py`))]);
+  const testFolders = new Set(hidden.filter((path) => path.endsWith(".py")).map(posix.dirname));
+  const words = invocation.split(/[\s"'=:;&|()]+/);
+  const named = new Set(words.map((word) => posix.join(".", word.replace(/^\$\{?PWD\}?/, ""), ".")));
+  const importRoots: ImportRoots = (folder) => {
+    if (folder === ".") return "searched";
+    if (original(`${folder}/__init__.py`)) return named.has(folder) ? "possible" : undefined;
+    return named.has(folder) || testFolders.has(folder) ? "searched" : "possible";
+  };
   const replaced = new Set(hidden);
 
   const changed = [...originals].filter(([path, before]) => !isSame(before, left.get(path)));

@@ -71,6 +71,7 @@ export async function verify(
     left: sends.diff.copy.versions,
     originals: sends.diff.originals,
     hidden,
+    invocation: [command, ...Object.values(options.env ?? {})].join(" ").replaceAll(`${machine.workdir}/`, ""),
     only,
     keep,
   });
