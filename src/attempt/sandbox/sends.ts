@@ -9,9 +9,10 @@ import { applyChanges, storedChanges } from "../../sandbox/diff/stored-changes.t
 import { hasWorkspace, type Transition } from "../../sandbox/diff/versions.ts";
 import type { Machine } from "../../sandbox/driver.ts";
 import { enterFolder } from "../../sandbox/listing.ts";
-import { expectSuccess, quote, runAsRoot, toRaw } from "../../sandbox/script.ts";
+import { expectSuccess, runAsRoot, toRaw } from "../../sandbox/script.ts";
 import { usageOf } from "../../scoring/scope.ts";
 import { stringify } from "../../text/json.ts";
+import { quote } from "../../text/shell-quote.ts";
 import type { Attempt } from "../attempt.ts";
 import { cannotReplay } from "../replay.ts";
 import type { Send } from "../sandbox.ts";

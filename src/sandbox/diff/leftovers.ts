@@ -1,9 +1,10 @@
 // What sends leave behind outside the workspace: running processes, and files in the home folder.
 import { posix } from "node:path";
 import type { Leftover } from "../../model/workspace.ts";
+import { quote } from "../../text/shell-quote.ts";
 import type { Machine } from "../driver.ts";
 import { list, type Stamp } from "../listing.ts";
-import { quote, runAsRoot, runScript, toRaw } from "../script.ts";
+import { runAsRoot, runScript, toRaw } from "../script.ts";
 import { hasWorkspace, nameOf } from "./versions.ts";
 
 const MOST_PROCESSES = 50;

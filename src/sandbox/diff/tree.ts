@@ -1,7 +1,8 @@
 import { posix } from "node:path";
+import { quote } from "../../text/shell-quote.ts";
 import type { Machine } from "../driver.ts";
 import { kindOf, list, pathOf, type Stamp } from "../listing.ts";
-import { quote, toRaw } from "../script.ts";
+import { toRaw } from "../script.ts";
 import type { Spool } from "../spool.ts";
 import { type Content, FOLDER, fetchContents } from "./contents.ts";
 import { nameOf } from "./versions.ts";

@@ -1,7 +1,8 @@
 import { messageOf } from "../../model/errors.ts";
+import { quote } from "../../text/shell-quote.ts";
 import type { Machine } from "../driver.ts";
 import { END } from "../listing.ts";
-import { quote, runAsRoot, toRaw } from "../script.ts";
+import { runAsRoot, toRaw } from "../script.ts";
 
 /** Gives the folder in `$1` the rights that it lacks, and prints them with its path. */
 const UNLOCK = `for right in r x; do [ -$right "$1" ] || { chmod u+$right "$1" && printf '%s%s//\\n' $right "$1"; }; done`;

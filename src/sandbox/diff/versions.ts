@@ -1,7 +1,8 @@
 import { contentHash } from "../../model/hash.ts";
+import { quote } from "../../text/shell-quote.ts";
 import type { Machine } from "../driver.ts";
 import { isUnsettled, kindOf, list, pathOf, type Stamp, sizeOf } from "../listing.ts";
-import { fromRaw, quote } from "../script.ts";
+import { fromRaw } from "../script.ts";
 import { Spool } from "../spool.ts";
 import { type Content, FOLDER, fetchContents } from "./contents.ts";
 import { type IgnoreRules, RESULTS_FOLDER } from "./ignore.ts";

@@ -1,10 +1,11 @@
 // Puts an eval's hidden files into a sandbox.
 import { posix } from "node:path";
 import { messageOf, UserError } from "../../model/errors.ts";
+import { quote } from "../../text/shell-quote.ts";
 import { rewrite } from "../diff/contents.ts";
 import type { Machine } from "../driver.ts";
 import { END, enterFolder } from "../listing.ts";
-import { expectSuccess, fromRaw, quote, runAsRoot, toRaw } from "../script.ts";
+import { expectSuccess, fromRaw, runAsRoot, toRaw } from "../script.ts";
 import { type Entry, upload } from "../transfer.ts";
 import { foldersAbove } from "./select.ts";
 
