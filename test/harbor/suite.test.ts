@@ -17,8 +17,11 @@ test.skipIf(!docker.available)(
   600_000,
 );
 
-// Harbor takes minutes for them all, which it is given with HARBOR_TASKS=all.
-const sample = process.env.HARBOR_TASKS === "all" ? SUITE : { "steps-mean": SUITE["steps-mean"] };
+// Harbor takes minutes for them all. To give it others: HARBOR_TASKS=all, or names with commas between.
+const chosen = (process.env.HARBOR_TASKS ?? "steps-mean").split(",");
+const sample = Object.fromEntries(
+  Object.entries(SUITE).filter(([name]) => chosen.includes(name) || chosen[0] === "all"),
+);
 
 test.skipIf(!docker.available || !hasHarbor)(
   "the real Harbor gives the same rewards (harbor)",

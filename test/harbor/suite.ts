@@ -138,9 +138,6 @@ timeout_sec = 20
       context: \${CONTEXT_DIR}
     image: \${MAIN_IMAGE_NAME}
     command: ["sh", "-c", "sleep infinity"]
-    volumes:
-      - \${HOST_VERIFIER_LOGS_PATH}:\${ENV_VERIFIER_LOGS_PATH}
-      - \${HOST_AGENT_LOGS_PATH}:\${ENV_AGENT_LOGS_PATH}
     deploy:
       resources:
         limits:

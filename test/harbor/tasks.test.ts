@@ -123,7 +123,9 @@ onDocker("artifacts and logs are stored, and a separate verifier can be replayed
       "instruction.md": files["solution/solve.sh"],
       "tests/test.sh": script("echo oops; exit 1"),
     }),
-    shared: simple("touch done"),
+    shared: simple("touch done", {
+      "environment/docker-compose.yaml": `services: { main: { volumes: ["\${HOST_VERIFIER_LOGS_PATH}:\${ENV_VERIFIER_LOGS_PATH}"] } }`,
+    }),
   });
   await p.exp();
   expect(await told(p)).toEqual({ apart: "failed reward: no reward", shared: "passed" });
