@@ -1,7 +1,5 @@
 import * as z from "zod";
 
-export { attemptsOf, slotCount } from "./slot-count.ts";
-
 export const Completion = z.enum(["completed", "interrupted", "budget-exhausted", "aborted"]);
 export type Completion = z.infer<typeof Completion>;
 
