@@ -22,8 +22,6 @@ export interface ScriptOptions {
 // An image's own PATH may start in the workspace. GNU tar would read a backslash in a name as an escape.
 const PREAMBLE = 'export PATH="/usr/bin:/bin:$PATH" LC_ALL=C TAR_OPTIONS=--no-unquote';
 
-export { quote };
-
 /** Paths inside a sandbox need not be UTF-8, so listings and root scripts hold them with one character for each byte. */
 export const toRaw = (text: string): string => Buffer.from(text).toString("latin1");
 export const fromRaw = (raw: string): string => Buffer.from(raw, "latin1").toString();
