@@ -175,3 +175,10 @@ test("any value gives a well-formed turn or a clear error, from every converter 
   });
   await fc.assert(property, { ...seeded, numRuns: 5000 });
 });
+
+test("an SDK's report of an outage throws, and its other failures are failed turns", async () => {
+  const drive = (message) =>
+    driveFrameStream([{ type: "turn.failed", error: { message } }], fromCodexThreadEvents(), context());
+  expect((await thrown(() => drive("unexpected status 503"))).code).toBe("outage");
+  expect((await drive("Ran out of room in the context window")).status).toBe("failed");
+});

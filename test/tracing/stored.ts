@@ -1,12 +1,12 @@
 import { unpackPiece } from "../../src/store/db/blobs.ts";
 import { readStore } from "../../src/store/db/store.ts";
 
-/** Every stored attempt of a project, with its spans. */
+/** Every finished attempt of a project, with its spans. */
 export function storedSpans(root) {
   using store = readStore(root);
   const pieces = store.query("SELECT * FROM spans WHERE locator = ?");
   return store
-    .query("SELECT locator, experiment_id AS experimentId, eval_id AS evalId FROM attempts")
+    .query("SELECT locator, experiment_id AS experimentId, eval_id AS evalId FROM attempts WHERE result IS NOT NULL")
     .all()
     .map((attempt) => ({
       ...attempt,

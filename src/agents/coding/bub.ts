@@ -1,7 +1,7 @@
 import { UserError } from "../../model/errors.ts";
 import { contentHash } from "../../model/hash.ts";
 import { shareFromHost } from "../../sandbox/tools.ts";
-import { driveFrameStream } from "../streams/drive.ts";
+import { readFrames } from "../streams/drive.ts";
 import { fromBubTape } from "./bub-tape.ts";
 import type { Cli, Place } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
@@ -92,7 +92,7 @@ export const cli: Cli = {
     const ending = Bun.CryptoHasher.hash("md5", send.ctx.session.id ?? "", "hex").slice(0, 16);
     const tape = await recorded(send, 'cat "$1"/*__"$2".jsonl', `${send.home}/.bub/tapes`, ending);
     const entries = unseen(send, tape, ({ id, date }) => `${id} ${date}`);
-    return driveFrameStream(entries, fromBubTape(), send.ctx);
+    return readFrames(entries, fromBubTape(), send.ctx);
   },
 };
 

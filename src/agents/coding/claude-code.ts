@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { fromClaudeSdkMessages } from "../streams/claude-sdk.ts";
-import { driveFrameStream } from "../streams/drive.ts";
+import { readFrames } from "../streams/drive.ts";
 import { byName, type Cli, flag } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
 import { diagnoseFailure, serverFailed } from "./failure.ts";
@@ -83,7 +83,7 @@ export const cli: Cli = {
   reducer: fromClaudeSdkMessages,
 
   async read(frames, send) {
-    const turn = await driveFrameStream(frames, fromClaudeSdkMessages(), send.ctx);
+    const turn = await readFrames(frames, fromClaudeSdkMessages(), send.ctx);
     turn.events.unshift(...namedSkills(send, (name) => send.prompt.split(/\s/, 1)[0] === `/${name}`));
     return turn;
   },

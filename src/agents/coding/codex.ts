@@ -4,7 +4,7 @@ import type { Usage } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
 import { NETWORK_VARIABLES } from "../../sandbox/network/variables.ts";
 import { fromCodexThreadEvents } from "../streams/codex.ts";
-import { driveFrameStream } from "../streams/drive.ts";
+import { readFrames } from "../streams/drive.ts";
 import { byName, type Cli, type Send } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
 import { npmProgram } from "./npm.ts";
@@ -101,7 +101,7 @@ export const cli: Cli = {
   reducer: fromCodexThreadEvents,
 
   async read(frames, send) {
-    const turn = await driveFrameStream(frames, fromCodexThreadEvents(), send.ctx);
+    const turn = await readFrames(frames, fromCodexThreadEvents(), send.ctx);
     const usage = await totalUsage(send, await recordedUsage(send));
     const mentioned = new Set(send.prompt.match(/\$[\w-]+/g));
     turn.events = [...namedSkills(send, (name) => mentioned.has(`$${name}`)), ...withSkills(turn.events)];

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { driveFrameStream } from "../streams/drive.ts";
+import { readFrames } from "../streams/drive.ts";
 import { byName, type Cli, flag, type Send } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
 import { fromGeminiEvents } from "./gemini-frames.ts";
@@ -78,7 +78,7 @@ export const cli: Cli = {
 
   async read(frames, send) {
     const reducer = fromGeminiEvents(await toolOutputs(send), send.mcpServers);
-    const turn = await driveFrameStream(frames, reducer, send.ctx);
+    const turn = await readFrames(frames, reducer, send.ctx);
     turn.usage = await totalUsage(send, reducer.byModel);
     // A subagent's calls are not in the stream, though its usage is.
     return usedSubagent(turn) ? withGaps(turn, "events", "actions") : turn;

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { UserError } from "../../model/errors.ts";
-import { driveFrameStream } from "../streams/drive.ts";
+import { readFrames } from "../streams/drive.ts";
 import { byName, type Cli, flag, type Send } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
 import { npmProgram } from "./npm.ts";
@@ -101,7 +101,7 @@ export const cli: Cli = {
       whole &&= children !== undefined;
       all.push(frame, ...(children ?? []));
     }
-    const turn = await driveFrameStream(all, fromOpenCodeEvents(send.mcpServers), send.ctx);
+    const turn = await readFrames(all, fromOpenCodeEvents(send.mcpServers), send.ctx);
     return whole ? turn : withGaps(turn, "events", "actions", "usage");
   },
 };

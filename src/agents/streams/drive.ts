@@ -2,6 +2,8 @@ import { messageOf, UserError } from "../../model/errors.ts";
 import type { AgentEvent, InputRequest } from "../../model/events.ts";
 import type { Turn, TurnStatus, Usage } from "../../model/turn.ts";
 import { totalTokens } from "../../model/usage.ts";
+import { outsideCauseIn } from "../../providers/fault-text.ts";
+import { clip } from "../../secrets/mask.ts";
 import type { AgentContext, AgentSession } from "../agent.ts";
 import type { FrameReducer } from "./reducer.ts";
 import type { FrameCursor } from "./sse.ts";
@@ -25,6 +27,22 @@ export type FrameSource<Frame> = FrameCursor<Frame> | AsyncIterable<Frame> | Ite
  * return driveFrameStream(sseJsonFrames(response.body), fromClaudeSdkMessages(), ctx);
  */
 export async function driveFrameStream<Frame>(
+  source: FrameSource<Frame>,
+  reducer: FrameReducer<NoInfer<Frame>>,
+  ctx: Pick<AgentContext, "signal" | "session">,
+  onFrame?: (frame: Frame, events: AgentEvent[]) => Decided | Promise<Decided>,
+): Promise<Turn> {
+  const turn = await readFrames(source, reducer, ctx, onFrame);
+  // The errors of an agent SDK are its provider's words. Those of a reducer of one's own are the application's.
+  const reported =
+    reducer.failed && "markRejected" in reducer && turn.events.findLast((event) => event.type === "error");
+  const outside = reported && outsideCauseIn(reported.message);
+  if (outside) throw new UserError(`The agent stopped: ${clip(reported.message, 2000)}`, outside);
+  return turn;
+}
+
+/** `driveFrameStream` for a caller that diagnoses a failed turn itself. */
+export async function readFrames<Frame>(
   source: FrameSource<Frame>,
   reducer: FrameReducer<NoInfer<Frame>>,
   ctx: Pick<AgentContext, "signal" | "session">,
