@@ -1,8 +1,9 @@
 import { describe, expect, test } from "bun:test";
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { readFileSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { startModel } from "../../../examples/scripted-model/server.ts";
 import { docker } from "../../support/docker.ts";
+import { pageFiles } from "../../support/docs.ts";
 import {
   agentProject,
   CLIS,
@@ -164,6 +165,35 @@ describe.skipIf(!installed)("real CLIs (coding-agents)", () => {
       });
       expect((await made.exp()).problems).toEqual([]);
       expect(model.requests[0].body).toMatchObject(fields);
+    },
+    MINUTES,
+  );
+
+  test(
+    "the manual's own adapter for Codex reaches its model through the gateway",
+    async () => {
+      using model = startModel(replies("Done."));
+      const vendor = realpathSync(
+        join(dirname(CLIS.codex.executable), `../@openai/codex-linux-${process.arch}/vendor`),
+      );
+      const [program] = new Bun.Glob("*/bin/codex").scanSync({ cwd: vendor, absolute: true });
+      const quiet = ["features.plugins", "features.apps", "analytics.enabled", "check_for_update_on_startup"].map(
+        (name) => `"-c", "${name}=false",`,
+      );
+      const files = pageFiles("reference/coding-agents.md", (source) =>
+        source
+          .replace(/await shared.ensureInstalled.*/, `"${program}";`)
+          .replace('["exec",', `["exec", ${quiet.join("")}`),
+      );
+      files["experiments/main.ts"] = `import { defineExperiment } from "niceeval";
+import { localSandbox } from "niceeval/sandbox";
+import agent from "../agents/plain-codex.ts";
+export default defineExperiment({ agent, sandbox: localSandbox({ network: false, readOnly: ["${vendor}"] }) });`;
+      const { problems } = await agentProject(CLIS.codex, model, hi, { files }).exp([], {
+        OPENAI_BASE_URL: model.baseUrl,
+        OPENAI_API_KEY: KEY,
+      });
+      expect([problems, model.requests[0]?.headers.authorization]).toEqual([[], `Bearer ${KEY}`]);
     },
     MINUTES,
   );

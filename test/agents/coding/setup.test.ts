@@ -118,6 +118,14 @@ printf '{"type":"item.completed","item":{"id":"0","type":"agent_message","text":
     expect(problems[0].received).toContain("0 niceeval []");
   });
 
+  test("args go before the session that is resumed, and a provider that the gateway cannot carry gets no key", async () => {
+    const script = `echo "$*" >>args\n${print({ type: "thread.started", thread_id: "s" })}${DONE}`;
+    const body = `${SEND} await t.send("More"); t.check(await t.sandbox.readFile("args"), m.includes("exec --profile=a b resume s "));`;
+    expect((await scripted(script, body, { options: { args: ["--profile=a b"] } }).exp()).problems).toEqual([]);
+    const { problems } = await agentProject({ factory: "openCodeAgent", model: "azure/gpt-5" }, undefined, SEND).exp();
+    expect(problems).toMatchObject([{ message: expect.stringContaining("key would have to go into the sandbox") }]);
+  });
+
   test("a skill that was saved with a BOM and CRLF arrives clean", async () => {
     const body = `${SEND} t.check((await t.sandbox.runShell("cat ~/.agents/skills/arithmetic/SKILL.md")).stdout, m.equals(${JSON.stringify(SKILL)}));`;
     const files = { "My Skill/SKILL.md": `\ufeff${SKILL.replaceAll("\n", "\r\n")}` };
