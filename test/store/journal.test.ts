@@ -100,7 +100,7 @@ test("an attempt that was imported while it ran is replaced by its finished reco
     const elsewhere = project();
     for (const names of batches) await elsewhere.run(["import", ...names.map((name) => join(p.root, `${name}.jsonl`))]);
     expect((await elsewhere.attempts()).talk.verdict).toBe("passed");
-    expect(storedTurns(elsewhere)).toBe(3);
+    expect((await elsewhere.attempt("talk")).conduct.turns).toBe(3);
   }
 });
 

@@ -14,7 +14,7 @@ export const MAX_LINE_BYTES = 512 * 2 ** 20;
 const isTime = (ms: number): boolean => ms >= 0 && ms * 1000 < Number.MAX_SAFE_INTEGER;
 
 const Locator = z.string().refine((text) => parseLocator(text) !== undefined, "expected a locator");
-const Time = z.iso.datetime().refine((text) => isTime(Date.parse(text)), "the time is out of range");
+const Time = z.iso.datetime({ offset: true }).refine((text) => isTime(Date.parse(text)), "the time is out of range");
 const Index = z.int().min(0);
 
 export const FirstLine = z.object({
