@@ -30,11 +30,12 @@ export function trialsOf(own: EvalSlots): Trial[] {
   return trials;
 }
 
-export const samplesOf = (trials: readonly Trial[]): Trial[] => trials.filter(({ sample }) => sample);
-
 /** The attempts that show what the agent did, among those that make a rate. */
 export function measuredAttempts(trials: readonly Trial[]): StoredAttempt[] {
-  return trials.flatMap(({ outcome, sample, attempt }) => (sample && attempt && isMeasured(outcome) ? attempt : []));
+  const attempts: StoredAttempt[] = [];
+  for (const { outcome, sample, attempt } of trials)
+    if (sample && attempt && isMeasured(outcome)) attempts.push(attempt);
+  return attempts;
 }
 
 export function countsOf(trials: readonly Trial[]): Counts {
@@ -44,7 +45,7 @@ export function countsOf(trials: readonly Trial[]): Counts {
 }
 
 export function passRateOf(trials: readonly Trial[]): Bounds | null {
-  return rateOf(countsOf(samplesOf(trials)));
+  return rateOf(countsOf(trials.filter(({ sample }) => sample)));
 }
 
 /** The most points that any of these attempts was offered. */

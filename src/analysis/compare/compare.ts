@@ -1,4 +1,4 @@
-import { formatLocator } from "../../model/locator.ts";
+import { formatLocator, parseLocator } from "../../model/locator.ts";
 import { categorize, type Dimension, groupingOf, type Measures, meanMeasures } from "../breakdown.ts";
 import { type EvalSlots, type Results, type RunInfo, runInfo, settingsOf, summaryOf } from "../results.ts";
 import { flakyIn } from "../sequential/confirmed.ts";
@@ -120,9 +120,12 @@ function unknownEval(pair: Pair): UnknownEval[] {
 }
 
 function isIdentical({ before, after }: Pair): boolean {
-  const executions = (trials: Trial[]): string =>
-    trials.map(({ attempt }) => attempt && (attempt.result.replayOf ?? formatLocator(attempt.locator))).join();
-  return executions(before) === executions(after);
+  const executionOf = ({ attempt }: Trial): number | undefined =>
+    attempt?.result.replayOf ? parseLocator(attempt.result.replayOf) : attempt?.locator;
+  return (
+    before.length === after.length &&
+    before.every((trial, index) => executionOf(trial) === executionOf(after[index] as Trial))
+  );
 }
 
 function compareCategories(baseline: Results, candidate: Results, by: Dimension): ComparedCategory[] {

@@ -27,6 +27,7 @@ export function regradingOf(pairs: readonly Pair[], baselineStore: Store, candid
     const [before, after] = [measuredAttempts(pair.before), measuredAttempts(pair.after)];
     const [old, now] = [before.find(({ result }) => result.files) ?? before[0], after[0]];
     if (!old || !now) continue;
+    if (!old.result.files && after.every(({ fingerprint }) => fingerprint === old.fingerprint)) continue;
     const found = after.map((attempt) => differences(old, attempt));
     const { id } = pair.baseline.entry;
     if (found.some(({ edited }) => edited)) regrading.edited.push(id);

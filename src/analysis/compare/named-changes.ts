@@ -5,7 +5,7 @@ import { costSample, timeSample } from "../costs.ts";
 import { keyOf, readingsOf } from "../named.ts";
 import { ALPHA, pairedChange, signFlipTest } from "../statistics/paired.ts";
 import { type Bounds, FEWEST_PAIRS, type Interval, meanOf } from "../statistics/rates.ts";
-import { measuredAttempts, samplesOf, type Trial } from "../trials.ts";
+import { measuredAttempts, type Trial } from "../trials.ts";
 import type { Pair } from "./pairing.ts";
 
 export interface NamedChange extends Omit<Named, "kind"> {
@@ -44,6 +44,7 @@ function namedSources(pairs: readonly Pair[]): (Source & { inBaseline: number })
   for (const pair of pairs) {
     for (const side of ["before", "after"] as const) {
       for (const { result } of measuredAttempts(pair[side])) {
+        if (!result.scores && !result.metrics) continue;
         for (const { value, ...named } of readingsOf(result)) {
           const key = keyOf(named);
           values.getOrInsertComputed(result, () => new Map()).set(key, value);
@@ -62,71 +63,74 @@ function namedSources(pairs: readonly Pair[]): (Source & { inBaseline: number })
     .sort((a, b) => b.inBaseline - a.inBaseline || (a.named.name < b.named.name ? -1 : 1));
 }
 
-/** One side of an eval: the values that it has, signed so that more is better, and the slots that lack one. */
+/** One side of an eval: the values that it has, signed so that more is better, and the slots that have none. */
 interface Values {
-  known: number[];
+  known: number;
+  total: number;
+  least: number;
+  most: number;
   /** The measured slots that should have had it. */
   lacking: number;
   unknown: number;
 }
 
 function valuesOf(trials: readonly Trial[], { named, read }: Source, edited: boolean): Values {
-  const values: Values = { known: [], lacking: 0, unknown: 0 };
-  for (const { outcome, attempt } of samplesOf(trials)) {
+  const values: Values = { known: 0, total: 0, least: Infinity, most: -Infinity, lacking: 0, unknown: 0 };
+  for (const { outcome, sample, attempt } of trials) {
+    if (!sample || outcome === "skipped") continue;
     const value = attempt && outcome !== "unknown" ? read(attempt.result) : undefined;
-    if (outcome === "skipped") continue;
-    if (value !== undefined) values.known.push(named.better === "higher" ? value : -value);
-    else if (outcome === "unknown") values.unknown++;
+    if (value !== undefined) {
+      const signed = named.better === "higher" ? value : -value;
+      values.known++;
+      values.total += signed;
+      values.least = Math.min(values.least, signed);
+      values.most = Math.max(values.most, signed);
+    } else if (outcome === "unknown") values.unknown++;
     // An edit may add or drop a name on purpose. An attempt of unknown cost is left out of a mean cost.
     else if ((outcome === "miss" || !edited) && named.kind !== "built-in") values.lacking++;
   }
   return values;
 }
 
-function meanWith(known: readonly number[], more: number, value: number): number | null {
-  return meanOf([...known, ...Array<number>(more).fill(value)]);
+/** The mean of an eval's values and `more` copies of another. NaN when that makes none. */
+function meanWith({ known, total }: Values, more = 0, value = 0): number {
+  return (total + (more && more * value)) / (known + more);
 }
 
 function changeFrom(source: Source, tests: number, edited: ReadonlySet<string>): NamedChange {
-  const { named } = source;
-  const sides = source.pairs.map(({ baseline, before, after }) => {
-    const isEdited = edited.has(baseline.entry.id);
-    return [valuesOf(before, source, isEdited), valuesOf(after, source, isEdited)] as const;
-  });
-  const seen = sides.flatMap(([old, now]) => [...old.known, ...now.known]);
-  const extreme = (pick: typeof Math.min): number => seen.reduce((a, b) => pick(a, b), seen[0] ?? 0);
+  const { named, pairs } = source;
+  const sideOf = (side: "before" | "after"): Values[] =>
+    pairs.map((pair) => valuesOf(pair[side], source, edited.has(pair.baseline.entry.id)));
+  const [old, now] = [sideOf("before"), sideOf("after")];
+  const all = old.concat(now);
   // A metric has no limits of its own, so a missing value lies within those that were seen.
-  const [worst, best] = named.kind === "score" ? [0, 1] : [extreme(Math.min), extreme(Math.max)];
-  const span = best - worst || 1;
+  const worst = named.kind === "score" ? 0 : all.reduce((value, { least }) => Math.min(value, least), Infinity);
+  const best = named.kind === "score" ? 1 : all.reduce((value, { most }) => Math.max(value, most), -Infinity);
+  const span = best > worst ? best - worst : 1;
 
-  type Mean = (values: Values) => number | null;
-  const series = (oldMean: Mean, newMean: Mean): [number, number][] =>
-    sides.flatMap(([old, now]) => {
-      const [before, after] = [oldMean(old), newMean(now)];
-      return before === null || after === null ? [] : [[before, after] as [number, number]];
-    });
-  const plain: Mean = ({ known }) => meanOf(known);
+  type Mean = (values: Values) => number;
+  const differences = (oldMean: Mean, newMean: Mean): number[] =>
+    old.map((values, index) => (newMean(now[index] as Values) - oldMean(values)) / span).filter(Number.isFinite);
+  const plain: Mean = (values) => meanWith(values);
   // A slot without the value is given the worst on both sides, or not recording it would hide a bad one.
-  const atWorst: Mean = ({ known, lacking, unknown }) => meanWith(known, lacking + unknown, worst);
-  const atBest: Mean = ({ known, unknown }) => meanWith(known, unknown, best);
-  const scaled = (values: [number, number][]): number[] => values.map(([before, after]) => (after - before) / span);
-  const measured = series(plain, plain);
-  const [low, high] = [scaled(series(atWorst, atWorst)), scaled(series(plain, atBest))];
+  const atWorst: Mean = (values) => meanWith(values, values.lacking + values.unknown, worst);
+  const atBest: Mean = (values) => meanWith(values, values.unknown, best);
+  const measured = differences(plain, plain);
+  const whole = all.every(({ lacking, unknown }) => lacking + unknown === 0);
+  const [low, high] = whole ? [measured, measured] : [differences(atWorst, atWorst), differences(plain, atBest)];
 
   const isTested = named.kind !== "built-in";
-  const change = isTested ? pairedChange(scaled(measured)) : null;
-  const whole = sides.every((both) => both.every(({ lacking, unknown }) => lacking + unknown === 0));
-  const hasFallen = (differences: number[]): boolean =>
-    isTested &&
-    (meanOf(differences) ?? 0) < 0 &&
-    (whole && change ? change.pValue : signFlipTest(differences)) * tests <= ALPHA;
-  const dropOf = (differences: number[]): number => Math.max(0, -(meanOf(differences) ?? 0) * span);
+  const change = isTested ? pairedChange(measured) : null;
+  const hasFallen = (some: number[]): boolean =>
+    isTested && (meanOf(some) ?? 0) < 0 && (whole && change ? change.pValue : signFlipTest(some)) * tests <= ALPHA;
+  const dropOf = (some: number[]): number => Math.max(0, -(meanOf(some) ?? 0) * span);
   const sign = named.better === "higher" ? 1 : -1;
-  const unsigned = (value: number | null): number | null => value && sign * value;
-  const [baseline = null, candidate = null] = [0, 1].map((side) =>
-    unsigned(meanOf(measured.map((two) => two[side] ?? 0))),
-  );
-  const having = (side: 0 | 1): number => sides.filter((both) => both[side].known.length > 0).length;
+  function meanOver(side: Values[]): number | null {
+    const mean = meanOf(side.filter((_, index) => old[index]?.known && now[index]?.known).map(plain));
+    return mean === null ? null : sign * mean || 0;
+  }
+  const [baseline, candidate] = [meanOver(old), meanOver(now)];
+  const having = (side: Values[]): number => side.filter(({ known }) => known > 0).length;
   return {
     ...named,
     pairs: measured.length,
@@ -137,7 +141,7 @@ function changeFrom(source: Source, tests: number, edited: ReadonlySet<string>):
     pValue: change?.pValue ?? null,
     drop: [dropOf(high), Math.max(dropOf(high), dropOf(low))],
     fell: hasFallen(low) ? (hasFallen(high) ? "yes" : "maybe") : "no",
-    evals: { baseline: having(0), candidate: having(1) },
+    evals: { baseline: having(old), candidate: having(now) },
   };
 }
 
