@@ -26,7 +26,7 @@ async function start(command, newer) {
   );
   writeFileSync(
     join(folder, "containers.conf"),
-    '[containers]\ndefault_ulimits = []\n[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\nlock_type = "file"\n',
+    '[containers]\ndefault_ulimits = []\n[engine]\ncgroup_manager = "cgroupfs"\nevents_logger = "file"\nlock_type = "file"\nexit_command_delay = 10\n',
   );
   const engine = Bun.spawn(["unshare", "--net", "--mount", "sh", "-c", running(command), "sh", folder], {
     env: { PATH },
