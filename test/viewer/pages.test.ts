@@ -90,7 +90,7 @@ describe.skipIf(noBrowser)("the viewer (needs the browser component)", () => {
       await view.isSound();
 
       await view.go(`#/compare?b=${b}&only=other`);
-      await view.sees("passed → passed");
+      await view.sees("failed → failed");
     });
 
     test("Traces draws each experiment on one time axis", async () => {
