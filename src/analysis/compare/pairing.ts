@@ -55,10 +55,10 @@ function whyUnpaired(trials: readonly Trial[]): Unpaired {
 function pairOf(baseline: EvalSlots, candidate: EvalSlots, before: Trial[], after: Trial[]): Pair {
   const paired = (old: Bounds | null, now: Bounds | null): Paired | null =>
     old && now && { before: old[0], after: now };
+  const [oldRate, newRate] = [passRateOf(before), passRateOf(after)];
   // Where nothing could miss on one side, a miss on the other is still a fall from a pass.
-  const rated = (trials: Trial[]): Bounds | null => passRateOf(recounted(trials, "unrated", "pass"));
-  const canMiss = passRateOf(before) ?? passRateOf(after);
-  const byScore = Boolean(baseline.entry.scored && candidate.entry.scored) || has(before, "unrated");
+  const rated = (trials: Trial[], rate: Bounds | null): Bounds | null =>
+    has(trials, "unrated") ? passRateOf(recounted(trials, "unrated", "pass")) : rate;
   const fullMarks = Math.max(fullMarksOf(before), fullMarksOf(after));
   const hasScore = Boolean(scoreOf(before, fullMarks) ?? scoreOf(after, fullMarks));
   return {
@@ -66,9 +66,9 @@ function pairOf(baseline: EvalSlots, candidate: EvalSlots, before: Trial[], afte
     candidate,
     before,
     after,
-    passRate: canMiss && paired(rated(before), rated(after)),
+    passRate: (oldRate ?? newRate) && paired(rated(before, oldRate), rated(after, newRate)),
     score: hasScore ? paired(scoreOf(before, fullMarks, true), scoreOf(after, fullMarks, true)) : null,
-    byScore,
+    byScore: Boolean(baseline.entry.scored && candidate.entry.scored) || has(before, "unrated"),
   };
 }
 
@@ -104,6 +104,7 @@ function unloadedRows({ evals }: Results): (baseline: EvalSlots) => EvalSlots | 
 
 /** Leaves out the candidate's unknown slots, if they lie within its `maxErrorRate`. */
 function forgiven(pairs: Pair[], { run }: Results, leftOut: LeftOut): Pair[] {
+  if (run.header.config.maxErrorRate === 0) return pairs;
   const all = pairs.flatMap(({ after }) => after);
   const { unknown } = countsOf(all);
   if (unknown === 0 || !isTolerated(run.header.config, unknown, all.length)) return pairs;
