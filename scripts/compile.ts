@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { RUNTIME_FLAGS } from "../src/platform/runtime-flags.ts";
+import { bundle } from "../src/viewer/bundle.ts";
 import { generateTypes } from "./types/generate.ts";
 
 const root = join(import.meta.dir, "..");
@@ -7,6 +8,9 @@ const root = join(import.meta.dir, "..");
 /** Compiles the binary, for this machine unless `target` names another. It gives the files that went in. */
 export async function compile(outfile: string, target: Bun.CompileBuildOptions = {}): Promise<string[]> {
   await generateTypes();
+  // Built together with the binary, the viewer's script would be split into chunks, which a single page cannot load.
+  const { inputs, ...app } = await bundle();
+  const contents = `export const bundle = async () => (${JSON.stringify(app)});`;
   const { metafile } = await Bun.build({
     entrypoints: [join(root, "src/cli/main.ts")],
     root,
@@ -15,6 +19,12 @@ export async function compile(outfile: string, target: Bun.CompileBuildOptions =
     minify: { whitespace: true, syntax: true, identifiers: true, keepNames: true },
     splitting: true,
     metafile: true,
+    plugins: [
+      {
+        name: "viewer",
+        setup: (build) => void build.onLoad({ filter: /viewer\/bundle\.ts$/ }, () => ({ contents, loader: "js" })),
+      },
+    ],
     // An optional native addon of dockerode's SSH client.
     external: ["cpu-features"],
     compile: {
@@ -29,7 +39,7 @@ export async function compile(outfile: string, target: Bun.CompileBuildOptions =
       autoloadBunfig: false,
     },
   });
-  return Object.keys(metafile?.inputs ?? {});
+  return [...Object.keys(metafile?.inputs ?? {}), ...inputs];
 }
 
 if (import.meta.main) {

@@ -45,6 +45,9 @@ export const OUTSIDE_CAUSES: ReadonlySet<string> = new Set([
   "setup-failed",
 ]);
 
+// The published types show this class as a plain `Error`.
+const PublicError: new (message: string, options: object) => Error = UserError;
+
 const CODE_OF_KIND = {
   key: "auth",
   quota: "quota",
@@ -59,7 +62,7 @@ const CODE_OF_KIND = {
  * @example
  * if (res.status === 502) throw new OutsideError("The staging proxy is down.", { kind: "outage" });
  */
-export class OutsideError extends UserError {
+export class OutsideError extends PublicError {
   override name = "OutsideError";
 
   constructor(message: string, options: { kind?: keyof typeof CODE_OF_KIND; fix?: string; cause?: unknown } = {}) {

@@ -3,6 +3,7 @@ import { join, posix } from "node:path";
 import { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { UserError } from "../model/errors.ts";
+import { quote } from "../text/shell-quote.ts";
 import type { Machine } from "./driver.ts";
 import type { FileOptions } from "./sandbox.ts";
 import { expectSuccess, hasShortCut, inPiecesOf, runAsRoot, runScript } from "./script.ts";
@@ -70,6 +71,9 @@ export async function upload(
   const [first] = entries;
   if (!first) return;
   for (const { path } of entries) machine.confine?.(path);
+  // GNU tar fails when another process makes a missing folder just before it does, as a second upload may.
+  const folder = quote(posix.dirname(first.path));
+  const makeFolder = `[ -d ${folder} ] || mkdir -p ${folder} 2>/dev/null`;
   const extract = `tar -x${keepTimes ? "" : "m"}opf - -C /`;
   const input = await pack(entries);
   const sizeOf = (entry: Entry): number =>
@@ -79,9 +83,9 @@ export async function upload(
   const result = inline
     ? await runAsRoot(
         machine,
-        `echo ${Buffer.concat(await input.toArray()).toString("base64")} | base64 -d | ${extract}`,
+        `${Buffer.from(makeFolder).toString("latin1")}; echo ${Buffer.concat(await input.toArray()).toString("base64")} | base64 -d | ${extract}`,
       )
-    : await runScript(machine, `exec ${extract}`, { input, root });
+    : await runScript(machine, `${makeFolder}; exec ${extract}`, { input, root });
   expectSuccess(result, `write ${entries.length > 1 ? "files" : first.path} in the sandbox`);
 }
 

@@ -1,17 +1,7 @@
-import app from "../../ui/index.html";
+import { bundle } from "./bundle.ts";
 
 const ICON =
   "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 20 20' fill='%232b54c9' stroke='%232b54c9' stroke-width='2'><path d='M2 5v10M18 5v10M2 10h16'/><circle cx='12' cy='10' r='3'/></svg>";
-
-/** The binary holds the app ready built. From source, it is built now. */
-async function bundle(): Promise<{ script: string; style: string }> {
-  const files = app.files
-    ? app.files.map(({ path }) => ({ path, text: () => Bun.file(path).text() }))
-    : (await Bun.build({ entrypoints: [app.index], minify: true, jsx: { importSource: "preact" } })).outputs;
-  const read = async (extension: string): Promise<string> =>
-    (await files.find(({ path }) => path.endsWith(extension))?.text()) ?? "";
-  return { script: await read(".js"), style: await read(".css") };
-}
 
 const digest = (text: string): string => `'sha256-${Bun.CryptoHasher.hash("sha256", text, "base64")}'`;
 

@@ -133,9 +133,10 @@ test("a custom reporter hears each experiment and attempt in order, carried ones
   });
   const options = steer({ FAIL: "b" }, { VERSION: "1" });
   await p.exp(["local", "q/a"], options);
-  p.write({ "calls.txt": "" });
+  const earlier = p.read("calls.txt").length;
   expect(warningsOf(await p.exp(["--all"], options))).toEqual([]);
-  expect(p.read("calls.txt").match(/^local .*/gm)).toEqual([
+  const calls = p.read("calls.txt").slice(earlier);
+  expect(calls.match(/^local .*/gm)).toEqual([
     "local start 2",
     "local q/a passed carried 2",
     "local q/b failed executed 2",

@@ -7,14 +7,11 @@ import { listLayer, restoreLayer, saveLayer } from "../../sandbox/layer.ts";
 import { surfaceOf } from "../../sandbox/surface.ts";
 import type { Attempt } from "../attempt.ts";
 import type { Lease } from "./lease.ts";
-import { findSnapshot, type Manifest, saveSnapshot, snapshotKey } from "./snapshots.ts";
+import { claimSnapshot, findSnapshot, type Manifest, type Snapshot, saveSnapshot, snapshotKey } from "./snapshots.ts";
 import { untimedPhase } from "./untimed.ts";
 import { attemptAsUser } from "./user.ts";
 
 const PREPARE_LIMIT_MS = 60 * 60_000;
-
-/** Attempts that need one snapshot wait for the first of them to make it. */
-const underWay = new Map<string, Promise<unknown>>();
 
 /** Brings the sandbox to where the eval's `prepare` leaves it: from a snapshot of its changes, or else by running it. */
 export function prepare(attempt: Attempt, lease: Lease): Promise<void> {
@@ -24,19 +21,19 @@ export function prepare(attempt: Attempt, lease: Lease): Promise<void> {
     if (!folders) return void (await run(attempt, lease));
 
     const [general, own] = await keysOf(attempt, lease);
-    while (underWay.has(general)) await underWay.get(general);
-    attempt.signal.throwIfAborted();
-    if ((await restore(attempt, lease, general)) || (lease.used && (await restore(attempt, lease, own)))) return;
-
-    // A shared sandbox may already hold some of what `prepare` makes, so the changes seen there suit it alone.
-    const snapshot = lease.used ? own : general;
-    const made = runAndSave(attempt, lease, folders, snapshot);
-    const over = new Promise<void>((done) => attempt.onAbort.push(done));
-    underWay.set(
-      snapshot,
-      Promise.race([made.catch(() => {}), over]).then(() => underWay.delete(snapshot)),
-    );
-    await made;
+    // Experiments run in separate processes. The first to get here makes the snapshot, and the others wait for it.
+    const release = await claimSnapshot(general, attempt.signal);
+    attempt.onAbort.push(release);
+    try {
+      attempt.signal.throwIfAborted();
+      using found = findSnapshot(general) ?? (lease.used ? findSnapshot(own) : undefined);
+      if (found || lease.used) release();
+      if (found) return await restore(attempt, lease, found);
+      // A shared sandbox may already hold some of what `prepare` makes, so the changes seen there suit it alone.
+      await runAndSave(attempt, lease, folders, lease.used ? own : general);
+    } finally {
+      release();
+    }
   });
 }
 
@@ -48,12 +45,9 @@ async function keysOf({ job, plan }: Attempt, { provider, instance, setup }: Lea
   return [snapshotKey(kind, [source, row, setup]), snapshotKey([kind, "shared"], instance.id)];
 }
 
-async function restore(attempt: Attempt, { instance }: Lease, key: string): Promise<boolean> {
-  using snapshot = findSnapshot(key);
-  if (!snapshot) return false;
+async function restore(attempt: Attempt, { instance }: Lease, snapshot: Snapshot): Promise<void> {
   for (const [path, hash] of Object.entries(snapshot.files)) attempt.usedFile(resolve(projectRoot, path), hash);
   await restoreLayer(instance.machine, snapshot.gone, snapshot.archive);
-  return true;
 }
 
 /** Gives the host files that it uploaded. */

@@ -66,7 +66,7 @@ function testsIn(suite: Element): TestLine[] {
   });
   // A file that did not load may be counted, and have no test case.
   const faults = Number(suite.attributes.failures ?? 0) + Number(suite.attributes.errors ?? 0);
-  const isUnexplained = faults > 0 && tests.every(({ status }) => status === "passed");
+  const isUnexplained = faults > 0 && tests.every(({ status }) => status !== "failed");
   return isUnexplained
     ? [...tests, line(name, "failed", "It counts failures or errors that it does not list.")]
     : tests;
