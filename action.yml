@@ -2,7 +2,7 @@ name: Set up niceeval
 description: Installs the niceeval binary, verifies its checksum and puts it on PATH.
 inputs:
   version:
-    description: The version to install, such as 0.1.0. The default is the version of this action.
+    description: The version to install, such as 0.2.0. The default is the version of this action.
     required: false
 runs:
   using: composite

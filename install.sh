@@ -41,7 +41,7 @@ main() {
   folder=${2:-$HOME/.local/bin}
   repository=${NICEEVAL_REPOSITORY:-$released_in}
   case $version in
-    '' | [!0-9]* | *[!0-9A-Za-z.-]*) fail "Name the version to install." "For example: sh install.sh 0.1.0" ;;
+    '' | [!0-9]* | *[!0-9A-Za-z.-]*) fail "Name the version to install." "For example: sh install.sh 0.2.0" ;;
   esac
   [ -n "$repository" ] ||
     fail "This copy of install.sh is not from a release." "Set NICEEVAL_REPOSITORY to the address of the repository."
