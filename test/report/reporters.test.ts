@@ -76,6 +76,7 @@ describe("the manual's reporters, on hostile text", () => {
 
   test("no CSV cell can run as a formula, under any separator", () => {
     const csv = p.read("reports/evals.csv");
+    expect(csv).toStartWith("\uFEFFrunId,");
     const { data, errors } = parse(csv, { header: true, skipEmptyLines: true });
     expect(errors).toEqual([]);
     expect(data.map(({ evalId, verdict }) => `${evalId} ${verdict}`)).toEqual([

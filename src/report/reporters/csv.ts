@@ -44,6 +44,8 @@ export function csvReport({ store, runs }: Reported, write: (text: string) => vo
     ...[...metrics].sort().map((name): Column => [`metric:${name}`, (attempt) => own(attempt.metrics, name)?.value]),
   ];
   const writeRow = (cells: Cell[]): void => write(`${unparse([cells.map(inert)])}\r\n`);
+  // Without a byte-order mark, Excel does not read the file as UTF-8.
+  write("\uFEFF");
   writeRow(["runId", "experimentId", "evalId", "attempt", "verdict", ...columns.map(([title]) => title)]);
   for (const run of runs) {
     for (const { experimentId, evalId, attempt, summary } of casesOf(store, run)) {
