@@ -106,11 +106,7 @@ export async function carryOut(
   );
   if (!stop.hurry.aborted) await reporters?.finish(runs);
   // A custom reporter may write its files after the pins' last check, and they are the run's own output too.
-  const pinReader = planned.find((run) => run.pinReader)?.pinReader;
-  if (pinReader && loaded.catalog.config.customReporters > 0) {
-    await pinReader.again().catch(() => {});
-    pinReader.save(true);
-  }
+  if (loaded.catalog.config.customReporters > 0) await planned.find((run) => run.pinReader)?.pinReader?.close();
   if (error) return endWith(explanation(store.filename, error), invocation, runs, paidUSD);
   for (const { header } of runs.filter(isAllSkipped)) {
     const fault = { code: "all-skipped", message: "Every eval was skipped, so nothing was checked." };

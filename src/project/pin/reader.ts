@@ -16,6 +16,8 @@ export interface PinReader {
   again(): Promise<Map<string, Pin>>;
   /** Leaves notes for later runs. Until this is called, nothing is written. */
   save(ended: boolean): void;
+  /** Looks once more for files that the run has written, and leaves its last notes. */
+  close(): Promise<void>;
 }
 
 /** `since` is when the project began to load. `junit` is the file that the flag names. */
@@ -30,7 +32,7 @@ export async function openPins(root: string, catalog: Catalog, since: number, ju
   );
   const pins = await readPins(root, catalog, outputs);
   outputs.start();
-  return {
+  const reader: PinReader = {
     pins,
     again: () => readPins(root, catalog, outputs),
     save(ended) {
@@ -38,7 +40,12 @@ export async function openPins(root: string, catalog: Catalog, since: number, ju
       hashes.save();
       outputs.save(ended);
     },
+    async close() {
+      await reader.again().catch(() => {});
+      reader.save(true);
+    },
   };
+  return reader;
 }
 
 /** When a file that a pin would cover was last saved, in milliseconds since the epoch. */

@@ -34,10 +34,6 @@ export async function compareCheckout(
       differing.includes(experimentId)
         ? "the files that the pin covers differ there. Compare `git status` and the commit on both machines"
         : undefined,
-    async close() {
-      if (!reader) return;
-      await reader.again().catch(() => {});
-      reader.save(true);
-    },
+    close: async () => reader?.close(),
   };
 }
