@@ -1,3 +1,4 @@
+import { expect } from "bun:test";
 import { startGateway } from "../../src/gateway/gateway.ts";
 import { evalOf, project } from "../support/project.ts";
 
@@ -105,3 +106,15 @@ export function appProject(model, experiment, evals) {
   }
   return { ...made, exp };
 }
+
+export const usd = (amount) => expect.closeTo(amount, 9);
+
+/** The body of an eval that expects one call of this tool, at a cost of two model calls. */
+export const uses = (tool) => `await t.send("${tool} it");
+t.calledTool("${tool}", { input: { question: "${tool} it" }, output: "${tool} done", count: 1 });
+t.notCalledTool("erase");
+t.maxCost(0.21);`;
+
+/** The source of an agent that runs `body` on each send, with the gateway's variables in `env`. */
+export const inProcess = (body, gateway = "true") =>
+  `a.defineAgent({ name: "app", gateway: ${gateway}, async send({ text }, ctx) { const { env } = ctx.gateway; ${body} } })`;

@@ -4,10 +4,9 @@ import { join } from "node:path";
 import { $ } from "bun";
 import Papa from "papaparse";
 import { startModel } from "../../examples/scripted-model/server.ts";
+import { promptOf, says } from "../scoring/judge-rig.ts";
 import { echo, project } from "../support/project.ts";
 
-const says = (choice, reason = "Because.") => JSON.stringify({ reason, choice });
-const promptOf = (request) => request.messages[0].text;
 const envOf = (model) => ({ env: { NICEEVAL_JUDGE_MODEL: "kind", NICEEVAL_JUDGE_BASE: model.baseUrl } });
 
 const evalsOf = (texts, body) => `import { defineEvals } from "niceeval";

@@ -3,7 +3,7 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { echo, evalOf, project, repository } from "../support/project.ts";
+import { echo, evalOf, project, repository, summaryOf } from "../support/project.ts";
 import { application, applicationSuite } from "../support/regressions.ts";
 import { experimentOf, steer, suite } from "../support/results.ts";
 
@@ -16,7 +16,6 @@ async function gated(app, ...sides) {
   return { code, ...data, outcomes: data.gates.map(({ outcome }) => outcome) };
 }
 
-const summaryOf = async (app) => (await app.json(["show", "--run", "latest"])).data.experiments[0].summary;
 const textOf = async (app, ...args) => (await app.run(args)).stdout.replace(/\s+/g, " ");
 
 test.each([

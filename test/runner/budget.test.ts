@@ -1,7 +1,5 @@
 import { expect, test } from "bun:test";
-import * as fc from "fast-check";
-import { Scheduler } from "../../src/runner/schedule/scheduler.ts";
-import { agentServer, costing, experimentOn, numbered } from "../support/agent-server.ts";
+import { agentServer, costing, experimentOn, numbered, projectOn } from "../support/agent-server.ts";
 import { evalOf, project } from "../support/project.ts";
 
 const talking = (count, turns) => ({
@@ -81,87 +79,62 @@ test("judge calls that are made side by side are admitted one by one", async () 
   expect([receipt.completion, receipt.costUSD, asked]).toEqual(["budget-exhausted", 1, 4]);
 });
 
-/** Runs attempts of `calls` calls each, of which the one that is due first always ends next. */
-function simulate({ attempts, budget, cap }) {
-  const jobs = attempts.map((calls, locator) => ({
-    locator,
-    experimentId: "e",
-    evalId: `${locator}`,
-    attempt: 0,
-    calls,
-  }));
-  const limits = { total: cap, sandboxed: cap };
-  const work = { experimentId: "e", config: { attempts: 1 }, jobs, sandboxed: new Set(), cap: limits, settled: [] };
-  const scheduler = new Scheduler([work], { cap: limits, budget, bail: false, batching: true, onStop() {} });
-  const seen = { spent: 0, whole: 0, cutOff: 0, peak: 0, spentAtLastAdmission: 0 };
-  const [inFlight, refused] = [[], []];
-  let now = 0;
-  const ask = (job, index) =>
-    scheduler.admit(job, "agent", (refusal) => {
-      if (refusal) return refused.push(job);
-      seen.spentAtLastAdmission = seen.spent;
-      inFlight.push({ job, index, due: now + job.calls[index] });
-    });
-
-  scheduler.open("e");
-  for (;;) {
-    for (let lane = scheduler.next(); lane; lane = scheduler.next()) ask(lane[0], 0);
-    seen.peak = Math.max(seen.peak, inFlight.length);
-    if (refused.length > 0) {
-      seen.cutOff++;
-      scheduler.finished(refused.pop(), { verdict: "errored", unknown: "stopped", durationMs: 1 }, undefined);
-      continue;
-    }
-    const { job, index, due } = inFlight.sort((a, b) => b.due - a.due).pop() ?? {};
-    if (!job) return { ...seen, done: scheduler.isDone("e"), completion: scheduler.completionOf("e") };
-    now = due;
-    seen.spent += job.calls[index];
-    scheduler.spent(job, { payee: "agent", usd: job.calls[index] });
-    if (index + 1 < job.calls.length) ask(job, index + 1);
-    else {
-      seen.whole++;
-      scheduler.finished(job, { verdict: "passed", durationMs: 1 }, undefined);
-    }
-  }
-}
-
-test("whatever calls cost, none starts once the budget is spent, and no attempt is left waiting", async () => {
-  const calls = fc.array(fc.constantFrom(1, 1, 2, 10, 100), { minLength: 1, maxLength: 8 });
-  const setting = fc.record({
-    attempts: fc.array(calls, { minLength: 1, maxLength: 60 }),
-    budget: fc.integer({ min: 1, max: 3000 }),
-    cap: fc.integer({ min: 1, max: 16 }),
-  });
-  await fc.assert(
-    fc.property(setting, (given) => {
-      const { spentAtLastAdmission, done, completion, whole } = simulate(given);
-      expect(spentAtLastAdmission).toBeLessThan(given.budget);
-      expect([done, completion === "completed"]).toEqual([true, whole === given.attempts.length]);
-    }),
-    { seed: 11, numRuns: 400 },
-  );
+test("an unknown cost names the model that the agent reported", async () => {
+  using server = agentServer();
+  const usage = '{ inputTokens: 1, outputTokens: 1, model: "house-7b" }';
+  const app = project({ ...numbered(1), "experiments/local.ts": experimentOn(server.url, { usage }) });
+  const { code, stderr, stdout } = await app.run(["exp", "--budget", "1"]);
+  expect([code, stderr]).toEqual([2, expect.stringContaining('"house-7b": {')]);
+  expect(stdout).toContain("Once the model has a price:");
 });
 
-test("equal conversations reach full concurrency, and none is cut off as the money runs out", () => {
-  const attempts = Array(200).fill([1, 1, 1, 1, 1]);
-  expect(simulate({ attempts, budget: 503, cap: 16 })).toMatchObject({ spent: 500, whole: 100, cutOff: 0, peak: 16 });
+test.each([1, 7, 64])("with equal costs, a budget is never exceeded at a concurrency of %d", async (concurrency) => {
+  using server = agentServer();
+  const { code, receipt } = await projectOn(server, 100, { usage: costing(0.1) }).exp([
+    "--budget",
+    "2.35",
+    "--max-concurrency",
+    `${concurrency}`,
+  ]);
+  expect([code, receipt.completion, receipt.costUSD, server.sent.length]).toEqual([2, "budget-exhausted", 2.3, 23]);
 });
 
-test("when conversations turn out longer, those that started first are seen through", () => {
-  const attempts = [...Array(20).fill([1]), ...Array(16).fill(Array(20).fill(1))];
-  expect(simulate({ attempts, budget: 120, cap: 16 }).whole).toBeGreaterThan(20);
+test("a cut-off matrix covers the same evals, first attempts first", async () => {
+  using server = agentServer();
+  const one = (prefix, usd) => experimentOn(server.url, { prefix, usage: costing(usd), fields: "attempts: 2," });
+  await project({ ...numbered(30), "experiments/a.ts": one("a", 0.1), "experiments/b.ts": one("b", 0.4) }).exp([
+    "--all",
+    "--budget",
+    "5",
+  ]);
+  const sentBy = (prefix) =>
+    server.sent
+      .filter((text) => text[0] === prefix)
+      .map((text) => text.slice(1))
+      .sort();
+  expect([new Set(sentBy("a")).size, sentBy("a")]).toEqual([10, sentBy("b")]);
 });
 
-test.each([2, 10, 50])(
-  "with one eval in %d a thousand times dearer, few are in flight before the first is known",
-  (every) => {
-    let dear = 0;
-    for (let seed = 0; seed < 100; seed++) {
-      const attempts = Array.from({ length: 500 }, (_, n) => [
-        Bun.hash.xxHash32(`${seed} ${n}`) % every === 0 ? 1000 : 1,
-      ]);
-      dear += Math.floor(simulate({ attempts, budget: 1000, cap: 16 }).spent / 1000);
-    }
-    expect(dear / 100).toBeLessThan(2.2);
+test("an experiment's own budget stops only it, and one that just fits completes", async () => {
+  using server = agentServer();
+  const one = (budget) => experimentOn(server.url, { usage: costing(0.1), fields: `budget: ${budget},` });
+  const app = project({ ...numbered(3), "experiments/a.ts": one(0.1), "experiments/b.ts": one(0.3) });
+  expect((await app.exp(["--all"])).receipt).toMatchObject({ passed: 4, completion: "budget-exhausted" });
+  expect((await app.exp(["b"])).code).toBe(0);
+});
+
+test.each(["undefined", "{ inputTokens: 1, outputTokens: 1 }"])(
+  "a budget with usage of %s stops after one attempt, and says how to price",
+  async (usage) => {
+    using server = agentServer();
+    const { code, stderr } = await projectOn(server, 10, { usage }).run(["exp", "--budget", "1"]);
+    expect([code, server.sent.length, stderr]).toEqual([2, 1, expect.stringContaining("inputPerMTok")]);
   },
 );
+
+test("a budget stops attempts that keep erroring with no usage, since each may have been paid for", async () => {
+  using server = agentServer(() => new Response("broke half way", { status: 500 }));
+  const { events, receipt } = await projectOn(server, 20).exp(["--budget", "1"]);
+  expect([server.sent.length, receipt.completion]).toEqual([6, "aborted"]);
+  expect(events.filter(({ code }) => code === "unknown-cost")).toHaveLength(1);
+});

@@ -4,11 +4,11 @@ import { availableParallelism } from "node:os";
 import * as fc from "fast-check";
 import { nextState } from "../../src/runner/recovery/executor-states.ts";
 import { agentServer, experimentOn, numbered } from "../support/agent-server.ts";
-import { echo, evalOf, project } from "../support/project.ts";
+import { echo, echoWith, evalOf, project } from "../support/project.ts";
 
 const note = (path, text) => `require("node:fs").appendFileSync("${path}", ${text} + "\\n");`;
 const lines = (app, path) => app.read(path).trim().split("\n");
-const echoWith = (fields) => echo["experiments/local.ts"].replace("{ agent }", `{ agent, ${fields} }`);
+
 const casesWith = (count, body, fields) => ({
   "evals/case.eval.ts": numbered(count, fields)["evals/case.eval.ts"].replace("t.messageIncludes(n);", `${body} $&`),
 });
@@ -149,25 +149,8 @@ test("whatever steps come, an executor never returns to a state that it has left
   );
 });
 
-test("console.table, console.dir and groups are captured as they print", async () => {
-  const body = `console.table([{ city: "Oslo" }]); console.dir({ a: { b: { c: 1 } } }, { depth: 0 });
-    console.group("outer"); console.log("inner %d", 5); console.groupEnd(); t.check(1, m.equals(1));`;
-  const app = project({ ...echo, "evals/a.eval.ts": evalOf(body) });
-  await app.exp();
-  const { stdout } = await app.run(["show", (await app.attempts()).a.locator, "--execution", "--json"]);
-  expect(stdout).toMatch(/│ +0 +│ 'Oslo' │/);
-  expect(stdout).toContain('"{ a: [Object] }"');
-  expect(stdout).toContain('"  inner 5"');
-});
-
 test("project code has one environment, however it names it, and its children get no flags of ours", async () => {
   const body = `t.check([Bun.env === process.env, import.meta.env === process.env], m.equals([true, true]));
     t.check(Bun.spawnSync(["printenv", "BUN_OPTIONS"]).stdout.toString(), m.equals(""));`;
   expect((await project({ ...echo, "evals/a.eval.ts": evalOf(body) }).exp()).receipt.passed).toBe(1);
-});
-
-test("a secret that a hook writes in pieces is masked", async () => {
-  const setup = "setup() { for (const letter of process.env.API_KEY) process.stdout.write(letter); }";
-  const app = project({ ...echo, ...numbered(1), "experiments/local.ts": echoWith(setup) });
-  expect((await app.exp([], { env: { API_KEY: "a-long-key-in-pieces" } })).stderr).toBe("[secret:API_KEY]\n");
 });

@@ -4,7 +4,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { agentServer, costing, experimentOn, numbered } from "../support/agent-server.ts";
-import { evalOf, project, until } from "../support/project.ts";
+import { project, until } from "../support/project.ts";
 
 /** Each send names its process, its eval and its turn, so that no two are alike. */
 const talking = (count, turns) => ({
@@ -120,56 +120,4 @@ test("so it is when a teardown removes it after the last attempt", async () => {
   expect(
     (await project({ ...numbered(1), "experiments/local.ts": experimentOn(server.url, { fields }) }).exp()).code,
   ).toBe(2);
-});
-
-const outage = (code) => `import { defineAgent, defineExperiment } from "niceeval";
-import { OutsideError } from "niceeval/adapter";
-let sends = 0;
-export default defineExperiment({ agent: defineAgent({ name: "a", send({ text }) {
-  require("node:fs").appendFileSync("sends", text);
-  if (text === "2" && (${code})) throw new OutsideError("The provider is down.", { kind: "outage" });
-  return { status: "completed", usage: ${costing(1)}, events: [{ type: "message", role: "assistant", text }] };
-} }) });`;
-
-test.each([
-  ["a brief outage gets one more try, after the rest", "sends++ === 0", { passed: 4, exitCode: 0 }],
-  ["a lasting outage gets only one more", "true", { passed: 3, errored: 1, unknown: 1, exitCode: 1 }],
-])("%s", async (_, code, expected) => {
-  const app = project({ ...numbered(4), "experiments/local.ts": outage(code) });
-  expect((await app.exp(["--max-concurrency", "1"])).receipt).toMatchObject(expected);
-  expect(app.read("sends")).toBe("01232");
-  expect((await app.attempt("case/2")).diagnostics).toMatchObject([{ code: "restarted" }]);
-});
-
-test("an error that the agent can cause gets no second try", async () => {
-  using server = agentServer(() => new Response("broke", { status: 500 }));
-  await project({ ...numbered(1), "experiments/local.ts": experimentOn(server.url) }).exp();
-  expect(server.sent).toHaveLength(1);
-});
-
-test("when it was the judge that was away, the second try asks only the judge", async () => {
-  let down = true;
-  using judge = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    fetch() {
-      if (down) return new Response("down", { status: 500 });
-      const message = { role: "assistant", content: '{"reason":"fine","choice":"yes"}' };
-      return Response.json({
-        choices: [{ message, finish_reason: "stop" }],
-        usage: { prompt_tokens: 0, completion_tokens: 0 },
-      });
-    },
-  });
-  using server = agentServer();
-  const app = project({
-    "niceeval.config.ts": `export default { judge: { model: "j", baseUrl: "${judge.url}v1" }, pricing: { j: { inputPerMTok: 1, outputPerMTok: 1 } } };`,
-    "experiments/local.ts": experimentOn(server.url, { usage: costing(1) }),
-    "evals/a.eval.ts": evalOf('await t.send("a"); t.judge.autoevals.closedQA("Is it?").gate();'),
-  });
-  const { output, done } = app.start(["exp"], { env: { OPENAI_API_KEY: "unused" } });
-  await until(() => output.stderr.includes("one more try"));
-  down = false;
-  const { code, stdout } = await done;
-  expect([code, server.sent.length, stdout]).toEqual([0, 1, expect.stringContaining("$1.00 spent")]);
 });

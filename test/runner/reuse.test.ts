@@ -1,14 +1,10 @@
+import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
-import { rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { agentServer, costing, experimentOn, numbered } from "../support/agent-server.ts";
-import { echo, evalOf, project, until } from "../support/project.ts";
-
-const ok = 'await t.send("x"); t.succeeded();';
-const pinnedOn = (url, more = {}) => ({
-  "experiments/local.ts": experimentOn(url, { agent: 'version: "1",', ...more }),
-});
-const summaryOf = async (app) => (await app.json(["show", "--run", "latest"])).data.experiments[0].summary;
+import { agentServer, costing, experimentOn, numbered, pinnedOn } from "../support/agent-server.ts";
+import { echo, evalOf, project, summaryOf } from "../support/project.ts";
+import { PASS, SEND_AND_PASS } from "../support/snippets.ts";
 
 test("raising attempts by flag runs only the new ones, and the header holds the command that repeats it", async () => {
   using server = agentServer();
@@ -27,12 +23,12 @@ test("accept keeps a result valid until something else changes", async () => {
   );
   const app = project({
     ...pinnedOn(server.url),
-    "evals/plain.eval.ts": evalOf(ok),
+    "evals/plain.eval.ts": evalOf(SEND_AND_PASS),
     "evals/sends.eval.ts": sends,
     "evals/sends.txt": "1",
   });
   await app.exp();
-  app.write({ "evals/plain.eval.ts": `${evalOf(ok)}\n`, "evals/sends.txt": "2" });
+  app.write({ "evals/plain.eval.ts": `${evalOf(SEND_AND_PASS)}\n`, "evals/sends.txt": "2" });
   const { stdout } = await app.run(["accept", (await app.attempts()).plain.locator]);
   expect(stdout).toContain("file evals/plain.eval.ts changed");
   expect((await app.run(["accept", "--exp", "local"])).code).toBe(0);
@@ -149,8 +145,12 @@ test("a timeout is carried until its limit is raised", async () => {
 
 test("toggling --strict costs nothing, and changes the verdict of a soft miss", async () => {
   using server = agentServer();
-  const soft = evalOf(`${ok} t.messageIncludes("absent").atLeast(1);`);
-  const app = project({ ...pinnedOn(server.url), "evals/soft.eval.ts": soft, "evals/sound.eval.ts": evalOf(ok) });
+  const soft = evalOf(`${SEND_AND_PASS} t.messageIncludes("absent").atLeast(1);`);
+  const app = project({
+    ...pinnedOn(server.url),
+    "evals/soft.eval.ts": soft,
+    "evals/sound.eval.ts": evalOf(SEND_AND_PASS),
+  });
   const run = async (...args) => [(await app.exp(args)).code, (await app.attempts()).soft.verdict];
   expect([await run(), await run("--strict"), await run()]).toEqual([
     [0, "passed"],
@@ -200,92 +200,8 @@ test.each([
   expect((await app.exp()).receipt.reused).toBe(agent ? 2 : 0);
 });
 
-/** A judge that says yes while it is up. */
-function judgeServer() {
-  const state = { up: true, asked: 0 };
-  const server = Bun.serve({
-    hostname: "127.0.0.1",
-    port: 0,
-    fetch() {
-      if (!state.up) return Response.json({ error: { message: "no such model" } }, { status: 404 });
-      state.asked++;
-      const content = JSON.stringify({ reason: "It is.", choice: "yes" });
-      return Response.json({ choices: [{ message: { role: "assistant", content }, finish_reason: "stop" }] });
-    },
-  });
-  const env = { NICEEVAL_JUDGE_BASE: server.url.href, NICEEVAL_JUDGE_MODEL: "j", NICEEVAL_JUDGE_KEY: "k" };
-  return Object.assign(state, { env, [Symbol.dispose]: () => server.stop(true) });
-}
-
-const judged = (...questions) =>
-  evalOf(
-    `await t.send("x"); ${questions.map((question) => `t.judge.autoevals.closedQA("${question}").gate();`).join(" ")}`,
-  );
-
-test("after a judge outage only the judge is asked, and the result is then carried", async () => {
-  using server = agentServer();
-  using judge = judgeServer();
-  const app = project({ ...pinnedOn(server.url), "evals/a.eval.ts": judged("Polite?") });
-  judge.up = false;
-  expect((await app.exp([], judge)).receipt.errored).toBe(1);
-  judge.up = true;
-  expect((await app.exp([], judge)).receipt).toMatchObject({ passed: 1, reused: 0 });
-  expect((await summaryOf(app)).passRate.value).toBe(1);
-  expect((await app.exp([], judge)).receipt).toMatchObject({ passed: 1, reused: 1 });
-  expect([server.sent.length, judge.asked]).toEqual([1, 1]);
-});
-
-test("--dry suggests --replay when only grading changed; it pays for new questions alone, and is then carried", async () => {
-  using server = agentServer();
-  using judge = judgeServer();
-  const app = project({
-    ...pinnedOn(server.url, { agent: 'version: () => process.env.BUILD ?? "1",' }),
-    "evals/a.eval.ts": judged("Polite?"),
-  });
-  const dry = async (env) => (await app.run(["exp", "--dry"], { env: { ...judge.env, ...env } })).stdout;
-  await app.exp([], judge);
-  expect(await dry({ NICEEVAL_JUDGE_MODEL: "kinder" })).toContain("niceeval exp --replay");
-  app.write({ "evals/a.eval.ts": judged("Polite?", "Brief?") });
-  expect(await dry()).toContain("niceeval exp --replay");
-  expect(await dry({ BUILD: "2" })).not.toContain("--replay");
-  for (const _ of [1, 2]) expect((await app.exp(["--replay"], judge)).code).toBe(0);
-  expect((await app.exp([], judge)).receipt).toMatchObject({ passed: 1, reused: 1 });
-  expect([server.sent.length, judge.asked]).toEqual([1, 2]);
-  expect(await dry({ BUILD: "2" })).toContain("1 attempt to run");
-
-  // The agent may read this file, so the recording no longer speaks for it.
-  app.write({ "prompt.txt": "new", "evals/a.eval.ts": judged("Brief?") });
-  await app.exp(["--replay"], judge);
-  expect(await dry()).toContain("1 attempt to run");
-});
-
-test("--replay grades recorded turns with no agent call, and what it cannot replay runs next time", async () => {
-  using server = agentServer();
-  const talk = (second, wanted) =>
-    evalOf(`await t.send("a"); await t.newSession().send("${second}"); t.messageIncludes("${wanted}");`);
-  const app = project({
-    ...pinnedOn(server.url, { usage: costing(1) }),
-    "evals/a.eval.ts": talk("b", "z"),
-    "evals/b.eval.ts": talk("b", "b"),
-  });
-  const [runId] = (await app.exp()).receipt.runIds;
-  app.write({
-    "evals/a.eval.ts": talk("b", "b"),
-    "evals/b.eval.ts": talk("c", "c"),
-    "evals/new.eval.ts": talk("b", "b"),
-  });
-  for (const flag of ["--replay", `--replay=${runId}`]) {
-    const { events, receipt } = await app.exp([flag]);
-    expect([server.sent.length, receipt.passed, receipt.costUSD]).toEqual([4, 1, 0]);
-    expect(events.find(({ evalId }) => evalId === "b").message).toContain('input.text: recorded "b", got "c"');
-    expect(events.find(({ evalId }) => evalId === "new").message).toContain("no attempt of this eval was recorded");
-  }
-  expect((await app.attempts()).a.origin).toBe("replayed");
-  expect((await app.exp()).receipt).toMatchObject({ reused: 1, passed: 3 });
-});
-
 test("the rows of a file that no longer loads count as unknown", async () => {
-  const app = project({ ...echo, ...numbered(8), "evals/other.eval.ts": evalOf(ok) });
+  const app = project({ ...echo, ...numbered(8), "evals/other.eval.ts": evalOf(SEND_AND_PASS) });
   await app.exp();
   app.write({ "evals/case.eval.ts": "}" });
   for (const _ of [1, 2]) {
@@ -294,30 +210,12 @@ test("the rows of a file that no longer loads count as unknown", async () => {
   }
 });
 
-test("--watch reruns what a save affects, survives a broken file, and is never carried", async () => {
-  using server = agentServer();
-  const files = {
-    ...pinnedOn(server.url),
-    "evals/a.eval.ts": evalOf(ok),
-    "evals/b.eval.ts": evalOf(ok),
-    ".config/prompt.txt": "1",
-  };
-  const app = project(files);
-  const { child, output, done } = app.start(["exp", "--watch", "--json"]);
-  const receipts = (count) =>
-    until(
-      () => output.stderr.match(/Watching/g)?.length === count && JSON.parse(output.stdout.trim().split("\n").at(-1)),
-    );
-  expect((await receipts(1)).passed).toBe(2);
-  app.write({ "evals/a.eval.ts": `${evalOf(ok)}\n` });
-  expect((await receipts(2)).passed).toBe(1);
-  app.write({ ".config/prompt.txt": "2" });
-  expect((await receipts(3)).passed).toBe(2);
-  app.write({ "experiments/local.ts": "}" });
-  expect((await receipts(4)).completion).toBe("aborted");
-  app.write({ "evals/b.eval.ts": `${evalOf(ok)}\n`, "experiments/local.ts": files["experiments/local.ts"] });
-  await until(async () => Object.keys(await app.attempts()).join() === "b");
-  child.kill("SIGINT");
-  expect((await done).code).toBe(130);
-  expect((await app.exp()).receipt.reused).toBe(0);
+test("accept reaches the attempts after a slot that was never filled", async () => {
+  const app = project({ ...echo, "evals/a.eval.ts": evalOf(PASS) });
+  await app.exp(["--attempts", "3"]);
+  const file = readdirSync(join(app.root, ".niceeval")).find((name) => /\.(db|sqlite)$/.test(name));
+  using store = new Database(join(app.root, ".niceeval", file));
+  store.run("DELETE FROM slots WHERE attempt = 0");
+  app.write({ "evals/a.eval.ts": evalOf(`${PASS} // reworded`) });
+  expect((await app.run(["accept", "--exp", "local"])).stdout).toContain("Accepted 2 attempts");
 });

@@ -1,3 +1,5 @@
+import { project } from "./project.ts";
+
 /** An HTTP agent that echoes, and counts what it is sent. `answer` may return another reply, or a `Response`. */
 export function agentServer(answer = (text, _state) => text) {
   const state = { sent: [], active: 0, peak: 0 };
@@ -38,3 +40,12 @@ export default defineEvals(Array.from({ length: ${count} }, (_, n) => String(n))
 });
 
 export const costing = (usd) => `{ inputTokens: 1, outputTokens: 1, costUSD: ${usd} }`;
+
+/** A project of `count` numbered evals and the experiment `local` on that server. */
+export const projectOn = (server, count, options, more = {}) =>
+  project({ ...numbered(count), "experiments/local.ts": experimentOn(server.url, options), ...more });
+
+/** The experiment `local` on that server, with a pinned agent. */
+export const pinnedOn = (url, more = {}) => ({
+  "experiments/local.ts": experimentOn(url, { agent: 'version: "1",', ...more }),
+});

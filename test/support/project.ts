@@ -1,4 +1,14 @@
-import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 
@@ -20,6 +30,9 @@ export default defineAgent({
 import agent from "../agents/echo.ts";
 export default defineExperiment({ agent });`,
 };
+
+/** The source of the experiment in `echo`, with more fields. */
+export const echoWith = (fields) => echo["experiments/local.ts"].replace("{ agent }", `{ agent, ${fields} }`);
 
 /** The source of an eval whose test has this body. The body starts on line 4, and sees the matchers as `m`. */
 export const evalOf = (body, fields = "") => `import { defineEval } from "niceeval";
@@ -96,8 +109,22 @@ export function project(files = {}) {
 
   write(files);
   const read = (path) => readFileSync(join(root, path), "utf8");
-  return { root, write, read, start, run, json, exp, attempts, attempt };
+  const has = (path) => existsSync(join(root, path));
+  return { root, write, read, has, start, run, json, exp, attempts, attempt };
 }
+
+/** The summary of the first experiment in a project's latest run. */
+export const summaryOf = async (app) => (await app.json(["show", "--run", "latest"])).data.experiments[0].summary;
+
+/** The live processes whose working directory is the project. */
+export const processesIn = ({ root }) =>
+  readdirSync("/proc").filter((pid) => {
+    try {
+      return readlinkSync(`/proc/${pid}/cwd`) === root && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+    } catch {
+      return false;
+    }
+  });
 
 /** Waits until `probe` gives something truthy. */
 export async function until(probe, timeoutMs = 30_000) {
