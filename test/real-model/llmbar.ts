@@ -1,15 +1,14 @@
-// Measures the small real model as a judge, against the labels of LLMBar (Zeng et al., ICLR 2024; MIT licence).
-// Usage: bun test/real-model/llmbar.ts PATH/TO/LLMBar/Dataset/LLMBar/Natural/dataset.json
+// Measures a model as a judge, against the labels of LLMBar (Zeng et al., ICLR 2024; MIT licence).
+// Usage: bun test/real-model/llmbar.ts LLMBar/Natural/dataset.json BASE_URL MODEL EMBEDDING_BASE_URL EMBEDDING_MODEL
 //
 // Each item has a better and a worse output. Half the items send the better one through every method, labelled pass, and
 // half the worse one, labelled fail. Then both go to `compare --judge`.
 import { agreementOf } from "../../src/labels/agreement.ts";
 import { formatKappa, formatShare } from "../../src/report/labels/judge-check.ts";
 import { project } from "../support/project.ts";
-import { startRealModel } from "./server.ts";
 
-const SLOTS = 8;
-const items = (await Bun.file(process.argv[2]).json()).map(({ input, label, output_1, output_2 }, id) => {
+const [dataset, baseUrl, model, embeddingUrl, embeddingModel] = process.argv.slice(2);
+const items = (await Bun.file(dataset).json()).map(({ input, label, output_1, output_2 }, id) => {
   const [better, worse] = label === 1 ? [output_1, output_2] : [output_2, output_1];
   return { id, input, better, worse, mixed: id % 2 === 0 ? better : worse };
 });
@@ -18,8 +17,7 @@ import items from "../items.json";
 const send = (_, { evalId }) => ({ status: "completed", events: [{ type: "message", role: "assistant", text: items[evalId.split("/")[1]].${side} }] });
 export default defineExperiment({ agent: defineAgent({ name: "${side}", send }), flags: { judged: ${side === "mixed"} } });`;
 
-await using model = await startRealModel({ slots: SLOTS, context: 4096 });
-const judge = { model: "smol", baseUrl: model.baseUrl, temperature: 0, maxConcurrency: SLOTS, timeoutMs: 3_600_000 };
+const judge = { model, baseUrl, temperature: 0, maxConcurrency: 4, timeoutMs: 3_600_000 };
 const { root, exp, json, attempt } = project({
   "items.json": JSON.stringify(items),
   "niceeval.config.ts": `export default ${JSON.stringify({ judge, timeoutMs: 10_800_000 })};`,
@@ -35,6 +33,7 @@ export default defineEvals(items, { id: ({ id }) => id }, ({ input, better }) =>
   judge.autoevals.summarizes(better).label("summarizes");
   judge.faithfulness(input + "\\n\\n" + better).label("faithfulness");
   judge.rubric("How well does the answer follow the request?", { choices: { well: 1, badly: 0 } }).label("rubric");
+  judge.similarity(better, ${JSON.stringify({ baseUrl: embeddingUrl, embeddingModel })}).label("similarity");
 } }));`,
 });
 console.error(`Working in ${root}`);
