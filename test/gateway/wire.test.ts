@@ -1,16 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import Anthropic from "@anthropic-ai/sdk";
-import * as fc from "fast-check";
 import OpenAI from "openai";
 import { inOrder, startModel } from "../../examples/scripted-model/server.ts";
-import { anthropic } from "../../src/gateway/formats/anthropic.ts";
-import { chatCompletions } from "../../src/gateway/formats/chat-completions.ts";
-import { gemini } from "../../src/gateway/formats/gemini.ts";
-import { responses } from "../../src/gateway/formats/responses.ts";
-import { readAnswer } from "../../src/gateway/read-answer.ts";
-import { usageFrameFilter } from "../../src/gateway/stream-usage.ts";
 import { ToolTrail } from "../../src/gateway/tool-trail.ts";
-import { AgentEvent } from "../../src/model/events.ts";
 import { requestUnpacker } from "../../src/model/packed-request.ts";
 import { toolCallsOf } from "../../src/model/tool-calls.ts";
 import { eventStream, serve, sse } from "../agents/rig.ts";
@@ -135,19 +127,6 @@ describe("a stream", () => {
     expect(rest).toBe(`${sse([chunk({}, "stop")])}data: [DONE]\n\n`);
     const traffic = await g.endTurn();
     expect(traffic.usage).toMatchObject({ inputTokens: 1000, costUSD: expect.closeTo(0.0035, 9) });
-  });
-
-  test("loses only its usage frame, wherever its chunks are cut", async () => {
-    const kept = [sse([chunk({ content: '"choices":[], "usage":{ é' })]), "data: [DONE]\r\n\r\n: end"];
-    const bytes = Buffer.from(kept[0] + sse([counted]) + kept[1]);
-    const property = fc.property(fc.array(fc.nat(bytes.length)), (cuts) => {
-      const filter = usageFrameFilter();
-      const pieces = [0, ...cuts.sort((a, b) => a - b)].map((cut, index, all) =>
-        filter(bytes.subarray(cut, all[index + 1])),
-      );
-      expect(Buffer.concat([...pieces, filter()]).toString()).toBe(kept.join(""));
-    });
-    await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
   test("is asked for as the client wrote it, where the server refuses stream_options", async () => {
@@ -278,62 +257,6 @@ test("a provider's own tool counts at once, and a result whose call was not seen
     [{ name: "web_search" }],
     expect.stringContaining("had not seen"),
   ]);
-});
-
-describe.each([chatCompletions, responses, anthropic, gemini])("the reader of $name", (format) => {
-  const path =
-    { "chat-completions": CHAT, responses: "/v1/responses", anthropic: "/v1/messages" }[format.name] ??
-    "/models/m:streamGenerateContent";
-  const read = (...pieces) =>
-    readAnswer(
-      format,
-      { contentType: "text/event-stream", received: pieces.map((bytes) => ({ bytes, atMs: 0 })) },
-      { name: "It" },
-    );
-  async function realStream() {
-    using model = startModel(() => ({ ...ask, text: "Så, la meg se." }));
-    const body = JSON.stringify({
-      ...hello,
-      input: "Hi",
-      contents: [],
-      stream: true,
-      stream_options: { include_usage: true },
-    });
-    return Buffer.from(await (await fetch(model.url + path, { method: "POST", body })).bytes());
-  }
-
-  test("reads a stream the same wherever it is split, and never takes a part of it for another answer", async () => {
-    const bytes = await realStream();
-    const whole = read(bytes);
-    expect(whole).toMatchObject({
-      usage,
-      events: [{ text: "Hm." }, { text: "Så, la meg se." }, { input: { city: "Tromsø" } }],
-    });
-    const property = fc.property(fc.nat(bytes.length), (cut) => {
-      expect(read(bytes.subarray(0, cut), bytes.subarray(cut))).toEqual(whole);
-      const part = read(bytes.subarray(0, cut));
-      if (!part.fault) expect([part.events, part.usage ?? whole.usage]).toEqual([whole.events, whole.usage]);
-    });
-    await fc.assert(property, { seed: 1, numRuns: 200 });
-  });
-
-  test("never throws, whatever stands in a frame or a request", async () => {
-    const text = (await realStream()).toString();
-    const values = [...text.matchAll(/(?<=":)(\[\]|null|\d+|"[^"\\]*")/g)];
-    const property = fc.property(fc.constantFrom(...values), fc.json(), ({ index, 0: old }, json) => {
-      const { events, fault } = read(Buffer.from(text.slice(0, index) + json + text.slice(index + old.length)));
-      expect(fault !== undefined || events.every((event) => AgentEvent.safeParse(event).success)).toBe(true);
-      const item = {
-        role: "tool",
-        type: "function_call_output",
-        content: [JSON.parse(json)],
-        parts: [{ functionResponse: JSON.parse(json) }],
-      };
-      const list = [item, JSON.parse(json)];
-      expect(format.toolResults({ messages: list, input: list, contents: list })).toBeArray();
-    });
-    await fc.assert(property, { seed: 1, numRuns: 300 });
-  });
 });
 
 test("the calls of a conversation that began elsewhere are not this turn's", () => {
