@@ -1,74 +1,126 @@
-// Environment variables that a result depends on. In a pin and in a result, one is named `$NAME`.
-import { contentHash } from "../../model/hash.ts";
-import { isCredential } from "../../secrets/credentials.ts";
-import { mask, registerEnvSecrets } from "../../secrets/mask.ts";
-
-/** These describe the shell, the machine or the runner, and differ between two commands that do the same. */
-const INCIDENTAL =
-  /^(?:(?:NICEEVAL|BUN|XDG|SSH|TERM|npm)_.*|(?:HTTPS?|ALL|NO)_PROXY|PATH|HOME|USER|SHELL|SHLVL|(?:OLD)?PWD|TMP(?:DIR)?|TEMP|TERM|COLORTERM|(?:NO|FORCE)_COLOR|COLUMNS|LINES|_)$/i;
-
-/** Such as PROMPT_KEY=support-v2. Masking errs toward hiding it, but a pin must err toward counting it. */
-function namesSomething(name: string, value: string): boolean {
-  const isPlainKey = /_KEYS?$/i.test(name) && !/API|SECRET|ACCESS|PRIVATE|AUTH|PASS|SIGN|CRYPT/i.test(name);
-  return isPlainKey && /^[a-z]+([_ .-]([a-z]+|v?\d{1,3}))*$/.test(value);
-}
-
-/** Undefined for a variable that never counts. One that is not set gives the empty text. */
-export function variableHash(name: string, value: string | undefined): string | undefined {
-  if (INCIDENTAL.test(name)) return undefined;
-  if (value !== undefined && namesSomething(name, value)) return contentHash(value).slice(0, 8);
-  if (isCredential(name, value ?? "unset")) return undefined;
-  // Masking leaves the host of a connection string, and drops its password.
-  return value === undefined ? "" : contentHash(mask(value).replace(/\[secret:[^\]]*\]/g, "")).slice(0, 8);
-}
+// Notes which environment variables project code depends on: those that it reads by name, or all of them once it has
+// copied the environment or started another program.
+import { isEnvironmentPassedOn, noteEnvironmentPassedOn } from "../../platform/inherited-environment.ts";
+import { registerEnvSecrets } from "../../secrets/mask.ts";
+import { projectFrames } from "../call-site.ts";
+import { variableHash, WHOLE_ENVIRONMENT } from "../pin/variable-hashes.ts";
 
 /** As the process was started. What project code sets for itself follows from its source. */
 let atLaunch: Record<string, string | undefined> = {};
-const read = new Set<string>();
-let summary: Record<string, string> | undefined;
+const namesRead = new Set<string>();
+let hashes: Record<string, string> | undefined;
 
-/** From now on, notes each variable that is read by name. Copying the whole environment reads none. */
+/** Call it once, before any project code loads. */
 export function noteVariables(): void {
   atLaunch = { ...process.env };
-  /** The names that a copy in progress has yet to read, last first. */
-  let copying: (string | symbol)[] = [];
-  process.env = new Proxy(process.env, {
-    ownKeys(env) {
-      const names = Reflect.ownKeys(env);
-      copying = Object.keys(env).reverse();
-      queueMicrotask(() => copying.splice(0));
-      return names;
-    },
-    get(env, name) {
-      if (name === copying.at(-1)) copying.pop();
-      else note(name);
-      return Reflect.get(env, name);
-    },
-    has(env, name) {
-      note(name);
-      return name in env;
-    },
-    set(env, name, value) {
-      // A hook may remove a token again before anything is masked.
-      registerEnvSecrets({ [String(name)]: String(value) });
-      return Reflect.set(env, name, value);
-    },
-  });
-}
-
-function note(name: string | symbol): void {
-  if (typeof name !== "string" || read.has(name) || name in Object.prototype) return;
-  read.add(name);
-  summary = undefined;
+  process.env = watchedEnvironment(process.env);
+  watchChildPrograms();
+  letEnvironmentBeCloned();
 }
 
 /** All that this process has read so far. A module may keep a value for later attempts, so each counts for them all. */
 export function variablesRead(): Record<string, string> {
-  summary ??= Object.fromEntries(
-    [...read].flatMap((name) => {
+  hashes ??= Object.fromEntries(
+    [...namesRead].flatMap((name) => {
       const hash = variableHash(name, atLaunch[name]);
       return hash === undefined ? [] : [[`$${name}`, hash]];
     }),
   );
-  return summary;
+  // The supervisor records the hash of the whole environment with the run.
+  return isEnvironmentPassedOn() ? { ...hashes, [WHOLE_ENVIRONMENT]: "" } : hashes;
+}
+
+/** Ways to an environment other than `process.env`, in which no read can be seen. */
+const UNWATCHED_ACCESS = [
+  /(?:from|import|require)[\s(]*["'](?:bun|(?:node:)?worker_threads)["']|\bnew Worker\(/,
+  // Such as `const { env } = Bun`. The runtime's flags turn only the plain `Bun.env` into `process.env`.
+  /\benv\b[\w\s,:]*\}\s*=\s*(?:Bun|import\.meta)\b|\bglobalThis\.Bun\b/,
+];
+
+/** Call it with the text of each module that the project imports. */
+export function noteUnwatchedAccess(source: string): void {
+  if (UNWATCHED_ACCESS.some((access) => access.test(source))) noteEnvironmentPassedOn();
+}
+
+/** Whose code called `entry`, by itself or through the runtime's own modules. */
+function callerOf(entry: CallableFunction): "project" | "package" | "niceeval" {
+  const trace = { stack: "" };
+  Error.captureStackTrace(trace, entry);
+  const frame = trace.stack
+    .split("\n")
+    .find((line) => /:\d/.test(line) && !/[( ](node|bun|internal|native):/.test(line));
+  if (frame === undefined || frame.includes("node_modules")) return "package";
+  return projectFrames(frame).length > 0 ? "project" : "niceeval";
+}
+
+function noteName(name: string | symbol): void {
+  if (typeof name !== "string" || namesRead.has(name) || name in Object.prototype) return;
+  namesRead.add(name);
+  hashes = undefined;
+}
+
+function watchedEnvironment(environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  /** A copy lists the names and then reads each in order. These are the ones that it has yet to read, last first. */
+  let uncopied: (string | symbol)[] = [];
+  let isCopiedByPackage = false;
+  function ownKeys(target: NodeJS.ProcessEnv): (string | symbol)[] {
+    const caller = isEnvironmentPassedOn() ? undefined : callerOf(ownKeys);
+    if (caller === "project") noteEnvironmentPassedOn();
+    // Packages such as `debug` list the names only to find their own, so for them it takes a whole copy.
+    isCopiedByPackage = caller === "package";
+    uncopied = Object.keys(target).reverse();
+    queueMicrotask(() => uncopied.splice(0));
+    return Reflect.ownKeys(target);
+  }
+  return new Proxy(environment, {
+    ownKeys,
+    get(target, name) {
+      if (name !== uncopied.at(-1)) noteName(name);
+      else if (uncopied.pop() && uncopied.length === 0 && isCopiedByPackage) noteEnvironmentPassedOn();
+      return Reflect.get(target, name);
+    },
+    has(target, name) {
+      noteName(name);
+      return name in target;
+    },
+    set(target, name, value) {
+      // A hook may remove a token again before anything is masked.
+      registerEnvSecrets({ [String(name)]: String(value) });
+      return Reflect.set(target, name, value);
+    },
+  });
+}
+
+/** Without an `env` option, these hand on the environment unseen. `node:child_process` and `Bun.$` copy `process.env`. */
+function watchChildPrograms(): void {
+  function apply(spawn: CallableFunction, self: unknown, args: { env?: unknown }[]): unknown {
+    const inherits = !args.some((options) => options?.env);
+    if (inherits && !isEnvironmentPassedOn() && callerOf(apply) !== "niceeval") noteEnvironmentPassedOn();
+    return Reflect.apply(spawn, self, args);
+  }
+  Object.assign(Bun, { spawn: new Proxy(Bun.spawn, { apply }), spawnSync: new Proxy(Bun.spawnSync, { apply }) });
+}
+
+/** `structuredClone` refuses a proxy, so it gets a second try with a plain copy in the place of `process.env`. */
+function letEnvironmentBeCloned(): void {
+  const clone = structuredClone;
+  globalThis.structuredClone = <Value>(value: Value, options?: Parameters<typeof clone>[1]): Value => {
+    try {
+      return clone(value, options);
+    } catch {
+      return clone(withPlainEnvironment(value, new Map()) as Value, options);
+    }
+  };
+}
+
+function withPlainEnvironment(value: unknown, copies: Map<unknown, object>): unknown {
+  if (value === process.env) {
+    noteEnvironmentPassedOn();
+    return { ...process.env };
+  }
+  if (!Array.isArray(value) && Object.prototype.toString.call(value) !== "[object Object]") return value;
+  if (copies.has(value)) return copies.get(value);
+  const copy = copies.getOrInsert(value, Array.isArray(value) ? [] : {}) as Record<string, unknown>;
+  for (const [key, item] of Object.entries(value as object)) copy[key] = withPlainEnvironment(item, copies);
+  return copy;
 }

@@ -1,25 +1,23 @@
 // What a pin holds: a hash for each file and variable, sorted into groups by whom it counts for.
 import type { Stats } from "node:fs";
 import { resolve } from "node:path";
-import { variableHash } from "../fingerprint/variables.ts";
 import { IRRELEVANT, type OwnersOf } from "./coverage.ts";
 import { envFileValues, isEnvFile } from "./env-files.ts";
 import type { Inputs } from "./inputs.ts";
 import type { Outputs } from "./outputs.ts";
+import type { Hashes } from "./pinned-list.ts";
 import { statsOf, type Tree } from "./tree.ts";
-
-/** Hashes, by the path of a file or the `$NAME` of a variable. */
-export type Lines = Map<string, string>;
+import { variableHash } from "./variable-hashes.ts";
 
 export interface Contents {
   /** Made when it is first asked for, which a run that carries everything never does. */
-  lines(): Lines;
+  lines(): Hashes;
   /** The hash of each group: `ALL`, a workspace package's folder, or an eval's or experiment's file. */
   sums: Map<string, bigint>;
   /** The groups that a path or variable is in, or would be if it were there. */
   groupsOf(name: string): string[];
   /** The files that lie in a git repository without being tracked. */
-  stray: Set<string>;
+  untracked: Set<string>;
 }
 
 /** The group of what counts for every eval. */
@@ -75,12 +73,12 @@ export function contentsOf(
     else if (!outputs.isReport(path)) add(path, file, groups);
   }
 
-  const stray = new Set<string>();
+  const allUntracked = new Set<string>();
   for (const { paths, hashes, unhashed, untracked, ignored } of trees.values()) {
     paths.forEach((path, index) => void addFile(path, hashes[index] as string, false));
     for (const [path, stats] of unhashed) addFile(path, stats, untracked.has(path));
     envFiles.push(...ignored.filter((path) => isEnvFile(path) && groupsOf(path) === EVERYONE));
-    if (paths.length > 0) for (const path of untracked) stray.add(path);
+    if (paths.length > 0) for (const path of untracked) allUntracked.add(path);
   }
   const variables: Map<string, string | undefined> = new Map();
   for (const name of inputs.unlisted) {
@@ -92,11 +90,11 @@ export function contentsOf(
   for (const [name, hash] of variables) if (inputs.ruleFor(name) !== "drop") add(name, hash, EVERYONE);
 
   sums.set(ALL, common);
-  let lines: Lines | undefined;
+  let lines: Hashes | undefined;
   return {
     lines: () => (lines ??= new Map(names.map((name, index) => [name, hashes[index] as string]))),
     sums,
     groupsOf,
-    stray,
+    untracked: allUntracked,
   };
 }

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { registerEnvSecrets } from "../../secrets/mask.ts";
-import { variableHash } from "../fingerprint/variables.ts";
 import { statsOf } from "./tree.ts";
+import { variableHash } from "./variable-hashes.ts";
 
 /** Such a file counts by its values, so that credentials can be left out. */
 export const isEnvFile = (path: string): boolean =>

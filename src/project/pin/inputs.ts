@@ -21,7 +21,10 @@ interface Pattern {
   matches(name: string): boolean;
 }
 
-const isVariable = (name: string): boolean => /^\$\w+$/.test(name);
+export const isVariable = (name: string): boolean => /^\$[\w.-]+$/.test(name);
+
+/** Such as `$APP_*`. */
+const VARIABLE_PREFIX = /^\$\w*\*$/;
 
 /** `file` is the experiment's, and `tree` the project's. */
 export function readInputs(root: string, globs: readonly string[], file: string, tree: Tree): Inputs {
@@ -32,6 +35,7 @@ export function readInputs(root: string, globs: readonly string[], file: string,
     const found = adds ? unlistedMatches(root, pattern, tree) : [];
     if (
       adds &&
+      !VARIABLE_PREFIX.test(glob) &&
       found.length === 0 &&
       !tree.paths.some(pattern.matches) &&
       !tree.unhashed.keys().some(pattern.matches)
@@ -53,6 +57,10 @@ export function readInputs(root: string, globs: readonly string[], file: string,
 
 function patternOf(root: string, written: string): Pattern {
   if (isVariable(written)) return { path: written, start: "", matches: (name) => name === written };
+  if (VARIABLE_PREFIX.test(written)) {
+    const start = written.slice(0, -1);
+    return { path: written, start, matches: (name) => isVariable(name) && name.startsWith(start) };
+  }
   const path = fromRoot(root, written) || "**";
   const glob = new Bun.Glob(path);
   const start = path.slice(0, path.lastIndexOf("/", path.search(/[*?[{]|$/)) + 1);
@@ -69,6 +77,8 @@ function patternOf(root: string, written: string): Pattern {
 /** Only what the tree passed over is searched, since reading all of a large project's folders again is slow. */
 function unlistedMatches(root: string, { path, start, matches }: Pattern, tree: Tree): string[] {
   if (isVariable(path)) return [path];
+  if (VARIABLE_PREFIX.test(path))
+    return Object.keys(process.env).flatMap((name) => (matches(`$${name}`) ? `$${name}` : []));
   const literal = statsOf(resolve(root, path));
   if (literal?.isFile()) return [path];
   const [glob, top] = literal ? ["**", `${path}/`] : [path.slice(start.length), start];

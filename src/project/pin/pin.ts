@@ -2,27 +2,29 @@
 // so that an eval can add its own files, or take out its dataset, without hashing the others again.
 import { type Catalog, type CatalogEval, type CatalogExperiment, isPinned } from "../../model/catalog.ts";
 import { pathsOf } from "../../model/fingerprint.ts";
-import { ALL, type Contents, contentsOf, hashOfLine, isBelow, type Lines } from "./contents.ts";
+import { ALL, type Contents, contentsOf, hashOfLine, isBelow } from "./contents.ts";
 import { ownersIn } from "./coverage.ts";
-import { type Inputs, readInputs } from "./inputs.ts";
-import { readList } from "./notes.ts";
-import { LOG_LIKE, type Outputs } from "./outputs.ts";
+import { isLog } from "./file-kinds.ts";
+import { type Inputs, isVariable, readInputs } from "./inputs.ts";
+import type { Outputs } from "./outputs.ts";
+import { joinPinName } from "./pin-name.ts";
+import { type Hashes, type PinnedList, pinnedList } from "./pinned-list.ts";
 import { listTree, type Tree } from "./tree.ts";
 
-type Changes = Map<string, "changed" | "was added" | "was removed">;
-
 export interface Pin {
-  /** All that it covers for any eval, and a name for exactly that. */
-  lines(): Lines;
+  /** The names of its two lists, as a run's header keeps them. */
   name: string;
+  /** The files, and the values of `.env` files, that it covers for any eval. */
+  files: PinnedList;
+  /** The whole environment, which counts only for results whose code passed it on. */
+  environment: PinnedList;
   /** Two hashes of its files, for comparing machines: of those that git tracks, and of all. With no git they are equal. */
   checkout(): [tracked: string, all: string];
   /** Whether `inputs` takes this path or variable away. */
   drops(name: string): boolean;
+  /** Whether `inputs` adds this path. */
+  adds(path: string): boolean;
   forEval(setup: string, entry: CatalogEval): EvalPin;
-  changesFrom(before: Lines): Changes;
-  /** The same for the kept list with that name. It is empty if that list has gone. */
-  changesSince(list: string): Changes;
 }
 
 export interface EvalPin {
@@ -34,7 +36,12 @@ export interface EvalPin {
 }
 
 /** Reads the disk once, for each experiment that has a pinned agent. */
-export async function readPins(root: string, catalog: Catalog, outputs: Outputs): Promise<Map<string, Pin>> {
+export async function readPins(
+  root: string,
+  catalog: Catalog,
+  outputs: Outputs,
+  environment: Hashes,
+): Promise<Map<string, Pin>> {
   const packagesOf = ({ pairings, evals }: CatalogExperiment): string[] => {
     const names = new Set([...pairings.map(({ setup }) => setup), ...evals.map((at) => catalog.evals[at]?.source)]);
     return [...new Set([...names].flatMap((name) => pathsOf(catalog.ingredients[name ?? ""], "package")))].sort();
@@ -53,7 +60,8 @@ export async function readPins(root: string, catalog: Catalog, outputs: Outputs)
     if (!alike.has(key)) {
       const listed = await Promise.all(folders.map(async (folder) => [folder, await treeAt(folder)] as const));
       const inputs = readInputs(root, experiment.inputs, experiment.file, await project);
-      alike.set(key, pinOf(root, catalog, inputs, contentsOf(root, new Map(listed), inputs, ownersOf, outputs)));
+      const contents = contentsOf(root, new Map(listed), inputs, ownersOf, outputs);
+      alike.set(key, pinOf(root, catalog, inputs, contents, environment));
     }
     pins.set(experiment.id, alike.get(key) as Pin);
   }
@@ -64,7 +72,8 @@ function pinOf(
   root: string,
   { ingredients }: Catalog,
   inputs: Inputs,
-  { lines, sums, groupsOf, stray }: Contents,
+  { lines, sums, groupsOf, untracked }: Contents,
+  environment: Hashes,
 ): Pin {
   const sumOf = (names: string[]): bigint =>
     names.reduce((sum, name) => sum ^ hashOfLine(name, lines().get(name) ?? ""), 0n);
@@ -108,29 +117,23 @@ function pinOf(
   }
 
   function checkout(): [string, string] {
-    const files = [...lines().keys()].filter((name) => !/^(\$\w+$|\.\.\/)/.test(name) && !LOG_LIKE.test(name));
-    return [sumOf(files.filter((name) => !stray.has(name))).toString(36), sumOf(files).toString(36)];
+    const files = [...lines().keys()].filter((name) => !isVariable(name) && !name.startsWith("../") && !isLog(name));
+    return [sumOf(files.filter((name) => !untracked.has(name))).toString(36), sumOf(files).toString(36)];
   }
 
+  const drops = (name: string): boolean => inputs.ruleFor(name) === "drop";
+  const variables = new Map(environment.entries().filter(([name]) => !drops(name)));
+  const lists = {
+    files: pinnedList(root, [...sums].sort().join(), lines),
+    environment: pinnedList(root, [...variables].join(), () => variables),
+  };
   const known = new Map<string, EvalPin>();
-  const changes = new Map<string, Changes>();
   return {
-    lines,
-    name: Bun.hash([...sums].sort().join()).toString(36),
+    ...lists,
+    name: joinPinName({ files: lists.files.name, environment: lists.environment.name }),
     checkout,
-    drops: (name) => inputs.ruleFor(name) === "drop",
-    changesFrom: (before) => changedLines(before, lines()),
-    changesSince: (list) =>
-      changes.getOrInsertComputed(list, () => changedLines(readList(root, list) ?? lines(), lines())),
+    drops,
+    adds: (path) => inputs.ruleFor(path) === "add",
     forEval: (setup, entry) => known.getOrInsertComputed(`${setup} ${entry.source}`, () => forEval(setup, entry)),
   };
-}
-
-/** The names whose hashes differ, each with what became of it. */
-function changedLines(before: Lines, after: Lines): Changes {
-  const changes: Changes = new Map();
-  for (const [name, hash] of after)
-    if (before.get(name) !== hash) changes.set(name, before.has(name) ? "changed" : "was added");
-  for (const name of before.keys()) if (!after.has(name)) changes.set(name, "was removed");
-  return changes;
 }

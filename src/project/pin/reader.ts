@@ -2,11 +2,13 @@ import { resolve } from "node:path";
 import type { Catalog } from "../../model/catalog.ts";
 import { fromRoot, IRRELEVANT } from "./coverage.ts";
 import { fileHashes } from "./file-hashes.ts";
-import { keepList } from "./notes.ts";
-import { LOG_LIKE, trackOutputs } from "./outputs.ts";
+import { isLog } from "./file-kinds.ts";
+import { inputsAmong } from "./new-files.ts";
+import { trackOutputs } from "./outputs.ts";
 import { type Pin, readPins } from "./pin.ts";
 import { printedTo } from "./printed-to.ts";
 import { listTree, statsOf } from "./tree.ts";
+import { environmentHashes } from "./whole-environment.ts";
 
 /** The pins of one invocation, which can be read again as it runs. */
 export interface PinReader {
@@ -17,6 +19,8 @@ export interface PinReader {
   /** Leaves notes for later runs. Until this is called, nothing is written. */
   save(ended: boolean): void;
   /** Looks once more for files that the run has written, and leaves its last notes. */
+  finish(): Promise<void>;
+  /** The same, after the project's own reporters have run. What has changed since the last look is theirs. */
   close(): Promise<void>;
 }
 
@@ -30,19 +34,24 @@ export async function openPins(root: string, catalog: Catalog, since: number, ju
     since,
     reports.map((path) => fromRoot(root, path)),
   );
-  const pins = await readPins(root, catalog, outputs);
-  outputs.start();
+  const environment = environmentHashes(process.env);
+  const pins = await readPins(root, catalog, outputs, environment);
+  outputs.startRun(inputsAmong([...new Set(pins.values())]));
   const reader: PinReader = {
     pins,
-    again: () => readPins(root, catalog, outputs),
+    again: () => readPins(root, catalog, outputs, environment),
     save(ended) {
-      for (const { name, lines } of new Set(pins.values())) keepList(root, name, lines);
+      for (const pin of new Set(pins.values())) for (const list of [pin.files, pin.environment]) list.keep();
       hashes.save();
       outputs.save(ended);
     },
-    async close() {
+    async finish() {
       await reader.again().catch(() => {});
       reader.save(true);
+    },
+    close() {
+      outputs.startReports();
+      return reader.finish();
     },
   };
   return reader;
@@ -54,7 +63,7 @@ export async function lastSavedAt(root: string): Promise<number> {
   const { paths, unhashed } = await listTree(root);
   let last = 0;
   for (const path of [".env", ...paths, ...unhashed.keys()]) {
-    const stats = IRRELEVANT.test(path) || LOG_LIKE.test(path) ? undefined : statsOf(resolve(root, path));
+    const stats = IRRELEVANT.test(path) || isLog(path) ? undefined : statsOf(resolve(root, path));
     if (stats && !isPrintedTo(stats)) last = Math.max(last, stats.ctimeMs);
   }
   return last;

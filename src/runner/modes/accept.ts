@@ -64,7 +64,7 @@ export async function accept(root: string, locators: string[], experiment: strin
           if (!measured || (named.length > 0 && !left.delete(locator))) continue;
           const change = staleness(earlier, of, history, present)?.decision().reason;
           if (change === undefined) continue;
-          const hashes = Object.entries(dependenciesOf(result) ?? {}).map(([name, hash]) => [
+          const hashes = Object.entries(dependenciesOf(earlier) ?? {}).map(([name, hash]) => [
             name,
             todayOf(name, of, present) ?? hash,
           ]);

@@ -58,7 +58,7 @@ export async function watch(first: Invocation, newOutput: () => Listener): Promi
     const named = Object.values(ingredients).flatMap((each) =>
       ["file", "data", "list", "rows"].flatMap((kind) => pathsOf(each, kind)),
     );
-    const pinned = [...new Set(plan.map(({ pin }) => pin))].flatMap((pin) => [...(pin?.lines().keys() ?? [])]);
+    const pinned = [...new Set(plan.map(({ pin }) => pin))].flatMap((pin) => [...(pin?.files.hashes().keys() ?? [])]);
     for (const folder of new Set([...named, ...pinned].map(dirname))) watchOne(resolve(root, folder));
   }
 

@@ -1,6 +1,7 @@
 // Says in words how two fingerprints differ.
 import { AGENT_VERSION, ALL_ROWS, type Fingerprint, splitFingerprint } from "../../model/fingerprint.ts";
 import type { Ingredients } from "../../model/hash.ts";
+import { WHOLE_ENVIRONMENT } from "../../project/pin/variable-hashes.ts";
 import { clip } from "../../secrets/mask.ts";
 import { formatCount } from "../../text/format.ts";
 
@@ -10,6 +11,7 @@ export function listed(changes: readonly string[]): string {
 
 /** A path, a `$NAME` or the agent's version, as the subject of a sentence. */
 export function subjectOf(name: string): string {
+  if (name === WHOLE_ENVIRONMENT) return "the environment";
   if (name.startsWith("$")) return `variable ${name.slice(1)}`;
   return name === AGENT_VERSION ? name : `file ${name}`;
 }

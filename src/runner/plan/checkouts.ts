@@ -34,6 +34,6 @@ export async function compareCheckout(
       differing.includes(experimentId)
         ? "the files that the pin covers differ there. Compare `git status` and the commit on both machines"
         : undefined,
-    close: async () => reader?.close(),
+    close: async () => reader?.finish(),
   };
 }

@@ -30,6 +30,8 @@ export interface Present {
   ingredients(name: string): Ingredients | undefined;
   /** Of a file or folder by its path, or of a variable as `$NAME`. Undefined for a variable that does not count. */
   hashOf(name: string): string | undefined;
+  /** The variables that differ from the whole environment with that hash. It is empty if their list has gone. */
+  variablesChangedSince(list: string): Changes;
   /** What counts for the eval, and differs from the list of pinned files with that name. */
   changesSince(list: string | undefined, of: PlannedEval): Changes;
 }

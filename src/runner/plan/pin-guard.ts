@@ -84,7 +84,7 @@ export function guardPins({ emit }: Invocation, store: Store, runs: GuardedRun[]
 }
 
 function movesOf(evals: PlannedEval[], before: Pin, now: Pin): [moves: Record<string, string>, advice: string] {
-  const changes = [...now.changesFrom(before.lines())];
+  const changes = [...now.files.changesFrom(before.files.hashes())];
   const byFile = new Map(evals.map((planned) => [planned.entry.file, planned]));
   const moves = new Map<string, string>();
   let example: string | undefined;

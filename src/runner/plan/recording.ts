@@ -19,7 +19,7 @@ import type { ExpOptions } from "../options.ts";
 import type { Present } from "./decision.ts";
 import type { PlannedEval, PlannedSlot } from "./plan.ts";
 import { isLive } from "./reuse.ts";
-import { isSameAgent, pinMoveOf } from "./staleness.ts";
+import { hadOtherEnvironment, isSameAgent, pinMoveOf } from "./staleness.ts";
 
 /** The attempt whose turns `--replay` grades, and the slot's later one, whose judge may have answered more. */
 export function attemptToReplay(
@@ -53,7 +53,10 @@ export function replayFingerprint(of: PlannedEval, recordings: Earlier[], catalo
   const setup = joinSetup({ ...splitSetup(today.setup), version: splitSetup(recordedSetup).version });
   const fingerprint = joinFingerprint({ ...today, setup });
   const isSound = (earlier: Earlier): boolean =>
-    isSameAgent(earlier.fingerprint, fingerprint) && earlier.madeIn?.mode !== "watch" && !pinMoveOf(earlier, of);
+    isSameAgent(earlier.fingerprint, fingerprint) &&
+    earlier.madeIn?.mode !== "watch" &&
+    !pinMoveOf(earlier, of) &&
+    !hadOtherEnvironment(earlier, present);
   // Where nothing changed, the recording itself stays the slot's result.
   const isNew = ({ fingerprint: before, result }: Earlier): boolean =>
     before !== fingerprint || Object.entries(result.files ?? {}).some(([path, hash]) => present.hashOf(path) !== hash);

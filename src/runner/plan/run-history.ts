@@ -4,8 +4,8 @@ import type { Catalog } from "../../model/catalog.ts";
 import { splitFingerprint } from "../../model/fingerprint.ts";
 import type { EvalEntry } from "../../model/run.ts";
 import { hashPath } from "../../project/fingerprint/hash-path.ts";
-import { variableHash } from "../../project/fingerprint/variables.ts";
 import type { Pin } from "../../project/pin/pin.ts";
+import { variableHash, WHOLE_ENVIRONMENT } from "../../project/pin/variable-hashes.ts";
 import type { Store } from "../../store/db/store.ts";
 import { historyOf, storedIngredients } from "../../store/read/history.ts";
 import { evalsOf, listedEvals, requireRun, runsOf, type StoredRun } from "../../store/read/runs.ts";
@@ -54,7 +54,11 @@ export function backgrounds(
         reuse,
         resumeFrom,
         ingredients,
-        hashOf: (name) => (name.startsWith("$") && pin?.drops(name) ? undefined : hashOf(name)),
+        hashOf(name) {
+          if (name === WHOLE_ENVIRONMENT) return pin?.environment.name;
+          return name.startsWith("$") && pin?.drops(name) ? undefined : hashOf(name);
+        },
+        variablesChangedSince: (list) => pin?.environment.changesSince(list) ?? NO_CHANGES,
         changesSince: changesOf(pin),
       },
       pin,
@@ -76,7 +80,7 @@ function changesOf(pin: Pin | undefined): Present["changesSince"] {
     return known.getOrInsertComputed(`${list} ${setup} ${entry.source}`, () => {
       const { covers } = pin.forEval(setup, entry);
       return new Map(
-        pin
+        pin.files
           .changesSince(list)
           .entries()
           .filter(([name]) => covers(name)),

@@ -1,6 +1,7 @@
 // Whether an earlier attempt was made with everything as it is today, and if not, what changed.
-import type { AttemptResult } from "../../model/attempt.ts";
 import { AGENT_VERSION, type Fingerprint, sharedPart, splitFingerprint, splitSetup } from "../../model/fingerprint.ts";
+import { splitPinName } from "../../project/pin/pin-name.ts";
+import { WHOLE_ENVIRONMENT } from "../../project/pin/variable-hashes.ts";
 import type { Earlier, History } from "../../store/read/history.ts";
 import { listed, subjectOf, whatChanged } from "./changes.ts";
 import { type Changes, type Decision, hasPin, isUnverified, type Present, run } from "./decision.ts";
@@ -25,17 +26,21 @@ export function staleness(
   const accepted = history.acceptance(earlier.locator, of.fingerprint);
   const sameFingerprint = accepted !== undefined || fingerprint === of.fingerprint;
   const moved = accepted ? undefined : pinMoveOf(earlier, of);
-  const changed = changedDependencies(accepted ?? dependenciesOf(result), of, present);
+  const dependencies = accepted ?? dependenciesOf(earlier);
+  const changed = changedDependencies(dependencies, of, present);
   if (sameFingerprint && changed.length === 0 && !moved) return undefined;
 
   const sameCode = sameFingerprint || sharedPart(fingerprint) === sharedPart(of.fingerprint);
   const onlyPin = sameCode && changed.every((name) => name.startsWith("$"));
+  /** The whole environment is given as the variables that differ, while their list is still kept. */
+  function changesBehind(name: string): [name: string, how: string][] {
+    const variables = name === WHOLE_ENVIRONMENT ? [...present.variablesChangedSince(dependencies?.[name] ?? "")] : [];
+    return variables.length > 0 ? variables : [[name, "changed"]];
+  }
   function decision(): Decision {
-    const pinChanges = sameFingerprint ? new Map() : present.changesSince(earlier.heldIn?.pin, of);
+    const pinChanges = sameFingerprint ? new Map() : present.changesSince(splitPinName(earlier.heldIn?.pin).files, of);
     const changes: Changes =
-      changed.length === 0
-        ? pinChanges
-        : new Map([...changed.map((name) => [name, "changed"] as const), ...pinChanges]);
+      changed.length === 0 ? pinChanges : new Map([...changed.flatMap(changesBehind), ...pinChanges]);
     const sentences = sentencesOf(changes);
     const reason = sameFingerprint
       ? listed(moved ? [`during its last run, ${moved}`] : sentences)
@@ -75,8 +80,20 @@ export function isSameAgent(before: Fingerprint, after: Fingerprint): boolean {
 }
 
 /** What showed only as the attempt ran: files that it used, variables that were read, and the version that answered. */
-export function dependenciesOf({ files, seen }: AttemptResult): Record<string, string> | undefined {
-  return files && seen ? { ...files, ...seen } : (files ?? seen);
+export function dependenciesOf({
+  result: { files, seen },
+  madeIn,
+  heldIn,
+}: Earlier): Record<string, string> | undefined {
+  if (seen?.[WHOLE_ENVIRONMENT] === undefined) return files && seen ? { ...files, ...seen } : (files ?? seen);
+  const { environment = "unknown" } = splitPinName((madeIn ?? heldIn)?.pin);
+  return { ...files, ...seen, [WHOLE_ENVIRONMENT]: environment };
+}
+
+/** Whether an attempt passed on an environment that differs from today's. */
+export function hadOtherEnvironment(earlier: Earlier, present: Present): boolean {
+  const hash = dependenciesOf(earlier)?.[WHOLE_ENVIRONMENT];
+  return hash !== undefined && hash !== present.hashOf(WHOLE_ENVIRONMENT);
 }
 
 export function todayOf(name: string, { fingerprint }: PlannedEval, present: Present): string | undefined {

@@ -1,0 +1,67 @@
+import { expect, test } from "bun:test";
+import { existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { evalOf, project, until } from "../support/project.ts";
+import { SEND_AND_PASS, waitForFile } from "../support/snippets.ts";
+
+const withAgent = (body, files = {}) =>
+  project({
+    "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval";
+      export default defineExperiment({ inputs: ["*.csv"], agent: defineAgent({ name: "a", async send() {
+        ${body};
+        return { status: "completed", events: [] };
+      } }) });`,
+    "evals/a.eval.ts": evalOf(SEND_AND_PASS),
+    "prompts/system.md": "1",
+    "prices.csv": "1",
+    ...files,
+  });
+
+const waiting = () => withAgent(`await Bun.write(".niceeval/started", ""); ${waitForFile(".niceeval/go")}`);
+
+async function saveDuringRun(app, files) {
+  for (const name of ["started", "go"]) rmSync(join(app.root, ".niceeval", name), { force: true });
+  const { done } = app.start(["exp"]);
+  await until(() => existsSync(join(app.root, ".niceeval/started")));
+  app.write({ ...files, ".niceeval/go": "" });
+  await done;
+}
+
+const reused = async (app, env) => (await app.exp([], { env })).receipt.reused;
+
+test.concurrent.each(["prompts/extra.json", "prompts/new/skill.txt", "AGENTS.md", "plugin.py", "more.csv"])(
+  "%s counts when a person creates it during a run",
+  async (path) => {
+    const app = waiting();
+    await saveDuringRun(app, { [path]: "1" });
+    expect(await reused(app)).toBe(0);
+  },
+);
+
+test.concurrent("a prompt that is saved during one run after another is never taken for an output", async () => {
+  const app = waiting();
+  for (const text of ["2", "3"]) await saveDuringRun(app, { "prompts/system.md": text });
+  expect(await reused(app)).toBe(0);
+});
+
+test.concurrent.each([
+  ["in a folder of its own", '"traces/" + crypto.randomUUID() + ".md"', {}, [0, 1]],
+  ["among the project's files, once two runs have", '"prompts/last.md"', {}, [0, 0, 1]],
+  ["there under a new name each time", '"prompts/" + Date.now() + ".json"', {}, [0, 0, 1]],
+  ["anywhere in CI", '"prompts/last.md"', { CI: "true" }, [0, 1]],
+])("a file is left out that runs write %s", async (_, path, env, expected) => {
+  const app = withAgent(`await Bun.write(${path}, String(Math.random()))`);
+  const counts = [];
+  while (counts.length < expected.length) counts.push(await reused(app, env));
+  expect(counts).toEqual(expected);
+});
+
+test.concurrent("what the project's own reporter writes at the end is left out, whatever it is called", async () => {
+  const app = withAgent("", {
+    "summary.md": "old",
+    "niceeval.config.ts":
+      'export default { reporters: [{ async onRunComplete() { await Bun.write("summary.md", String(Math.random())); } }] };',
+  });
+  expect([await reused(app), await reused(app), await reused(app)]).toEqual([0, 1, 1]);
+  expect(app.read("summary.md")).not.toBe("old");
+});
