@@ -1,18 +1,25 @@
-import { afterAll, expect } from "bun:test";
+import { afterAll, describe, expect } from "bun:test";
 import axe from "axe-core";
-import { chromium } from "playwright-core";
 import { until } from "../support/project.ts";
+import { CHROMIUM, FIREFOX } from "./engines.ts";
 
-const executablePath = Bun.which("chromium") ?? Bun.which("chromium-browser") ?? Bun.which("google-chrome");
-export const noBrowser = !executablePath;
+export const noBrowser = !CHROMIUM.executablePath;
+
+async function accessibilityFaults(page) {
+  await page.evaluate(axe.source);
+  const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
+}
 
 /** Ways to start viewers and open pages in one test file. All of them end with the file. */
 export function viewing() {
   const viewers = [];
-  let browser;
+  const browsers = new Map();
   afterAll(async () => {
     for (const { child } of viewers) child.kill();
-    await (await browser)?.close();
+    for (const browser of browsers.values()) await (await browser).close();
   }, 60_000);
 
   /** Starts `niceeval view`, and gives its address. */
@@ -27,31 +34,46 @@ export function viewing() {
   }
 
   /** Opens a page, and notes each console error and each request for anything but the page's own. */
-  async function open(url, options = {}) {
-    browser ??= chromium.launch({ executablePath, args: ["--disable-gpu"] });
-    const context = await (await browser).newContext({ viewport: { width: 1400, height: 900 }, ...options });
+  async function openIn(engine, url, options = {}) {
+    const browser = await browsers.getOrInsertComputed(engine, engine.launch);
+    const context = await browser.newContext({ viewport: { width: 1400, height: 900 }, ...options });
     const page = await context.newPage();
     const faults = [];
     const [own] = url.split("#");
     page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
     page.on("pageerror", (error) => faults.push(error.message));
-    page.on("request", (request) => request.url().startsWith(own) || faults.push(`requested ${request.url()}`));
+    page.on("request", (request) => {
+      if (![own, "data:"].some((start) => request.url().startsWith(start))) faults.push(`requested ${request.url()}`);
+    });
     await page.goto(url);
 
     const sees = (text) => page.getByText(text).filter({ visible: true }).first().waitFor();
+    /** The text is there, and none of it is cut off. */
+    async function seesWhole(text, within = page) {
+      const isWhole = (element) =>
+        element.scrollWidth <= element.clientWidth + 1 && element.getBoundingClientRect().right <= innerWidth;
+      expect(await within.getByText(text).first().evaluate(isWhole)).toBe(true);
+    }
     async function isSound() {
-      await page.evaluate(axe.source);
-      const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
-      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
-      expect(serious.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`)).toEqual([]);
+      // Both browsers are given the same markup, so its accessibility is checked in one.
+      if (engine === CHROMIUM) expect(await accessibilityFaults(page)).toEqual([]);
       expect(faults).toEqual([]);
       expect(await page.evaluate("document.documentElement.scrollWidth <= innerWidth")).toBe(true);
     }
     const go = (hash) => page.goto(own + hash);
-    return { page, faults, go, sees, isSound, [Symbol.asyncDispose]: () => context.close() };
+    return { page, faults, go, sees, seesWhole, isSound, [Symbol.asyncDispose]: () => context.close() };
   }
 
-  return { serve, open };
+  /** Declares tests once for each browser. They are given the `open` of that browser. */
+  function inEachBrowser(declare) {
+    for (const engine of [CHROMIUM, FIREFOX]) {
+      describe.skipIf(!engine.executablePath)(`in ${engine.name} (needs the browser component)`, () =>
+        declare(openIn.bind(null, engine)),
+      );
+    }
+  }
+
+  return { serve, open: openIn.bind(null, CHROMIUM), inEachBrowser };
 }
 
 /** A document from a served viewer. */

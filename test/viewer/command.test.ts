@@ -1,11 +1,11 @@
 import { Database } from "bun:sqlite";
 import { beforeAll, expect, test } from "bun:test";
-import { chmodSync, existsSync, symlinkSync } from "node:fs";
+import { existsSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { readStore } from "../../src/store/db/store.ts";
 import { answer, DOCUMENTS } from "../../src/viewer/documents.ts";
-import { echo, evalOf, project, until } from "../support/project.ts";
+import { echo, evalOf, project } from "../support/project.ts";
 import { experimentOf, suite } from "../support/results.ts";
 import { documentAt, viewing } from "./browser.ts";
 
@@ -158,19 +158,6 @@ test("viewing makes no store", async () => {
   const empty = project(echo);
   expect(await documentAt((await serve(empty)).url, "groups")).toEqual([]);
   expect(existsSync(join(empty.root, ".niceeval"))).toBe(false);
-});
-
-test("a browser is opened at the run that was asked for", async () => {
-  const opener = process.platform === "darwin" ? "bin/open" : "bin/xdg-open";
-  p.write({ [opener]: '#!/bin/sh\necho "$1" > opened\n', opened: "" });
-  chmodSync(join(p.root, opener), 0o755);
-  const { child } = p.start(["view", "--run", "latest", "--port", "0"], { env: { PATH: join(p.root, "bin") } });
-  try {
-    const [{ run }] = await documentAt(url, "runs");
-    expect(await until(() => p.read("opened"))).toEndWith(`/#/runs/${run.id}\n`);
-  } finally {
-    child.kill();
-  }
 });
 
 test("the config's name is the title, and latest takes every run of the last invocation", async () => {

@@ -1,35 +1,19 @@
 import { Database } from "bun:sqlite";
-import { describe, expect, test } from "bun:test";
+import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { echo, evalOf, project } from "../support/project.ts";
-import { noBrowser, viewing } from "./browser.ts";
-import { supportDesk } from "./support-desk.ts";
+import { waitForFile } from "../support/snippets.ts";
+import { viewing } from "./browser.ts";
+import { markup } from "./fixtures/markup/markup.ts";
+import { fixture, startJudge, supportDesk } from "./fixtures.ts";
 
-const { serve, open } = viewing();
+const { serve, inEachBrowser } = viewing();
 const greets = evalOf(`await t.send("hello"); t.succeeded();`);
 
-describe.skipIf(noBrowser)("what the viewer is given (needs the browser component)", () => {
+inEachBrowser((open) => {
   test("markup in a reply, a tool name, an eval id and a span stays text", async () => {
-    const markup = (place) => `<img src=pixel.png onerror=document.body.remove()><b id="${place}">?#%&</b></script>`;
-    const p = project({
-      "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval";
-export default defineExperiment({ agent: defineAgent({ name: "marked", tracing: true, async send(_, { telemetry }) {
-  const time = Date.now() + "000000";
-  const span = { traceId: telemetry.headers.traceparent.split("-")[1], spanId: "00000000000000a1",
-    name: ${JSON.stringify(markup("span"))}, startTimeUnixNano: time, endTimeUnixNano: time };
-  await fetch(telemetry.endpoint, { method: "POST", headers: { "content-type": "application/json" },
-    body: JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans: [span] }] }] }) });
-  return { status: "completed", events: [
-    { type: "action.called", callId: "1", name: ${JSON.stringify(markup("tool"))}, input: {} },
-    { type: "message", role: "assistant", text: ${JSON.stringify(`${markup("reply")} ![](pixel.png)`)} },
-  ] };
-} }) });`,
-      "evals/a.eval.ts": `import { defineEvals } from "niceeval";
-export default defineEvals([${JSON.stringify(markup("eval"))}], { id: (id) => id }, () => ({
-  async test(t) { await t.send("hi"); t.messageIncludes("plain"); },
-}));`,
-    });
+    const p = fixture("markup");
     expect((await p.exp()).receipt.failed).toBe(1);
     await p.run(["view", "--out", "page.html"]);
 
@@ -56,8 +40,7 @@ export default defineEvals([${JSON.stringify(markup("eval"))}], { id: (id) => id
     const p = project({
       ...echo,
       "evals/quick.eval.ts": greets,
-      "evals/slow.eval.ts": evalOf(`while (!(await Bun.file("go").exists())) await Bun.sleep(20);
-await t.send("hello"); t.succeeded();`),
+      "evals/slow.eval.ts": evalOf(`${waitForFile("go")} await t.send("hello"); t.succeeded();`),
     });
     const viewer = await serve(p);
     await using view = await open(viewer.url);
@@ -82,7 +65,8 @@ await t.send("hello"); t.succeeded();`),
   });
 
   test("of 10,000 events and 10,000 spans, only those in view are drawn, and all can be reached", async () => {
-    const p = project(supportDesk({ size: 1, searches: 5000, judgeUrl: "http://127.0.0.1:9/v1" }));
+    using judge = startJudge();
+    const p = supportDesk(judge, { size: 1, searches: 5000 });
     await p.exp(["models/large", "long"]);
     const { url } = await serve(p);
     await using view = await open(`${url}#/attempt/${(await p.attempts()).long.locator}`);

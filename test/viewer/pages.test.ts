@@ -1,32 +1,32 @@
 import { beforeAll, describe, expect, test } from "bun:test";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { project } from "../support/project.ts";
-import { noBrowser, viewing } from "./browser.ts";
-import { startJudge, supportDesk } from "./support-desk.ts";
+import { viewing } from "./browser.ts";
+import { startJudge, supportDesk } from "./fixtures.ts";
 
-const { serve, open } = viewing();
+const { serve, inEachBrowser } = viewing();
 
-describe.skipIf(noBrowser)("the viewer (needs the browser component)", () => {
-  const urls = {};
-  let desk;
-  let latest;
-  const attemptOf = (wanted) => latest.attempts.find((attempt) => Bun.deepMatch(wanted, attempt));
-  const runOf = (id) => latest.experiments.find(({ experimentId }) => experimentId === id).runs[0].id;
+const urls = {};
+let desk;
+let latest;
+const attemptOf = (wanted) => latest.attempts.find((attempt) => Bun.deepMatch(wanted, attempt));
+const runOf = (id) => latest.experiments.find(({ experimentId }) => experimentId === id).runs[0].id;
 
-  beforeAll(async () => {
-    using judge = startJudge();
-    desk = project(supportDesk({ size: 25, searches: 1, judgeUrl: `${judge.url}v1` }));
-    await desk.exp(["coding"]);
-    await desk.exp(["models/small"]);
-    await desk.exp(["models"], { env: { DAY: "1" } });
-    latest = (await desk.json(["show"])).data;
-    urls.served = (await serve(desk)).url;
-    expect((await desk.run(["view", "--out", "page.html"])).code).toBe(0);
-    urls.exported = pathToFileURL(join(desk.root, "page.html")).href;
-  }, 180_000);
+beforeAll(async () => {
+  using judge = startJudge();
+  desk = supportDesk(judge, { size: 25 });
+  await desk.exp(["coding"]);
+  await desk.exp(["models/small"]);
+  await desk.exp(["models"], { env: { DAY: "1" } });
+  latest = (await desk.json(["show"])).data;
+  urls.served = (await serve(desk)).url;
+  expect((await desk.run(["view", "--out", "page.html"])).code).toBe(0);
+  urls.exported = pathToFileURL(join(desk.root, "page.html")).href;
+}, 180_000);
 
-  // Between them, the two cover both themes and both widths.
+inEachBrowser((open) => {
+  // Between them, the two cover both widths, and in Chromium both themes.
   describe.each([
     ["served", { colorScheme: "light" }],
     ["exported", { colorScheme: "dark", viewport: { width: 400, height: 850 }, offline: true }],
@@ -124,7 +124,7 @@ describe.skipIf(noBrowser)("the viewer (needs the browser component)", () => {
         `#/attempt/${attemptOf({ experimentId: "models/small", verdict: "failed" }).locator}`,
       );
       await view.sees("It sends the customer elsewhere");
-      expect(await view.page.locator(".line.failed").first().innerText()).toMatch(/^14\s+t\.calledTool/);
+      expect(await view.page.locator(".line.failed").first().innerText()).toMatch(/^17\s+t\.calledTool/);
       await view.page.getByRole("button", { name: /lookup_order/ }).click();
       await view.sees("Steel kettle");
       await view.page.getByRole("link", { name: "Usage" }).click();
@@ -165,6 +165,18 @@ describe.skipIf(noBrowser)("the viewer (needs the browser component)", () => {
     await view.sees("6 runs");
     await keyboard.press("?");
     await view.sees("Next and previous row");
+  });
+
+  test("a review shows how often the judge agrees with people, and where it does not", async () => {
+    rmSync(join(desk.root, "labels"), { recursive: true, force: true });
+    const { locator } = attemptOf({ experimentId: "models/large", evalId: "refunds/gift-1006", verdict: "passed" });
+    await using view = await open(`${urls.served}#/review/${runOf("models/large")}?at=${locator}`);
+    await view.sees("It promises a confirmation");
+    await view.page.getByRole("button", { name: "Fail" }).click();
+    await view.sees("fail, unlike the judge");
+    expect(await view.page.locator(".facts").innerText()).toMatch(/The judge agrees\s+0% \(.*\) of 1/);
+    await view.page.getByRole("link", { name: "refunds/gift-1006" }).click();
+    await view.page.getByRole("button", { name: "Fail", pressed: true }).waitFor();
   });
 
   test("scrolling to the end of the grid's first rows brings the rest", async () => {

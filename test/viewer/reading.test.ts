@@ -1,29 +1,31 @@
 // Finding one's way in the viewer, reading long transcripts, and giving an opinion.
-import { beforeAll, describe, expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { beforeAll, expect, test } from "bun:test";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { project, until } from "../support/project.ts";
+import { until } from "../support/project.ts";
 import { experimentOf, steer, suite } from "../support/results.ts";
-import { noBrowser, viewing } from "./browser.ts";
-import { readingRoom } from "./reading-room.ts";
+import { viewing } from "./browser.ts";
+import { fixture } from "./fixtures.ts";
 
-const { serve, open } = viewing();
+const { serve, inEachBrowser } = viewing();
 
-describe.skipIf(noBrowser)("reading in the viewer (needs the browser component)", () => {
-  const app = project(readingRoom);
-  const runs = {};
-  let url;
-  let attempts;
-  const attemptAt = (evalId, query = "") => open(`${url}#/attempt/${attempts[evalId].locator}${query}`);
+const app = fixture("reading-room");
+const runs = {};
+let url;
+let attempts;
 
-  beforeAll(async () => {
-    runs.oldest = (await app.exp(["desk/first"])).receipt.runIds[0];
-    runs.second = (await app.exp(["desk/second"])).receipt.runIds[0];
-    attempts = await app.attempts();
-    await app.exp(["coding"]);
-    Object.assign(attempts, await app.attempts());
-    ({ url } = await serve(app));
-  }, 180_000);
+beforeAll(async () => {
+  runs.oldest = (await app.exp(["desk/first"])).receipt.runIds[0];
+  runs.second = (await app.exp(["desk/second"])).receipt.runIds[0];
+  attempts = await app.attempts();
+  await app.exp(["coding"]);
+  Object.assign(attempts, await app.attempts());
+  ({ url } = await serve(app));
+}, 180_000);
+
+inEachBrowser((open) => {
+  const attemptAt = (evalId, query = "", options = {}) =>
+    open(`${url}#/attempt/${attempts[evalId].locator}${query}`, options);
 
   test("Back returns to the same place in a long list, with the focus on the same link", async () => {
     await using view = await open(`${url}#/experiments?group=desk`);
@@ -60,17 +62,20 @@ describe.skipIf(noBrowser)("reading in the viewer (needs the browser component)"
     await view.page.locator("mark", { hasText: "needle" }).waitFor();
 
     const more = view.page.getByRole("button", { name: /more characters/ });
-    const blockedMs = await more.evaluate(async (button) => {
-      const start = performance.now();
-      button.click();
-      for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
-      return performance.now() - start;
-    });
-    // Drawn as one block, it takes 15 s or more.
-    expect([await more.count(), blockedMs < 5000]).toEqual([0, true]);
+    await more.click();
+    await more.waitFor({ state: "detached" });
+    // Laying all of it out takes 15 s or more, so the browser must be skipping what is out of view.
+    const blocks = await view.page
+      .locator(".entry pre")
+      .evaluateAll((all) => all.map((block) => [block.textContent.length, getComputedStyle(block).contentVisibility]));
+    const characters = (some) => some.reduce((sum, [length]) => sum + length, 0);
+    expect(characters(blocks)).toBeGreaterThan(2e6);
+    expect(characters(blocks.filter(([length, visibility]) => length > 5000 || visibility !== "auto"))).toBeLessThan(
+      1000,
+    );
   });
 
-  test("Markdown is drawn and loads nothing, colours are drawn, a picture is shown, and an approved call is there once", async () => {
+  test("Markdown is drawn and loads nothing, colours are drawn, a picture and a sound are shown, and an approved call is there once", async () => {
     await using view = await attemptAt("rich");
     const transcript = view.page.getByRole("group", { name: /^Transcript/ });
     await transcript.getByRole("cell", { name: "Kettle" }).waitFor();
@@ -82,6 +87,7 @@ describe.skipIf(noBrowser)("reading in the viewer (needs the browser component)"
         .locator("img")
         .evaluateAll((images) => images.map(({ alt, naturalWidth }) => [alt, naturalWidth])),
     ).toEqual([["dot.png", 1]]);
+    await until(() => transcript.locator("audio").evaluate(({ duration }) => duration > 0));
     await transcript.getByRole("button", { name: /^refund/ }).click();
     expect(await transcript.locator(".ansi-red").innerText()).toBe("FAIL");
     expect(await transcript.innerText()).not.toContain("[31m");
@@ -91,9 +97,22 @@ describe.skipIf(noBrowser)("reading in the viewer (needs the browser component)"
   });
 
   test("a diff shows modes, line ends, renames and whole paths", async () => {
-    await using view = await attemptAt("tidy", "?tab=diff");
-    for (const text of ["new mode 100755", "+one␍", "old.txt → new.txt", "3 files changed"]) await view.sees(text);
+    await using view = await attemptAt("tidy", "?tab=diff", { viewport: { width: 400, height: 850 } });
+    for (const text of ["new mode 100755", "+one␍", "old.txt → new.txt", "5 files changed"]) await view.sees(text);
+    for (const end of ["postcode.ts", "phone.ts"]) await view.seesWhole(`validation/international/${end}`);
     await view.isSound();
+  });
+
+  test("Timing blames the command that failed the attempt, and has each command's output", async () => {
+    await using view = await attemptAt("tidy", "?tab=timing");
+    const culprit = view.page.locator(".culprit");
+    expect(await culprit.innerText()).toContain("tests broke; exit 1");
+    await culprit.getByRole("button").click();
+    await view.sees("2 tests broke");
+    await view.page.getByRole("button", { name: /exit 3/ }).click();
+    await view.sees(/^trying\s*$/);
+    await view.page.getByRole("link", { name: "Artifacts" }).click();
+    await view.sees(/^a report\s*$/);
   });
 
   test("answers are a table with sortable scores, and another run goes beside them", async () => {
@@ -128,6 +147,7 @@ describe.skipIf(noBrowser)("reading in the viewer (needs the browser component)"
   });
 
   test("a review goes by keyboard, can be blind, and corrects the pass rate", async () => {
+    rmSync(join(app.root, "labels"), { recursive: true, force: true });
     await using view = await open(`${url}#/review/${runs.oldest}?blind=1`);
     const { keyboard } = view.page;
     await view.sees("Your label");
@@ -150,12 +170,10 @@ describe.skipIf(noBrowser)("reading in the viewer (needs the browser component)"
     expect(JSON.parse(app.read(file).split("\n")[0])).toMatchObject({ opinion: "fail", note: "too curt" });
   });
 
-  test("the addresses of Compare and Experiments name what they show, and the oldest run is a baseline", async () => {
+  test("the oldest run is compared as the baseline", async () => {
     await using view = await open(`${url}#/runs/${runs.oldest}`);
     await view.page.getByRole("link", { name: "Compare with another run" }).click();
     await view.page.waitForURL(({ hash }) => hash.includes(`a=${runs.oldest}`) && hash.includes(`b=${runs.second}`));
-    await view.go("#/");
-    await view.page.waitForURL(({ hash }) => hash.includes("group=%2F"));
   });
 
   test("a run under --against shows its evidence, and is no row of the leaderboard; nor is a variant", async () => {

@@ -1,18 +1,21 @@
 // Cases in which a page could say what is not so.
-import { describe, expect, test } from "bun:test";
+import { expect, test } from "bun:test";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
+import { startModel } from "../../examples/scripted-model/server.ts";
 import { echo, evalOf, project, until } from "../support/project.ts";
 import { experimentOf, steer, suite } from "../support/results.ts";
-import { noBrowser, viewing } from "./browser.ts";
+import { viewing } from "./browser.ts";
+import { fixture } from "./fixtures.ts";
 
-const { serve, open } = viewing();
+const { serve, inEachBrowser } = viewing();
 const THIRTY = "abcdefghijklmnopqrstuvwxyz0123";
 const member = (fields) => experimentOf(fields, "../../agents");
-const at = async (app, hash = "") => open((await serve(app)).url + hash);
 
-describe.skipIf(noBrowser)("what the viewer says (needs the browser component)", () => {
+inEachBrowser((open) => {
+  const at = async (app, hash = "", options = {}) => open((await serve(app)).url + hash, options);
+
   test("the headline and the chart follow the ranks, and score evals show their points", async () => {
     const app = suite(THIRTY, {
       "experiments/models/good.ts": member('flags: { weak: "abP" }'),
@@ -47,16 +50,54 @@ export default defineScoreEval({ async test(t) { await t.send("P"); t.score(t.re
     await view.sees("A later run has taken its place.");
   });
 
-  test("results from several runs are marked, and a run that --bail stopped says so", async () => {
+  test("a full pass and then a broken run that is interrupted are marked, with the old cells distinct", async () => {
     const app = suite("abcdef");
     await app.exp();
-    const { receipt } = await app.exp(["--bail", "--max-concurrency", "1"], steer({ FAIL: "abcdef" }));
+    const broken = app.start(["exp", "--json", "--max-concurrency", "1"], steer({ FAIL: "ab", HANG: "cdef" }));
     await using view = await at(app);
-    await view.sees("several runs");
-    await view.sees(`That takes ${receipt.notRecorded} evals from earlier runs`);
-    expect(await view.page.locator(".cell.earlier").count()).toBe(receipt.notRecorded);
-    await view.go(`#/runs/${receipt.runIds[0]}`);
+    await until(async () => (await view.page.locator(".cell.failed").count()) === 2);
+    broken.child.kill("SIGINT");
+    await broken.done;
+    for (const text of ["interrupted", "several runs", "That takes 4 evals from earlier runs"]) await view.sees(text);
+    expect(await view.page.locator(".cell.earlier.passed").count()).toBe(4);
+  });
+
+  test("a run says why slots are empty, after --bail and after an early exit", async () => {
+    const app = suite("abcdef");
+    const bailed = await app.exp(["--bail", "--max-concurrency", "1"], steer({ FAIL: "abcdef" }));
+    const exited = await app.exp(["--attempts", "3", "--early-exit", "--max-concurrency", "1"]);
+    await using view = await at(app, `#/runs/${bailed.receipt.runIds[0]}`);
     await view.sees("--bail stopped the run");
+    await view.go(`#/runs/${exited.receipt.runIds[0]}`);
+    await view.sees("earlyExit stops an eval at its first pass");
+  });
+
+  test("a new run changes neither the comparison at an address nor the group in view", async () => {
+    const app = suite("a", { "experiments/models/x.ts": member() });
+    const ids = [];
+    for (const _ of [1, 2]) ids.push((await app.exp(["models"])).receipt.runIds[0]);
+    await using view = await at(app, "#/compare");
+    await view.page.waitForURL(({ hash }) => hash === `#/compare?a=${ids[0]}&b=${ids[1]}`);
+    await app.exp(["models"]);
+    await view.page.reload();
+    expect(await view.page.getByLabel("Candidate").inputValue()).toBe(ids[1]);
+
+    await view.go("#/");
+    await view.sees("Latest results");
+    await app.exp(["local"]);
+    await view.sees("ungrouped");
+    expect(await view.page.locator(".tabs [aria-current=page]").innerText()).toStartWith("models");
+  });
+
+  test("long names that differ only at their ends can be told apart", async () => {
+    const names = ["low", "high"].map(
+      (effort) => `claude-sonnet-4-5-20250929-with-the-long-prompt-and-effort-${effort}`,
+    );
+    const app = suite("a", Object.fromEntries(names.map((name) => [`experiments/models/${name}.ts`, member()])));
+    await app.exp(["models"]);
+    await using view = await at(app);
+    const board = view.page.getByRole("table", { name: "Leaderboard" });
+    for (const name of names) await view.seesWhole(name, board);
   });
 
   test("search and filters see every attempt of a cell, and show the cause that matched", async () => {
@@ -75,22 +116,7 @@ if (globalThis.n === 2) throw new Error("a needle"); t.messageIncludes("never");
   });
 
   test("Traces and Compare give counts, the worst attempt first, and a choice; a failed span is never hidden", async () => {
-    const app = project({
-      "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval";
-export default defineExperiment({ attempts: 3, agent: defineAgent({ name: "a", tracing: true, async send(_, { telemetry, attempt }) {
-  const time = Date.now() + "000000";
-  const span = (name, more) => ({ traceId: telemetry.headers.traceparent.split("-")[1], spanId: crypto.getRandomValues(new Uint8Array(8)).toHex(),
-    name, startTimeUnixNano: time, endTimeUnixNano: time, ...more });
-  const spans = [span("chat", { attributes: [{ key: "gen_ai.operation.name", value: { stringValue: "chat" } }] }),
-    span("SELECT orders", { status: { code: 2, message: "deadlock" } }), span("dns lookup")];
-  await fetch(telemetry.endpoint, { method: "POST", headers: { "content-type": "application/json" },
-    body: JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans }] }] }) });
-  return { status: "completed", events: [{ type: "message", role: "assistant", text: attempt === 1 ? "wrong" : "right" }] };
-} }) });`,
-      "evals/a.eval.ts": evalOf(
-        'await t.send("1"); await Bun.sleep(200); await t.send("2"); t.messageIncludes("right");',
-      ),
-    });
+    const app = fixture("traced");
     await app.exp();
     await app.exp();
     await using view = await at(app, "#/traces");
@@ -132,31 +158,34 @@ export default defineExperiment({ attempts: 3, agent: defineAgent({ name: "a", t
     await view.sees("no longer in the project");
   });
 
-  test("a running attempt's transcript fills in live, and an exported page never says running", async () => {
-    const app = project({
-      ...echo,
-      "evals/slow.eval.ts": evalOf(`for (const gate of ["one", "two"]) {
-  await t.send("before " + gate);
-  while (!(await Bun.file(gate).exists())) await Bun.sleep(20);
-}
-t.succeeded();`),
+  test("a running attempt fills in live, with its model calls and cost, and an exported page never says running", async () => {
+    // Each call costs ten cents.
+    using model = startModel(({ messages }) => ({
+      text: `the model on the ${messages.at(-1).text}`,
+      usage: { inputTokens: 40_000, outputTokens: 0 },
+    }));
+    const app = fixture("live");
+    const running = app.exp([], {
+      env: { OPENAI_BASE_URL: model.baseUrl, OPENAI_API_KEY: "sk-test-0123456789abcdef" },
     });
-    const running = app.exp();
     try {
       await using view = await at(app, "#/runs");
+      const seesCost = (usd) => view.page.locator(".facts div", { hasText: `cost so far${usd}` }).waitFor();
       await view.page.getByRole("link", { name: "local", exact: true }).click();
       await view.page.getByRole("link", { name: "slow" }).click();
-      await view.sees("before one");
-      app.write({ one: "" });
-      await view.sees("before two");
+      await view.sees("the model on the first");
+      await seesCost("$0.10");
+      app.write({ first: "" });
+      for (const text of ["finished the first", "the model on the second"]) await view.sees(text);
+      await seesCost("$0.20");
       expect(await view.page.locator(".badge").first().innerText()).toBe("running");
 
-      await until(async () => (await app.run(["view", "--run", "latest", "--out", "page.html"])).code === 0);
+      expect((await app.run(["view", "--run", "latest", "--out", "page.html"])).code).toBe(0);
       await using exported = await open(pathToFileURL(join(app.root, "page.html")).href);
       await exported.sees(/unfinished/);
       expect(await exported.page.getByText(/running|to come/).count()).toBe(0);
     } finally {
-      app.write({ one: "", two: "" });
+      app.write({ first: "", second: "" });
       await running;
     }
   });
