@@ -57,6 +57,8 @@ export interface Machine extends SandboxHandle {
   sharesFiles?: boolean;
   /** The home folder of the user who runs its commands. */
   home?: string;
+  /** Where the host can read its home folder and its own /proc, which is quicker than running a script to read them. */
+  onHost?: { home: string; proc: string | undefined };
   /** Present where a command can run as any user. */
   users?: {
     /** Who runs a command that names nobody. */

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { isAlive } from "../platform/owner.ts";
@@ -23,31 +23,38 @@ export type LedgerEntry = z.infer<typeof LedgerEntry>;
 export type SandboxState = "running" | "kept" | "orphaned";
 
 export const ledgerFolder = (root: string): string => join(root, ".niceeval", "sandboxes");
+const fileOf = (root: string, id: string): string => join(ledgerFolder(root), `${id}.json`);
 
+/**
+ * Adds the entry as a new last line of the sandbox's file. A crash can then cut only that line short, and replacing the
+ * file would make ext4 write it to the disk at once, which costs an attempt a millisecond.
+ */
 export function record(root: string, entry: LedgerEntry): void {
-  const file = join(ledgerFolder(root), entry.id);
   mkdirSync(ledgerFolder(root), { recursive: true });
-  writeFileSync(`${file}.draft`, JSON.stringify(entry));
-  renameSync(`${file}.draft`, `${file}.json`);
+  appendFileSync(fileOf(root, entry.id), `\n${JSON.stringify(entry)}`);
 }
 
 export function forget(root: string, id: string): void {
-  rmSync(join(ledgerFolder(root), `${id}.json`), { force: true });
+  rmSync(fileOf(root, id), { force: true });
 }
 
 /** Oldest first. */
 export function readLedger(root: string): LedgerEntry[] {
   const folder = ledgerFolder(root);
   const entries = (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {
-    try {
-      const entry = LedgerEntry.parse(JSON.parse(readFileSync(join(folder, name), "utf8")));
-      return name === `${entry.id}.json` ? [entry] : [];
-    } catch {
-      // Its owner has just removed it, or it is not one of ours.
-      return [];
-    }
+    const entry = latestEntryIn(join(folder, name));
+    return entry && fileOf(root, entry.id) === join(folder, name) ? [entry] : [];
   });
   return entries.sort((a, b) => a.createdAt - b.createdAt);
+}
+
+function latestEntryIn(file: string): LedgerEntry | undefined {
+  try {
+    return LedgerEntry.parse(Bun.JSONL.parse(readFileSync(file, "utf8")).at(-1));
+  } catch {
+    // Its owner has just removed it, or it is not one of ours.
+    return undefined;
+  }
 }
 
 /** Nothing can be known of another machine's process, so it counts as live. */

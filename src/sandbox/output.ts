@@ -31,8 +31,6 @@ export function boundedOutput(limit: number = OUTPUT_LIMIT): BoundedOutput {
         kept.set(piece, next());
         from += piece.length;
         total += piece.length;
-        // Left to itself, the collector lets a flood's chunks pile up to many times the limit.
-        if (total > OUTPUT_LIMIT && total % (OUTPUT_LIMIT / 2) === 0) Bun.gc(false);
       }
     },
     text() {

@@ -50,7 +50,8 @@ export interface ProviderParts {
 const partsByProvider = new WeakMap<object, ProviderParts>();
 
 export function providerOf(given: Omit<ProviderParts, "setups" | "teardowns">): SandboxProvider {
-  const parts: ProviderParts = { setups: [], teardowns: [], ...given };
+  let driver: Promise<Driver> | undefined;
+  const parts: ProviderParts = { setups: [], teardowns: [], ...given, driver: () => (driver ??= given.driver()) };
   const obstacle = parts.cannotEnforce?.(parts.networks);
   if (obstacle) {
     throw new UserError(`The ${parts.name} sandbox ${obstacle}.`, {

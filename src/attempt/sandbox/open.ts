@@ -26,7 +26,7 @@ export async function open(attempt: Attempt, assertions: Assertions, makeFile: M
   async function close(verdict: Verdict): Promise<void> {
     const keep = options.keepSandbox && options.mode === "run" && !attempt.cancelled && /failed|errored/.test(verdict);
     if (keep || attempt.signal.aborted) await sends?.ready().catch(() => {});
-    await workplace?.close();
+    await workplace?.close(verdict);
     // What an aborted attempt had under way could still land in the next one's workspace.
     const reusable = lease?.saved && !keep && !attempt.signal.aborted;
     const handOn = reusable && (await succeeds(surface?.killProcesses()));

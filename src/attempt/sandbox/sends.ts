@@ -128,7 +128,9 @@ export class Sends implements Activity {
   }
 
   async #update(by: "agent" | "others"): Promise<Transition[]> {
-    const [transitions] = await Promise.all([this.diff.update(by), this.leftovers.update(by)]);
+    const transitions = await this.diff.update(by);
+    // Afterwards, so that the processes that found the diff are not taken for the agent's.
+    await this.leftovers.update(by);
     return transitions;
   }
 

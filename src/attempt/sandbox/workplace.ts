@@ -1,3 +1,4 @@
+import type { Verdict } from "../../model/attempt.ts";
 import type { NetworkedMachine } from "../../sandbox/instance.ts";
 import type { SandboxProvider } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
@@ -58,7 +59,7 @@ export class Workplace {
   }
 
   /** Stores the eval's artifacts and the refused connections, and ends all sandboxes but the agent's. It never rejects. */
-  async close(): Promise<void> {
+  async close(verdict: Verdict): Promise<void> {
     const { artifacts } = this.attempt.plan.definition;
     if (artifacts?.length && !this.attempt.cancelled) {
       await this.attempt.teardown("sandbox.artifacts", async () => {
@@ -67,7 +68,10 @@ export class Workplace {
       });
     }
     for (const { instance } of [this.lease, ...this.#fresh]) {
-      for (const refusal of instance.machine.network.takeRefusals()) this.attempt.diagnostic(refusal);
+      const { network } = instance.machine;
+      // Many programs probe the network and do well without it, so that is reported only where it may explain a miss.
+      const unrouted = verdict === "passed" || this.attempt.cancelled ? [] : await network.takeUnrouted();
+      for (const note of [...network.takeRefusals(), ...unrouted]) this.attempt.diagnostic(note);
     }
     for (const lease of this.#fresh.splice(0)) await lease.end(false);
   }

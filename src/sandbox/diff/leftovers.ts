@@ -1,41 +1,33 @@
 // What sends leave behind outside the workspace: running processes, and files in the home folder.
+import { readdirSync } from "node:fs";
 import { posix } from "node:path";
 import type { Leftover } from "../../model/workspace.ts";
 import { quote } from "../../text/shell-quote.ts";
 import type { Machine } from "../driver.ts";
 import { list, type Stamp } from "../listing.ts";
-import { runAsRoot, runScript, toRaw } from "../script.ts";
+import { commandLinesOf, listProcesses } from "../proc-files.ts";
+import { runScript, toRaw } from "../script.ts";
 import { hasWorkspace, nameOf } from "./versions.ts";
 
 const MOST_PROCESSES = 50;
 /** With more files than this, a folder in the home folder is reported as one line. */
 const FILES_PER_FOLDER = 5;
 
-/** Prints `pid start` for each live process. Those of this script's own session are niceeval's. */
-const PROCESSES = `read -r line </proc/self/stat || exit; set -- \${line##*) }; own=$4
-for file in /proc/[0-9]*/stat; do
-  read -r line <"$file" || continue
-  set -- \${line##*) }
-  [ "$4" = "$own" ] || [ "$1" = Z ] || [ "\${line%% *}" = 1 ] || echo "\${line%% *} \${20}"
-done`;
-
-/** Says whether there is anything in `$home`, with no process, so that an empty one need not be listed. */
-const HAS_FILES = `for file in "$home"/* "$home"/.[!.]* "$home"/..?*; do [ ! -e "$file" ] || { echo files; break; }; done`;
+/** How often the processes are listed again while new ones keep ending before they can be named. */
+const MAX_LISTINGS = 4;
+const NAMELESS = "(a process with no name)";
 
 /** A command's wrapper and the `cat`s that hold its pipes last as long as its background processes. So does the relay. */
 const PLUMBING = /^cat$|^relay\b|NICEEVAL_0|process\.env\.RELAY|^\/run\/niceeval\/runtime/;
-
-interface Sight {
-  processes: Set<string>;
-  home: Set<Stamp>;
-}
 
 export class LeftoverWatch {
   /** The files that sends added to the home folder or changed there, by their paths in it. */
   readonly homeFiles = new Set<string>();
   readonly #machine: Machine;
+  /** The command lines of the agent's live processes, by their ids. */
   readonly #commands = new Map<string, string>();
-  #last: Sight = { processes: new Set(), home: new Set() };
+  #processIds = new Set<string>();
+  #homeStamps = new Set<Stamp>();
   #home: Promise<string> | undefined;
 
   constructor(machine: Machine) {
@@ -50,18 +42,31 @@ export class LeftoverWatch {
 
   /** Takes in what is new since the last call, as the agent's or as someone else's. */
   async update(by: "agent" | "others"): Promise<void> {
-    const folder = await this.home();
-    // With no walls round it, a sandbox sees all of this machine's processes.
-    const script = `home=${quote(toRaw(folder))}; ${HAS_FILES}\n${this.#machine.confine ? "" : PROCESSES}`;
-    const said = (await runAsRoot(this.#machine, script)).stdout.toString();
-    const processes = new Set(said.match(/^\d+ \d+$/gm));
-    const home = said.startsWith("files") ? await this.#stampsIn(folder) : new Set<Stamp>();
-    const last = this.#last;
-    this.#last = { processes, home };
-    for (const known of this.#commands.keys()) if (!processes.has(known)) this.#commands.delete(known);
-    if (by === "others") return;
-    for (const stamp of home.difference(last.home)) this.homeFiles.add(nameOf(stamp));
-    await this.#name([...processes.difference(last.processes)].slice(0, 4 * MOST_PROCESSES));
+    await Promise.all([this.#updateHome(by), this.#updateProcesses(by)]);
+  }
+
+  async #updateHome(by: "agent" | "others"): Promise<void> {
+    const before = this.#homeStamps;
+    this.#homeStamps = await this.#listHome();
+    if (by === "agent") for (const stamp of this.#homeStamps.difference(before)) this.homeFiles.add(nameOf(stamp));
+  }
+
+  async #updateProcesses(by: "agent" | "others", listing = 1): Promise<void> {
+    // A sandbox with no isolation would list all of this machine's processes.
+    if (this.#machine.confine) return;
+    const processes = await listProcesses(this.#machine);
+    const added = processes.filter(({ id }) => !this.#processIds.has(id)).slice(0, 4 * MOST_PROCESSES);
+    this.#processIds = new Set(processes.map(({ id }) => id));
+    for (const id of this.#commands.keys()) if (!this.#processIds.has(id)) this.#commands.delete(id);
+    if (by === "others" || added.length === 0) return;
+
+    const lines = await commandLinesOf(this.#machine, added);
+    const isLast = listing === MAX_LISTINGS;
+    for (const [index, { id }] of added.entries()) {
+      if (lines[index] !== undefined || isLast) this.#commands.set(id, lines[index] || NAMELESS);
+    }
+    // One that has just ended may have started a successor, as a daemon does.
+    if (lines.includes(undefined) && !isLast) await this.#updateProcesses(by, listing + 1);
   }
 
   /** It counts those that look like niceeval's own too, since a process can take any name. */
@@ -82,25 +87,23 @@ export class LeftoverWatch {
     ];
   }
 
-  async #name(processes: string[]): Promise<void> {
-    if (processes.length === 0) return;
-    const pids = processes.map((process) => Number.parseInt(process, 10));
-    const script = `for pid in ${pids.join(" ")}; do head -c 500 /proc/$pid/cmdline | tr '\\0\\n' '  '; echo; done`;
-    const lines = (await runAsRoot(this.#machine, script)).stdout.toString().split("\n");
-    for (const [index, process] of processes.entries()) {
-      const line = lines[index];
-      if (line) this.#commands.set(process, line.trim() || "(a process with no name)");
-    }
-  }
-
-  async #stampsIn(home: string): Promise<Set<Stamp>> {
+  async #listHome(): Promise<Set<Stamp>> {
     const machine = this.#machine;
-    const inHome = posix.relative(home, machine.workdir);
+    const home = await this.home();
+    const workspace = posix.relative(home, machine.workdir);
     const isInWorkspace = hasWorkspace(machine) && !posix.relative(machine.workdir, home).startsWith("..");
-    if (!/^\/./.test(home) || isInWorkspace) return new Set();
-    const expression = `. -xdev -path ${quote(toRaw(`./${inHome}`))} -prune -o \\( -type f -o -type l \\)`;
+    if (!/^\/./.test(home) || isInWorkspace || (machine.onHost && isEmptyFolder(machine.onHost.home))) return new Set();
+    const expression = `. -xdev -path ${quote(toRaw(`./${workspace}`))} -prune -o \\( -type f -o -type l \\)`;
     // This report decides no verdict, so a home folder that is missing or closed must not error the attempt.
     const listing = await list(machine, home, expression).catch(() => undefined);
-    return listing?.stamps ?? this.#last.home;
+    return listing?.stamps ?? this.#homeStamps;
+  }
+}
+
+function isEmptyFolder(path: string): boolean {
+  try {
+    return readdirSync(path).length === 0;
+  } catch {
+    return false;
   }
 }

@@ -117,6 +117,7 @@ async function isolated(folder: string, walls: Walls, hostNetwork: boolean): Pro
     throw cannotRun(messageOf(error));
   });
   const pid = info.pid();
+  const proc = `/proc/${pid}/root/proc`;
   return {
     ...guest,
     keepsPipes: true,
@@ -129,6 +130,7 @@ async function isolated(folder: string, walls: Walls, hostNetwork: boolean): Pro
     toolsDir: TOOLS_MOUNT,
     sharesFiles: true,
     home: INSIDE.home,
+    onHost: { home: join(folder, "home"), proc: existsSync(`${proc}/1`) ? proc : undefined },
     reach: hostNetwork ? "host" : "none",
     hostPid: async () => pid,
   };
@@ -141,6 +143,7 @@ function unisolated(folder: string): Machine {
     toolsDir: toolsFolder(),
     sharesFiles: true,
     home: join(folder, "home"),
+    onHost: { home: join(folder, "home"), proc: undefined },
     reach: "host",
     confine(path) {
       let existing = path;

@@ -11,7 +11,10 @@ export interface Loopback {
   listen(address: string, port: number, onConnection: (socket: Duplex) => void): Promise<Listener>;
   /** Connects from inside to an IPv4 address. A refusal is an error on the stream. */
   connect(address: string, port: number): Duplex;
-  /** The ports that were tried in vain inside since the last call, and that the host listens on. Not all can see this. */
-  takeKnocks?(): number[];
+  /**
+   * The ports that refused a connection inside since the last call, and that the host listens on: a program probably meant
+   * to reach the host's. A relay cannot see these.
+   */
+  takeRefusedHostPorts?(): number[];
   close(): void;
 }

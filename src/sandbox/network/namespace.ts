@@ -1,81 +1,22 @@
-// On Linux a socket stays in the network namespace that it was made in. So the host can itself listen on a sandbox's
-// loopback, with no process inside and no privilege, by making its sockets there.
-import { cc, dlopen, type FFIFunction, type Library, ptr } from "bun:ffi";
-import { closeSync, openSync, readFileSync, readSync, rmSync, writeFileSync } from "node:fs";
+// The host listens on a sandbox's loopback itself, with sockets that were made in the sandbox's network namespace.
+import { dlopen, ptr } from "bun:ffi";
+import { closeSync, openSync, readFileSync } from "node:fs";
 import { createServer, Socket } from "node:net";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { Loopback } from "./loopback.ts";
+import { type SocketKind, socketsIn } from "./namespace-socket.ts";
 
-/**
- * Only a process with one thread may join the user namespace that owns the network, so no JavaScript can. This starts a
- * child that shares our memory and descriptors, makes one socket there and ends, all within the call. Bun's own C
- * compiler builds it in about 3 ms. libc's functions come as arguments, since linking needs files that few machines have.
- */
-const SOURCE = `typedef int (*Function)();
-struct Job { Function *libc; int net, type, protocol, socket; };
-enum { CLONE, WAITPID, SIGMASK, SETNS, IOCTL, SOCKET, CLOSE };
-enum { SHARE_AND_WAIT = 0x4500, ANY_CHILD = 0x40000000, SET_MASK = 2, NS_GET_USERNS = 0xb701, AF_INET = 2 };
-
-static int inside(struct Job *job) {
-  Function *libc = job->libc;
-  if (libc[SETNS](job->net, 0) != 0) {
-    int owner = libc[IOCTL](job->net, (long)NS_GET_USERNS);
-    int failed = libc[SETNS](owner, 0) || libc[SETNS](job->net, 0);
-    libc[CLOSE](owner);
-    if (failed) return 0;
-  }
-  job->socket = libc[SOCKET](AF_INET, job->type, job->protocol);
-  return 0;
-}
-
-int socket_in(Function *libc, int net, int type, int protocol) {
-  char stack[32768];
-  long all[16], before[16];
-  struct Job job;
-  job.libc = libc; job.net = net; job.type = type; job.protocol = protocol; job.socket = -1;
-  for (int i = 0; i < 16; i++) all[i] = -1;
-  libc[SIGMASK](SET_MASK, all, before);
-  int child = libc[CLONE](inside, (long)(stack + sizeof stack) & ~15L, SHARE_AND_WAIT, &job);
-  if (child > 0) libc[WAITPID](child, 0L, ANY_CHILD);
-  libc[SIGMASK](SET_MASK, before, 0L);
-  return job.socket;
-}`;
-
-const BORROWED = ["clone", "waitpid", "sigprocmask", "setns", "ioctl", "socket", "close"];
-const CALLED = {
+const libc = dlopen("libc.so.6", {
   bind: { args: ["i32", "ptr", "i32"], returns: "i32" },
   connect: { args: ["i32", "ptr", "i32"], returns: "i32" },
   listen: { args: ["i32", "i32"], returns: "i32" },
+  read: { args: ["i32", "ptr", "u64"], returns: "i32" },
   setsockopt: { args: ["i32", "i32", "i32", "ptr", "i32"], returns: "i32" },
-} as const;
+}).symbols;
 
-const [STREAM, RAW, NONBLOCKING_AND_NOT_INHERITED, TCP] = [1, 3, 0x80800, 6];
-const [SOCKET_LEVEL, REUSE_ADDRESS, ATTACH_FILTER] = [1, 2, 26];
-
-interface Native {
-  libc: Library<typeof CALLED>["symbols"];
-  socketIn(net: number, type: number, protocol: number): number;
-}
-let native: Native | undefined;
-
-function compile(): Native {
-  const untyped: Record<string, FFIFunction> = Object.fromEntries(BORROWED.map((name) => [name, {}]));
-  const borrowed = dlopen("libc.so.6", untyped).symbols as unknown as Record<string, { ptr: number }>;
-  const table = BigUint64Array.from(BORROWED, (name) => BigInt(borrowed[name]?.ptr ?? 0));
-  const source = join(tmpdir(), `${crypto.randomUUID()}.c`);
-  writeFileSync(source, SOURCE, { flag: "wx", mode: 0o600 });
-  using _ = { [Symbol.dispose]: () => rmSync(source) };
-  const { symbols } = cc({
-    source,
-    flags: ["-nostdlib"],
-    symbols: { socket_in: { args: ["ptr", "i32", "i32", "i32"], returns: "i32" } },
-  });
-  return {
-    libc: dlopen("libc.so.6", CALLED).symbols,
-    socketIn: (net, type, protocol) => symbols.socket_in(table, net, type | NONBLOCKING_AND_NOT_INHERITED, protocol),
-  };
-}
+const [SOCK_STREAM, SOCK_RAW, IPPROTO_TCP] = [1, 3, 6];
+const TCP: SocketKind = [SOCK_STREAM, 0];
+const TCP_PACKETS: SocketKind = [SOCK_RAW, IPPROTO_TCP];
+const [SOL_SOCKET, SO_REUSEADDR, SO_ATTACH_FILTER] = [1, 2, 26];
 
 /** A `struct sockaddr_in`. */
 const socketAddress = (address: string, port: number): Buffer =>
@@ -114,28 +55,27 @@ function listeningPorts(pid: number | "self"): Set<number> {
 export function namespaceLoopback(pid: number): Loopback | undefined {
   let net: number;
   try {
-    native ??= compile();
     net = openSync(`/proc/${pid}/ns/net`, "r");
   } catch {
     return undefined;
   }
-  const { libc, socketIn } = native;
-  const resets = socketIn(net, RAW, TCP);
-  if (resets < 0) return void closeSync(net);
+  // Most sandboxes need only one more socket, for their proxy, so the same child makes it.
+  const [resets, ...unused] = socketsIn(net, [TCP_PACKETS, TCP]);
+  if (resets === undefined) return void closeSync(net);
   const filter = BigUint64Array.of(BigInt(REFUSALS_ONLY.length), BigInt(ptr(REFUSALS_ONLY)));
-  libc.setsockopt(resets, SOCKET_LEVEL, ATTACH_FILTER, filter, filter.byteLength);
+  libc.setsockopt(resets, SOL_SOCKET, SO_ATTACH_FILTER, filter, filter.byteLength);
   let closed = false;
 
   function newSocket(): number {
-    const fd = closed ? -1 : socketIn(net, STREAM, 0);
-    if (fd < 0) throw new Error("no socket could be made in the sandbox's network");
+    const fd = closed ? undefined : (unused.pop() ?? socketsIn(net, [TCP])[0]);
+    if (fd === undefined) throw new Error("no socket could be made in the sandbox's network");
     return fd;
   }
 
   return {
     async listen(address, port, onConnection) {
       const fd = newSocket();
-      libc.setsockopt(fd, SOCKET_LEVEL, REUSE_ADDRESS, Int32Array.of(1), 4);
+      libc.setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, Int32Array.of(1), 4);
       if (libc.bind(fd, socketAddress(address, port), 16) !== 0 || libc.listen(fd, 512) !== 0) {
         closeSync(fd);
         throw new Error(`port ${port} is in use inside`);
@@ -149,19 +89,17 @@ export function namespaceLoopback(pid: number): Loopback | undefined {
       libc.connect(fd, socketAddress(address, port), 16);
       return new Socket({ fd, allowHalfOpen: true });
     },
-    takeKnocks() {
+    takeRefusedHostPorts() {
       const ports = new Set<number>();
       const packet = Buffer.alloc(64);
-      try {
-        for (let count = 0; count < 10_000 && !closed && readSync(resets, packet) > 0; count++)
-          ports.add(packet.readUInt16BE((packet.readUInt8(0) & 15) * 4));
-      } catch {
-        // There are no more.
+      for (let count = 0; count < 10_000 && !closed && libc.read(resets, packet, packet.length) > 0; count++) {
+        // The TCP header follows the IP header, and opens with the port that refused.
+        ports.add(packet.readUInt16BE((packet.readUInt8(0) & 15) * 4));
       }
       return ports.size > 0 ? [...ports.intersection(listeningPorts("self")).difference(listeningPorts(pid))] : [];
     },
     close() {
-      if (!closed) for (const fd of [net, resets]) closeSync(fd);
+      if (!closed) for (const fd of [net, resets, ...unused]) closeSync(fd);
       closed = true;
     },
   };

@@ -12,6 +12,7 @@ import { type Destination, mayAllow } from "./policy.ts";
 import { type Dial, serveProxy, splice } from "./proxy.ts";
 import { refusals, remedy } from "./refusals.ts";
 import { isLoopback, listsOf, modeOf, type NetworkSetting, type Networks, networkField, ruleOf } from "./setting.ts";
+import { watchUnrouted } from "./unrouted.ts";
 import { PROXY_PORT, proxyVariables } from "./variables.ts";
 
 /** Each holds a descriptor or two of the host's, which all attempts share. */
@@ -31,6 +32,8 @@ export interface SandboxNetwork {
   set(setting: NetworkSetting | undefined): Promise<void>;
   /** The connections that were refused since the last call, each with the setting that would allow it. */
   takeRefusals(): DiagnosticInput[];
+  /** Says so if programs have tried to go round the proxy since the last call. It never rejects. */
+  takeUnrouted(): Promise<DiagnosticInput[]>;
   close(): void;
 }
 
@@ -180,9 +183,10 @@ export async function openNetwork(machine: Machine, declared: Networks): Promise
     },
     takeRefusals() {
       // The host's ports cannot be seen from inside, so a try at one is known only as a refusal by the sandbox's own loopback.
-      for (const port of opened?.takeKnocks?.() ?? []) refuse({ host: "localhost", port });
+      for (const port of opened?.takeRefusedHostPorts?.() ?? []) refuse({ host: "localhost", port });
       return refused.take();
     },
+    takeUnrouted: watchUnrouted(machine),
     close() {
       closed = true;
       for (const listener of listeners) listener.close();
@@ -200,11 +204,18 @@ export async function openNetwork(machine: Machine, declared: Networks): Promise
   }
 }
 
+let namespaces: Promise<typeof import("./namespace.ts") | undefined> | undefined;
+
 async function findLoopback(machine: Machine, needed: boolean): Promise<Loopback> {
   const pid = await machine.hostPid?.();
-  const entered = pid === undefined ? undefined : (await import("./namespace.ts")).namespaceLoopback(pid);
+  if (pid !== undefined) {
+    // That module does not load without glibc.
+    namespaces ??= import("./namespace.ts").catch(() => undefined);
+    const entered = (await namespaces)?.namespaceLoopback(pid);
+    if (entered) return entered;
+  }
   // Sending niceeval itself to another machine takes long.
-  return entered ?? (await import("./relay.ts")).relayLoopback(machine, needed || machine.toolsDir !== undefined);
+  return (await import("./relay.ts")).relayLoopback(machine, needed || machine.toolsDir !== undefined);
 }
 
 function noWayOut(error: unknown): UserError {
