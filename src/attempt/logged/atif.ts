@@ -1,4 +1,4 @@
-import { type Entry, fieldsOf, listOf, modelAnswer, textAmong } from "./entries.ts";
+import { type Entry, fieldsOf, listOf, modelAnswer, readEach, textAmong } from "./entries.ts";
 import { called, readMessage, result } from "./messages.ts";
 
 /** A step of a trajectory in Harbor's Agent Trajectory Interchange Format. It does not say whether a call failed. */
@@ -13,7 +13,10 @@ export function readStep(given: unknown): Entry[] | undefined {
   return [
     modelAnswer(prompt_tokens, completion_tokens, cached_tokens, cost_usd),
     ...said.filter(({ type }) => type !== "answered"),
-    ...calls.map((call) => called(String(call.tool_call_id), String(call.function_name), call.arguments)),
+    ...readEach(tool_calls, "tool_calls", (call) => {
+      const { tool_call_id, function_name, arguments: input } = fieldsOf(call);
+      return called(String(tool_call_id), String(function_name), input);
+    }),
     ...listOf(fieldsOf(observation).results)
       .map(fieldsOf)
       .flatMap(({ source_call_id, content }) => {

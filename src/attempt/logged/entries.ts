@@ -14,19 +14,27 @@ export type Fields = Record<string, unknown>;
 export const fieldsOf = (value: unknown): Fields => (typeof value === "object" && value ? (value as Fields) : {});
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 
+/** Reads each item of a list that may hold tool calls. Anything else in its place, such as the list as text, is unread. */
+export function readEach(list: unknown, name: string, read: (item: unknown) => Entry | Entry[]): Entry[] {
+  if (Array.isArray(list)) return list.flatMap((item) => read(item));
+  return list ? [{ type: "unread", what: `${name} that is not a list` }] : [];
+}
+
+const isAmount = (value: unknown): value is number => Number.isFinite(value) && Number(value) >= 0;
+
 /** The first of these that is text. */
 export const textAmong = (...values: unknown[]): string | undefined =>
   values.find((value) => typeof value === "string");
 
 /** Logs count cached tokens inside the input. */
 export function modelAnswer(input: unknown, output: unknown, cached?: unknown, costUSD?: unknown): Entry {
-  if (typeof input !== "number" || typeof output !== "number") return { type: "answered", usage: undefined };
-  const cacheReadTokens = typeof cached === "number" ? Math.min(cached, input) : undefined;
+  if (!isAmount(input) || !isAmount(output)) return { type: "answered", usage: undefined };
+  const cacheReadTokens = isAmount(cached) ? Math.min(cached, input) : undefined;
   const usage = {
     inputTokens: input - (cacheReadTokens ?? 0),
     outputTokens: output,
     cacheReadTokens,
-    costUSD: typeof costUSD === "number" ? costUSD : undefined,
+    costUSD: isAmount(costUSD) ? costUSD : undefined,
   };
   return { type: "answered", usage };
 }

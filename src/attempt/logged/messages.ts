@@ -2,7 +2,7 @@
 // and not in meaning, and LangChain passes each provider's parts through, so one reader takes them all.
 import type { ActionStatus } from "../../model/events.ts";
 import { answered, joinSaid, thought, toolInput, toolOutput } from "../../providers/formats/wire.ts";
-import { type Entry, type Fields, fieldsOf, listOf, modelAnswer, textAmong } from "./entries.ts";
+import { type Entry, type Fields, fieldsOf, listOf, modelAnswer, readEach, textAmong } from "./entries.ts";
 
 const ROLES = new Map<string, "user" | "assistant" | "tool" | "system">([
   ["user", "user"],
@@ -52,8 +52,8 @@ export function readMessage(given: unknown): Entry[] | undefined {
   if (role === "tool" && callId !== undefined)
     return [result(callId, content, message.status === "error" ? "failed" : "completed")];
   const speaker = role === "user" ? role : "assistant";
-  const parts = typeof content === "string" ? [content] : listOf(content);
-  const read = parts.flatMap((part) => readPart(part, speaker));
+  const parts = message.parts ?? (typeof content === "string" ? [content] : content);
+  const read = readEach(parts, "content", (part) => readPart(part, speaker));
   const events = read.filter((entry) => entry.type !== "unread" && entry.type !== "answered");
   const entries = [...(role === "user" ? events : joinSaid(events)), ...read.filter(({ type }) => type === "unread")];
   return role === "assistant" ? [usageOf(message), ...besideContent(message, entries)] : entries;
@@ -64,13 +64,22 @@ function usageOf({ usage_metadata }: Fields): Entry {
   return modelAnswer(input_tokens, output_tokens, fieldsOf(input_token_details).cache_read);
 }
 
+/** The calls that stand beside a message's content. LangChain also keeps the provider's own, and may have only those. */
+function callsBeside(message: Fields): Entry[] {
+  const readCall = (each: unknown): Entry => call(fieldsOf(each));
+  const calls = [
+    ...["tool_calls", "invalid_tool_calls", "toolCalls", "toolInvocations"].flatMap((name) =>
+      readEach(message[name], name, readCall),
+    ),
+    ...(message.function_call ? [readCall(message.function_call)] : []),
+  ];
+  return calls.length > 0 || !message.additional_kwargs ? calls : callsBeside(fieldsOf(message.additional_kwargs));
+}
+
 /** Adds what OpenAI and LangChain keep outside a message's content. LangChain may have a call in both places. */
 function besideContent(message: Fields, entries: Entry[]): Entry[] {
   const known = new Set(entries.map((entry) => entry.type === "action.called" && entry.callId));
-  const calls = [...listOf(message.tool_calls), ...listOf(message.invalid_tool_calls), message.function_call]
-    .filter(Boolean)
-    .map((each) => call(fieldsOf(each)))
-    .filter((entry) => entry.type !== "action.called" || !known.has(entry.callId));
+  const calls = callsBeside(message).filter((entry) => entry.type !== "action.called" || !known.has(entry.callId));
   const spoken = textAmong(message.refusal, fieldsOf(message.audio).transcript);
   return [
     ...thought(textAmong(message.reasoning_content)),

@@ -1,4 +1,4 @@
-import { UserError } from "../../model/errors.ts";
+import { messageOf, UserError } from "../../model/errors.ts";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
@@ -30,6 +30,7 @@ export function readLog(log: unknown, caller: string): LoggedTurn[] {
   requireAwaited(caller, log);
   const turns: LoggedTurn[] = [];
   let answers = 0;
+  let openCalls = 0;
   for (const entry of entriesOf(log, caller)) {
     const isUser = entry.type === "message" && entry.role === "user";
     let turn = turns.at(-1);
@@ -38,6 +39,10 @@ export function readLog(log: unknown, caller: string): LoggedTurn[] {
       turns.push(turn);
       answers = 0;
     }
+    if (entry.type === "action.called") openCalls++;
+    else if (entry.type === "action.result" && openCalls > 0) openCalls--;
+    else if (entry.type === "action.result") turn.unread.push("a tool's result with no call");
+
     if (isUser) turn.text += `${turn.text && "\n\n"}${entry.text}`;
     else if (entry.type === "unread") turn.unread.push(entry.what);
     else if (entry.type !== "answered") turn.events.push(entry);
@@ -54,7 +59,7 @@ function entriesOf(log: unknown, caller: string): Entry[] {
       fix: FORMATS,
     });
   const { messages, steps, resourceSpans } = fieldsOf(log);
-  if (resourceSpans) return readSpans(decodeJson(Buffer.from(JSON.stringify(log))).spans);
+  if (resourceSpans) return readSpans(exportedSpans(log, caller));
   const items = messages ?? steps ?? log;
   if (!Array.isArray(items)) throw refusal("what it was given", log);
   if (items.some((item) => fieldsOf(item).attributes)) return readSpans(items);
@@ -63,4 +68,15 @@ function entriesOf(log: unknown, caller: string): Entry[] {
     if (!entries) throw refusal(`${steps ? "step" : "message"} ${index + 1}`, item);
     return entries;
   });
+}
+
+function exportedSpans(log: unknown, caller: string): readonly unknown[] {
+  try {
+    return decodeJson(Buffer.from(JSON.stringify(log))).spans;
+  } catch (error) {
+    throw new UserError(`${caller} cannot read these spans: ${messageOf(error)}`, {
+      code: "no-expectation",
+      fix: FORMATS,
+    });
+  }
 }

@@ -1,6 +1,6 @@
 import { UserError } from "../../model/errors.ts";
 import { toolInput } from "../../providers/formats/wire.ts";
-import { type Entry, type Fields, fieldsOf, listOf, modelAnswer } from "./entries.ts";
+import { type Entry, type Fields, fieldsOf, modelAnswer, readEach } from "./entries.ts";
 import { readMessage } from "./messages.ts";
 
 /** A span's start is a number, or the seconds and nanoseconds that OpenTelemetry's SDK keeps, or a date as text. */
@@ -10,8 +10,11 @@ function startOf({ startTime, start_time }: Fields): number {
   return typeof start === "string" ? Date.parse(start) : Number(start ?? 0);
 }
 
+/** An exporter may have cut a long attribute short, which leaves text that is not JSON. */
 function messagesIn(value: unknown): Entry[] {
-  return listOf(toolInput(value)).flatMap(
+  return readEach(
+    toolInput(value),
+    "an attribute of messages",
     (message) => readMessage(message) ?? [{ type: "unread", what: "a message with no role" } as const],
   );
 }

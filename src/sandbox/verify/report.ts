@@ -8,6 +8,7 @@ const MESSAGE_LIMIT = 2000;
 
 const Ctrf = z.object({
   results: z.object({
+    summary: z.object({ failed: z.coerce.number().catch(0) }).nullish(),
     tests: z.array(
       z.object({
         name: z.string(),
@@ -31,9 +32,19 @@ function line(name: string, status: TestLine["status"], message: string | null |
 }
 
 function fromCtrf(text: string): TestLine[] {
-  return parse(Ctrf, JSON.parse(text), "It is not CTRF").results.tests.map(({ name, status, message, trace }) =>
+  const { summary, tests } = parse(Ctrf, JSON.parse(text), "It is not CTRF").results;
+  const lines = tests.map(({ name, status, message, trace }) =>
     line(name, status === "passed" || status === "failed" ? status : "skipped", message ?? trace),
   );
+  return withUnlistedFaults(lines, summary?.failed ?? 0, "the suite");
+}
+
+/** A file that did not load may be counted among the faults, and have no test. */
+function withUnlistedFaults(tests: TestLine[], faults: number, suite: string): TestLine[] {
+  const isUnexplained = faults > 0 && tests.every(({ status }) => status !== "failed");
+  return isUnexplained
+    ? [...tests, line(suite, "failed", "It counts failures or errors that it does not list.")]
+    : tests;
 }
 
 interface Element {
@@ -64,12 +75,8 @@ function testsIn(suite: Element): TestLine[] {
     if (child.name === "testcase") return [testOf(child)];
     return isFault(child) ? [line(name, "failed", messageIn(child))] : [];
   });
-  // A file that did not load may be counted, and have no test case.
   const faults = Number(suite.attributes.failures ?? 0) + Number(suite.attributes.errors ?? 0);
-  const isUnexplained = faults > 0 && tests.every(({ status }) => status !== "failed");
-  return isUnexplained
-    ? [...tests, line(name, "failed", "It counts failures or errors that it does not list.")]
-    : tests;
+  return withUnlistedFaults(tests, faults, name);
 }
 
 function testOf(test: Element): TestLine {

@@ -36,6 +36,12 @@ function withoutReasoning(answer: string): string {
   const open = OPENS_REASONING.exec(answer);
   const close = CLOSES_REASONING.exec(answer);
   if (!close) return open?.index === answer.search(/\S/) ? "" : answer;
+  // Tags inside the verdict's own reason are only being talked about.
+  const openedBefore = answer
+    .slice(0, (open ?? close).index)
+    .matchAll(OPENS_OBJECT)
+    .take(MAX_OBJECTS);
+  if (openedBefore.some(({ index }) => (endOfObject(answer, index) ?? 0) > close.index)) return answer;
   const after = answer.slice(close.index + close[0].length);
   return after.trim() || answer.slice(0, open?.index ?? 0);
 }
@@ -46,7 +52,7 @@ function ownObjects(answer: string, prompt: string): object[] {
     .trim()
     .replace(/^```(json)?|```$/gi, "")
     .trim();
-  const squeezed = (words: string): string => words.replace(/[\s\\]+/g, "");
+  const squeezed = (words: string): string => words.replace(/\\+[nrt]?|\s+/g, "");
   const material = squeezed(prompt);
   const objects: object[] = [];
   let [end, tries] = [0, 0];
@@ -60,7 +66,7 @@ function ownObjects(answer: string, prompt: string): object[] {
     const words = Object.values(read ?? {}).map((value) => (typeof value === "string" ? value : ""));
     // A quotation may have its keys in another order, and its longest text then gives it away.
     const longest = words.length > 1 ? words.reduce((a, b) => (b.length > a.length ? b : a)) : "";
-    const isQuoted = [source, longest].some((piece) => piece !== "" && material.includes(squeezed(piece)));
+    const isQuoted = [source, longest].map(squeezed).some((piece) => piece !== "" && material.includes(piece));
     // An answer that is only the object is the judge's own, even if the agent planted the same one.
     const value = source === text || !isQuoted ? read : undefined;
     end = close;
@@ -80,14 +86,21 @@ function endOfObject(text: string, start: number): number | undefined {
   return undefined;
 }
 
-/** A backslash that starts no escape, as in `\underline`, which the library takes for a broken `\u1234`. */
-const STRAY_U = /\\\\|\\u(?![\da-f]{4})/gi;
+/** A sound escape, or else a backslash or a control character that stands bare. */
+const ESCAPE_OR_BARE = /(\\(?:["\\/bfnrt]|u[\da-fA-F]{4}))|[\\\p{Cc}]/gu;
+const STRING_OR_LAST_COMMA = /("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])/gs;
+
+/** The usual slips. The library would mend them too, but it guesses where a string ends, and a brace in one misleads it. */
+function withoutSlips(source: string): string {
+  const escaped = (string: string): string =>
+    string.replace(ESCAPE_OR_BARE, (bare, sound) => sound ?? JSON.stringify(bare).slice(1, -1));
+  return source.replace(STRING_OR_LAST_COMMA, (_, string) => (string ? escaped(string) : ""));
+}
 
 function repaired(source: string): object | undefined {
   try {
-    const json = objectIn(source)
-      ? source
-      : jsonrepair(source.replace(STRAY_U, (found) => (found === "\\\\" ? found : `\\${found}`)));
+    const mended = withoutSlips(source);
+    const json = objectIn(mended) ? mended : jsonrepair(mended);
     return repeatsKey(json) ? undefined : objectIn(json);
   } catch {
     return undefined;
