@@ -21,7 +21,7 @@ export function readStep(given: unknown): Entry[] | undefined {
       .map(fieldsOf)
       .flatMap(({ source_call_id, content }) => {
         const callId = textAmong(source_call_id, onlyCall);
-        return callId === undefined ? [] : [result(callId, content, "completed")];
+        return callId === undefined ? [] : result(callId, content, undefined);
       }),
   ];
 }

@@ -6,8 +6,12 @@ export type Entry =
   | AgentEvent
   /** A model answered. Its usage is absent where the log does not give it. */
   | { type: "answered"; usage: Usage | undefined }
+  /** The result before this is in a format that has no way to say that a call failed. */
+  | { type: "status-unknown" }
   /** Something that no reader knows. It may have been a tool call. */
   | { type: "unread"; what: string };
+
+export const isEvent = (entry: Entry): entry is AgentEvent => !/^(answered|status-unknown|unread)$/.test(entry.type);
 
 export type Fields = Record<string, unknown>;
 

@@ -2,7 +2,7 @@
 // and not in meaning, and LangChain passes each provider's parts through, so one reader takes them all.
 import type { ActionStatus } from "../../model/events.ts";
 import { answered, joinSaid, thought, toolInput, toolOutput } from "../../providers/formats/wire.ts";
-import { type Entry, type Fields, fieldsOf, listOf, modelAnswer, readEach, textAmong } from "./entries.ts";
+import { type Entry, type Fields, fieldsOf, isEvent, listOf, modelAnswer, readEach, textAmong } from "./entries.ts";
 
 const ROLES = new Map<string, "user" | "assistant" | "tool" | "system">([
   ["user", "user"],
@@ -36,6 +36,11 @@ const ENDINGS = new Map<unknown, ActionStatus>([
   ["execution-denied", "rejected"],
 ]);
 
+const MESSAGE_ENDINGS = new Map<unknown, ActionStatus>([
+  ["success", "completed"],
+  ["error", "failed"],
+]);
+
 /** Undefined for something that is no message. */
 export function readMessage(given: unknown): Entry[] | undefined {
   const outer = fieldsOf(given);
@@ -49,13 +54,15 @@ export function readMessage(given: unknown): Entry[] | undefined {
 
   const content = message.parts ?? message.content;
   const callId = textAmong(message.tool_call_id, kind === "function" ? message.name : undefined);
-  if (role === "tool" && callId !== undefined)
-    return [result(callId, content, message.status === "error" ? "failed" : "completed")];
+  if (role === "tool" && callId !== undefined) {
+    // LangChain's messages say how a call ended, and OpenAI's do not.
+    return result(callId, content, MESSAGE_ENDINGS.get(message.status));
+  }
   const speaker = role === "user" ? role : "assistant";
   const parts = message.parts ?? (typeof content === "string" ? [content] : content);
   const read = readEach(parts, "content", (part) => readPart(part, speaker));
-  const events = read.filter((entry) => entry.type !== "unread" && entry.type !== "answered");
-  const entries = [...(role === "user" ? events : joinSaid(events)), ...read.filter(({ type }) => type === "unread")];
+  const events = read.filter(isEvent);
+  const entries = [...(role === "user" ? events : joinSaid(events)), ...read.filter((entry) => !isEvent(entry))];
   return role === "assistant" ? [usageOf(message), ...besideContent(message, entries)] : entries;
 }
 
@@ -107,7 +114,7 @@ function readPart(given: unknown, role: "user" | "assistant"): Entry[] {
     return thought(text);
   }
   if (CALL.test(type)) return [call(part)];
-  if (RESULT.test(type)) return [resultPart(part)];
+  if (RESULT.test(type)) return resultPart(part);
   return NO_EVIDENCE.test(type) ? [] : [{ type: "unread", what: type }];
 }
 
@@ -120,26 +127,30 @@ function call(part: Fields): Entry {
   return called(callId, name, input);
 }
 
-function resultPart(part: Fields): Entry {
+function resultPart(part: Fields): Entry[] {
   const callId = textAmong(part.call_id, part.callId, part.toolCallId, part.tool_use_id, part.id) ?? "";
   const wrapped = fieldsOf(part.output);
   const status = part.type === "tool-result" ? ENDINGS.get(wrapped.type) : undefined;
   if (status) return result(callId, wrapped.value, status);
   const output = part.output ?? part.result ?? part.response ?? part.content;
-  return result(callId, output, part.is_error || part.isError ? "failed" : "completed");
+  // Anthropic's results and those of AI SDK 4 carry a flag when the call failed. The others have no such flag.
+  const hasFlag = /tool[-_]result$/.test(String(part.type));
+  return result(callId, output, part.is_error || part.isError ? "failed" : hasFlag ? "completed" : undefined);
 }
 
 function uiToolPart(part: Fields, type: string): Entry[] {
   const callId = String(part.toolCallId);
   const status = ENDINGS.get(part.state);
   const started = called(callId, textAmong(part.toolName) ?? type.slice("tool-".length), part.input);
-  return status ? [started, result(callId, part.output ?? part.errorText, status)] : [started];
+  return status ? [started, ...result(callId, part.output ?? part.errorText, status)] : [started];
 }
 
 export function called(callId: string, name: string, input: unknown): Entry {
   return { type: "action.called", callId, name, input: toolInput(input) };
 }
 
-export function result(callId: string, output: unknown, status: ActionStatus): Entry {
-  return { type: "action.result", callId, output: toolOutput(output), status };
+/** Without a `status`, the log does not say how the call ended. */
+export function result(callId: string, output: unknown, status: ActionStatus | undefined): Entry[] {
+  const event: Entry = { type: "action.result", callId, output: toolOutput(output), status: status ?? "completed" };
+  return status ? [event] : [event, { type: "status-unknown" }];
 }

@@ -21,6 +21,8 @@ export interface LoggedTurn {
   usage: Usage | undefined;
   /** The kinds of part that could not be read. */
   unread: string[];
+  /** It has a tool's result in a format that cannot say that a call failed. */
+  hidesFailures?: true;
 }
 
 const FORMATS = "Pass a list of OpenAI, Anthropic, AI SDK or LangChain messages, an ATIF trajectory, or GenAI spans.";
@@ -45,6 +47,7 @@ export function readLog(log: unknown, caller: string): LoggedTurn[] {
 
     if (isUser) turn.text += `${turn.text && "\n\n"}${entry.text}`;
     else if (entry.type === "unread") turn.unread.push(entry.what);
+    else if (entry.type === "status-unknown") turn.hidesFailures = true;
     else if (entry.type !== "answered") turn.events.push(entry);
     else if (answers++ === 0) turn.usage = entry.usage;
     else turn.usage = turn.usage && entry.usage && addUsage(turn.usage, entry.usage);
