@@ -54,9 +54,10 @@ test("the evals for a new project pass, and catch a broken shop", async () => {
 
 test("the examples of evals and assertions pass, with the points that the guide gives", async () => {
   const p = withAdapter(
-    ...["guides/writing-evals.md", "reference/assertions.md", "../README.md"].map((page) => pageFiles(page)),
+    ...["guides/writing-evals.md", "reference/assertions.md", "reference/evals.md"].map((page) => pageFiles(page)),
+    { "evals/refund.eval.ts": pageFiles("../README.md")["evals/refund.eval.ts"] },
   );
-  expect((await p.exp([], { env: shop.options.env })).receipt).toMatchObject({ passed: 8, exitCode: 0 });
+  expect((await p.exp([], { env: shop.options.env })).receipt).toMatchObject({ passed: 10, exitCode: 0 });
   expect((await p.attempts()).returns.points).toEqual({ earned: 5, outOf: 6 });
 });
 
