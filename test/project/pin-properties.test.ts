@@ -36,8 +36,8 @@ test("a pin follows what files hold, whatever they are named and whatever git ha
       if (stage === "committed") git("commit", "-qm", "change");
     }
     const [first, second] = [await pinOf(inGit), await pinOf(plain)];
-    expect(new Set(first.lines().keys())).toEqual(expected);
-    expect([first.name, first.lines()]).toEqual([second.name, second.lines()]);
+    expect(new Set(first.files.hashes().keys())).toEqual(expected);
+    expect([first.name, first.files.hashes()]).toEqual([second.name, second.files.hashes()]);
   });
   await fc.assert(property, { seed: 1, numRuns: 25 });
 });

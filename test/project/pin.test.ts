@@ -59,7 +59,7 @@ const workspace = {
       "agents/agent.ts": `import { env } from "node:process"; import { defineAgent } from "niceeval"; import "../../lib/index.ts";
         export default defineAgent({ name: process.env.NAME ?? "a", version: async () => process.env.DEPLOYED ?? "1", send() {
           const data = [process.env.ON_SEND, Bun.env.BY_BUN, import.meta.env.BY_META, env.BY_IMPORT, process.env.SERVICE_TOKEN, process.env.BUILD_ID];
-          return { status: "completed", events: [], data: [data.length, Object.keys({ ...process.env }).length] };
+          return { status: "completed", events: [], data: data.length };
         } });`,
       "experiments/local.ts": `import { defineExperiment } from "niceeval"; import agent from "../agents/agent.ts";
         export default defineExperiment({ agent, model: process.env.MODEL ?? "m", flags: { a: process.env.FLAG ?? "1" },
