@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fc from "fast-check";
 import { readReport } from "../../src/sandbox/verify/report.ts";
+import { holds, words } from "../support/fuzz.ts";
 
 const report = (text) => readReport(Buffer.from(text));
 
@@ -62,3 +63,49 @@ test("a report that is cut short, or is something else, is refused", () => {
   for (const other of ["<html/>", "{}", '{"results":{"tests":[{"name":"a","status":"ok"}]}}'])
     expect(() => report(other)).toThrow();
 });
+
+const anyTests = fc.array(
+  fc.record({ name: words, status: fc.constantFrom("passed", "failed", "skipped"), message: words }),
+  { minLength: 1 },
+);
+const linesOf = (tests) => tests.map((each) => (each.status === "passed" ? { ...each, message: undefined } : each));
+const escaped = (text) => text.replace(/[<>&"'\n\r\t]/g, (character) => `&#${character.charCodeAt(0)};`);
+const failuresIn = (tests) => tests.filter(({ status }) => status === "failed").length;
+
+/** As runners differ: in how deep their suites go, where a message stands, and what else they write. */
+const styles = fc.record({
+  start: fc.constantFrom("", "\ufeff", '<?xml version="1.0" encoding="UTF-8"?>\r\n', "<!-- a runner -->\n"),
+  depth: fc.nat(3),
+  fault: fc.constantFrom("failure", "error"),
+  inAttribute: fc.boolean(),
+  output: fc.constantFrom("", "<properties/>", "<system-out><![CDATA[<failure/><testcase name='x'/>]]></system-out>"),
+});
+
+function junit(tests, { start, depth, fault, inAttribute, output }, failures = failuresIn(tests)) {
+  const cases = tests.map(({ name, status, message }) => {
+    const tag = status === "failed" ? fault : "skipped";
+    const why = inAttribute ? `<${tag} message="${escaped(message)}"/>` : `<${tag}>${escaped(message)}</${tag}>`;
+    return `<testcase name="${escaped(name)}" time="0,5">${output}${status === "passed" ? "" : why}</testcase>\n`;
+  });
+  const suite = `<testsuite name="s" ${fault}s="${failures}">${cases.join("")}</testsuite>`;
+  return start + "<testsuite>".repeat(depth) + suite + "</testsuite>".repeat(depth);
+}
+
+const ctrf = (tests, failed = failuresIn(tests)) => JSON.stringify({ results: { summary: { failed }, tests } });
+
+test("any tests come back from JUnit and from CTRF alike", () =>
+  holds(
+    fc.property(anyTests, styles, (tests, style) => {
+      expect(report(junit(tests, style))).toEqual(linesOf(tests));
+      expect(report(ctrf(tests))).toEqual(linesOf(tests));
+    }),
+  ));
+
+test("a report that counts a failure which it does not list is never all passes", () =>
+  holds(
+    fc.property(anyTests, styles, (tests, style) => {
+      const listed = tests.filter(({ status }) => status !== "failed");
+      expect(failuresIn(report(junit(listed, style, 1)))).toBe(1);
+      expect(failuresIn(report(ctrf(listed, 1)))).toBe(1);
+    }),
+  ));
