@@ -2,6 +2,7 @@ import { readFileSync, statSync } from "node:fs";
 import { dirname, extname, isAbsolute, sep } from "node:path";
 import { contentHash } from "../../model/hash.ts";
 import { projectPath } from "../call-site.ts";
+import { noteUnwatchedAccess } from "./variables.ts";
 
 export interface SourceFile {
   /** Absolute. */
@@ -49,6 +50,7 @@ function read(path: string): SourceFile {
   const savedMeanwhile = mtimeMs > performance.timeOrigin && mtimeMs <= Date.now() + 1;
   const loader = LOADERS[extname(path)];
   const text = loader && bytes.toString();
+  if (text) noteUnwatchedAccess(text);
   const imports = loader ? specifiers(bytes, loader).flatMap((specifier) => resolved(specifier, dirname(path))) : [];
   return {
     path,
