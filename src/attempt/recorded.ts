@@ -10,7 +10,7 @@ import type { LoggedTurn } from "./logged/read.ts";
 import { snapshot } from "./snapshot.ts";
 
 export interface RecordedOptions {
-  /** For a log that leaves something out, such as `{ actions: "unavailable" }` for one with no tool calls in it. */
+  /** What the log holds in full, such as `{ actions: "complete" }` for one that has no tool call because none was made. */
   evidenceCoverage?: EvidenceCoverage;
 }
 
@@ -36,8 +36,10 @@ export function addRecordedTurns(
       fix: "Check that the log has an assistant's message or tool call.",
     });
   }
-  for (const { text, events, usage, unread } of turns) {
-    const seen = unread.length > 0 ? "partial" : "complete";
+  // Many applications log only what was said, so a log with no tool call at all does not prove that there was none.
+  const listsCalls = turns.some(({ events }) => events.some(({ type }) => type === "action.called"));
+  for (const { text, events, usage, unread, hidesFailures } of turns) {
+    const seen = listsCalls && unread.length === 0 ? "complete" : "partial";
     const record: TurnRecord = {
       session: conversation.index,
       input: { text },
@@ -46,6 +48,7 @@ export function addRecordedTurns(
       usage,
       coverage: { events: seen, actions: seen, ...declared },
       logged: true,
+      hidesFailures,
       startMs: attempt.clock.now(),
       durationMs: 0,
     };

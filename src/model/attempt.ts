@@ -104,6 +104,8 @@ export const TurnRecord = z.object({
   timedOut: z.literal(true).optional(),
   /** It came from a log, through `t.recorded`. It cost the attempt nothing, and its duration is not known. */
   logged: z.literal(true).optional(),
+  /** Its tool results came in a format that cannot say that a call failed, so `completed` proves nothing. */
+  hidesFailures: z.literal(true).optional(),
   /** How much of `durationMs` may have been another attempt's, which held the process. */
   doubtMs: z.number().optional(),
   /** How many of its model calls the gateway answered from a recording. With any, its duration says nothing. */

@@ -10,6 +10,8 @@ export const Usage = z.object({
   outputTokens: amount,
   cacheReadTokens: amount.optional(),
   cacheWriteTokens: amount.optional(),
+  /** The part of `cacheWriteTokens` that was cached for an hour, which costs more. */
+  cacheWriteHourTokens: amount.optional(),
   requests: amount.optional(),
   /** The real cost, where the agent knows it. Otherwise it is worked out from `model`. */
   costUSD: amount.optional(),

@@ -4,7 +4,7 @@ import type { Usage } from "./turn.ts";
 export function addUsage(a: Usage | undefined, b: Usage): Usage {
   if (!a) return b;
   const sum: Usage = { inputTokens: a.inputTokens + b.inputTokens, outputTokens: a.outputTokens + b.outputTokens };
-  for (const field of ["cacheReadTokens", "cacheWriteTokens", "requests"] as const) {
+  for (const field of ["cacheReadTokens", "cacheWriteTokens", "cacheWriteHourTokens", "requests"] as const) {
     if (a[field] !== undefined || b[field] !== undefined) sum[field] = (a[field] ?? 0) + (b[field] ?? 0);
   }
   if (a.costUSD !== undefined && b.costUSD !== undefined) sum.costUSD = a.costUSD + b.costUSD;

@@ -62,6 +62,8 @@ export interface TurnTraffic {
   toolDoubt?: string;
   /** Some calls were left out because they may be another conversation's, so that a missing one proves nothing either. */
   foreignResults: boolean;
+  /** Some results came in a format that cannot say that a call failed. */
+  hidesFailures?: boolean;
   /** A call that may be this turn's could not be placed. */
   strays: boolean;
   /** How long its calls waited for the budget. */

@@ -96,14 +96,15 @@ export function startTracing({ settings = {}, ask, keep, warn }: TracingHost): T
     const mapped = await ask("mapSpans", { experimentId: turn.experimentId, evalId: turn.evalId, spans }).catch(
       (error) => {
         mapperFailed(turn, messageOf(error));
-        return spans;
+        // A mapper may be there to take private data out.
+        return [];
       },
     );
     if (mapping.delete(spans)) store(turn, mapped);
   }
 
   function mapperFailed({ agent }: Turn, why: string): void {
-    warnOnce(`The spanMapper of "${agent}" failed, so its spans were stored without it: ${why}`);
+    warnOnce(`The spanMapper of "${agent}" failed, so those spans were not stored: ${why}`);
   }
 
   function store(turn: Turn, spans: Span[]): void {
@@ -180,10 +181,7 @@ export function startTracing({ settings = {}, ask, keep, warn }: TracingHost): T
 
       const deadline = Date.now() + MAPPER_MS;
       await waitWhile(() => mapping.size > 0 && Date.now() < deadline);
-      for (const [spans, turn] of mapping) {
-        mapperFailed(turn, "it had not answered when the run ended.");
-        store(turn, spans);
-      }
+      for (const turn of mapping.values()) mapperFailed(turn, "it had not answered when the run ended.");
       mapping.clear();
       if (!hurry.aborted) warnOfWhatIsMissing();
     },
