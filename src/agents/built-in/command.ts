@@ -2,6 +2,7 @@ import * as z from "zod";
 import { messageOf, UserError } from "../../model/errors.ts";
 import { callable, parse, strict } from "../../model/parse.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
+import { noteEnvironmentPassedOn } from "../../platform/inherited-environment.ts";
 import { processGroup } from "../../platform/process-group.ts";
 import { readText } from "../../providers/limit.ts";
 import { mask } from "../../secrets/mask.ts";
@@ -104,6 +105,7 @@ function start(
   text: string,
   ctx: AgentContext,
 ): Bun.Subprocess<Uint8Array, "pipe", "pipe"> {
+  noteEnvironmentPassedOn();
   const env = {
     ...process.env,
     ...ctx.telemetry?.env,
