@@ -83,7 +83,8 @@ function provenance({ experimentId, runs, damagedRuns, summary }: ExperimentOver
         `${formatCostSum(summary.spent)} spent`,
       ),
     run && summary.notRecorded > 0 && `${plural(summary.notRecorded, "slot")} not recorded: ${whyEmpty(run)}.`,
-    run?.pinMoved && `Its pin moved while it ran, so its results are not carried: ${run.pinMoved}`,
+    run?.pinMoved &&
+      `Its pin moved while it ran, so its results are not carried: ${[...new Set(Object.values(run.pinMoved))].join("; ")}`,
     ...damagedRuns.map((id) => `The record of run ${id} is damaged (core-invalid), so results may be missing.`),
   ];
   return [
