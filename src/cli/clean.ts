@@ -18,7 +18,7 @@ const LISTED = 20;
 
 export function declare(command: Command): void {
   command
-    .option("--keep <n>", "keep each experiment's newest n runs")
+    .option("--keep <n>", "keep each experiment's newest n runs, and its newest full run")
     .option("--older-than <age>", "keep runs younger than this, such as 30d")
     .option("-y, --yes", "delete without asking")
     .addHelpText("after", "\nA run stays if either rule keeps it. With neither, every run is deleted.")

@@ -5,9 +5,9 @@ import { formatLocator } from "../model/locator.ts";
 import { writeWhole } from "../platform/whole-file.ts";
 import { resultsRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
-import { allRuns, locatorsIn } from "../store/db/reach.ts";
+import { allRuns } from "../store/db/reach.ts";
 import { explained, readStore, type Store, storePath } from "../store/db/store.ts";
-import { attemptLine } from "../store/portable/attempt-lines.ts";
+import { attemptLine, attemptRows } from "../store/portable/attempt-lines.ts";
 import { evalsJsonOf, exportRuns } from "../store/portable/export.ts";
 import { requireRuns, runAt, type StoredRun } from "../store/read/runs.ts";
 import { attemptAt } from "../store/read/slots.ts";
@@ -80,9 +80,8 @@ function chosenRuns(store: Store, names: string[] | undefined): StoredRun[] {
 }
 
 function* tracedAttempts(store: Store, runs: readonly StoredRun[]): Generator<TracedAttempt> {
-  const keys = runs.map(({ key }) => key);
-  for (const locator of locatorsIn(store, keys)) {
-    const line = attemptLine(store, locator);
+  for (const row of attemptRows(store, runs)) {
+    const line = attemptLine(store, row);
     const result = "result" in line && line.result;
     const config = runAt(store, line.runId)?.header.config;
     if (result) yield { ...line, result, agent: config?.agent, model: config?.model, spans: line.evidence.spans ?? [] };
@@ -96,10 +95,7 @@ async function writeTrajectories(store: Store, runs: readonly StoredRun[], folde
   // Harbor refuses half of a surrogate pair.
   const wellFormed = (_: string, value: unknown): unknown => (typeof value === "string" ? value.toWellFormed() : value);
   let [written, empty] = [0, 0];
-  for (const locator of locatorsIn(
-    store,
-    runs.map(({ key }) => key),
-  )) {
+  for (const { locator } of attemptRows(store, runs)) {
     const trajectories = attemptAt(store, locator) ? trajectoriesOf(openAttempt(store, formatLocator(locator))) : [];
     for (const trajectory of trajectories) {
       writeWhole(join(folder, `${trajectory.trajectory_id}.json`), (write) =>

@@ -17,15 +17,17 @@ export function declare(command: Command): void {
 }
 
 function importFiles(paths: string[]): void {
-  const { store: opened, files, unreadable } = openExports(paths);
+  const { store: opened, files, unreadable } = openExports(paths, "copy");
   if (unreadable.length > 0) {
     throw new UserError(unreadable.map(({ reason }) => reason).join("\n"), {
       fix: `Nothing was imported. ${[...new Set(unreadable.map(({ remedy }) => remedy))].join("\n")}`,
     });
   }
-  // The temporary store is never committed: one open transaction spares each query the cost of its own.
-  opened.run("BEGIN");
-  const joins = new Map(joinShards(opened, files).map((join) => [join.runId, join]));
+  const joins = new Map(
+    opened
+      .transaction(joinShards)(opened, files)
+      .map((join) => [join.runId, join]),
+  );
   using store = writeStore(resultsRoot());
   const imported = importRuns(store, opened, (run) => summaryOfRun(opened, run));
 

@@ -13,7 +13,13 @@ export function formatLocator(key: number): string {
 
 /** The number behind a locator, or undefined when the text is not one. */
 export function parseLocator(text: string): number | undefined {
-  const digits = [...text.replace(/^@/, "").toLowerCase()].map((character) => ALPHABET.indexOf(character));
-  if (digits.length !== LENGTH || digits.includes(-1)) return undefined;
-  return digits.reduce((key, digit) => key * 32 + digit, 0);
+  const digits = (text.startsWith("@") ? text.slice(1) : text).toLowerCase();
+  if (digits.length !== LENGTH) return undefined;
+  let key = 0;
+  for (let place = 0; place < LENGTH; place++) {
+    const digit = ALPHABET.indexOf(digits.charAt(place));
+    if (digit < 0) return undefined;
+    key = key * 32 + digit;
+  }
+  return key;
 }

@@ -3,7 +3,7 @@ import type { JudgeCall } from "../../model/attempt.ts";
 import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import { parseIfSound } from "../../store/db/intact.ts";
 import { pieceOf } from "../../store/read/evidence.ts";
-import { eventsOf, journalOf } from "../../store/read/journal.ts";
+import { journalOf, turnEventsOf } from "../../store/read/journal.ts";
 import { callPairer, type ExecutionTurn } from "./execution.ts";
 import { type ModelCallItem, modelCallReader } from "./model-calls.ts";
 import type { OpenAttempt } from "./open.ts";
@@ -40,7 +40,7 @@ export function follower(): (attempt: Pick<OpenAttempt, "store" | "locator">) =>
     const entries = journalOf(store, locator);
     // An attempt that was stored all at once may have its turns in its own row.
     const hasOwn = last === 0 && !entries.some(({ type }) => type === "turn");
-    const own = hasOwn ? (pieceOf(() => eventsOf(store, locator, "turn")).value ?? [undefined]) : [];
+    const own = hasOwn ? (pieceOf(() => turnEventsOf(store, locator)).value ?? [undefined]) : [];
     // The events of a lost try move to another locator.
     const restarted = last > 0 && !entries.some(({ position }) => position === last);
     if (restarted) [read, last] = [eventReader(), 0];

@@ -6,17 +6,26 @@ import { allRuns, LOCATORS_IN_RUNS, type RunRecord, textsBehind } from "./reach.
 import { commit } from "./write.ts";
 
 export interface Retention {
-  /** This many of each experiment's newest runs stay. */
+  /** This many of each experiment's newest runs stay, and its newest full run with them. */
   keep?: number;
   /** Runs that started since then stay. In milliseconds since the epoch. */
   since?: number;
 }
 
+/** Runs of a few evals, replays and interrupted runs must not push out the only one that can serve as a baseline. */
+const isFullRun = ({ run }: RunRecord): boolean =>
+  run?.state === "completed" && run.header.full && run.header.mode === "run";
+
 /** The runs that no rule keeps, oldest first. */
 export function expiredRuns(store: Store, { keep = 0, since = Infinity }: Retention): RunRecord[] {
   const runs = settledRuns(store);
   const byExperiment = Map.groupBy(runs.toReversed(), ({ experimentId }) => experimentId);
-  const kept = new Set([...byExperiment.values()].flatMap((newestFirst) => newestFirst.slice(0, keep)));
+  const kept = new Set(
+    [...byExperiment.values()].flatMap((newestFirst) => [
+      ...newestFirst.slice(0, keep),
+      keep > 0 && newestFirst.find(isFullRun),
+    ]),
+  );
   return runs.filter((run) => !kept.has(run) && run.key / 1000 < since);
 }
 

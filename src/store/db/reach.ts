@@ -1,4 +1,4 @@
-// What a set of runs refers to: `export` takes all of it along, and `clean` leaves all of it alone.
+// What a set of runs refers to: `clean` leaves all of it alone.
 import { splitFingerprint } from "../../model/fingerprint.ts";
 import { runAt, type StoredRun } from "../read/runs.ts";
 import { getBlob } from "./blobs.ts";
@@ -30,12 +30,6 @@ export const LOCATORS_IN_RUNS = `
   UNION SELECT first FROM slots WHERE run IN chosen AND first NOT NULL
   UNION SELECT locator FROM attempts WHERE result IS NULL AND run_id IN (SELECT id FROM runs WHERE key IN chosen)`;
 
-/** The attempts in these runs, each once. */
-export function* locatorsIn(store: Store, runKeys: readonly number[]): Generator<number> {
-  using query = store.prepare<{ locator: number }, [string]>(`${LOCATORS_IN_RUNS} ORDER BY 1`);
-  for (const { locator } of query.iterate(JSON.stringify(runKeys))) yield locator;
-}
-
 /** Undefined for a blob that is missing or damaged. */
 export function soundBlob(store: Store, hash: string): string | undefined {
   try {
@@ -56,7 +50,7 @@ export function textsBehind(store: Store, runKeys: readonly number[]): Set<strin
     lists.add(setup).add(source);
   }
   const plans = runKeys.flatMap((key) => runAt(store, key)?.header.shard?.planHash ?? []);
-  // Every string in a list is taken for a name, which is safe: one that names no blob keeps and exports nothing.
+  // Every string in a list is taken for a name, which is safe: one that names no blob keeps nothing.
   const named = [...lists].flatMap((hash) => soundBlob(store, hash)?.match(/(?<=:")[\w-]+(?=")/g) ?? []);
   return new Set([...plans, ...lists, ...named]);
 }

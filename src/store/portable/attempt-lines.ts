@@ -1,20 +1,42 @@
-// One attempt as lines of an export, and back. Each part is held to its schema on the way out, or damage in one would make
+// One attempt as lines of an export, and back. Each is held to its schema on the way out, or damage in one part would make
 // `import` refuse the whole file.
 import { formatLocator, parseLocator } from "../../model/locator.ts";
 import { safeParse } from "../../model/parse.ts";
 import type { Store } from "../db/connection.ts";
-import { parseIfSound } from "../db/intact.ts";
+import { intact, parseIfSound } from "../db/intact.ts";
 import { appendDamagedEvent, appendEventJson, beginAttempt, forgetAttempt } from "../db/journal.ts";
+import { LOCATORS_IN_RUNS } from "../db/reach.ts";
 import { addWholeAttempt, DAMAGED, textOf, type WholeEvidence } from "../db/whole-attempt.ts";
 import { addAcceptance, addSpans } from "../db/write.ts";
-import { evidenceOf } from "../read/evidence.ts";
+import { EVIDENCE_COLUMNS, type EvidenceRow, evidenceOf } from "../read/evidence.ts";
 import { journalOf } from "../read/journal.ts";
-import { attemptAt } from "../read/slots.ts";
-import { Events, type Line, Lines, PIECE_KINDS, Pieces } from "./export-format.ts";
+import type { StoredRun } from "../read/runs.ts";
+import { EVENT_SCHEMAS, LINE_SCHEMAS, type Line, Lines, PIECE_KINDS, Pieces } from "./export-format.ts";
 
 type Acceptance = NonNullable<Line<"attempt">["acceptances"]>[number];
 type PieceKind = (typeof PIECE_KINDS)[number];
 export type AttemptLine = Line<"attempt"> | Line<"unfinished">;
+
+/** An attempt's row, and whether it has rows in other tables. Most have none, and are spared the queries. */
+export interface AttemptRow
+  extends EvidenceRow,
+    Record<"runId" | "experimentId" | "evalId" | "fingerprint", string>,
+    Record<"locator" | "attempt" | "hasEvents" | "hasSpans" | "isAccepted", number>,
+    Record<"startedAt" | "restartedAs" | "checksum", number | null>,
+    Record<"tags" | "result", string | null> {}
+
+/** The attempts in these runs, each once. One whose row has been lost has empty names and no result. */
+export function* attemptRows(store: Store, runs: readonly StoredRun[]): Generator<AttemptRow> {
+  const isIn = (table: string): string => `EXISTS (SELECT 1 FROM ${table} WHERE locator = wanted.locator)`;
+  using query = store.prepare<AttemptRow, [string]>(
+    `SELECT locator, ifnull(run_id, '') AS runId, ifnull(experiment_id, '') AS experimentId, ifnull(eval_id, '') AS evalId,
+       ifnull(attempt, 0) AS attempt, ifnull(fingerprint, '') AS fingerprint, tags, started_at AS startedAt,
+       restarted_as AS restartedAs, checksum, result, ${EVIDENCE_COLUMNS},
+       ${isIn("journal")} AS hasEvents, ${isIn("spans")} AS hasSpans, ${isIn("acceptances")} AS isAccepted
+     FROM (${LOCATORS_IN_RUNS} ORDER BY 1) wanted LEFT JOIN attempts USING (locator)`,
+  );
+  yield* query.iterate(JSON.stringify(runs.map(({ key }) => key)));
+}
 
 function acceptancesOf(store: Store, locator: number): Acceptance[] {
   return store
@@ -26,38 +48,45 @@ function acceptancesOf(store: Store, locator: number): Acceptance[] {
     .map((row) => ({ ...row, files: JSON.parse(row.files) }));
 }
 
-function piecesOf(
-  store: Store,
-  locator: number,
-  kinds: readonly PieceKind[],
-): Pick<AttemptLine, "evidence" | "invalid"> {
-  const evidence: Record<string, unknown> = {};
-  const invalid: PieceKind[] = [];
-  const read = evidenceOf(store, locator);
-  for (const kind of kinds) {
-    const { state, value } = read(kind);
-    if (state === "recorded" && safeParse(Pieces.shape[kind], value).success) evidence[kind] = value;
-    else if (state !== "unavailable") invalid.push(kind);
-  }
-  return { evidence, invalid: invalid.length > 0 ? invalid : undefined };
+function markInvalid(line: AttemptLine, kind: PieceKind): void {
+  delete line.evidence[kind];
+  line.invalid = [...(line.invalid ?? []), kind];
 }
 
-export function attemptLine(store: Store, locator: number): AttemptLine {
-  const stored = attemptAt(store, locator);
-  const { runId = "", experimentId = "", evalId = "", attempt = 0, tags = [], fingerprint = "" } = stored ?? {};
+export function attemptLine(store: Store, row: AttemptRow): AttemptLine {
+  const { locator, runId, experimentId, evalId, attempt, fingerprint, startedAt, restartedAs } = row;
+  const tags = parseIfSound<string[]>(() => row.tags) ?? [];
   const identity = { locator: formatLocator(locator), runId, experimentId, evalId, attempt, tags, fingerprint };
-  if (stored?.unfinished) {
-    const restartedAs = stored.restartedAs === undefined ? undefined : formatLocator(stored.restartedAs);
-    return { ...identity, startedAt: stored.result.startedAt, restartedAs, ...piecesOf(store, locator, ["spans"]) };
+  const isUnfinished = row.result === null && startedAt !== null;
+  const line: AttemptLine = Object.assign(
+    identity,
+    isUnfinished
+      ? { startedAt, restartedAs: restartedAs === null ? undefined : formatLocator(restartedAs), evidence: {} }
+      : {
+          result: parseIfSound<Line<"attempt">["result"]>(() => intact(row.result ?? "", row.checksum)) ?? null,
+          evidence: {},
+          acceptances: row.isAccepted ? acceptancesOf(store, locator) : undefined,
+        },
+  );
+
+  const read = evidenceOf(store, locator, row);
+  for (const kind of PIECE_KINDS) {
+    if (kind === "spans" ? !row.hasSpans : isUnfinished || (kind === "judge" && !row.hasEvents)) continue;
+    const { state, value } = read(kind);
+    if (state === "recorded") (line.evidence as Record<PieceKind, unknown>)[kind] = value;
+    else if (state === "invalid") markInvalid(line, kind);
   }
-  const sound = stored && !stored.damaged && safeParse(Lines.attempt.shape.result, stored.result).success;
-  const acceptances = acceptancesOf(store, locator);
-  return {
-    ...identity,
-    result: sound ? stored.result : null,
-    ...piecesOf(store, locator, PIECE_KINDS),
-    acceptances: acceptances.length > 0 ? acceptances : undefined,
-  };
+  if (!LINE_SCHEMAS[isUnfinished ? "unfinished" : "attempt"]().validate(line)) markDamage(line);
+  return line;
+}
+
+/** Takes the parts that do not fit their schemas out of a line. */
+function markDamage(line: AttemptLine): void {
+  const { result, tags } = Lines.attempt.shape;
+  if (!tags.validate(line.tags)) line.tags = [];
+  if ("result" in line && !result.validate(line.result)) line.result = null;
+  for (const kind of PIECE_KINDS)
+    if (kind in line.evidence && !Pieces.shape[kind].validate(line.evidence[kind])) markInvalid(line, kind);
 }
 
 /** The events that an attempt's own line does not hold, one in memory at a time. */
@@ -71,14 +100,15 @@ export function* eventLines(store: Store, locator: number, line: AttemptLine): G
 
 /** What is wrong with an event, if anything. */
 export function faultIn(event: Line<"event">["event"]): string | undefined {
-  const schema = Events.get(event.type);
+  const schema = EVENT_SCHEMAS.get(event.type)?.();
   const issue = schema && safeParse(schema, event).error?.issues[0];
   return issue && `event.${issue.path.join(".")}: ${issue.message}`;
 }
 
 /** Stores an attempt's line, in place of what the store had under its locator. */
 export function putAttemptLine(store: Store, locator: number, line: AttemptLine, replacing: boolean): void {
-  const identity = { ...line, locator };
+  const { runId, experimentId, evalId, attempt, tags, fingerprint } = line;
+  const identity = { locator, runId, experimentId, evalId, attempt, tags, fingerprint };
   const evidence: WholeEvidence & { spans?: unknown } = { ...line.evidence };
   for (const kind of line.invalid ?? []) evidence[kind] = DAMAGED;
   if (replacing) forgetAttempt(store, locator);

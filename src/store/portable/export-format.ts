@@ -1,10 +1,11 @@
 // The lines of an exported file. Each comes after those that it refers to.
 import * as z from "zod";
 import { AttemptResult, Evidence, JudgeCall, Span, TurnRecord } from "../../model/attempt.ts";
-import { parseLocator } from "../../model/locator.ts";
+import { ALPHABET } from "../../model/locator.ts";
 import { ModelCall } from "../../model/model-call.ts";
 import { Completion, EvalEntry, GitState, Origin, RunHeader } from "../../model/run.ts";
 import { Artifact, Leftover, TurnChanges } from "../../model/workspace.ts";
+import { compiledWhenBusy } from "./compiled.ts";
 
 export const EXPORT_FORMAT = "niceeval.results";
 export const EXPORT_VERSION = 2;
@@ -13,7 +14,7 @@ export const MAX_LINE_BYTES = 512 * 2 ** 20;
 /** A run's key is its start in microseconds, which must be an exact number. */
 const isTime = (ms: number): boolean => ms >= 0 && ms * 1000 < Number.MAX_SAFE_INTEGER;
 
-const Locator = z.string().refine((text) => parseLocator(text) !== undefined, "expected a locator");
+const Locator = z.string().regex(new RegExp(`^@?[${ALPHABET}]{8}$`, "i"), "expected a locator");
 const Time = z.iso.datetime({ offset: true }).refine((text) => isTime(Date.parse(text)), "the time is out of range");
 const Index = z.int().min(0);
 
@@ -26,7 +27,7 @@ export const Pieces = Evidence.extend({ spans: z.array(Span) });
 export const PIECE_KINDS = Pieces.keyof().options;
 
 /** The events that something reads. One of any other type travels as it is. */
-export const Events = new Map<string, z.ZodType>([
+const EVENTS: [type: string, schema: z.ZodType][] = [
   ["turn", z.object({ index: Index, turn: TurnRecord })],
   ["judge-answer", z.object({ index: Index, call: JudgeCall })],
   ["spend", z.object({ payee: z.enum(["agent", "judge"]), usd: z.number().nullable() })],
@@ -34,7 +35,8 @@ export const Events = new Map<string, z.ZodType>([
   ["changes", z.object({ changes: TurnChanges })],
   ["leftovers", z.object({ leftovers: z.array(Leftover) })],
   ["artifact", z.object({ artifact: Artifact })],
-]);
+];
+export const EVENT_SCHEMAS = new Map(EVENTS.map(([type, schema]) => [type, compiledWhenBusy(schema)]));
 
 const anyAttempt = {
   locator: Locator,
@@ -98,6 +100,11 @@ export const Lines = {
 export type LineType = keyof typeof Lines;
 export type Line<Type extends LineType> = z.infer<(typeof Lines)[Type]>;
 export type Counts = Record<Exclude<LineType, "end">, number>;
+
+/** `Lines`, for checking one line after another. */
+export const LINE_SCHEMAS = Object.fromEntries(
+  Object.entries<z.ZodType>(Lines).map(([type, schema]) => [type, compiledWhenBusy(schema)]),
+) as Record<LineType, () => z.ZodType>;
 
 export function noLines(): Counts {
   return { text: 0, attempt: 0, unfinished: 0, event: 0, run: 0, evals: 0, slot: 0 };

@@ -6,6 +6,7 @@ import {
   EXPORT_FORMAT,
   EXPORT_VERSION,
   FirstLine,
+  LINE_SCHEMAS,
   type Line,
   Lines,
   type LineType,
@@ -21,10 +22,11 @@ export type ReadLine =
 /** Short, so that a huge file of another kind is refused at once. */
 const MAX_FIRST_LINE_BYTES = 2 ** 16;
 const AGAIN = "Copy or download the file again, or make it anew with: niceeval export --out FILE";
+const DAMAGE = { code: "invalid", fix: AGAIN };
 const decoder = new TextDecoder("utf-8", { fatal: true });
 
 export function damagedAt(path: string, line: number, why: string): UserError {
-  return new UserError(`${path} is damaged at line ${line}: ${why}.`, { code: "invalid", fix: AGAIN });
+  return new UserError(`${path} is damaged at line ${line}: ${why}.`, DAMAGE);
 }
 
 /** Null for a blank line, and undefined for one that is not a JSON object. */
@@ -56,7 +58,7 @@ function versionIn(path: string, first: Record<string, unknown> | undefined): nu
   );
 }
 
-/** Drops what the schema did not know. Unlike `parsed`, this keeps its keys in order, and so prints as it did. */
+/** Deletes from `raw` the fields that its schema dropped. `parsed` itself has its keys in another order than was exported. */
 function prune(raw: unknown, parsed: unknown): void {
   if (raw === parsed || typeof parsed !== "object" || parsed === null) return;
   const [all, known] = [raw as Record<string, unknown>, parsed as Record<string, unknown>];
@@ -84,7 +86,7 @@ function* checkedLines(path: string): Generator<ReadLine> {
     if (!Object.hasOwn(Lines, raw.type)) continue;
 
     const type = raw.type as LineType;
-    const fields = parse(Lines[type], raw, `${path} is damaged at line ${number}`, { code: "invalid", fix: AGAIN });
+    const fields = parse(LINE_SCHEMAS[type](), raw, `${path} is damaged at line ${number}`, DAMAGE);
     if (type === "end") {
       const written = (fields as Line<"end">).counts;
       const [kind, count] = Object.entries(counts).find(([kind, count]) => (written[kind] ?? 0) !== count) ?? [];
@@ -93,7 +95,7 @@ function* checkedLines(path: string): Generator<ReadLine> {
       stage = "ended";
     } else {
       counts[type]++;
-      for (const [key, known] of Object.entries(fields)) prune(raw[key], known);
+      prune(raw, fields);
       yield { type, number, fields: raw } as ReadLine;
     }
   }

@@ -4,11 +4,10 @@ import type { EvalEntry } from "../../model/run.ts";
 import { VERSION } from "../../model/version.ts";
 import { collectNowAndThen } from "../../platform/tuning.ts";
 import { unpackPiece } from "../db/blobs.ts";
-import { locatorsIn, soundBlob, textsBehind } from "../db/reach.ts";
 import type { Store } from "../db/store.ts";
 import { pieceOf } from "../read/evidence.ts";
 import { damagedRun, evalsPiece, type StoredRun } from "../read/runs.ts";
-import { attemptLine, eventLines } from "./attempt-lines.ts";
+import { attemptLine, attemptRows, eventLines } from "./attempt-lines.ts";
 import {
   type Counts,
   EXPORT_FORMAT,
@@ -18,6 +17,7 @@ import {
   MAX_LINE_BYTES,
   noLines,
 } from "./export-format.ts";
+import { textExporter } from "./exported-texts.ts";
 
 type SlotRow = Omit<Line<"slot">, "locator" | "first"> & { locator: number; first: number | null };
 
@@ -46,7 +46,7 @@ function* batchesOf(store: Store, json: string): Generator<EvalEntry[], undefine
 export function exportRuns(store: Store, runs: readonly StoredRun[], write: (line: string) => void): Counts {
   const counts = noLines();
   function put<Type extends LineType>(type: Type, fields: Line<Type>): void {
-    const line = JSON.stringify({ type, ...fields });
+    const line = JSON.stringify(Object.assign({ type }, fields));
     if (Buffer.byteLength(line) > MAX_LINE_BYTES) {
       throw new UserError(`A record is too large to export, at over 512 MiB: ${line.slice(0, 80)}…`, {
         fix: "Leave its run out, by naming the others with --run",
@@ -58,15 +58,12 @@ export function exportRuns(store: Store, runs: readonly StoredRun[], write: (lin
 
   const producer = { name: "niceeval", version: VERSION };
   write(`${JSON.stringify({ format: EXPORT_FORMAT, schemaVersion: EXPORT_VERSION, producer })}\n`);
-  const keys = runs.map(({ key }) => key);
-  for (const hash of textsBehind(store, keys)) {
-    const text = soundBlob(store, hash);
-    if (text !== undefined) put("text", { hash, text });
-  }
-  for (const locator of locatorsIn(store, keys)) {
-    const line = attemptLine(store, locator);
+  const texts = textExporter(store, (text) => put("text", text));
+  for (const row of attemptRows(store, runs)) {
+    const line = attemptLine(store, row);
+    texts.addFor(line);
     put("result" in line ? "attempt" : "unfinished", line);
-    for (const event of eventLines(store, locator, line)) put("event", event);
+    if (row.hasEvents) for (const event of eventLines(store, row.locator, line)) put("event", event);
   }
 
   using slots = store.prepare<SlotRow, [number]>(
@@ -76,12 +73,19 @@ export function exportRuns(store: Store, runs: readonly StoredRun[], write: (lin
     const completion = state === "running" || state === "unfinished" ? null : state;
     const evalsJson = evalsJsonOf(store, key);
     if (!evalsJson) throw damagedRun(header.id);
+    texts.add(header.shard?.planHash);
     const batches = batchesOf(store, evalsJson);
     put("run", { header, completion, completedAt, git, evals: batches.next().value ?? [] });
     for (const evals of batches) put("evals", { evals });
-    for (const slot of slots.iterate(key)) {
-      const first = slot.first === null ? undefined : formatLocator(slot.first);
-      put("slot", { ...slot, locator: formatLocator(slot.locator), first });
+    for (const { evalId, attempt, locator, origin, reason, first } of slots.iterate(key)) {
+      put("slot", {
+        evalId,
+        attempt,
+        locator: formatLocator(locator),
+        origin,
+        reason,
+        first: first === null ? undefined : formatLocator(first),
+      });
     }
   }
   put("end", { counts });

@@ -4,6 +4,7 @@ import { UserError } from "../../model/errors.ts";
 import { Completion, EvalEntry, type RunHeader } from "../../model/run.ts";
 import { attemptsOf } from "../../model/slot-count.ts";
 import { ulidOf } from "../../platform/ulid.ts";
+import { splitPinName } from "../../project/pin/pin-name.ts";
 import { soundBlob } from "../db/reach.ts";
 import type { ShardPlan } from "../db/shard-plan.ts";
 import type { Store } from "../db/store.ts";
@@ -73,6 +74,16 @@ function readPlan(store: Store, { planHash, path }: Shard): ShardPlan {
   }
 }
 
+/** What changed under any shard stops results from being carried, and so does an environment that was not the same for all. */
+function joinedPin(runs: StoredRun[], last: RunHeader): Pick<RunHeader, "pin" | "pinMoved"> {
+  const moves = runs.flatMap(({ header }) => Object.entries(header.pinMoved ?? {}));
+  const environments = new Set(runs.map(({ header }) => splitPinName(header.pin).environment));
+  return {
+    pin: environments.size === 1 ? last.pin : splitPinName(last.pin).files,
+    pinMoved: moves.length > 0 ? Object.fromEntries(moves) : undefined,
+  };
+}
+
 /** Undefined where the files already hold this join, as the export of a store that once made it does. */
 function join(store: Store, shards: Shard[]): Join | undefined {
   // It starts with its last shard, so that it sorts after them all, and after any join of only some of them.
@@ -85,9 +96,8 @@ function join(store: Store, shards: Shard[]): Join | undefined {
   const { full, evals } = readPlan(store, last);
   const { header } = last.run;
   const slots = evals.reduce((sum, entry) => sum + attemptsOf(entry, header.config), 0);
-  const moved = runs.flatMap((run) => Object.entries(run.header.pinMoved ?? {}));
-  const pinMoved = moved.length > 0 ? Object.fromEntries(moved) : undefined;
-  const key = beginRun(store, { ...header, id, full, evals: evals.length, slots, pinMoved, shard: undefined }, evals);
+  const joined = { ...header, ...joinedPin(runs, header), id, full, evals: evals.length, slots, shard: undefined };
+  const key = beginRun(store, joined, evals);
   for (const { run, path } of shards) {
     try {
       store.run("UPDATE slots SET run = ? WHERE run = ?", [key, run.key]);

@@ -1,14 +1,16 @@
 import { constants, Database } from "bun:sqlite";
 import { UserError } from "../../model/errors.ts";
 import { formatLocator, parseLocator } from "../../model/locator.ts";
+import type { RunHeader } from "../../model/run.ts";
 import { attemptsOf } from "../../model/slot-count.ts";
 import { collectNowAndThen } from "../../platform/tuning.ts";
 import { packPiece, putBlob } from "../db/blobs.ts";
 import { reclassify } from "../db/reclassify.ts";
 import { PAGE_BYTES, SCHEMA } from "../db/schema.ts";
 import type { Store } from "../db/store.ts";
-import { beginRun, commit, fillSlot, publishRun } from "../db/write.ts";
-import { runAt } from "../read/runs.ts";
+import { beginRun, commit, publishRun } from "../db/write.ts";
+import { notePinMoved } from "../read/history.ts";
+import { runAt, type StoredRun } from "../read/runs.ts";
 import { faultIn, putAcceptances, putAttemptLine, putEventLine } from "./attempt-lines.ts";
 import type { Line } from "./export-format.ts";
 import { damagedAt, readExport } from "./export-reader.ts";
@@ -35,8 +37,10 @@ function temporaryStore(): Store {
 }
 
 /** Reads exported files into a store of their own. Each is taken whole or not at all. */
-export function openExports(paths: readonly string[]): OpenExports {
+export function openExports(paths: readonly string[], purpose: "read" | "copy" = "read"): OpenExports {
   const opened: OpenExports = { store: temporaryStore(), files: [], unreadable: [] };
+  // These serve an eval's history, which copying never looks up.
+  if (purpose === "copy") opened.store.run("DROP INDEX IF EXISTS attempts_by_slot; DROP INDEX IF EXISTS slots_by_eval");
   for (const path of paths) {
     try {
       opened.files.push({ path, runIds: commit(opened.store, () => load(opened.store, path)) });
@@ -60,6 +64,9 @@ function load(store: Store, path: string): string[] {
   let attempt: number | null | undefined;
   let version = 0;
   let last = 0;
+  /** A file lists its attempts by rising locator, so most are plainly new. */
+  let highest =
+    store.query<{ key: number }, []>("SELECT ifnull(max(locator), -1) AS key FROM attempts").get()?.key ?? -1;
   function check(fault: string | undefined): void {
     if (fault) throw damagedAt(path, last, fault);
   }
@@ -70,7 +77,8 @@ function load(store: Store, path: string): string[] {
     else if (type === "text") putBlob(store, fields.hash, fields.text);
     else if (type === "attempt" || type === "unfinished") {
       const locator = parseLocator(fields.locator) ?? 0;
-      const known = progressAt(store, locator);
+      const known = locator > highest ? undefined : progressAt(store, locator);
+      highest = Math.max(highest, locator);
       if (known && known.fingerprint !== fields.fingerprint) check(`another attempt is also ${fields.locator}`);
       attempt = !known || (!known.finished && type === "attempt") ? locator : null;
       if (attempt !== null) putAttemptLine(store, locator, fields, known !== undefined);
@@ -92,7 +100,7 @@ function load(store: Store, path: string): string[] {
 }
 
 /** How far the store's record of an attempt goes. Undefined when it has none. */
-export function progressAt(store: Store, locator: number): { fingerprint: string; finished: number } | undefined {
+function progressAt(store: Store, locator: number): { fingerprint: string; finished: number } | undefined {
   return (
     store
       .query<{ fingerprint: string; finished: number }, [number]>(
@@ -112,11 +120,21 @@ interface RunLoader {
 function loadRun(store: Store, { header, evals, completion, completedAt, git }: Line<"run">): RunLoader {
   const { id, experimentId, config } = header;
   // Another file may hold the same run, perhaps from before it finished.
-  const key = runAt(store, id)?.key ?? beginRun(store, header, []);
+  const known = runAt(store, id);
+  if (known) addPinMoves(store, known, header);
+  const key = known?.key ?? beginRun(store, header, []);
   if (completion && completedAt)
     publishRun(store, key, { completion, completedAt, git: git ?? undefined, summary: null });
   const attempts = new Map<string, number>();
+  /** Each eval as JSON, since a long list would take far more memory as objects. */
   const listed: string[] = [];
+  const isFinished = (locator: string): string =>
+    `EXISTS (SELECT 1 FROM attempts WHERE locator = ${locator} AND result NOT NULL)`;
+  // It adds nothing if an attempt is missing, or if another file has filled the slot.
+  const fillSlot = store.query(
+    `INSERT OR IGNORE INTO slots SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8
+     WHERE ${isFinished("?5")} AND (?8 IS NULL OR ${isFinished("?8")})`,
+  );
   const loader: RunLoader = {
     list(line) {
       for (const entry of line.evals) {
@@ -124,20 +142,20 @@ function loadRun(store: Store, { header, evals, completion, completedAt, git }: 
         listed.push(JSON.stringify(entry));
       }
     },
-    place({ evalId, attempt, origin, reason, ...named }) {
-      const [locator = 0, first] = [named.locator, named.first].map((name) => parseLocator(name ?? ""));
+    place(slot) {
+      const { evalId, attempt, origin, reason } = slot;
+      const locator = parseLocator(slot.locator) ?? 0;
+      const first = slot.first === undefined ? null : (parseLocator(slot.first) ?? 0);
       if (attempt >= (attempts.get(evalId) ?? 0)) return `its run has no slot ${evalId} #${attempt}`;
-      const missing = [locator, first].find((key) => key !== undefined && !progressAt(store, key)?.finished);
-      if (missing !== undefined) return `the attempt ${formatLocator(missing)} is missing`;
-      if (store.query("SELECT 1 FROM slots WHERE run = ? AND eval_id = ? AND attempt = ?").get(key, evalId, attempt))
-        return;
-      fillSlot(store, key, { experimentId, evalId, attempt, locator, origin, reason: reason ?? undefined, first });
-      return undefined;
+      if (fillSlot.run(key, evalId, attempt, experimentId, locator, origin, reason, first).changes > 0)
+        return undefined;
+      const missing = [locator, first ?? locator].find((each) => !progressAt(store, each)?.finished);
+      return missing === undefined ? undefined : `the attempt ${formatLocator(missing)} is missing`;
     },
     finish() {
       if (attempts.size !== header.evals) return `the run ${id} lists more or fewer evals than it counts`;
       attempts.clear();
-      putEvalsPiece(store, key, packPiece(store, `[${listed.splice(0).join()}]`));
+      store.run("UPDATE runs SET evals = ? WHERE key = ?", [packPiece(store, `[${listed.splice(0).join()}]`), key]);
       return undefined;
     },
   };
@@ -145,7 +163,7 @@ function loadRun(store: Store, { header, evals, completion, completedAt, git }: 
   return loader;
 }
 
-/** Sets a run's list of evals as it is stored, so that a long one need not be in memory as objects. */
-export function putEvalsPiece(store: Store, runKey: number, piece: string | null): void {
-  store.query("UPDATE runs SET evals = ? WHERE key = ?").run(piece, runKey);
+/** A run that was unfinished when it was first exported may since have found that its files changed. */
+export function addPinMoves(store: Store, { key, header }: StoredRun, later: RunHeader): void {
+  if (later.pinMoved) notePinMoved(store, key, { ...later.pinMoved, ...header.pinMoved });
 }

@@ -3,7 +3,7 @@ import { FINAL_KINDS, type FinalKind } from "../../model/evidence.ts";
 import { type Fingerprint, splitFingerprint } from "../../model/fingerprint.ts";
 import { getBlob, unpackPiece } from "../db/blobs.ts";
 import type { Store } from "../db/connection.ts";
-import { eventsOf } from "./journal.ts";
+import { eventsOf, turnEventsOf } from "./journal.ts";
 
 /** `unavailable` evidence was not collected, and `invalid` evidence is damaged. */
 export type EvidenceState = "recorded" | "unavailable" | "invalid";
@@ -29,19 +29,25 @@ type EveryPiece = Evidence & { spans: Span[] };
 /** Gives a piece of one attempt's evidence. Each is unpacked when it is first asked for, and only once. */
 export type ReadEvidence = <Kind extends keyof EveryPiece>(kind: Kind) => Piece<EveryPiece[Kind]>;
 
-type Row = Record<FinalKind, string | null> & { turnEvents: number | null };
+/** The columns of `attempts` that hold evidence. */
+export const EVIDENCE_COLUMNS = `turn_events AS turnEvents, instant_turns AS instantTurns, ${FINAL_KINDS}`;
 
-const PIECES = `SELECT turn_events AS turnEvents, ${FINAL_KINDS} FROM attempts WHERE locator = ?`;
+export interface EvidenceRow extends Record<FinalKind | "instantTurns", string | null> {
+  turnEvents: number | null;
+}
 
-export function evidenceOf(store: Store, locator: number): ReadEvidence {
-  const row = pieceOf(() => store.query<Row, [number]>(PIECES).get(locator));
+const ROW = `SELECT ${EVIDENCE_COLUMNS} FROM attempts WHERE locator = ?`;
+
+/** A caller that has selected the attempt's `EVIDENCE_COLUMNS` already gives them as `selected`, to save a query. */
+export function evidenceOf(store: Store, locator: number, selected?: EvidenceRow): ReadEvidence {
+  const row = pieceOf(() => selected ?? store.query<EvidenceRow, [number]>(ROW).get(locator));
   const known: Partial<Record<keyof EveryPiece, Piece<unknown>>> = {};
   const read = (kind: keyof EveryPiece): Piece<unknown> => {
     if (kind === "spans") return readSpans(store, locator);
     if (row.state === "invalid") return row;
     return pieceOf(() => {
       if (kind === "turns") {
-        const events = eventsOf(store, locator, "turn");
+        const events = turnEventsOf(store, locator, row.value?.instantTurns);
         if (events.length < (row.value?.turnEvents ?? 0)) throw new Error("a turn is missing");
         const turns = byIndex(events).map(({ turn }) => turn);
         // An attempt that reported its steps would have reported its turns too, so it had none.

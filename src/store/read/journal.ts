@@ -31,24 +31,33 @@ export function journalOf(store: Store, locator: number): JournalEntry[] {
     .map((entry) => ({ ...entry, json: () => jsonAt(store, entry.position) }));
 }
 
-/** An attempt's events of one type, in order. Throws when one is damaged. */
+/** The journal's events of one type for an attempt, in order. Throws when one is damaged. For turns, see `turnEventsOf`. */
 export function eventsOf<Type extends AttemptEvent["type"]>(
   store: Store,
   locator: number,
   type: Type,
 ): EventOf<Type>[] {
-  const instant =
-    type === "turn" &&
-    store
-      .query<{ piece: string | null }, [number]>("SELECT instant_turns AS piece FROM attempts WHERE locator = ?")
-      .get(locator)?.piece;
-  if (instant) return JSON.parse(unpackPiece(store, instant));
   return store
     .query<{ position: number }, [number, string]>(
       "SELECT position FROM journal WHERE locator = +? AND type = +? ORDER BY 1",
     )
     .all(locator, type)
     .map(({ position }) => JSON.parse(jsonAt(store, position)));
+}
+
+function instantTurnsOf(store: Store, locator: number): string | null | undefined {
+  return store
+    .query<{ piece: string | null }, [number]>("SELECT instant_turns AS piece FROM attempts WHERE locator = ?")
+    .get(locator)?.piece;
+}
+
+/** The turns of a brief attempt are in its own row, as `instantTurns`. Those of any other are in the journal. */
+export function turnEventsOf(
+  store: Store,
+  locator: number,
+  instantTurns = instantTurnsOf(store, locator),
+): EventOf<"turn">[] {
+  return instantTurns ? JSON.parse(unpackPiece(store, instantTurns)) : eventsOf(store, locator, "turn");
 }
 
 /** How many events of one type an attempt has. None of them is read. */
