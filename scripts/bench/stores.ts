@@ -42,6 +42,56 @@ export const twoRuns = (cases: number): Promise<Filled> =>
     "experiments/flawed.ts": experimentOf("echo", "flags: { flawed: true }, minPassRate: 0"),
   });
 
+export interface Shape {
+  experiments: number;
+  evals: number;
+  attempts?: number;
+  invocations?: number;
+  /** One eval is then run again by itself, so that the latest results come from two runs. */
+  rerun?: boolean;
+}
+
+/** Each experiment fails a share of its own. Every attempt has a cost, a metric and a reply. */
+const MIXED = `const right = Bun.hash.crc32(n + " " + t.flags.weakness) % 100 >= 5 + (t.flags.weakness % 20);
+    await t.send(right ? text : "something else");
+    t.succeeded();
+    t.check(t.reply, includes(text));
+    t.metric("words", n % 50, { better: "lower" });`;
+
+const PRICED = `import { defineAgent } from "niceeval";
+export default defineAgent({ name: "echo", send: ({ text }) => ({
+  status: "completed",
+  events: [{ type: "message", role: "assistant", text }],
+  usage: { inputTokens: 100, outputTokens: 20, costUSD: text.length / 10_000 },
+}) });`;
+
+const groupOf = (size: number, attempts: number): string => `import { defineExperiment } from "niceeval";
+import agent from "../agents/echo.ts";
+export default Object.fromEntries(Array.from({ length: ${size} }, (_, weakness) =>
+  ["m" + weakness, defineExperiment({ agent, flags: { weakness }, attempts: ${attempts}, minPassRate: 0 })]));`;
+
+const shapes = new Map<string, Promise<string>>();
+
+/** The root of a project whose group `models` has results of this shape. */
+export function shaped(shape: Shape): Promise<string> {
+  const { experiments, evals, attempts = 1, invocations = 1, rerun = false } = shape;
+  const name = ["shape", experiments, evals, attempts, invocations, rerun].join("-");
+  return shapes.getOrInsertComputed(name, async () => {
+    if (rerun) {
+      const { root } = scratchCopy(await shaped({ ...shape, rerun: false }), name);
+      await ask(root, ["exp", "models/m0", "case/7"]);
+      return root;
+    }
+    const root = folderOf(name, {
+      "agents/echo.ts": PRICED,
+      "evals/case.eval.ts": evalsOf(evals, MIXED),
+      "experiments/models.ts": groupOf(experiments, attempts),
+    });
+    for (let done = 0; done < invocations; done++) await ask(root, ["exp", "--all"]);
+    return root;
+  });
+}
+
 /** A copy of a project for a command that writes, and a way to put its results back. */
 export function scratchCopy(root: string, name: string): { root: string; reset(): void } {
   const copy = folderOf(name);

@@ -2,7 +2,7 @@
 import type { AttemptResult } from "../model/attempt.ts";
 import type { RunConfig } from "../model/run.ts";
 import { addCases, type CaseCounts } from "./confusion.ts";
-import { addMeans, addReadings, type Means } from "./named.ts";
+import { addMeans, type Means, type Reading, readingsOf } from "./named.ts";
 import { countedOf, isMeasured, outcomeOf } from "./outcome.ts";
 import { type Bounds, meanOf } from "./statistics/rates.ts";
 import {
@@ -38,7 +38,8 @@ export interface EvalTotals {
   config: RunConfig;
   tally: Tally;
   points?: Points;
-  means?: Means;
+  /** The scores and metrics of each attempt that has any. */
+  readings?: Reading[][];
 }
 
 export function addToEval(totals: EvalTotals, slot: Slot, cases: CaseCounts): void {
@@ -54,8 +55,8 @@ export function addToEval(totals: EvalTotals, slot: Slot, cases: CaseCounts): vo
     if (verdict === "passed" || verdict === "failed") totals.points.earned += points.earned;
   }
   if (!(result.scores ?? result.metrics ?? result.classes) || !isMeasured(outcomeOf(result))) return;
-  totals.means ??= new Map();
-  addReadings(totals.means, result);
+  totals.readings ??= [];
+  totals.readings.push(readingsOf(result));
   addCases(cases, result);
 }
 
@@ -89,12 +90,12 @@ export function nothingGathered(): Gathered {
   return { unknown: 0, expectedFailures: 0, standings: noStandings(), forgiving: noStandings(), ...lists };
 }
 
-export function gather(all: Gathered, { entry, config, tally: recorded, points, means }: EvalTotals): void {
+export function gather(all: Gathered, { entry, config, tally: recorded, points, readings }: EvalTotals): void {
   const tally = withUnrecorded(config, recorded);
   const rate = rateOf(tally.sample);
   all.unknown += tally.all.unknown;
   if (rate) all.rates.push(rate);
-  if (means) addMeans(all.means, means);
+  if (readings) addMeans(all.means, readings);
   if (rate && (points || entry.scored)) {
     const slots = totalOf(tally.sample) - tally.sample.skipped;
     all.points.push({ outOf: 0, whole: false, ...points, earned: (points?.earned ?? 0) / slots });

@@ -1,5 +1,5 @@
 // Named scores and metrics: what an attempt records besides its verdict, and their means over a run.
-import type { AttemptResult } from "../model/attempt.ts";
+import type { AttemptResult, Metric } from "../model/attempt.ts";
 import type { Named, NamedMean } from "../model/figures.ts";
 import { addValue, type Moments, meanInterval, noMoments } from "./statistics/means.ts";
 import { shareInterval } from "./statistics/rates.ts";
@@ -11,11 +11,11 @@ export interface Reading extends Named {
 /** Tells a score from a metric of the same name. */
 export const keyOf = ({ kind, name }: Named): string => `${kind} ${name}`;
 
-export function readingsOf({ scores = {}, metrics = {} }: Pick<AttemptResult, "scores" | "metrics">): Reading[] {
-  return [
-    ...Object.entries(scores).map(([name, value]): Reading => ({ name, kind: "score", better: "higher", value })),
-    ...Object.entries(metrics).map(([name, metric]): Reading => ({ name, kind: "metric", ...metric })),
-  ];
+export function readingsOf({ scores, metrics }: Pick<AttemptResult, "scores" | "metrics">): Reading[] {
+  const readings: Reading[] = [];
+  for (const name in scores) readings.push({ name, kind: "score", better: "higher", value: scores[name] as number });
+  for (const name in metrics) readings.push({ name, kind: "metric", ...(metrics[name] as Metric) });
+  return readings;
 }
 
 /** Running means, by `keyOf`. */
@@ -25,14 +25,11 @@ function addMean(means: Means, named: Named, value: number): void {
   addValue(means.getOrInsertComputed(keyOf(named), () => ({ named, moments: noMoments() })).moments, value);
 }
 
-/** Adds an attempt to its eval's means. */
-export function addReadings(means: Means, result: AttemptResult): void {
-  for (const { value, ...named } of readingsOf(result)) addMean(means, named, value);
-}
-
-/** Adds an eval to its run's means. */
-export function addMeans(run: Means, own: Means): void {
-  for (const { named, moments } of own.values()) addMean(run, named, moments.mean);
+/** Adds an eval to its run's means, from the readings of each of its attempts. It counts once, by its own mean. */
+export function addMeans(run: Means, attempts: Reading[][]): void {
+  const own: Means = attempts.length > 1 ? new Map() : run;
+  for (const readings of attempts) for (const reading of readings) addMean(own, reading, reading.value);
+  if (own !== run) for (const { named, moments } of own.values()) addMean(run, named, moments.mean);
 }
 
 /** A run may name a score after each of its rows, and a summary must stay small. */

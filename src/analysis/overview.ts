@@ -70,7 +70,8 @@ export function evalOverview(slots: EvalSlots): EvalOverview {
 }
 
 function experimentOverview(results: Results): ExperimentOverview {
-  const runs = new Map([results, ...results.evals].map(({ run }) => [run.key, run]));
+  const runs = new Map([[results.run.key, results.run]]);
+  for (const { run } of results.evals) runs.set(run.key, run);
   return {
     experimentId: results.run.header.experimentId,
     runs: [...runs.values()].sort((a, b) => b.key - a.key).map(runInfo),
@@ -94,7 +95,7 @@ export function overview(all: readonly Results[]): Overview {
   const evals = all.flatMap((results) => results.evals);
   return {
     experiments: all.map(experimentOverview),
-    attempts: evals.flatMap(({ slots }) => slots.map(attemptSummary)),
+    attempts: evals.flatMap(({ slots }) => slots).map(attemptSummary),
     notRecorded: evals.flatMap(missingSlots),
     unfinished: all.flatMap(unfinishedIn).map(attemptSummary),
   };

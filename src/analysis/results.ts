@@ -1,9 +1,9 @@
 // Evals with their slots. The documents are all made from these.
 import type { EvalEntry, GitState, RunConfig, RunHeader } from "../model/run.ts";
 import type { Store } from "../store/db/store.ts";
-import { listedEvals, runAt, type StoredRun, storedSummary } from "../store/read/runs.ts";
+import { evalsPiece, listedEvals, runAt, type StoredRun, storedSummary } from "../store/read/runs.ts";
 import { eachSlot, type StoredAttempt, type StoredSlot, slotsByEval, unfinishedAttempts } from "../store/read/slots.ts";
-import { COUNTING_RULES, type Summary, summarize } from "./summary.ts";
+import { COUNTING_RULES, type Summary, startSummary, summarize } from "./summary.ts";
 import { addToTally, configOf, emptyTally, isSample, type Tally } from "./tally.ts";
 
 export interface EvalSlots {
@@ -41,10 +41,17 @@ export function entriesFrom(filled: Map<string, StoredSlot[]>): EvalEntry[] {
   return [...filled].map(([id, slots]) => ({ id, file: "", tags: slots[0]?.tags }));
 }
 
+/** Runs mostly have the same evals, so the list that was read last is kept. */
+const lastListed = new WeakMap<Store, { piece: string; entries: readonly EvalEntry[] }>();
+
 /** A run's evals. Where their list is damaged, those that have results. */
-export function entriesOf(store: Store, run: StoredRun, damagedRuns: string[] = []): EvalEntry[] {
-  const listed = listedEvals(store, run.key);
-  if (listed) return listed;
+export function entriesOf(store: Store, run: StoredRun, damagedRuns: string[] = []): readonly EvalEntry[] {
+  const [piece, last] = [evalsPiece(store, run.key), lastListed.get(store)];
+  const entries = last?.piece === piece ? last.entries : listedEvals(store, run.key);
+  if (entries) {
+    lastListed.set(store, { piece, entries });
+    return entries;
+  }
   damagedRuns.push(run.header.id);
   return entriesFrom(slotsByEval(store, run.key));
 }
@@ -81,9 +88,10 @@ export function unfinishedIn({ store, run, evals }: Results): StoredAttempt[] {
 
 export function summaryOf(results: Results): Summary {
   const { run, evals } = results;
-  const expected = evals.map((own) => (own.run === run ? own.entry : { ...own.entry, config: own.run.header.config }));
-  const slots = evals.flatMap((own) => own.slots);
-  return summarize(run.header.config, expected, slots, unfinishedIn(results));
+  const summing = startSummary(run.header.config, []);
+  for (const own of evals) summing.addEval(own.entry, own.run.header.config, own.slots);
+  for (const { result } of unfinishedIn(results)) summing.addUnfinished(result);
+  return summing.end();
 }
 
 const BATCH = 200;

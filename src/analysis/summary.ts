@@ -28,9 +28,6 @@ export interface FilledSlot extends Slot {
   reason?: string | null;
 }
 
-/** An eval that a summary expects, with its own run's settings where the evals come from several runs. */
-export type ExpectedEval = CountedEval & { config?: RunConfig };
-
 /** An experiment's results in a few numbers. Counts are of attempts, except under `evals`. */
 export interface Summary extends Record<Verdict, number>, Costs {
   rules: typeof COUNTING_RULES;
@@ -108,16 +105,19 @@ function holding(config: RunConfig, all: Gathered, faults: Faults): Pick<Summary
 /** Takes slots one at a time, and keeps none of them. */
 export interface Summing {
   add(slot: FilledSlot): void;
+  /** Takes all the slots of an eval that was not among those expected, under the settings of its own run. */
+  addEval(entry: CountedEval, config: RunConfig, slots: readonly FilledSlot[]): void;
   addUnfinished(result: AttemptResult): void;
   /** Called once, after the last. */
   end(): Summary;
 }
 
-export function startSummary(config: RunConfig, expected: readonly ExpectedEval[]): Summing {
-  const waiting = new Map<string, ExpectedEval>(expected.map((entry) => [entry.id, entry]));
+export function startSummary(config: RunConfig, expected: readonly CountedEval[]): Summing {
+  const waiting = new Map<string, CountedEval>();
+  for (const entry of expected) waiting.set(entry.id, entry);
   const begun = new Map<string, EvalTotals>();
-  const totalsOf = (entry: ExpectedEval): EvalTotals => {
-    return { entry, config: configOf(entry.config ?? config, entry), tally: emptyTally() };
+  const totalsOf = (entry: CountedEval, settings = config): EvalTotals => {
+    return { entry, config: configOf(settings, entry), tally: emptyTally() };
   };
 
   const counts = { passed: 0, failed: 0, errored: 0, skipped: 0, notRecorded: 0, unrated: 0, softMisses: 0 };
@@ -134,9 +134,8 @@ export function startSummary(config: RunConfig, expected: readonly ExpectedEval[
     gather(all, totals);
   }
 
-  function add(slot: FilledSlot): void {
-    const { evalId, origin, result } = slot;
-    const totals = begun.get(evalId) ?? totalsOf(waiting.get(evalId) ?? { id: evalId });
+  function count(totals: EvalTotals, slot: FilledSlot): void {
+    const { origin, result } = slot;
     const outcome = outcomeOf(result);
     const counted = countedOf<{ result: AttemptResult }>(slot).result;
 
@@ -163,10 +162,17 @@ export function startSummary(config: RunConfig, expected: readonly ExpectedEval[
     }
 
     addToEval(totals, slot, cases);
-    waiting.delete(evalId);
+  }
+
+  function add(slot: FilledSlot): void {
+    const { evalId } = slot;
+    const earlier = begun.get(evalId);
+    const totals = earlier ?? totalsOf(waiting.get(evalId) ?? { id: evalId });
+    count(totals, slot);
+    if (!earlier) waiting.delete(evalId);
     if (totalOf(totals.tally.all) < totals.config.attempts) begun.set(evalId, totals);
     else {
-      begun.delete(evalId);
+      if (earlier) begun.delete(evalId);
       close(totals);
     }
   }
@@ -195,6 +201,11 @@ export function startSummary(config: RunConfig, expected: readonly ExpectedEval[
 
   return {
     add,
+    addEval(entry, settings, slots) {
+      const totals = totalsOf(entry, settings);
+      for (const slot of slots) count(totals, slot);
+      close(totals);
+    },
     addUnfinished(result) {
       origins.unfinished++;
       addUnfinished(costs, result);
@@ -205,7 +216,7 @@ export function startSummary(config: RunConfig, expected: readonly ExpectedEval[
 
 export function summarize(
   config: RunConfig,
-  expected: readonly ExpectedEval[],
+  expected: readonly CountedEval[],
   slots: Iterable<FilledSlot>,
   unfinished: Iterable<{ result: AttemptResult }> = [],
 ): Summary {

@@ -45,7 +45,9 @@ export function countsOf(trials: readonly Trial[]): Counts {
 }
 
 export function passRateOf(trials: readonly Trial[]): Bounds | null {
-  return rateOf(countsOf(trials.filter(({ sample }) => sample)));
+  const counts = noCounts();
+  for (const { outcome, sample } of trials) if (sample) counts[outcome]++;
+  return rateOf(counts);
 }
 
 /** The most points that any of these attempts was offered. */

@@ -6,6 +6,7 @@ import { resultsRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
 import { storePath } from "../store/db/store.ts";
 import { requireRuns } from "../store/read/runs.ts";
+import { prepareFirstScreen } from "../viewer/documents.ts";
 import { exportPage } from "../viewer/export-page.ts";
 import { DEFAULT_PORT, serve } from "../viewer/server.ts";
 import { filesSubject, projectSubject, runsAlone } from "../viewer/subject.ts";
@@ -55,6 +56,7 @@ export function declare(command: Command): void {
         const url = `${await serve(subject, port)}${start}`;
         console.log(`The viewer is at ${url}\nStop it with Ctrl-C.`);
         if (open) openBrowser(url);
+        if (start === "") prepareFirstScreen(subject);
         return;
       }
       if (resolve(out).startsWith(storePath(resultsRoot())) || files.some((file) => resolve(file) === resolve(out))) {

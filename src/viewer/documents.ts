@@ -1,19 +1,18 @@
 // Every document that the page can ask for. The server makes them on demand, and an export makes them all at once.
 import { openAttempt } from "../analysis/attempt/open.ts";
 import { compare } from "../analysis/compare/compare.ts";
-import { ranking } from "../analysis/compare/ranking.ts";
 import { againstPage } from "../analysis/pages/against.ts";
 import { artifactsPage } from "../analysis/pages/artifacts.ts";
 import { attemptPage } from "../analysis/pages/attempt.ts";
 import { evalRecord } from "../analysis/pages/eval.ts";
 import { exchange } from "../analysis/pages/exchange.ts";
 import { grid, gridStart } from "../analysis/pages/grid.ts";
-import { latestOf } from "../analysis/pages/latest.ts";
-import { experimentsIn, groups, leaderboard, ranksAtOnce } from "../analysis/pages/leaderboard.ts";
+import { experimentsIn, groupRanking, groupRanks, groups, leaderboard } from "../analysis/pages/leaderboard.ts";
+import { remembered } from "../analysis/pages/remembered.ts";
 import { damagedRuns, runList, runPage } from "../analysis/pages/runs.ts";
 import { searchRun } from "../analysis/pages/search.ts";
 import { tracedEvals } from "../analysis/pages/traces.ts";
-import { resultsOfRun } from "../analysis/results.ts";
+import { type Results, resultsOfRun } from "../analysis/results.ts";
 import { UserError } from "../model/errors.ts";
 import { mask } from "../secrets/mask.ts";
 import { allRuns } from "../store/db/reach.ts";
@@ -34,17 +33,11 @@ const fromStore =
   (subject: Subject, ...args: string[]): Promise<Data> =>
     subject.withStore((store) => build(store, ...args));
 
-/** For a document that may read every attempt: it is made again only when the results have changed. */
-function remembered<Data>(build: (store: Store, group: string) => Promise<Data>): Build<Data> {
-  let last: { key: string; data: Promise<Data> } | undefined;
-  return (store, group = "") => {
-    const key = `${revisionOf(store)} ${group}`;
-    if (last?.key === key) return last.data;
-    last = { key, data: build(store, group) };
-    last.data.catch(() => (last = undefined));
-    return last.data;
-  };
-}
+/** As many as one page shows side by side. */
+const recentResults = remembered(async (store, id) => resultsOfRun(store, requireRun(store, id)), 3);
+
+/** The connection that read them may since have been closed. */
+const resultsOf = async (store: Store, id = ""): Promise<Results> => ({ ...(await recentResults(store, id)), store });
 
 async function definitionsOf({ definitions, withStore }: Subject): Promise<Definitions | undefined> {
   definitions?.noteRun(await withStore((store) => allRuns(store).at(-1)?.id));
@@ -63,22 +56,22 @@ export const DOCUMENTS = {
     withStore((store) => ({ name, unreadable, labelled: labelsRoot !== undefined, damagedRuns: damagedRuns(store) })),
   revision: fromStore(revisionOf),
   groups: fromStore(groups),
-  leaderboard: fromStore(remembered(leaderboard)),
-  ranks: fromStore((store, group = "") => ranksAtOnce(store, group)),
-  ranking: fromStore(remembered(async (store, group) => ranking(await latestOf(store, experimentsIn(store, group))))),
+  leaderboard: fromStore(leaderboard),
+  ranks: fromStore(groupRanks),
+  ranking: fromStore(groupRanking),
   gridStart: fromStore((store, group = "") => gridStart(store, experimentsIn(store, group), FIRST_ROWS)),
   grid: fromStore(remembered((store, group) => grid(store, experimentsIn(store, group)))),
   runs: fromStore(runList),
-  run: fromStore((store, id = "") => runPage(store, requireRun(store, id))),
+  run: fromStore(async (store, id) => runPage(await resultsOf(store, id))),
   exchange: fromStore((store, locator = "") => exchange(openAttempt(store, locator))),
   artifacts: fromStore((store, locator = "") => artifactsPage(openAttempt(store, locator))),
-  search: fromStore((store, id = "", text = "") => searchRun(resultsOfRun(store, requireRun(store, id)), text)),
+  search: fromStore(async (store, id, text = "") => searchRun(await resultsOf(store, id), text)),
   against: fromStore((store, id = "") => againstPage(store, requireRun(store, id))),
   review: (subject: Subject, id = "") =>
-    subject.withStore((store) => review(requireLabelsRoot(subject), resultsOfRun(store, requireRun(store, id)))),
+    subject.withStore(async (store) => review(requireLabelsRoot(subject), await resultsOf(store, id))),
   opinions: ({ labelsRoot }: Subject, locator = "") => (labelsRoot ? opinionsOf(labelsRoot, locator) : []),
-  comparison: fromStore((store, baseline = "", candidate = "") =>
-    compare(resultsOfRun(store, requireRun(store, baseline)), resultsOfRun(store, requireRun(store, candidate))),
+  comparison: fromStore(async (store, baseline, candidate) =>
+    compare(await resultsOf(store, baseline), await resultsOf(store, candidate)),
   ),
   traces: fromStore(remembered(tracedEvals)),
   catalog: fromStore(remembered((store) => grid(store, experimentIdsOf(store)))),
@@ -106,6 +99,14 @@ export function answer<Name extends DocumentName>(
   [name, ...args]: Address<Name>,
 ): Promise<Answer<Name>> {
   return orReason(async () => (await DOCUMENTS[name](subject, ...args)) as DocumentOf<Name>) as Promise<Answer<Name>>;
+}
+
+/** Makes the slowest parts of the first screen while the browser starts. The page is told of any fault when it asks. */
+export function prepareFirstScreen({ withStore }: Subject): void {
+  withStore(async (store) => {
+    const [first] = groups(store);
+    if (first) await (first.experimentIds.length > 1 ? groupRanks : leaderboard)(store, first.name);
+  }).catch(() => {});
 }
 
 /** What `work` gives, or what the user can do about its error. */

@@ -29,8 +29,8 @@ async function crawl(
   for (const name of ["subject", "traces", "catalog"] as const) await visit(name);
   const runs = (await visit("runs")).data ?? [];
   for (const group of (await visit("groups")).data ?? []) {
-    for (const name of ["leaderboard", "ranks", "gridStart", "grid"] as const) await visit(name, group.name);
-    if (group.experimentIds.length > 1) await visit("ranking", group.name);
+    for (const name of ["leaderboard", "gridStart", "grid"] as const) await visit(name, group.name);
+    if (group.experimentIds.length > 1) for (const name of ["ranks", "ranking"] as const) await visit(name, group.name);
   }
   for (const pair of comparedPairs(runs)) await visit("comparison", ...pair);
 

@@ -5,6 +5,7 @@ import { messageOf, UserError } from "../model/errors.ts";
 import { mask } from "../secrets/mask.ts";
 import { answer, DOCUMENTS, type DocumentName, orReason, requireLabelsRoot } from "./documents.ts";
 import { pageHtml } from "./page.ts";
+import { split } from "./parts.ts";
 import { addLabel } from "./review.ts";
 import type { Subject } from "./subject.ts";
 
@@ -46,7 +47,8 @@ function application(subject: Subject, page: string, token: string): Hono {
   for (const name of Object.keys(DOCUMENTS) as DocumentName[]) {
     app.get(`/${token}/api/${name}`, async (c) => {
       const given = await answer(subject, [name, ...(c.req.queries("arg") ?? [])]);
-      return Response.json(given, { status: given.error ? 404 : 200 });
+      const lines = split(given).map((part) => JSON.stringify(part));
+      return c.body(lines.join("\n"), given.error ? 404 : 200, { "Content-Type": "application/jsonl" });
     });
   }
   app.post(`/${token}/api/label`, async (c) => {

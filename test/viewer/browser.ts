@@ -1,5 +1,6 @@
 import { afterAll, describe, expect } from "bun:test";
 import axe from "axe-core";
+import { append } from "../../src/viewer/parts.ts";
 import { until } from "../support/project.ts";
 import { CHROMIUM, FIREFOX } from "./engines.ts";
 
@@ -79,5 +80,7 @@ export function viewing() {
 /** A document from a served viewer. */
 export async function documentAt(url, name, ...args) {
   const query = new URLSearchParams(args.map((arg) => ["arg", arg]));
-  return (await (await fetch(new URL(`api/${name}?${query}`, url))).json()).data;
+  const [answer, ...parts] = Bun.JSONL.parse(await (await fetch(new URL(`api/${name}?${query}`, url))).text());
+  for (const part of parts) append(answer, part);
+  return answer.data;
 }

@@ -80,15 +80,12 @@ test("ranks that are known at once are those that reading every attempt gives", 
   });
   await app.exp(["m"]);
   const viewer = (await serve(app)).url;
-  const places = async (name) =>
-    (await documentAt(viewer, name, "m"))?.experiments.map(({ rank, experimentId, value }) => [
-      rank,
-      experimentId,
-      value,
-    ]);
-  expect(await places("ranks")).toEqual(await places("ranking"));
+  const places = ({ experiments }) => experiments.map(({ rank, experimentId, value }) => [rank, experimentId, value]);
+  const compared = places((await app.json(["compare", "m"])).data);
+  expect(places(await documentAt(viewer, "ranks", "m"))).toEqual(compared);
+  // After a partial run, stored summaries are no longer enough.
   await app.exp(["m/x", "q/a"]);
-  expect(await places("ranks")).toBeUndefined();
+  expect(places(await documentAt(viewer, "ranks", "m"))).toEqual(compared);
 });
 
 test("a cell is not green while attempts are missing, and leads to its worst attempt", async () => {
@@ -129,7 +126,7 @@ test("whatever a URL asks for, it gets a document or a reason, never a fault", a
     fc.array(argument, { maxLength: 3 }),
     async (name, args) => {
       const response = await fetch(`${url}api/${name}?${new URLSearchParams(args.map((arg) => ["arg", arg]))}`);
-      expect([response.status, Object.keys(await response.json())]).toBeOneOf([
+      expect([response.status, Object.keys(Bun.JSONL.parse(await response.text())[0])]).toBeOneOf([
         [200, ["data"]],
         [404, ["error"]],
       ]);
@@ -182,9 +179,10 @@ test("reading every attempt leaves the server free to answer meanwhile", async (
     "evals/many.eval.ts": p.read("evals/many.eval.ts").replace("200", "3000"),
   });
   await large.exp(["--all"]);
-  await large.exp(["local", "many/7"]);
-  using store = readStore(large.root);
   for (const name of ["leaderboard", "ranking", "grid"]) {
+    // A new run, so that nothing is remembered from the document before.
+    await large.exp(["local", "many/7"]);
+    using store = readStore(large.root);
     let [turns, done] = [0, false];
     const asked = answer({ withStore: async (read) => read(store) }, [name, ""]).finally(() => (done = true));
     for (; !done; turns++) await new Promise(setImmediate);

@@ -17,7 +17,7 @@ function Results({ name, experimentIds }: Group): VNode {
   const ranks = useDocument("ranks", several ? name : undefined);
   // The tests against the leader read every attempt, so they wait until the rest of the screen is there.
   const tested = useDocument("ranking", start && board && ranks && several ? name : undefined)?.data;
-  const ranking = tested ?? ranks?.data ?? undefined;
+  const ranking = tested ?? ranks?.data;
   const entrants = board?.data && inOrder(board.data, ranking);
   const order = entrants?.map(({ run }) => run.experimentId) ?? experimentIds;
   return (

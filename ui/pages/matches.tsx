@@ -1,6 +1,7 @@
 // A search through the text of a run's transcripts.
 import type { VNode } from "preact";
-import type { RunPage } from "../../src/analysis/pages/runs.ts";
+import { useMemo } from "preact/hooks";
+import type { RunPage, SlotRow } from "../../src/analysis/pages/runs.ts";
 import { formatCount, plural } from "../../src/text/format.ts";
 import { Card, Empty, Loaded, Notice } from "../parts/layout.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
@@ -12,15 +13,14 @@ import { href, setParams, useParam } from "../shell/route.ts";
 export function Matches({ run, slots }: RunPage): VNode {
   const text = useParam("grep");
   const answer = useDocument("search", run.id, text || undefined);
-  const slotAt = new Map(
-    slots.flatMap(
-      (slot) =>
-        [
-          [slot.locator, slot],
-          [slot.first?.locator, slot],
-        ] as const,
-    ),
-  );
+  const slotAt = useMemo(() => {
+    const byLocator = new Map<string | undefined, SlotRow>();
+    for (const slot of slots) {
+      byLocator.set(slot.locator, slot);
+      if (slot.first) byLocator.set(slot.first.locator, slot);
+    }
+    return byLocator;
+  }, [slots]);
   const box = (
     <input
       type="search"

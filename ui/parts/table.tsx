@@ -1,6 +1,6 @@
 // biome-ignore-all lint/a11y: a <table> cannot draw only the rows in view, so this is one by its roles
 import type { ComponentChildren, VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { setParams, useParam } from "../shell/route.ts";
 import { Virtual } from "./virtual.tsx";
 
@@ -29,10 +29,23 @@ interface Props<Row> {
 
 function sorted<Row>(rows: readonly Row[], by: Column<Row>["sortBy"], direction: number): readonly Row[] {
   if (!by) return rows;
-  return rows.toSorted((left, right) => {
-    const [a, b] = [by(left), by(right)];
+  const keyed = rows.map((row) => ({ row, key: by(row) }));
+  keyed.sort(({ key: a }, { key: b }) => {
     if (a == null || b == null) return Number(a == null) - Number(b == null);
-    return direction * (Number(a > b) - Number(a < b));
+    return a === b ? 0 : a > b ? direction : -direction;
+  });
+  return keyed.map(({ row }) => row);
+}
+
+/** Cells are drawn this many pixels beyond each side of the window, and again once the table has moved half as far. */
+const REACH = 600;
+
+/** The first column, which never scrolls away, and those that are in or near the window. */
+function columnsNear<Row>(columns: Column<Row>[], scrolled: number): [index: number, column: Column<Row>][] {
+  let right = 0;
+  return [...columns.entries()].filter(([index, { width }]) => {
+    right += width;
+    return index === 0 || (right > scrolled - REACH && right - width < scrolled + innerWidth + REACH);
   });
 }
 
@@ -55,6 +68,7 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
     column.sortBy ? Number(sort === column.label) - Number(sort === `-${column.label}`) : 0;
   const by = columns.find(directionOf);
   const items = useMemo(() => sorted(rows, by?.sortBy, by ? directionOf(by) : 0), [rows, sort]);
+  const [scrolled, setScrolled] = useState(0);
   if (rows.length === 0) return <div class="empty">{empty ?? "Nothing matches."}</div>;
 
   const header = (
@@ -82,12 +96,15 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
       })}
     </div>
   );
+  const drawn = columnsNear(columns, scrolled);
+  const follow = ({ target }: Event): void =>
+    setScrolled(Math.round((target as HTMLElement).scrollLeft / (REACH / 2)) * (REACH / 2));
   const layout = {
     "--tracks": columns.map(({ width, grow }) => (grow ? `minmax(${width}px, ${grow}fr)` : `${width}px`)).join(" "),
     "--least": `${leastWidth(columns)}px`,
   };
   return (
-    <div class="table" style={layout}>
+    <div class="table" style={layout} onScrollCapture={follow}>
       <Virtual
         items={items}
         label={label}
@@ -99,8 +116,8 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
       >
         {(row) => (
           <div class={selected?.(row) ? "row selected" : "row"} role="row" data-row tabIndex={-1}>
-            {columns.map((column, index) => (
-              <div key={index} role="cell" class={column.align}>
+            {drawn.map(([index, column]) => (
+              <div key={index} role="cell" class={column.align} style={{ gridColumn: String(index + 1) }}>
                 {column.cell(row)}
               </div>
             ))}

@@ -1,15 +1,27 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import type { Address, Answer, DocumentName } from "../../src/viewer/documents.ts";
+import { append } from "../../src/viewer/parts.ts";
 import type { GivenLabel } from "../../src/viewer/review.ts";
 import { embedded, isExported } from "./embedded.ts";
 
 const POLL_MS = 1000;
+/** A long document is read for this long at a time, so that the page answers in between. */
+const LONGEST_READ_MS = 30;
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
 async function request<Name extends DocumentName>(path: string, options?: RequestInit): Promise<Answer<Name>> {
   try {
-    return await (await fetch(`api/${path}`, options)).json();
+    const [head = "", ...parts] = (await (await fetch(`api/${path}`, options)).text()).split("\n");
+    const answer = JSON.parse(head);
+    let breakAt = performance.now() + LONGEST_READ_MS;
+    for (const part of parts) {
+      append(answer, JSON.parse(part));
+      if (performance.now() < breakAt) continue;
+      await sleep(0);
+      breakAt = performance.now() + LONGEST_READ_MS;
+    }
+    return answer;
   } catch {
     return {
       error: { message: "The viewer has stopped.", fix: "Start it again with: niceeval view", code: "stopped" },

@@ -1,11 +1,12 @@
 // Each run has a server of its own, since the viewer remembers its larger documents.
 import { niceeval } from "../../../test/support/project.ts";
 import { launch, says } from "../command.ts";
-import { count, linear, within } from "../goals.ts";
+import { count, linear } from "../goals.ts";
 import { type Contender, measure, timed } from "../measure.ts";
 import { ask } from "../projects.ts";
 import type { Row } from "../row.ts";
-import { type Filled, LARGE, oneRun, sizes, twoRuns } from "../stores.ts";
+import { type Filled, sizes, twoRuns } from "../stores.ts";
+import { pages } from "./viewer-pages.ts";
 
 /** `visit` is given the viewer's address, and gives a time. */
 const served = (name: string, root: string, visit: (url: string) => Promise<number>): Contender => ({
@@ -35,11 +36,14 @@ type Known = Filled & { runIds: string[] };
 const DOCUMENTS: Record<string, [args: (known: Known) => string[], proof: string]> = {
   groups: [() => [], "flawed"],
   leaderboard: [() => [], "flawed"],
+  ranks: [() => [], "flawed"],
   ranking: [() => [], "flawed"],
   gridStart: [() => [], "case/0"],
   grid: [() => [], "case/9"],
   runs: [() => [], "flawed"],
   run: [({ runIds }) => runIds.slice(0, 1), "case/9"],
+  search: [({ runIds }) => [...runIds.slice(0, 1), "CASE 9"], "case 9"],
+  review: [({ runIds }) => runIds.slice(0, 1), "case/9"],
   comparison: [({ runIds }) => runIds, "case/0"],
   traces: [() => [], ""],
   catalog: [() => [], "case/9"],
@@ -66,25 +70,4 @@ const documents = Object.entries(DOCUMENTS).map(
   }),
 );
 
-const firstScreen: Row = {
-  name: "first-screen",
-  missing: () => (Bun.which("chromium") ? undefined : "Chromium"),
-  async run() {
-    const { chromium } = await import("playwright-core");
-    await using browser = await chromium.launch({ executablePath: String(Bun.which("chromium")) });
-    const screen = ({ root, cases }: Filled): Contender =>
-      served(`${count(cases)} attempts`, root, async (url) => {
-        await using page = await browser.newPage({ bypassCSP: true });
-        await page.goto(url, { waitUntil: "commit" });
-        // The page's own clock starts with the navigation.
-        const shown = await page.waitForFunction('document.body?.innerText.includes("case/0") && performance.now()');
-        return Number(await shown.jsonValue());
-      });
-    const small = screen(await oneRun(100));
-    // A browser's first page is slow, whatever it shows.
-    await small.run(true);
-    return [within("The viewer's first screen", 2, ...(await measure([screen(await oneRun(LARGE)), small])))];
-  },
-};
-
-export const viewer: Row[] = [firstScreen, ...documents];
+export const viewer: Row[] = [...pages, ...documents];

@@ -95,12 +95,15 @@ function movedSide(trials: Trial[], met: boolean): MovedSide {
   return { passed, graded: passed + miss, locator: formatLocator(locator), cause: result?.cause ?? null };
 }
 
-function movedEval(pair: Pair, edited: boolean): MovedEval[] {
-  const [before, after] = [standingIn(pair, pair.before), standingIn(pair, pair.after)];
-  if (before === after || (after !== "met" && after !== "unmet")) return [];
-  const fixed = after === "met";
+function hasMoved(pair: Pair): boolean {
+  const after = standingIn(pair, pair.after);
+  return (after === "met" || after === "unmet") && after !== standingIn(pair, pair.before);
+}
+
+function movedEval(pair: Pair, edited: boolean): MovedEval {
+  const fixed = standingIn(pair, pair.after) === "met";
   const sides = { baseline: movedSide(pair.before, !fixed), candidate: movedSide(pair.after, fixed) };
-  return [{ evalId: idOf(pair), tags: tagsOf(pair), change: fixed ? "fixed" : "broken", edited, ...sides }];
+  return { evalId: idOf(pair), tags: tagsOf(pair), change: fixed ? "fixed" : "broken", edited, ...sides };
 }
 
 function whyUnknown({ attempt }: Trial): string {
@@ -169,7 +172,7 @@ export function compare(baseline: Results, candidate: Results, by?: Dimension): 
   const [before, after] = [paired(baseline, (pair) => pair.baseline), paired(candidate, (pair) => pair.candidate)];
   const editedIds = new Set(edited);
   const flaky = flakyIn(candidate);
-  const changed = pairs.flatMap((pair) => movedEval(pair, editedIds.has(idOf(pair))));
+  const changed = pairs.filter(hasMoved).map((pair) => movedEval(pair, editedIds.has(idOf(pair))));
   const isFlaky = ({ change, evalId }: MovedEval): boolean => change === "broken" && flaky.has(evalId);
   const moved = changed.filter((each) => !isFlaky(each));
   const idsOf = (wanted: MovedEval["change"]): string[] =>

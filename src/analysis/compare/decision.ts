@@ -84,10 +84,12 @@ export function decide({
   const regraded = new Set([...edited, ...(rejudged?.evalIds ?? [])]);
   const isRegraded = (pair: Pair): boolean => loosened || regraded.has(pair.baseline.entry.id);
   const leads = (some: readonly Pair[], cap: (pair: Pair) => number = () => 1): number[] =>
-    some.flatMap((pair) => {
-      const figure = figureOf(pair);
-      return figure ? Math.min(cap(pair), figure.after[0] - figure.before) : [];
-    });
+    some
+      .map((pair) => {
+        const figure = figureOf(pair);
+        return figure && Math.min(cap(pair), figure.after[0] - figure.before);
+      })
+      .filter((lead) => lead !== null);
   const mayBeWorse = fell(deciding) || fell(passRate);
   const mayBeBetter = rose(atBest(deciding));
   const undoneByErrors = mayBeBetter && (mayBeWorse || !rose(pairedChange(leads(unforgiven))));

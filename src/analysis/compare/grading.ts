@@ -20,6 +20,9 @@ function judgeOf(store: Store, { fingerprint }: StoredAttempt): string {
   return settings.sort().join(", ") || "none";
 }
 
+const isJudged = ({ result }: StoredAttempt): boolean => result.judgeCostUSD !== undefined;
+const withoutSetup = (fingerprint: string): string => fingerprint.slice(fingerprint.indexOf(".") + 1);
+
 export function regradingOf(pairs: readonly Pair[], baselineStore: Store, candidateStore: Store): Regrading {
   const differences = differencesOf(baselineStore, candidateStore);
   const regrading: Regrading = { edited: [], rejudged: null };
@@ -27,11 +30,14 @@ export function regradingOf(pairs: readonly Pair[], baselineStore: Store, candid
     const [before, after] = [measuredAttempts(pair.before), measuredAttempts(pair.after)];
     const [old, now] = [before.find(({ result }) => result.files) ?? before[0], after[0]];
     if (!old || !now) continue;
-    if (!old.result.files && after.every(({ fingerprint }) => fingerprint === old.fingerprint)) continue;
+    const judged = before.some(isJudged) || after.some(isJudged);
+    // Most evals are the same on both sides, and the setup matters only for its judge.
+    const graded = judged ? (fingerprint: string): string => fingerprint : withoutSetup;
+    if (!old.result.files && after.every(({ fingerprint }) => graded(fingerprint) === graded(old.fingerprint)))
+      continue;
     const found = after.map((attempt) => differences(old, attempt));
     const { id } = pair.baseline.entry;
     if (found.some(({ edited }) => edited)) regrading.edited.push(id);
-    const judged = [...before, ...after].some(({ result }) => result.judgeCostUSD !== undefined);
     if (!judged || !found.some(({ judge }) => judge)) continue;
     regrading.rejudged ??= {
       evalIds: [],

@@ -2,7 +2,7 @@
 import type { AttemptResult } from "../../model/attempt.ts";
 import type { Named } from "../../model/figures.ts";
 import { costSample, timeSample } from "../costs.ts";
-import { keyOf, readingsOf } from "../named.ts";
+import { keyOf, type Reading, readingsOf } from "../named.ts";
 import { ALPHA, pairedChange, signFlipTest } from "../statistics/paired.ts";
 import { type Bounds, FEWEST_PAIRS, type Interval, meanOf } from "../statistics/rates.ts";
 import { measuredAttempts, type Trial } from "../trials.ts";
@@ -38,19 +38,22 @@ interface Source {
 /** As many as a summary lists. The names that the most evals have are kept. */
 const MOST_NAMES = 50;
 
+function sourceOf({ value: _, ...named }: Reading): Source & { inBaseline: number } {
+  const { kind, name } = named;
+  const read: Source["read"] = ({ scores = {}, metrics = {} }) => {
+    if (kind === "score") return Object.hasOwn(scores, name) ? scores[name] : undefined;
+    return metrics[name]?.value;
+  };
+  return { named, read, pairs: [], inBaseline: 0 };
+}
+
 function namedSources(pairs: readonly Pair[]): (Source & { inBaseline: number })[] {
   const sources = new Map<string, Source & { inBaseline: number }>();
-  const values = new Map<AttemptResult, Map<string, number>>();
   for (const pair of pairs) {
     for (const side of ["before", "after"] as const) {
       for (const { result } of measuredAttempts(pair[side])) {
-        if (!result.scores && !result.metrics) continue;
-        for (const { value, ...named } of readingsOf(result)) {
-          const key = keyOf(named);
-          values.getOrInsertComputed(result, () => new Map()).set(key, value);
-          const source = sources.getOrInsertComputed(key, () => {
-            return { named, read: (each) => values.get(each)?.get(key), pairs: [], inBaseline: 0 };
-          });
+        for (const reading of readingsOf(result)) {
+          const source = sources.getOrInsertComputed(keyOf(reading), () => sourceOf(reading));
           if (source.pairs.at(-1) === pair) continue;
           source.pairs.push(pair);
           if (side === "before") source.inBaseline++;

@@ -120,7 +120,8 @@ function forgiven(pairs: Pair[], { run }: Results, leftOut: LeftOut): Pair[] {
 export function pairEvals(before: Results, after: Results): Pairing {
   const leftOut: LeftOut = { errored: [], skipped: [], notRecorded: [], onlyInBaseline: [], onlyInCandidate: [] };
   const unforgiven: Pair[] = [];
-  const unpaired = new Map(after.evals.map((slots) => [slots.entry.id, slots]));
+  const unpaired = new Map<string, EvalSlots>();
+  for (const slots of after.evals) unpaired.set(slots.entry.id, slots);
   const asUnloaded = unloadedRows(after);
   for (const baseline of before.evals) {
     const { id } = baseline.entry;

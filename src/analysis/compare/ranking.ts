@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Breakdown } from "../breakdown.ts";
-import { type Results, type RunInfo, runInfo, summaryOf } from "../results.ts";
+import { type EvalSlots, type Results, type RunInfo, runInfo, summaryOf } from "../results.ts";
 import { meanOf } from "../statistics/rates.ts";
 import type { Summary } from "../summary.ts";
 import { countsOf, passRateOf, scoreOf, trialsOf } from "../trials.ts";
@@ -39,34 +39,78 @@ interface Taken {
   kind: "rate" | "points" | "unrated" | "skipped";
 }
 
-function takenBy({ evals }: Results): Map<string, Taken> {
-  return new Map(
-    evals.map((own): [string, Taken] => {
-      const trials = trialsOf(own);
-      const { id, scored } = own.entry;
-      const [rate] = passRateOf(trials) ?? [];
-      if (rate !== undefined && !scored) return [id, { kind: "rate", value: rate }];
-      if (rate === undefined && countsOf(trials).unrated === 0) return [id, { kind: "skipped", value: 0 }];
-      return [id, { kind: scored ? "points" : "unrated", value: scoreOf(trials)?.[0] ?? rate ?? 1 }];
-    }),
-  );
+function takenOf(own: EvalSlots): Taken {
+  const trials = trialsOf(own);
+  const { scored } = own.entry;
+  const rate = passRateOf(trials)?.[0];
+  if (rate !== undefined && !scored) return { kind: "rate", value: rate };
+  if (rate === undefined && countsOf(trials).unrated === 0) return { kind: "skipped", value: 0 };
+  return { kind: scored ? "points" : "unrated", value: scoreOf(trials)?.[0] ?? rate ?? 1 };
+}
+
+/** One eval, with what each experiment has of it, in the order of the experiments. */
+type Row = (Taken | undefined)[];
+
+function rowsOf(all: readonly Results[]): Row[] {
+  const rows = new Map<string, Row>();
+  for (const [index, { evals }] of all.entries()) {
+    for (const own of evals) rows.getOrInsertComputed(own.entry.id, () => new Array(all.length))[index] = takenOf(own);
+  }
+  return [...rows.values()];
+}
+
+const has = (row: Row, kind: Taken["kind"]): boolean => row.some((taken) => taken?.kind === kind);
+const isRated = (row: Row): boolean => has(row, "rate") || has(row, "points");
+const isUnrated = (row: Row): boolean => has(row, "unrated");
+
+function count<Item>(items: readonly Item[], test: (item: Item) => unknown): number {
+  return items.reduce((total, item) => total + (test(item) ? 1 : 0), 0);
+}
+
+/** Counts from 1, among figures that are sorted with the best first. Equal ones share a rank. */
+export function rankAmong(sorted: readonly number[], own: number): number {
+  return sorted.findIndex((other) => other - own < 1e-9) + 1;
 }
 
 /**
- * Each experiment's value for the evals that can rank it. A skip is a miss where another experiment was measured. Evals
- * in which nothing can miss rank only where there are no others.
+ * The ranking without its tests. A skip is a miss where another experiment was measured. Evals in which nothing can
+ * miss rank only where there are no others.
  */
-function valuesOf(all: readonly Map<string, Taken>[]): { values: Map<string, number>[]; byScore: Set<string> } {
-  const idsWhere = (...kinds: Taken["kind"][]): Set<string> =>
-    new Set(all.flatMap((taken) => [...taken].flatMap(([id, { kind }]) => (kinds.includes(kind) ? id : []))));
-  const [rated, unrated] = [idsWhere("rate", "points"), idsWhere("unrated")];
-  const onlyUnrated = rated.isSubsetOf(unrated);
-  const ranking = onlyUnrated ? unrated : rated;
-  const values = all.map((taken) => {
-    const own = [...taken].filter(([id]) => ranking.has(id));
-    return new Map(own.map(([id, { kind, value }]) => [id, kind === "unrated" && !onlyUnrated ? 1 : value]));
+export function ranks(all: readonly Results[], summarize = summaryOf): Ranking {
+  const every = rowsOf(all);
+  const onlyUnrated = every.every((row) => isUnrated(row) || !isRated(row));
+  const rows = every.filter(onlyUnrated ? isUnrated : isRated);
+  const countedValue = (taken: Taken | undefined): number =>
+    taken?.kind === "unrated" && !onlyUnrated ? 1 : (taken?.value ?? 0);
+
+  // Ranks rest on the evals that all have. One that took under half of the usual evals must not shrink those to its own.
+  const usual = rows.filter((row) => count(row, Boolean) * 2 >= all.length);
+  const members = all.map((results, index) => {
+    const took = count(usual, (row) => row[index]);
+    return { results, index, partial: took * 2 < usual.length ? { took, of: usual.length } : null };
   });
-  return { values, byScore: onlyUnrated ? unrated : idsWhere("points") };
+  const whole = members.filter(({ partial }) => !partial);
+  const common = whole.length > 0 ? rows.filter((row) => whole.every(({ index }) => row[index])) : [];
+  const placed = members
+    .map(({ results, index, partial }) => {
+      const counted = common.length > 0 && !partial ? common : rows.filter((row) => row[index]);
+      const value = meanOf(counted.map((row) => countedValue(row[index])));
+      return { results, partial, value, order: (value ?? -1) - (partial ? 3 : 0) };
+    })
+    .sort((a, b) => b.order - a.order);
+
+  const orders = placed.map(({ order }) => order);
+  const experiments = placed.map(({ results, partial, value, order }) => ({
+    rank: rankAmong(orders, order),
+    experimentId: results.run.header.experimentId,
+    run: runInfo(results.run),
+    summary: summarize(results),
+    value,
+    partial,
+    againstFirst: null,
+  }));
+  const byScore = (common.length > 0 ? common : rows).some((row) => onlyUnrated || has(row, "points"));
+  return { experiments, common: common.length, rankedBy: byScore ? "score" : "passRate" };
 }
 
 /** Lets the viewer answer other requests before a step that goes through every eval. */
@@ -75,55 +119,22 @@ async function inTurn<T>(step: () => T): Promise<T> {
   return step();
 }
 
-async function against(first: Results, other: Results): Promise<RankedExperiment["againstFirst"]> {
-  const pairing = await inTurn(() => pairEvals(first, other));
-  const { pairs, delta, interval, pValue, conclusion } = await inTurn(() => decide(pairing));
-  return { pairs, delta, interval, pValue, conclusion };
-}
-
-/** Counts from 1, among figures that are sorted with the best first. Equal ones share a rank. */
-export function rankAmong(sorted: readonly number[], own: number): number {
-  return sorted.findIndex((other) => other - own < 1e-9) + 1;
-}
-
-export async function ranking(all: readonly Results[]): Promise<Ranking> {
-  const taken: Map<string, Taken>[] = [];
-  for (const results of all) taken.push(await inTurn(() => takenBy(results)));
-  const { values, byScore } = await inTurn(() => valuesOf(taken));
-
-  // Ranks rest on the evals that all have. One that took under half of the usual evals must not shrink those to its own.
-  const takers = (id: string): number => values.filter((own) => own.has(id)).length;
-  const usual = [...new Set(values.flatMap((own) => [...own.keys()]))].filter((id) => takers(id) * 2 >= all.length);
-  const members = all.map((results, index) => {
-    const own = values[index] ?? new Map<string, number>();
-    const took = usual.filter((id) => own.has(id)).length;
-    return { results, own, partial: took * 2 < usual.length ? { took, of: usual.length } : null };
-  });
-  const whole = members.filter(({ partial }) => !partial);
-  const common = [...(whole[0]?.own.keys() ?? [])].filter((id) => whole.every(({ own }) => own.has(id)));
-  const rows = members
-    .map(({ results, own, partial }) => {
-      const counted = common.length > 0 && !partial ? common : [...own.keys()];
-      const value = meanOf(counted.map((id) => own.get(id) ?? 0));
-      return { results, partial, value, order: (value ?? -1) - (partial ? 3 : 0) };
-    })
-    .sort((a, b) => b.order - a.order);
-
-  const experiments: RankedExperiment[] = [];
-  for (const [index, { results, partial, value, order }] of rows.entries()) {
-    experiments.push({
-      rank: rankAmong(
-        rows.map((row) => row.order),
-        order,
-      ),
-      experimentId: results.run.header.experimentId,
-      run: runInfo(results.run),
-      summary: await inTurn(() => summaryOf(results)),
-      value,
-      partial,
-      againstFirst: index > 0 && rows[0] ? await against(rows[0].results, results) : null,
-    });
+/** Tests each experiment against the first. */
+export async function withTests(ranked: Ranking, all: readonly Results[]): Promise<Ranking> {
+  const byId = new Map(all.map((results) => [results.run.header.experimentId, results]));
+  const [first, ...others] = ranked.experiments;
+  if (!first) return ranked;
+  const experiments = [first];
+  for (const other of others) {
+    const [baseline, candidate] = [first, other].map(({ experimentId }) => byId.get(experimentId)) as [
+      Results,
+      Results,
+    ];
+    const pairing = await inTurn(() => pairEvals(baseline, candidate));
+    const { pairs, delta, interval, pValue, conclusion } = await inTurn(() => decide(pairing));
+    experiments.push({ ...other, againstFirst: { pairs, delta, interval, pValue, conclusion } });
   }
-  const basis = common.length > 0 ? common : values.flatMap((own) => [...own.keys()]);
-  return { experiments, common: common.length, rankedBy: basis.some((id) => byScore.has(id)) ? "score" : "passRate" };
+  return { ...ranked, experiments };
 }
+
+export const ranking = (all: readonly Results[]): Promise<Ranking> => withTests(ranks(all), all);

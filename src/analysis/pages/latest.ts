@@ -1,26 +1,28 @@
-// The latest results as the viewer reads them: a slice at a time, so that it answers other requests meanwhile.
+// The latest results as the viewer reads them: a step at a time, so that it answers other requests meanwhile.
 import { setImmediate } from "node:timers/promises";
 import type { Store } from "../../store/db/store.ts";
 import type { StoredRun } from "../../store/read/runs.ts";
-import { fillLatest, listLatest } from "../latest.ts";
+import { fillInSteps, listLatest } from "../latest.ts";
 import { type Results, summaryOfRun } from "../results.ts";
 import type { Summary } from "../summary.ts";
-
-const SLICE_EVALS = 1000;
+import { remembered } from "./remembered.ts";
 
 /** A run under `--against` stops once it has its answer, so it is no row of a leaderboard. */
 export const isRanked = ({ header }: StoredRun): boolean => !header.against;
 
+const latestOfOne = remembered(async (store, experimentId) => {
+  const results = listLatest(store, experimentId, { takes: isRanked });
+  if (!results) return undefined;
+  for (const _ of fillInSteps(results)) await setImmediate();
+  return results;
+}, Number.POSITIVE_INFINITY);
+
 export async function latestOf(store: Store, experimentIds: readonly string[]): Promise<Results[]> {
   const all: Results[] = [];
   for (const id of experimentIds) {
-    const results = listLatest(store, id, { takes: isRanked });
-    if (!results) continue;
-    for (let first = 0; first < results.evals.length; first += SLICE_EVALS) {
-      await setImmediate();
-      fillLatest({ ...results, evals: results.evals.slice(first, first + SLICE_EVALS) });
-    }
-    all.push(results);
+    const results = await latestOfOne(store, id);
+    // The connection that read them may since have been closed.
+    if (results) all.push({ ...results, store });
   }
   return all;
 }

@@ -1,8 +1,9 @@
 import type { Store } from "../../store/db/store.ts";
 import { evalsPiece, experimentIdsOf, runsOf, type StoredRun } from "../../store/read/runs.ts";
-import { type Ranking, rankAmong } from "../compare/ranking.ts";
+import { type Ranking, rankAmong, ranks, withTests } from "../compare/ranking.ts";
 import { summaryOf } from "../results.ts";
 import { isRanked, latestOf, summaryIfWhole } from "./latest.ts";
+import { remembered } from "./remembered.ts";
 import { type ListedRun, listedRun } from "./runs.ts";
 
 export interface Group {
@@ -48,7 +49,7 @@ export interface Entrant extends ListedRun {
 }
 
 /** Each experiment's newest run. Unless that is full and completed, the summary takes in earlier ones. */
-export async function leaderboard(store: Store, group: string): Promise<Entrant[]> {
+export const leaderboard = remembered(async (store, group): Promise<Entrant[]> => {
   const entrants: Entrant[] = [];
   for (const run of newestIn(store, group)) {
     const whole = summaryIfWhole(store, run);
@@ -58,13 +59,13 @@ export async function leaderboard(store: Store, group: string): Promise<Entrant[
     if (summary) entrants.push({ ...listedRun(run, summary), earlier });
   }
   return entrants;
-}
+});
 
 /**
  * The ranking without its tests, where the stored summaries are enough: each experiment has one whole run of the same
  * evals, and all of those have a pass rate and no points. Otherwise null, and every attempt has to be read.
  */
-export function ranksAtOnce(store: Store, group: string): Ranking | null {
+function ranksAtOnce(store: Store, group: string): Ranking | null {
   const runs = newestIn(store, group);
   const rows = runs.flatMap((run) => {
     const summary = summaryIfWhole(store, run);
@@ -83,3 +84,16 @@ export function ranksAtOnce(store: Store, group: string): Ranking | null {
   }));
   return { experiments, common: runs[0]?.header.evals ?? 0, rankedBy: "passRate" };
 }
+
+/** A group's ranking without its tests, which take longer. */
+export const groupRanks = remembered(async (store, group): Promise<Ranking> => {
+  const atOnce = ranksAtOnce(store, group);
+  if (atOnce) return atOnce;
+  const summaries = new Map((await leaderboard(store, group)).map(({ run, summary }) => [run.id, summary]));
+  const all = await latestOf(store, experimentsIn(store, group));
+  return ranks(all, (results) => summaries.get(results.run.header.id) ?? summaryOf(results));
+});
+
+export const groupRanking = remembered(async (store, group) =>
+  withTests(await groupRanks(store, group), await latestOf(store, experimentsIn(store, group))),
+);

@@ -1,11 +1,11 @@
 import { allRuns } from "../../store/db/reach.ts";
 import type { Store } from "../../store/db/store.ts";
 import { runsOf, type StoredRun } from "../../store/read/runs.ts";
-import type { AttemptSummary } from "../attempt/summary.ts";
+import { type AttemptSummary, attemptSummary } from "../attempt/summary.ts";
 import { isFullRun } from "../compare/sides.ts";
 import { causesOf } from "../failures.ts";
-import { overview } from "../overview.ts";
-import { type RunInfo, resultsOfRun, runInfo, summaryOfRun } from "../results.ts";
+import { missingSlots } from "../overview.ts";
+import { type Results, type RunInfo, runInfo, summaryOfRun, unfinishedIn } from "../results.ts";
 import { resumeCommand } from "../resume.ts";
 import type { Summary } from "../summary.ts";
 
@@ -29,20 +29,21 @@ export interface RunRow extends ListedRun {
   baselineId: string | undefined;
 }
 
-/** The run that `compare` would take, or failing that the experiment's run before, or any earlier one. */
-function baselineOf(run: StoredRun, own: StoredRun[], all: StoredRun[]): StoredRun | undefined {
-  const isEarlier = ({ key }: StoredRun): boolean => key < run.key;
-  const usual = own.find((each) => isEarlier(each) && isFullRun(each) && each.state === "completed");
-  return usual ?? own.find(isEarlier) ?? all.find(isEarlier);
-}
-
+/**
+ * Newest first. A run's baseline is the one that `compare` would take, or failing that its experiment's run before, or
+ * any run before.
+ */
 export function runList(store: Store): RunRow[] {
-  const all = newestFirst(store);
-  const byExperiment = Map.groupBy(all, ({ header }) => header.experimentId);
-  return all.map((run) => ({
-    ...listedRun(run, summaryOfRun(store, run)),
-    baselineId: baselineOf(run, byExperiment.get(run.header.experimentId) ?? [], all)?.header.id,
-  }));
+  const [lastFull, lastOwn] = [new Map<string, string>(), new Map<string, string>()];
+  const rows: RunRow[] = [];
+  for (const run of newestFirst(store).reverse()) {
+    const { id, experimentId } = run.header;
+    const baselineId = lastFull.get(experimentId) ?? lastOwn.get(experimentId) ?? rows.at(-1)?.run.id;
+    rows.push({ ...listedRun(run, summaryOfRun(store, run)), baselineId });
+    lastOwn.set(experimentId, id);
+    if (isFullRun(run) && run.state === "completed") lastFull.set(experimentId, id);
+  }
+  return rows.reverse();
 }
 
 /** The ids of the runs that every page leaves out, since their records cannot be read. */
@@ -73,26 +74,23 @@ function rowOf(summary: AttemptSummary): SlotRow {
   const { scores, metrics, reason, first, reused, unknown } = summary;
   const state = outcome === "unrated" ? outcome : verdict;
   // A large run's document is mostly these, so what is usual is left out.
-  const unusual = {
-    ...(reason?.startsWith("unverified") && { reason }),
-    ...(first && { first }),
-    ...(reused && { reused }),
-    ...(unknown && { unknown }),
-  };
   return {
     evalId,
     attempt,
     state,
     locator,
-    cause,
+    cause: cause ?? undefined,
     tags,
     origin,
     agentMs,
     costUSD,
-    points,
+    points: points ?? undefined,
     scores,
     metrics,
-    ...unusual,
+    reason: reason?.startsWith("unverified") ? reason : undefined,
+    first: first ?? undefined,
+    reused: reused ?? undefined,
+    unknown: unknown ?? undefined,
   };
 }
 
@@ -102,24 +100,27 @@ function isSuperseded(store: Store, run: StoredRun): boolean {
   return later.some((each) => each.header.command === run.header.command || isFullRun(each));
 }
 
-export function runPage(store: Store, run: StoredRun): RunPage {
-  const all = overview([resultsOfRun(store, run)]);
+export function runPage(results: Results): RunPage {
+  const { store, run, evals } = results;
+  const attempts = evals.flatMap(({ slots }) => slots).map(attemptSummary);
+  const unfinished = unfinishedIn(results).map(attemptSummary);
   const listed = listedRun(run, summaryOfRun(store, run));
   const slotOf = ({ evalId, attempt }: SlotRow | AttemptSummary): string => `${attempt} ${evalId}`;
-  const begun = new Set(all.unfinished.map(slotOf));
+  const begun = new Set(unfinished.map(slotOf));
   const resume = resumeCommand(listed.run);
   return {
     ...listed,
     slots: [
-      ...all.unfinished.map(({ evalId, attempt, locator, tags, costUSD }): SlotRow => {
+      ...unfinished.map(({ evalId, attempt, locator, tags, costUSD }): SlotRow => {
         return { evalId, attempt, state: "not-recorded", unfinished: true, locator, tags, costUSD };
       }),
-      ...all.attempts.map(rowOf),
-      ...all.notRecorded
+      ...attempts.map(rowOf),
+      ...evals
+        .flatMap(missingSlots)
         .map(({ evalId, attempt, state }) => ({ evalId, attempt, state }))
         .filter((slot) => !begun.has(slotOf(slot))),
     ],
-    causes: causesOf(all.attempts).map(({ cause, verdict, locators }) => ({ cause, verdict, count: locators.length })),
+    causes: causesOf(attempts).map(({ cause, verdict, locators }) => ({ cause, verdict, count: locators.length })),
     resume: resume && !isSuperseded(store, run) ? resume : undefined,
   };
 }

@@ -33,14 +33,29 @@ export function signFlipTest(differences: readonly number[]): number {
   const side = (sign: number): number => sum(moved.filter((difference) => difference * sign > 0).map(weightOf));
   const lighter = Math.min(side(1), side(-1));
   // chances[w] is the chance that the differences flipped to one side weigh w. Only the near tail is needed.
-  const chances = new Float64Array(lighter + 1);
-  chances[0] = 1;
-  for (const weight of moved.map(weightOf)) {
+  // Most differences have one size, whose chances are binomial. The rest are added one at a time.
+  const [alike = [], ...others] = [...Map.groupBy(moved.map(weightOf), (weight) => weight).values()].sort(
+    (a, b) => b.length - a.length,
+  );
+  const chances = binomialChances(alike.length, alike[0] ?? 0, lighter);
+  for (const weight of others.flat()) {
     for (let w = lighter; w >= 0; w--) {
       chances[w] = ((chances[w] ?? 0) + (w >= weight ? (chances[w - weight] ?? 0) : 0)) / 2;
     }
   }
   return Math.min(1, 2 * chances.reduce((total, chance) => total + chance));
+}
+
+/** For each total up to `most`: the chance that it is what `coins` fair coins of this weight come to in heads. */
+function binomialChances(coins: number, weight: number, most: number): Float64Array {
+  const chances = new Float64Array(most + 1);
+  // The chance is ways / 2 ** halvings. Both are kept small, since either would overflow with a thousand coins.
+  let [ways, halvings] = [1, coins];
+  for (let heads = 0; heads <= coins && heads * weight <= most; heads++) {
+    chances[heads * weight] = (chances[heads * weight] ?? 0) + ways * 2 ** -halvings;
+    for (ways = (ways * (coins - heads)) / (heads + 1); ways >= 2; halvings--) ways /= 2;
+  }
+  return chances;
 }
 
 /**

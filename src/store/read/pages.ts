@@ -24,18 +24,30 @@ export function filledSlotCount(store: Store): number {
   return store.query<{ count: number }, []>("SELECT count(*) AS count FROM slots").get()?.count ?? 0;
 }
 
-/** Text that changes whenever a run starts, fills a slot, gets an event or spans, ends, dies or is deleted. */
+/** Changes with each attempt that a run starts, and with each result that it stores or replaces. */
+function progressOf(store: Store, runKey: number, runId: string): unknown[] {
+  return store
+    .query(
+      `SELECT total(checksum), (SELECT total(started_at) FROM attempts WHERE run_id = ?2 AND result IS NULL)
+       FROM slots JOIN attempts USING (locator) WHERE run = ?1`,
+    )
+    .values(runKey, runId);
+}
+
+/** Text that changes whenever anything that a page shows does. A run's results are fixed once it is published. */
 export function revisionOf(store: Store): string {
   const totals = store
     .query(
-      "SELECT count(*), min(key), max(key), (SELECT max(rowid) FROM spans), (SELECT max(position) FROM journal) FROM runs",
+      `SELECT group_concat(concat(id, completed_at, octet_length(header), octet_length(summary))),
+         (SELECT max(rowid) FROM spans), (SELECT max(position) FROM journal)
+       FROM runs`,
     )
     .values();
   const unpublished = store
-    .query<{ key: number; filled: number }, []>(
-      "SELECT key, (SELECT count(*) FROM slots WHERE run = key) AS filled FROM runs WHERE completion IS NULL",
+    .query<{ key: number; id: string; filled: number }, []>(
+      "SELECT key, id, (SELECT count(*) FROM slots WHERE run = key) AS filled FROM runs WHERE completion IS NULL",
     )
     .all()
-    .map(({ key, filled }) => [filled, runAt(store, key)?.state]);
-  return [totals, unpublished].join();
+    .map(({ key, id, filled }) => [filled, runAt(store, key)?.state === "running" && progressOf(store, key, id)]);
+  return Bun.hash([totals, unpublished].join()).toString(36);
 }

@@ -50,11 +50,11 @@ const DAMAGED: AttemptResult = {
 };
 
 /** Changes the row itself, since copying a hundred thousand of them takes longer than reading them. */
-function decoded<T extends StoredAttempt>(row: Columns): T {
+function decoded<T extends StoredAttempt>(row: Columns, knownTags = new Map<string, string[]>()): T {
   const attempt = row as unknown as T & { checksum: undefined };
   try {
     attempt.result = JSON.parse(intact(row.result ?? "", row.checksum));
-    attempt.tags = row.tags === null ? [] : JSON.parse(row.tags);
+    attempt.tags = row.tags === null ? [] : knownTags.getOrInsertComputed(row.tags, JSON.parse);
     attempt.damaged = false;
   } catch {
     Object.assign(attempt, { tags: [], result: DAMAGED, damaged: true });
@@ -101,9 +101,9 @@ export function attemptsOfSlot(store: Store, slot: SlotName, fingerprint?: Finge
   return attempts.sort((a, b) => b.result.startedAt - a.result.startedAt);
 }
 
-function decodedSlot(store: Store, row: SlotRow): StoredSlot {
+function decodedSlot(store: Store, row: SlotRow, knownTags?: Map<string, string[]>): StoredSlot {
   const { first } = row;
-  const slot = decoded<StoredSlot>(row);
+  const slot = decoded<StoredSlot>(row, knownTags);
   slot.first = undefined;
   if (first !== null)
     slot.first = attemptAt(store, first) ?? { ...slot, locator: first, result: DAMAGED, damaged: true };
@@ -123,16 +123,33 @@ const SLOTS_WHERE = `
   FROM slots s LEFT JOIN attempts a USING (locator) WHERE`;
 
 function slotsWhere(store: Store, clause: string, ...values: (string | number)[]): StoredSlot[] {
+  // Many slots have the same tags, so they share one list.
+  const knownTags = new Map<string, string[]>();
   return store
     .query<SlotRow, typeof values>(`${SLOTS_WHERE} ${clause}`)
     .all(...values)
-    .map((row) => decodedSlot(store, row));
+    .map((row) => decodedSlot(store, row, knownTags));
+}
+
+/** For a reader of whole runs: the file is mapped, and not copied a page at a time. That halves the time of the join. */
+export function expectWholeRuns(store: Store): void {
+  store.run(`PRAGMA mmap_size = ${2 ** 31}`);
 }
 
 /** A run's filled slots, one in memory at a time. */
 export function* eachSlot(store: Store, runKey: number): Generator<StoredSlot> {
   using query = store.prepare<SlotRow, [number]>(`${SLOTS_WHERE} s.run = +? ORDER BY s.eval_id, s.attempt`);
   for (const row of query.iterate(runKey)) yield decodedSlot(store, row);
+}
+
+/** A run's filled slots, `size` at a time. No statement is left open in between, so a reader may pause. */
+export function* slotBatches(store: Store, runKey: number, size: number): Generator<StoredSlot[]> {
+  const clause = `s.run = +? AND (s.eval_id, s.attempt) > (+?, +?) ORDER BY s.eval_id, s.attempt LIMIT ${size}`;
+  for (let last: Pick<StoredSlot, "evalId" | "attempt"> | undefined = { evalId: "", attempt: -1 }; last; ) {
+    const batch = slotsWhere(store, clause, runKey, last.evalId, last.attempt);
+    yield batch;
+    last = batch[size - 1];
+  }
 }
 
 const AMONG = "s.eval_id IN (SELECT value FROM json_each(?))";
