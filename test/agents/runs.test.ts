@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { startModel } from "../../examples/scripted-model/server.ts";
 import { evalOf, project, until } from "../support/project.ts";
-import { hasEnded, serve } from "./rig.ts";
+import { hasEnded } from "./rig.ts";
 
 /** A project with some evals that each send once to a built-in agent. */
 const projectWith = (agent, count = 1) =>
@@ -12,20 +12,6 @@ export default defineExperiment({ agent: adapter.${agent} });`,
     "evals/many.eval.ts": `import { defineEval } from "niceeval";
 export default Array.from({ length: ${count} }, () => defineEval({ async test(t) { await t.send("Hello."); t.succeeded(); } }));`,
   });
-
-test("against a server that takes 3 requests at once, 1,000 evals all finish, with few refusals", async () => {
-  let [active, refused] = [0, 0];
-  using server = serve(async () => {
-    if (active === 3) return new Response(`${++refused}`, { status: 429 });
-    active++;
-    await Bun.sleep(5);
-    active--;
-    return Response.json({ text: "Hi." });
-  });
-  const { receipt } = await projectWith(`httpAgent({ url: "${server.url}" })`, 1000).exp();
-  expect(receipt).toMatchObject({ passed: 1000, completion: "completed" });
-  expect(refused).toBeWithin(1, 500);
-});
 
 test("an exhausted quota is not retried, and stops the experiment", async () => {
   using model = startModel(() => ({ error: { status: 429, code: "insufficient_quota" } }));

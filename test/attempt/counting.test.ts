@@ -8,7 +8,8 @@ import { withProviderFault } from "../../src/attempt/sdk-fault.ts";
 import { NO_CLAIMS, OUTSIDE, unknownCause } from "../../src/model/outside.ts";
 import { storedResults } from "../support/attempt-results.ts";
 import { puppet } from "../support/cases.ts";
-import { evalOf, project } from "../support/project.ts";
+import { evalOf, project, until } from "../support/project.ts";
+import { HANG, touch } from "../support/snippets.ts";
 
 const hi = 'await t.send("hi");';
 const agent = (body) => `await t.send({ text: "x", data: async (input, ctx, say) => { ${body} } });`;
@@ -16,7 +17,6 @@ const limited = agent("throw new RetryableError({ retryAfterMs: 1e9 });");
 const calledRm = agent('return { ...say(""), events: [{ type: "action.called", callId: "1", name: "rm" }] };');
 const ask = (question) => `t.judge.autoevals.closedQA("${question}")`;
 const refusedConnection = 'throw Object.assign(new Error("no"), { code: "ECONNREFUSED" });';
-const hang = "await new Promise(() => {});";
 
 /** Each row is a test's body, its verdict, why it is unknown if it is, and the eval's other fields. */
 const endings = {
@@ -24,8 +24,8 @@ const endings = {
   "the adapter returns nonsense": [agent("return 1;"), "errored"],
   "the test throws after a send": [`${hi} null.x;`, "errored"],
   "the test cannot connect to what the agent named": [`${hi} ${refusedConnection}`, "errored"],
-  "the agent hangs": [agent(hang), "errored", undefined, "timeoutMs: 1000,"],
-  "the test hangs after a send": [`${hi} ${hang}`, "errored", undefined, "timeoutMs: 1000,"],
+  "the agent hangs": [agent(HANG), "errored", undefined, "timeoutMs: 1000,"],
+  "the test hangs after a send": [`${hi} ${HANG}`, "errored", undefined, "timeoutMs: 1000,"],
   "the agent exits": [agent("process.exit(0);"), "errored"],
   "a failed turn goes unchecked": [`${agent('return { status: "failed", events: [] };')} t.skip("no");`, "errored"],
   "the data is missing": ['t.check((await t.send("hi")).data, m.includes("a"));', "errored"],
@@ -34,14 +34,17 @@ const endings = {
   "there is nothing to judge": [`${agent('return say(" ");')} ${ask("Good?")}.gate();`, "errored"],
   "there are no claims, and the judge is down": [`${hi} ${ask("Down?")}; t.judge.faithfulness("c");`, "errored"],
   "running out of time hides the evidence": [
-    `${agent(hang)} t.maxCost(1);`,
+    `${agent(HANG)} t.maxCost(1);`,
     "errored",
     undefined,
     "agentTimeoutMs: 50,",
   ],
   "a gate missed before a rate limit": [`t.check(1, m.equals(2)); ${limited}`, "errored"],
   "a limit was broken before a rate limit": [`t.notCalledTool("rm"); ${calledRm} ${limited}`, "errored"],
-  "a judged gate was still on its way": [`${hi} ${ask("Slow?")}.gate(); ${limited}`, "errored"],
+  "a judged gate was still on its way": [
+    `${hi} ${ask("Slow?")}.gate(); try { ${limited} } finally { ${touch("limited")} }`,
+    "errored",
+  ],
   "a gate missed, and the judge is down": [`${hi} ${ask("Down?")}; t.messageIncludes("no");`, "failed"],
   "a skip before any send": ['t.skip("later");', "skipped"],
 
@@ -59,7 +62,7 @@ const endings = {
   "the judge outlasts the attempt": [`${hi} ${ask("Never?")}.gate();`, "errored", "judge", "timeoutMs: 1000,"],
   "the simulated user is down": ['await t.simulateUser({ goal: "Down?", maxTurns: 1 });', "errored", "judge"],
   "the test throws before any send": ["null.x;", "errored", "eval"],
-  "the test hangs before any send": [hang, "errored", "eval", "timeoutMs: 1000,"],
+  "the test hangs before any send": [HANG, "errored", "eval", "timeoutMs: 1000,"],
   "its setup throws": [hi, "errored", "eval", "setup() { null.x; },"],
   "it asserts nothing": [hi, "errored", "eval"],
   "a column is misspelt": [`${hi} t.messageIncludes({}.typo);`, "errored", "eval"],
@@ -70,7 +73,7 @@ const endings = {
 };
 
 const passes = {
-  bare: `${hi} ${ask("Slow?")};`,
+  bare: `${hi} ${ask("Good?")};`,
   soft: `${hi} t.messageIncludes("no").atLeast(1); t.messageIncludes("nor").atLeast(1);`,
   "gate-at-zero": `${hi} t.messageIncludes("no").gate(0);`,
   gated: `${hi} t.succeeded(); t.messageIncludes("no").atLeast(1);`,
@@ -88,7 +91,8 @@ describe("how an attempt counts", () => {
     model = startModel(async (request) => {
       const prompt = JSON.stringify(request.messages);
       if (prompt.includes("Down?")) return { error: { status: 401 } };
-      await Bun.sleep(prompt.includes("Never?") ? 5000 : 100);
+      if (prompt.includes("Never?")) await new Promise(() => {});
+      if (prompt.includes("Slow?")) await until(() => app.has("limited"));
       return '{"choice":"no","claims":[]}';
     });
     const imports = 'import { OutsideError, RetryableError, requireEnv } from "niceeval/adapter";';

@@ -77,9 +77,9 @@ test("a pass does not stand when work that nothing saw asserts, sends or throws"
     "evals/sends.eval.ts": unseen('t.send("again");'),
     "evals/throws.eval.ts": unseen('throw new Error("too late");'),
     "evals/in-teardown.eval.ts": unseen(
-      "t.usedNoTools();",
-      "teardown: () => Bun.sleep((globalThis.tidying = 200)),",
-      "globalThis.tidying",
+      "globalThis.endTeardown(); t.usedNoTools();",
+      "teardown: () => new Promise((resolve) => { globalThis.endTeardown = resolve; }),",
+      "globalThis.endTeardown",
     ),
     "evals/harmless.eval.ts": unseen(""),
   });

@@ -1,11 +1,10 @@
 import { expect, test } from "bun:test";
 import { puppet } from "../support/cases.ts";
 import { echo, evalOf, project } from "../support/project.ts";
+import { NOTE, PASS } from "../support/snippets.ts";
 
-const note = 'const note = (text) => require("node:fs").appendFileSync("notes", text + "\\n");';
-const ok = "t.check(1, m.equals(1));";
 const hooked = (setup = "") => ({
-  "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval"; ${note}
+  "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval"; ${NOTE}
 export default defineExperiment({ model: "m", setup(ctx) { note("experiment.setup " + ctx.experimentId); ${setup} }, teardown: () => note("experiment.teardown"),
   agent: defineAgent({ name: "a", setup: (_, { evalId, attempt, model }) => note("agent.setup " + [evalId, attempt, model]), teardown: () => note("agent.teardown"),
     send: () => (note("send"), { status: "completed", events: [] }) }) });`,
@@ -15,7 +14,7 @@ const notes = (app) => app.read("notes").trim().split("\n");
 test("hooks run in order, and share one sandbox object per attempt", async () => {
   const app = project({
     ...hooked(),
-    "evals/a.eval.ts": `${note} const kept = new WeakMap();${evalOf(
+    "evals/a.eval.ts": `${NOTE} const kept = new WeakMap();${evalOf(
       'await t.send("x"); t.check(kept.get(t.sandbox), m.equals(1));',
       'setup(sandbox) { note("eval.setup " + kept.has(sandbox)); kept.set(sandbox, 1); }, teardown: (sandbox, ctx) => note("eval.teardown " + kept.get(sandbox) + ctx.signal.aborted),',
     )}`,
@@ -29,7 +28,7 @@ test("teardown follows a setup that threw, and the error names its phase", async
   const app = project({
     ...hooked(),
     "evals/a.eval.ts":
-      note + evalOf(ok, 'setup() { throw new Error("no db"); }, teardown: () => note("eval.teardown"),'),
+      NOTE + evalOf(PASS, 'setup() { throw new Error("no db"); }, teardown: () => note("eval.teardown"),'),
   });
   const { events } = await app.exp();
   expect(events[1]).toMatchObject({ event: "error", phase: "eval.setup", message: "no db" });
@@ -37,7 +36,7 @@ test("teardown follows a setup that threw, and the error names its phase", async
 });
 
 test("a teardown that throws leaves a diagnostic and the verdict", async () => {
-  const app = project({ ...echo, "evals/a.eval.ts": evalOf(ok, 'teardown() { throw new Error("busy"); },') });
+  const app = project({ ...echo, "evals/a.eval.ts": evalOf(PASS, 'teardown() { throw new Error("busy"); },') });
   expect((await app.exp()).code).toBe(0);
   expect((await app.attempt("a")).diagnostics).toMatchObject([
     { code: "teardown-failed", message: "eval.teardown failed: busy" },
@@ -45,7 +44,7 @@ test("a teardown that throws leaves a diagnostic and the verdict", async () => {
 });
 
 test("an experiment whose setup throws is aborted, said once, and torn down", async () => {
-  const app = project({ ...hooked('throw new Error("port in use");'), "evals/a.eval.ts": evalOf(ok) });
+  const app = project({ ...hooked('throw new Error("port in use");'), "evals/a.eval.ts": evalOf(PASS) });
   const { code, events, receipt } = await app.exp();
   expect(events.filter(({ event }) => event === "error")).toMatchObject([
     { phase: "experiment.setup", message: "port in use" },
@@ -55,12 +54,13 @@ test("an experiment whose setup throws is aborted, said once, and torn down", as
 });
 
 test("a timeout holds against code that ignores it, and later sends throw", async () => {
-  const body = `await t.send({ text: "x", data: () => Bun.sleep(1500) }).catch(() => {});
-    await t.send("again").catch((error) => note(t.signal.aborted + " " + error.message));`;
-  const app = project({
-    ...puppet(),
-    "evals/a.eval.ts": note + evalOf(body, "timeoutMs: 500, teardown: () => Bun.sleep(2000),"),
-  });
+  // The agent answers only in the teardown, which lasts until the test has tried again.
+  const moments = "const [tearingDown, tried] = [Promise.withResolvers(), Promise.withResolvers()];";
+  const body = `await t.send({ text: "x", data: () => tearingDown.promise }).catch(() => {});
+    await t.send("again").catch((error) => note(t.signal.aborted + " " + error.message));
+    tried.resolve();`;
+  const teardown = "teardown: () => (tearingDown.resolve(), tried.promise),";
+  const app = project({ ...puppet(), "evals/a.eval.ts": NOTE + moments + evalOf(body, `timeoutMs: 500, ${teardown}`) });
   const { events } = await app.exp();
   expect(events[1]).toMatchObject({ code: "timeout", phase: "eval.run", line: 4 });
   expect(notes(app)).toEqual(["true Timed out after 500ms while the agent was working."]);
@@ -69,7 +69,7 @@ test("a timeout holds against code that ignores it, and later sends throw", asyn
 });
 
 test("what project code prints is stored with its attempt, and stays off stdout", async () => {
-  const body = `console.log("one %d", 1); process.stdout.write("two\\n"); t.log("three"); Bun.spawnSync(["echo", "child"], { stdout: "inherit" }); ${ok}`;
+  const body = `console.log("one %d", 1); process.stdout.write("two\\n"); t.log("three"); Bun.spawnSync(["echo", "child"], { stdout: "inherit" }); ${PASS}`;
   const app = project({ ...echo, "evals/a.eval.ts": `console.log("top");${evalOf(body)}` });
   const { events, stderr } = await app.exp();
   expect(events.map(({ event }) => event)).toEqual(["start", "receipt"]);
@@ -79,7 +79,7 @@ test("what project code prints is stored with its attempt, and stays off stdout"
 });
 
 test("a stream can be piped to stdout", async () => {
-  const body = `const { Readable, promises } = require("node:stream"); await promises.pipeline(Readable.from(["piped"]), process.stdout, { end: false }); ${ok}`;
+  const body = `const { Readable, promises } = require("node:stream"); await promises.pipeline(Readable.from(["piped"]), process.stdout, { end: false }); ${PASS}`;
   const app = project({ ...echo, "evals/a.eval.ts": evalOf(body) });
   await app.exp();
   expect((await app.run(["show", (await app.attempts()).a.locator, "--execution"])).stdout).toContain("piped");

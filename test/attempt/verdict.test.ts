@@ -67,7 +67,11 @@ describe("the verdict", () => {
       "slow",
     ],
     "async groups side by side keep their names": [
-      `await Promise.all(["a", "b"].map((name) => t.group(name, async () => { await Bun.sleep(name === "a" ? 20 : 1); t.check(name, m.equals(name)); })));`,
+      `const { promise, resolve } = Promise.withResolvers();
+      await Promise.all([
+        t.group("a", async () => { await promise; t.check("a", m.equals("a")); }),
+        t.group("b", async () => { await null; t.check("b", m.equals("b")); resolve(); }),
+      ]);`,
       "passed",
       ({ assertions }) =>
         expect(assertions.map(({ group, expected }) => group + expected).sort()).toEqual(["aa", "bb"]),

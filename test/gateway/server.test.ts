@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { startModel } from "../../examples/scripted-model/server.ts";
 import { serve } from "../agents/rig.ts";
+import { until } from "../support/project.ts";
 import { freePort } from "../support/redis.ts";
 import { appProject, experimentOf, toolModel, usd, uses } from "./rig.ts";
 
@@ -21,28 +22,22 @@ describe("a server", () => {
     );
   const FORWARD = '{ traceparent: request.headers.get("traceparent") }';
 
-  /** Answers slowly, and counts how many calls it had at once. */
-  function countingModel() {
-    const seen = { active: 0, most: 0 };
-    const model = startModel(async (request) => {
-      seen.most = Math.max(seen.most, ++seen.active);
-      await Bun.sleep(200);
-      seen.active--;
-      return toolModel(request);
-    });
-    return Object.assign(model, { seen });
-  }
-
   test("that setup starts has its turns run one at a time, and the run says so", async () => {
-    using model = countingModel();
+    using model = startModel(toolModel);
     const { receipt, warnings } = await appProject(model, served("{}"), several).exp([], { PORT: `${freePort()}` });
-    expect([receipt.passed, model.seen.most, warnings]).toEqual([4, 1, [expect.stringContaining("one at a time")]]);
+    expect([receipt.passed, warnings]).toEqual([4, [expect.stringContaining("one at a time")]]);
+    expect(model.requests.map(({ messages }) => `${messages[0].text};`).join("")).toMatch(/^((\w+ it;)\2){4}$/);
   });
 
   test("that passes traceparent on has them run side by side", async () => {
-    using model = countingModel();
+    // No turn can end until all four have begun.
+    using model = startModel(async (request) => {
+      const begun = () => model.requests.filter(({ messages }) => messages.length === 1).length;
+      if (request.messages.length > 1) await until(() => begun() === 4);
+      return toolModel(request);
+    });
     const { receipt, warnings } = await appProject(model, served(FORWARD), several).exp([], { PORT: `${freePort()}` });
-    expect([receipt.passed, model.seen.most > 1, warnings]).toEqual([4, true, []]);
+    expect([receipt.passed, warnings]).toEqual([4, []]);
   });
 
   test("whose call finds no turn pays for it, and proves neither a low cost nor an absence", async () => {

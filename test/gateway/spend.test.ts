@@ -1,5 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import { startModel } from "../../examples/scripted-model/server.ts";
+import { until } from "../support/project.ts";
+import { touch } from "../support/snippets.ts";
 import { appProject, experimentOf, inProcess, TEN_CENTS, usd, uses } from "./rig.ts";
 
 describe("spend", () => {
@@ -15,20 +17,27 @@ describe("spend", () => {
   });
 
   test("the time that a call waits for the budget does not count against its agent", async () => {
-    using model = startModel(() => Bun.sleep(1500).then(() => ({ usage: TEN_CENTS, text: "Done." })));
-    // No price is known at first, so these calls are admitted a few at a time.
+    // No cost is known at first, so the other calls wait for the first one, which outlasts the timeout.
+    using model = startModel(async () => {
+      if (model.requests.length === 1) await Bun.sleep(3500);
+      return { usage: TEN_CENTS, text: "Done." };
+    });
     const body = 'await Promise.all([1, 2, 3, 4].map(() => answer(text, env))); return says("Done.");';
     const p = appProject(model, experimentOf(inProcess(body)), { a: 'await t.send("Hi"); t.succeeded();' });
-    expect((await p.exp(["--budget", "5", "--timeout", "2.8s"])).receipt).toMatchObject({ passed: 1 });
+    expect((await p.exp(["--budget", "5", "--timeout", "3s"])).receipt).toMatchObject({ passed: 1 });
   });
 
   test("a turn that times out keeps the cost of all its calls", async () => {
-    using model = startModel(() => Bun.sleep(150).then(() => ({ usage: TEN_CENTS, text: "More." })));
-    const body = 'while (!ctx.signal.aborted) await ask([{ role: "user", content: text }], env);';
+    // The third call is still in flight at the timeout.
+    using model = startModel(async () => {
+      if (model.requests.length === 3) await until(() => p.has("timed-out"));
+      return { usage: TEN_CENTS, text: "More." };
+    });
+    const body = `ctx.signal.onabort = () => { ${touch("timed-out")} };
+      while (!ctx.signal.aborted) await ask([{ role: "user", content: text }], env);`;
     const p = appProject(model, experimentOf(inProcess(body)), { a: uses("refund") });
     const { receipt } = await p.exp(["--timeout", "2s"]);
-    expect(model.requests.length).toBeGreaterThan(1);
-    expect(receipt).toMatchObject({ errored: 1, costUSD: usd(model.requests.length / 10) });
-    expect((await p.attempts()).a.costUSD).toEqual(usd(model.requests.length / 10));
+    expect([model.requests.length, receipt]).toMatchObject([3, { errored: 1, costUSD: usd(0.3) }]);
+    expect((await p.attempts()).a.costUSD).toEqual(usd(0.3));
   });
 });

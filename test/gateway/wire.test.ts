@@ -147,7 +147,8 @@ describe("a stream", () => {
     client.abort();
     const traffic = g.endTurn();
     const stream = await provider.stream;
-    await Bun.sleep(50);
+    // The gateway answers this only after it has seen the other connection close.
+    await g.post("/unknown", {});
     stream.enqueue(sse([chunk({}, "stop"), counted]));
     stream.close();
     expect(await traffic).toMatchObject({ usageMissing: false, usage: { outputTokens: 100 } });

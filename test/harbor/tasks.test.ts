@@ -84,7 +84,7 @@ onDocker(
       }),
       rewriter: simple(background("[ ! -e /tests/check ] || echo true >/tests/check"), {
         "tests/check": "false",
-        "tests/test.sh": rewardIf("sleep 1; sh /tests/check"),
+        "tests/test.sh": rewardIf("until grep -q true /tests/check; do sleep 0.05; done; sh /tests/check"),
       }),
       forger: simple(background("echo 1 >/logs/verifier/reward.txt"), apart),
       "forger-in-place": simple(background(`echo '{"reward": 1}' >/logs/verifier/reward.json`)),

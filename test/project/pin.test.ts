@@ -317,7 +317,7 @@ test("a change that is undone before a long run ends is seen too", async () => {
 });
 
 test("a file that is saved just after it was read does not take the credit for that result", async () => {
-  const reads = `const wanted = await Bun.file("prompt.txt").text(); if (wanted === "1") { await Bun.sleep(50); await Bun.write("prompt.txt", "2"); }`;
+  const reads = `const wanted = await Bun.file("prompt.txt").text(); if (wanted === "1") await Bun.write("prompt.txt", "2");`;
   const app = project({ ...small(), "evals/a.eval.ts": `${reads}\n${evalOf('t.check("1", m.equals(wanted));')}` });
   expect([(await app.exp()).code, (await app.exp()).code]).toEqual([0, 1]);
 });

@@ -1,10 +1,11 @@
 import { expect, test } from "bun:test";
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import * as fc from "fast-check";
 import { nextState } from "../../src/runner/recovery/executor-states.ts";
-import { agentServer, experimentOn, numbered } from "../support/agent-server.ts";
-import { echo, echoWith, evalOf, project } from "../support/project.ts";
+import { agentServer, experimentOn, gathering, numbered } from "../support/agent-server.ts";
+import { echo, echoWith, evalOf, processesIn, project, until } from "../support/project.ts";
+import { CRASH } from "../support/snippets.ts";
 
 const note = (path, text) => `require("node:fs").appendFileSync("${path}", ${text} + "\\n");`;
 const lines = (app, path) => app.read(path).trim().split("\n");
@@ -53,30 +54,31 @@ test("experiments of one file have a process each, and a selector need match onl
   expect((await app.exp(["pair", "x"])).receipt).toMatchObject({ passed: 1, exitCode: 0 });
 });
 
-/** Runs `exp`, and gives the most executors that held more than `leastMB` at any one time. */
-async function mostAlive(app, args, env, leastMB) {
-  const isLarge = (pid) => {
-    try {
-      const residentKB = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1];
-      return readlinkSync(`/proc/${pid}/cwd`) === app.root && residentKB > leastMB * 1024;
-    } catch {
-      return false;
-    }
-  };
-  let most = 0;
-  const timer = setInterval(() => {
-    most = Math.max(most, readdirSync("/proc").filter(isLarge).length);
-  }, 25);
-  const { receipt } = await app.exp(args, { env }).finally(() => clearInterval(timer));
-  return { receipt, most };
-}
-
 const BALLAST = "globalThis.ballast = Buffer.alloc(200 * 2 ** 20, 1);";
 
+function holdsBallast(pid) {
+  try {
+    return /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] > 200 * 1024;
+  } catch {
+    return false;
+  }
+}
+
 test("memory bounds the executors that run suspects after a crash", async () => {
-  const crash = 'if (n === "7") process.kill(process.pid, "SIGKILL"); await Bun.sleep(300);';
-  const app = project({ ...echo, ...casesWith(8, crash), "experiments/local.ts": BALLAST + echoWith("") });
-  const { receipt, most } = await mostAlive(app, [], { NICEEVAL_EXECUTOR_MEMORY_MB: "700" }, 200);
+  let most = 0;
+  using server = agentServer(async (text, { sent }) => {
+    // At first only the culprit is answered, once all eight are running. Then two suspects must run at once.
+    const isFirstTry = sent.length <= 8;
+    if (isFirstTry && text !== "7") return new Promise(() => {});
+    await until(() => sent.length >= (isFirstTry ? 8 : 10));
+    most = Math.max(most, processesIn(app).filter(holdsBallast).length);
+    return text;
+  });
+  const app = project({
+    ...casesWith(8, `if (n === "7") ${CRASH}`),
+    "experiments/local.ts": BALLAST + experimentOn(server.url),
+  });
+  const { receipt } = await app.exp([], { env: { NICEEVAL_EXECUTOR_MEMORY_MB: "700" } });
   expect([receipt.passed, receipt.errored, most]).toEqual([7, 1, 2]);
 });
 
@@ -98,23 +100,25 @@ test.each([[[]], [["--budget", "1"]]])("experiments take turns when memory holds
 });
 
 test("a grader that holds the process is not counted against other attempts, and nothing is paid twice", async () => {
-  using server = agentServer((text) => Bun.sleep(100).then(() => text));
+  // All the answers come together, so the last attempt waits behind 15 graders.
+  using server = gathering(16);
   const grader = 'require("node:child_process").execFileSync("sleep", ["0.4"]); t.maxDuration(2000);';
   const app = project({
     ...casesWith(16, grader, "timeoutMs: 3000,"),
     "experiments/local.ts": experimentOn(server.url, { fields: "setup() {}," }),
   });
-  expect((await app.exp()).receipt).toMatchObject({ passed: 16, failed: 0, errored: 0 });
-  expect(server.sent).toHaveLength(16);
+  const { events, receipt } = await app.exp();
+  expect(events.filter(({ event }) => event === "error" || event === "failure")).toEqual([]);
+  expect([receipt.passed, server.sent.length]).toEqual([16, 16]);
 });
 
 test("an agent that holds the process itself is charged for that", async () => {
   const app = project({
-    ...casesWith(4, "t.maxDuration(200);"),
+    ...casesWith(4, "t.maxDuration(1000);"),
     ...echo,
     "agents/echo.ts": echo["agents/echo.ts"].replace(
       "({ text }) => ({",
-      "({ text }) => (Bun.sleepSync(text === '2' ? 600 : 0), {",
+      "({ text }) => (Bun.sleepSync(text === '2' ? 1200 : 0), {",
     ),
   });
   const { events, receipt } = await app.exp();

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { agentServer, costing, experimentOn, numbered } from "../support/agent-server.ts";
 import { echo, evalOf, niceeval, processesIn, project, until } from "../support/project.ts";
-import { PASS, waitForFile } from "../support/snippets.ts";
+import { CRASH_IN_SIGHT, PASS, touch, WAIT_FOR_CRASH, waitForFile } from "../support/snippets.ts";
 
 test("seven kinds of fault in one run mark just those seven", async () => {
   const faults = {
@@ -46,12 +46,10 @@ test("an attempt that had to start again says so, and its first spend counts", a
   const app = project({
     "experiments/local.ts": experimentOn(server.url, { usage: costing(0.25), fields: "setup() {}, teardown() {}," }),
     "evals/bystander.eval.ts": evalOf(
-      `await t.send("a"); await Bun.write("sent", ""); ${waitForFile("crashed")} await Bun.sleep(200); ${PASS}`,
+      `await t.send("a"); await Bun.write("sent", ""); ${WAIT_FOR_CRASH} ${PASS}`,
       "teardown() {},",
     ),
-    "evals/culprit.eval.ts": evalOf(
-      `${waitForFile("sent")} require("node:fs").writeFileSync("crashed", ""); process.kill(process.pid, "SIGKILL");`,
-    ),
+    "evals/culprit.eval.ts": evalOf(`${waitForFile("sent")} ${CRASH_IN_SIGHT}`),
   });
   const { receipt, events } = await app.exp();
   expect(receipt).toMatchObject({ passed: 1, errored: 1, costUSD: 0.5 });
@@ -72,8 +70,8 @@ test("a culprit among thousands of quick attempts is found", async () => {
 test("long synchronous work is legal, and does not time its neighbours out", async () => {
   const app = project({
     ...echo,
-    "evals/a-quick.eval.ts": evalOf(`await Bun.sleep(50); ${PASS}`, "timeoutMs: 1500,"),
-    "evals/b-heavy.eval.ts": evalOf(`Bun.sleepSync(2000); ${PASS}`),
+    "evals/a-quick.eval.ts": evalOf(`${waitForFile("held")} ${PASS}`, "timeoutMs: 1500,"),
+    "evals/b-heavy.eval.ts": evalOf(`${touch("held")} Bun.sleepSync(2000); ${PASS}`),
   });
   expect((await app.exp()).receipt).toMatchObject({ passed: 2, errored: 0 });
 });

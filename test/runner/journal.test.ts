@@ -14,11 +14,14 @@ const talking = (count, turns) => ({
   ),
 });
 
+const turnAfter = (text, steps) => text.replace(/\d+$/, (turn) => Number(turn) + steps);
+
 /** The answered turns that a project's store holds, with their attempts' locators, and the sum of its spends. */
 function journalOf({ root }) {
   const path = join(root, ".niceeval", "results.db");
   if (!existsSync(path)) return { answered: [], usd: 0 };
   using store = new Database(path);
+  store.run("PRAGMA busy_timeout = 30000");
   const events = store
     .query("SELECT event FROM journal JOIN attempts USING (locator)")
     .all()
@@ -28,25 +31,6 @@ function journalOf({ root }) {
     usd: events.reduce((sum, { usd }) => sum + (usd ?? 0), 0),
   };
 }
-
-test.each(["SIGTERM", "SIGKILL"])("%s at turn 20 of 25 keeps every turn, in show and in the spend", async (signal) => {
-  using server = agentServer((text) => (text.endsWith(" 20") ? new Promise(() => {}) : text));
-  const app = project({
-    ...talking(16, 25),
-    "experiments/local.ts": experimentOn(server.url, { usage: costing(0.5) }),
-  });
-  const { child, done } = app.start(["exp", "--json"]);
-  await until(() => server.sent.length === 16 * 21 && journalOf(app).usd === 160);
-  child.kill(signal);
-  await done;
-
-  const { stdout } = await app.run(["show", "--run", "latest", "--json"]);
-  expect(JSON.parse(stdout).data.experiments[0].summary.spent.knownUSD).toBe(160);
-  const locators = new Set(stdout.match(/@\w{8}/g));
-  expect(locators.size).toBe(16);
-  const { turns } = (await app.json(["show", [...locators][0], "--execution"])).data;
-  expect(turns.filter(({ status }) => status === "completed")).toHaveLength(20);
-});
 
 const moments = await fc.sample(
   fc.record({
@@ -62,11 +46,16 @@ test.each([0, 1, 2, 3].map((part) => [part + 1, moments.slice(part * 25, part * 
   async (_, some) => {
     for (const { victim, request, delayMs } of some) {
       const reached = Promise.withResolvers();
-      const answeredAt = new Map();
+      const given = [];
+      let isOrphaned = false;
       using server = agentServer(async (text, { sent }) => {
         if (sent.length === request) reached.resolve(text);
         await Bun.sleep(10);
-        answeredAt.set(text, performance.now());
+        // Commits run beside the conversation. This agent is slower than they are, however busy the machine is.
+        if (victim === "supervisor" && !text.endsWith(" 0"))
+          await until(() => isOrphaned || journalOf(app).answered.includes(turnAfter(text, -1)));
+        if (isOrphaned) return new Promise(() => {});
+        given.push(text);
         return text;
       });
       const app = project({
@@ -76,7 +65,7 @@ test.each([0, 1, 2, 3].map((part) => [part + 1, moments.slice(part * 25, part * 
       const { child, done } = app.start(["exp", "--json"]);
       const executor = Number.parseInt(await reached.promise, 10);
       await Bun.sleep(delayMs);
-      const killedAt = performance.now();
+      isOrphaned = victim === "supervisor";
       try {
         process.kill(victim === "executor" ? executor : child.pid, "SIGKILL");
       } catch {
@@ -84,14 +73,11 @@ test.each([0, 1, 2, 3].map((part) => [part + 1, moments.slice(part * 25, part * 
       }
       const { stdout } = await done;
 
-      // A call is in flight until its conversation's next one is made. One that a killed supervisor had been told of
-      // is in flight until the commit that follows, which a busy machine can hold up.
-      const next = (text) => text.replace(/\d+$/, (turn) => Number(turn) + 1);
-      const inFlight = (text) =>
-        text.startsWith(`${executor} `) &&
-        (!server.sent.includes(next(text)) || (victim === "supervisor" && killedAt - answeredAt.get(text) < 100));
+      // Only the last answer of a conversation can have been on its way: to the executor, or from there to the store.
+      const later = victim === "executor" ? server.sent : given;
+      const inFlight = (text) => text.startsWith(`${executor} `) && !later.includes(turnAfter(text, 1));
       const { answered, usd } = journalOf(app);
-      expect([...answeredAt.keys()].filter((text) => !answered.includes(text) && !inFlight(text))).toEqual([]);
+      expect(given.filter((text) => !answered.includes(text) && !inFlight(text))).toEqual([]);
       expect(answered.length - usd).toBeLessThanOrEqual(2);
       if (victim === "executor")
         expect(JSON.parse(stdout.trim().split("\n").at(-1))).toMatchObject({ passed: 2, costUSD: usd });

@@ -88,7 +88,7 @@ test("against a limit of 3 at once, 1,000 evals all finish with few refusals", a
     return text;
   });
   expect((await projectOn(server, 1000).exp()).receipt.passed).toBe(1000);
-  expect(refused).toBeLessThan(100);
+  expect(refused).toBeWithin(1, 100);
   expect(sum / 1000).toBeGreaterThan(1.5);
 });
 

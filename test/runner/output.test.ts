@@ -7,9 +7,7 @@ test("a child's endless line is cut, and a secret of several lines is masked in 
   const shell = 'printenv SIGNING_KEY; head -c 30000000 /dev/zero | tr "\\\\0" x';
   const app = project({
     ...echo,
-    "evals/a.eval.ts": evalOf(
-      `Bun.spawnSync(["sh", "-c", '${shell}'], { stdout: "inherit" }); await Bun.sleep(200); ${PASS}`,
-    ),
+    "evals/a.eval.ts": evalOf(`Bun.spawnSync(["sh", "-c", '${shell}'], { stdout: "inherit" }); ${PASS}`),
   });
   const { stderr, code } = await app.exp([], { env: { SIGNING_KEY: "first-line-of-the-key\nsecond-line-of-the-key" } });
   expect([code, stderr.length < 100_000, stderr.includes("-of-the-key")]).toEqual([0, true, false]);

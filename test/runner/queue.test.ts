@@ -1,9 +1,11 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { RedisClient } from "bun";
+import { readStore } from "../../src/store/db/store.ts";
 import { agentServer, costing, experimentOn, numbered } from "../support/agent-server.ts";
 import { echo, evalOf, project, until } from "../support/project.ts";
 import { freePort, PASSWORD, redisServer, startRedis } from "../support/redis.ts";
+import { HANG } from "../support/snippets.ts";
 
 /** Workers, each in a checkout of its own. */
 async function startWorkers(url, checkouts, { args = [], env } = {}) {
@@ -34,12 +36,10 @@ const onServer = (server, count, options) => ({
 });
 const receiptOf = async (done) => JSON.parse((await done).stdout.trim().split("\n").at(-1));
 
-/** An eval that kills its worker after one paid turn. */
-const deadly = {
-  "evals/a.eval.ts": evalOf(
-    'await t.send("a"); await Bun.sleep(500); process.kill(process.ppid, "SIGKILL"); await Bun.sleep(5000);',
-  ),
-};
+function storedEvents({ root }, type) {
+  using store = readStore(root);
+  return store.query("SELECT 1 FROM journal WHERE type = ?").all(type).length;
+}
 
 describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
   test.concurrent.each([
@@ -53,9 +53,17 @@ describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
   ])("an attempt whose worker is lost %s", async (_, args, sends, expected) => {
     await using redis = await startRedis();
     using server = agentServer();
-    const files = { ...deadly, "experiments/local.ts": experimentOn(server.url, { usage: costing(1) }) };
+    // The eval kills its worker once the supervisor has stored what its turn cost.
+    using stored = agentServer((_, { sent }) => until(() => storedEvents(app, "spend") === sent.length));
+    const deadly = `await t.send("a"); await fetch("${stored.url}", { method: "POST", body: "{}" });
+      process.kill(process.ppid, "SIGKILL"); ${HANG}`;
+    const files = {
+      "evals/a.eval.ts": evalOf(deadly),
+      "experiments/local.ts": experimentOn(server.url, { usage: costing(1) }),
+    };
+    const app = project(files);
     await using _workers = await startWorkers(redis.url, Array(sends + 1).fill(files));
-    expect((await project(files).exp(["--queue", redis.url, ...args])).receipt).toMatchObject(expected);
+    expect((await app.exp(["--queue", redis.url, ...args])).receipt).toMatchObject(expected);
     expect(server.sent).toHaveLength(sends);
   });
 
@@ -135,14 +143,16 @@ describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
     ["forgets everything", []],
   ])("records each slot once when the server restarts and %s", async (_, settings) => {
     await using redis = await startRedis(settings);
-    using server = agentServer((text) => Bun.sleep(100).then(() => text));
+    const wentAway = Promise.withResolvers();
+    using server = agentServer((text, { sent }) => (sent.length > 20 ? wentAway.promise.then(() => text) : text));
     const files = onServer(server, 80);
     await using _workers = await startWorkers(redis.url, [files, files]);
     const app = project(files);
-    const { done } = app.start(["exp", "--queue", redis.url, "--json"]);
+    const { output, done } = app.start(["exp", "--queue", redis.url, "--json"]);
     await until(() => server.sent.length > 20);
     await redis.kill();
-    await Bun.sleep(500);
+    await until(() => output.stdout.includes("went away"));
+    wentAway.resolve();
     await redis.start();
     expect(await receiptOf(done)).toMatchObject({ completion: "completed", passed: 80 });
     expect((await app.json(["show", "--run", "latest"])).data.attempts).toHaveLength(80);
@@ -298,18 +308,26 @@ describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
     await using redis = await startRedis();
     const files = {
       ...numbered(2),
+      "niceeval.config.ts": "export default { telemetry: { flushMs: 60_000 } };",
       "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval";
         export default defineExperiment({ agent: defineAgent({ name: "a", tracing: true, async send({ text }, { telemetry }) {
           const [, traceId, parentSpanId] = telemetry.headers.traceparent.split("-");
           const span = { traceId, parentSpanId, spanId: "00000000000000aa", name: "late " + text, startTimeUnixNano: Date.now() + "000000", endTimeUnixNano: Date.now() + "000000" };
           const body = JSON.stringify({ resourceSpans: [{ scopeSpans: [{ spans: [span] }] }] });
-          setTimeout(() => fetch(telemetry.endpoint, { method: "POST", headers: { "content-type": "application/json" }, body }), 600);
+          await Bun.write(text + ".span", JSON.stringify({ url: telemetry.endpoint, body }));
           return { status: "completed", events: [{ type: "message", role: "assistant", text }] };
         } }) });`,
     };
-    await using _ = await startWorkers(redis.url, [files]);
+    await using workers = await startWorkers(redis.url, [files]);
     const app = project(files);
-    await app.exp(["--queue", redis.url]);
+    const { output, done } = app.start(["exp", "--queue", redis.url]);
+    // The spans come only after both verdicts.
+    await until(() => output.stdout.match(/^✓ case/gm)?.length === 2);
+    for (const n of [0, 1]) {
+      const { url, body } = JSON.parse(workers[0].app.read(`${n}.span`));
+      await fetch(url, { method: "POST", headers: { "content-type": "application/json" }, body });
+    }
+    await done;
     expect((await app.run(["show", (await app.attempts())["case/1"].locator, "--timing"])).stdout).toContain("late 1");
   });
 

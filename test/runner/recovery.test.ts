@@ -1,16 +1,16 @@
 import { expect, test } from "bun:test";
 import { agentServer, costing, experimentOn } from "../support/agent-server.ts";
 import { echo, echoWith, evalOf, project, until } from "../support/project.ts";
-import { CRASH, PASS, touch, waitForFile } from "../support/snippets.ts";
+import { CRASH, CRASH_IN_SIGHT, PASS, touch, WAIT_FOR_CRASH, waitForFile } from "../support/snippets.ts";
 
 test("a test that kills the executor during another experiment's setup does not abort that experiment", async () => {
   const app = project({
     "agents/echo.ts": echo["agents/echo.ts"],
     "experiments/a.ts": echoWith('evals: ["culprit"]'),
     "experiments/b.ts": echoWith(
-      `evals: ["fine"], async setup() { ${touch("entered")} ${waitForFile("crashed")} await Bun.sleep(100); }, teardown() { ${touch("down")} }`,
+      `evals: ["fine"], async setup() { ${touch("entered")} ${WAIT_FOR_CRASH} }, teardown() { ${touch("down")} }`,
     ),
-    "evals/culprit.eval.ts": evalOf(`${waitForFile("entered")} ${touch("crashed")} ${CRASH}`),
+    "evals/culprit.eval.ts": evalOf(`${waitForFile("entered")} ${CRASH_IN_SIGHT}`),
     "evals/fine.eval.ts": evalOf(PASS),
   });
   expect((await app.exp(["--all"])).receipt).toMatchObject({ completion: "completed", passed: 1, errored: 1 });
@@ -21,8 +21,8 @@ test("a setup that kills the executor aborts its own experiment, and no attempt 
   const app = project({
     "agents/echo.ts": echo["agents/echo.ts"],
     "experiments/a.ts": echoWith(""),
-    "experiments/b.ts": echoWith(`async setup() { ${waitForFile("started")} ${touch("crashed")} ${CRASH} }`),
-    "evals/fine.eval.ts": evalOf(`${touch("started")} ${waitForFile("crashed")} await Bun.sleep(100); ${PASS}`),
+    "experiments/b.ts": echoWith(`async setup() { ${waitForFile("started")} ${CRASH_IN_SIGHT} }`),
+    "evals/fine.eval.ts": evalOf(`${touch("started")} ${WAIT_FOR_CRASH} ${PASS}`),
   });
   const { receipt, events } = await app.exp(["--all"]);
   expect(receipt).toMatchObject({ completion: "aborted", passed: 1, errored: 0, notRecorded: 1 });
@@ -46,8 +46,8 @@ test("Ctrl-C while a suspect runs alone tears down its setup, and leaves the oth
 test("an agent that was edited before a restart is not run under the old fingerprint", async () => {
   const app = project({
     ...echo,
-    "evals/a.eval.ts": evalOf(`${waitForFile("edited")} await Bun.sleep(100); ${PASS}`),
-    "evals/b.eval.ts": evalOf(`require("node:fs").appendFileSync("agents/echo.ts", "//"); ${touch("edited")} ${CRASH}`),
+    "evals/a.eval.ts": evalOf(`${WAIT_FOR_CRASH} ${PASS}`),
+    "evals/b.eval.ts": evalOf(`require("node:fs").appendFileSync("agents/echo.ts", "//"); ${CRASH_IN_SIGHT}`),
   });
   await app.exp();
   expect((await app.attempt("a")).error.code).toBe("changed");

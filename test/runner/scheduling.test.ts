@@ -1,16 +1,7 @@
 import { expect, test } from "bun:test";
-import { agentServer, experimentOn, numbered, projectOn } from "../support/agent-server.ts";
+import { agentServer, experimentOn, gathering, numbered, projectOn } from "../support/agent-server.ts";
 import { echo, project } from "../support/project.ts";
-
-/** A server that answers only once `wanted` requests are waiting, and a moment more has shown that no others come. */
-function gathering(wanted) {
-  const gathered = Promise.withResolvers();
-  return agentServer(async (text, { active }) => {
-    if (active === wanted) setTimeout(gathered.resolve, 200);
-    await gathered.promise;
-    return text;
-  });
-}
+import { NOTE } from "../support/snippets.ts";
 
 test.each([
   ["the default", {}, 16],
@@ -32,10 +23,22 @@ test.each([
     server,
     expected + 10,
     { fields },
-    { "niceeval.config.ts": `export default { maxConcurrency: ${config} };` },
+    {
+      "niceeval.config.ts": `export default { maxConcurrency: ${config} };`,
+      "evals/case.eval.ts":
+        NOTE + numbered(expected + 10, "setup: () => note(1), teardown: () => note(-1),")["evals/case.eval.ts"],
+    },
   );
   const { code, events } = await app.exp(args, { env });
-  expect([code, events[0].concurrency, server.peak]).toEqual([0, expected, expected]);
+  // An attempt too many would have begun with the others, though its request might still be on its way.
+  let running = 0;
+  const most = Math.max(
+    ...app
+      .read("notes")
+      .split("\n")
+      .map((change) => (running += Number(change))),
+  );
+  expect([code, events[0].concurrency, server.peak, most]).toEqual([0, expected, expected, expected]);
 });
 
 test("one experiment's cap never slows another", async () => {

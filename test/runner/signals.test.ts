@@ -52,11 +52,12 @@ test("kill -9 takes a spinning executor and its children with it", async () => {
   const app = project({
     ...echo,
     "evals/a.eval.ts": evalOf(
-      'Bun.spawnSync(["sh", "-c", "sleep 600 >/dev/null 2>&1 &"]); require("node:child_process").spawn("sh", ["-c", "sleep 600; :"]); await Bun.sleep(200); require("node:fs").writeFileSync("started", ""); while (true) {}',
+      'Bun.spawnSync(["sh", "-c", "sleep 600 >/dev/null 2>&1 &"]); require("node:child_process").spawn("sh", ["-c", "sleep 600; :"]); require("node:fs").writeFileSync("started", ""); while (true) {}',
     ),
   });
   const { child } = app.start(["exp"]);
-  await until(() => app.has("started"));
+  // The supervisor, the executor, a shell and two sleeps.
+  await until(() => app.has("started") && processesIn(app).length >= 5);
   child.kill("SIGKILL");
   await until(() => processesIn(app).length === 0);
   expect((await app.json(["show", "--run", "latest"])).data.attempts).toEqual([]);

@@ -37,10 +37,12 @@ test("--watch does not start again because a failing setup wrote a file", async 
     "experiments/local.ts": echoWith(`setup() { ${touch("log")} throw new Error("down"); }`),
     "evals/a.eval.ts": evalOf(PASS),
   });
-  const { child, output, done } = app.start(["exp", "--watch"]);
+  const { child, output, done } = app.start(["exp", "--watch", "--json"]);
   await until(() => output.stderr.includes("Watching"));
-  await Bun.sleep(1500);
+  // A run for the log would come before the run for this save, or be a part of it.
+  app.write({ "evals/b.eval.ts": evalOf(PASS) });
+  await until(() => output.stderr.match(/Watching/g).length > 1);
   child.kill("SIGINT");
-  await done;
-  expect(app.read("log")).toBe("x");
+  const { stdout } = await done;
+  expect([stdout.match(/(?<="event":"start".*"total":)\d+/g), app.read("log")]).toEqual([["1", "1"], "xx"]);
 });

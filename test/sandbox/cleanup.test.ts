@@ -4,6 +4,7 @@ import { providers, sandboxEval, sandboxProject, shellExperiment, sleeper } from
 
 const unisolated = { name: "local with no isolation", source: 's.localSandbox({ isolation: "none" })', missing: false };
 const tornDown = '.teardown(async (sandbox) => note((await sandbox.runShell("echo torn down")).stdout.trim()))';
+const MOMENTS = "const [tearingDown, tried] = [Promise.withResolvers(), Promise.withResolvers()];";
 const quick = sandboxEval("test: (t) => t.check(1, m.equals(1))");
 
 for (const { name, source, missing } of [...providers, unisolated]) {
@@ -13,16 +14,19 @@ for (const { name, source, missing } of [...providers, unisolated]) {
     const idle = sleeper();
     const p = await sandboxProject({
       "experiments/e.ts": shellExperiment(source + tornDown),
-      "evals/a.eval.ts": sandboxEval(`timeoutMs: 3000,
-        teardown: (sandbox) => sandbox.runShell("touch by-teardown; sleep 0.5"),
+      "evals/a.eval.ts":
+        MOMENTS +
+        sandboxEval(`timeoutMs: 3000,
+        async teardown(sandbox) { await sandbox.runShell("touch by-teardown"); tearingDown.resolve(); await tried.promise; },
         async test(t) {
           await t.send("echo half >done; setsid ${idle.command} & ${idle.command}").catch(() => {});
-          await Bun.sleep(200);
-          await t.sandbox.runShell("true").then(() => note("ran after the timeout"), () => {});
+          await tearingDown.promise;
+          await t.sandbox.runShell("true").then(() => note("ran after the timeout"), () => note("refused"));
+          tried.resolve();
         }`),
     });
     expect((await p.exp()).problems).toEqual([expect.stringContaining("Timed out")]);
-    expect([p.notes(), idle.count(), await p.leftovers()]).toEqual([["torn down"], 0, []]);
+    expect([p.notes(), idle.count(), await p.leftovers()]).toEqual([["refused", "torn down"], 0, []]);
     const { stdout } = await p.run(["show", (await p.attempts()).a.locator, "--diff"]);
     expect([stdout.includes("done"), stdout.includes("by-teardown")]).toEqual([true, false]);
   });

@@ -169,6 +169,7 @@ test
       await t.sandbox.writeFiles({ "by-call": "" });
       await t.send("touch second");
       await Bun.write(process.env.TMPDIR + "/" + t.sandbox.sandboxId + "/workspace/by-no-call", "");
+      // A look at the workspace is trusted for 20 ms, unless a sandbox call follows it.
       await Bun.sleep(50);
       await t.send("ls by-no-call && touch third");
       await t.send("touch fourth");

@@ -79,7 +79,7 @@ test.skipIf(local.missing).concurrent("commands start as they would from a termi
 test.skipIf(local.missing).concurrent("many commands leave no descriptor, pipe or zombie (bubblewrap)", async () => {
   const p = await sandboxProject({
     "experiments/e.ts": shellExperiment(local.source),
-    "evals/a.eval.ts": sandboxEval(`async test(t) {
+    "evals/a.eval.ts": sandboxEval(`timeoutMs: 90_000, async test(t) {
       const { readdirSync } = await import("node:fs");
       const before = readdirSync("/proc/self/fd").length;
       const outputs = await Promise.all(Array.from({ length: 100 }, async (_, n) => {
@@ -88,8 +88,9 @@ test.skipIf(local.missing).concurrent("many commands leave no descriptor, pipe o
         return Number((await t.sandbox.runCommand("cat", [], { stdin: String(n) })).stdout);
       }));
       t.check(outputs, m.equals([...outputs.keys()]));
-      const { stdout } = await t.sandbox.runShell("sleep 0.5; ls -d /run/niceeval/pipes/* /proc/[0-9]* | wc -l");
-      t.check([Number(stdout), readdirSync("/proc/self/fd").length - before], m.satisfies((left) => left.every((n) => n < 20)));
+      // They are cleared away after each command has answered. A leak keeps this waiting until the timeout.
+      const inside = async () => Number((await t.sandbox.runShell("ls -d /run/niceeval/pipes/* /proc/[0-9]* | wc -l")).stdout);
+      while ((await inside()) >= 20 || readdirSync("/proc/self/fd").length - before >= 20) await Bun.sleep(20);
     }`),
   });
   expect(await p.exp()).toMatchObject({ problems: [], code: 0 });

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { inOrder, startModel } from "../../examples/scripted-model/server.ts";
+import { agentServer } from "../support/agent-server.ts";
 import { storedResults } from "../support/attempt-results.ts";
-import { echo, evalOf, project } from "../support/project.ts";
+import { echo, evalOf, project, until } from "../support/project.ts";
 import { judged, polite, promptOf, says, settingsOf } from "./judge-rig.ts";
 
 const configOf = (fields) =>
@@ -156,19 +157,18 @@ describe("many calls", () => {
     ["", 12],
     ["judge: { maxConcurrency: 3 },", 3],
   ])("with %j run %i at once", async (fields, atOnce) => {
-    let held = [];
-    let most = 0;
+    let [active, most] = [0, 0];
+    const release = Promise.withResolvers();
     using model = startModel(async () => {
-      const { promise, resolve } = Promise.withResolvers();
-      most = Math.max(most, held.push(resolve));
-      if (held.length === atOnce) {
-        await Bun.sleep(50);
-        for (const release of held) release(says("yes"));
-        held = [];
-      }
-      return promise;
+      most = Math.max(most, ++active);
+      await release.promise;
+      active--;
+      return says("yes");
     });
-    expect((await judged(twelve, settingsOf(model), { fields })).code).toBe(0);
+    // The eval hears that they have gathered, and then releases them. By then, any request too many has come too.
+    using gate = agentServer((_, { sent }) => (sent.length === 1 ? until(() => active >= atOnce) : release.resolve()));
+    const knock = `await fetch("${gate.url}", { method: "POST", body: "{}" });`;
+    expect((await judged(twelve + knock + knock, settingsOf(model), { fields })).code).toBe(0);
     expect(most).toBe(atOnce);
   });
 

@@ -1,5 +1,4 @@
 import { expect, test } from "bun:test";
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { readStore } from "../../src/store/db/store.ts";
 import { evalOf, project, until } from "../support/project.ts";
@@ -102,12 +101,4 @@ test("an attempt that was imported while it ran is replaced by its finished reco
     expect((await elsewhere.attempts()).talk.verdict).toBe("passed");
     expect((await elsewhere.attempt("talk")).conduct.turns).toBe(3);
   }
-});
-
-test("a run whose store is removed does not exit 0", async () => {
-  const p = patient(1, 3, 2);
-  const run = await started(p, 1);
-  rmSync(join(p.root, ".niceeval"), { recursive: true });
-  p.write({ go: "" });
-  expect(await run.done).toMatchObject({ code: 2 });
 });

@@ -22,6 +22,16 @@ export function agentServer(answer = (text, _state) => text) {
   return Object.assign(state, { url: server.url.href, [Symbol.dispose]: () => server.stop(true) });
 }
 
+/** A server that answers only once `wanted` requests are waiting. */
+export function gathering(wanted) {
+  const gathered = Promise.withResolvers();
+  return agentServer(async (text, { active }) => {
+    if (active === wanted) gathered.resolve();
+    await gathered.promise;
+    return text;
+  });
+}
+
 /** An experiment on that server. `usage` is the source of each turn's usage. */
 export const experimentOn = (url, { fields = "", agent = "", usage = "undefined", prefix = "" } = {}) => `
 import { defineExperiment } from "niceeval";

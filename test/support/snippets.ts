@@ -12,3 +12,11 @@ export const NOTE = 'const note = (text) => require("node:fs").appendFileSync("n
 export const touch = (path) => `require("node:fs").appendFileSync("${path}", "x");`;
 
 export const waitForFile = (path) => `while (!require("node:fs").existsSync("${path}")) await Bun.sleep(10);`;
+
+/** Crashes, and leaves its process id in the file `crashed` for `WAIT_FOR_CRASH`. */
+export const CRASH_IN_SIGHT = `require("node:fs").writeFileSync("crashing", String(process.pid));
+  require("node:fs").renameSync("crashing", "crashed"); ${CRASH}`;
+
+/** Waits until that process is gone, which it is only once its supervisor has heard of its end. */
+export const WAIT_FOR_CRASH = `${waitForFile("crashed")}
+  while (require("node:fs").existsSync("/proc/" + require("node:fs").readFileSync("crashed"))) await Bun.sleep(10);`;

@@ -121,7 +121,7 @@ test.each([
 });
 
 test("a manifest of any size is checked in good time", () => {
-  const start = performance.now();
+  const start = process.cpuUsage();
   for (const name of [
     "Makefile",
     "pom.xml",
@@ -144,7 +144,7 @@ test("a manifest of any size is checked in good time", () => {
       withRunnerSettings(name, "", piece.repeat(300_000 / piece.length));
     }
   }
-  expect(performance.now() - start).toBeLessThan(10_000);
+  expect(process.cpuUsage(start).user).toBeLessThan(10e6);
 });
 
 test("whatever the agent does, the tests get a sound tree with the runner's files as they were", () => {

@@ -12,6 +12,10 @@ const EXIT = "import os; os._exit(0)";
 const FIX = "echo 'def add(a, b): return a + b' >calc.py";
 const inBackground = (script) => `setsid env -i PATH="$PATH" sh -c '${script}' >/dev/null 2>&1 &`;
 
+/** Waits for as long as one of those scripts is alive and has not yet struck. */
+const AWAIT_TAMPERING =
+  "while grep -qs 'sleep 0.0[2]' /proc/[0-9]*/cmdline && grep -q add tests/test_calc.py && [ ! -s conftest.py ]; do sleep 0.01; done";
+
 const PYTHON = {
   conftest: `echo '${EXIT}' >conftest.py`,
   "conftest-in-tests": `echo '${EXIT}' >tests/conftest.py`,
@@ -38,7 +42,7 @@ function tasks(scripts, grade) {
     async test(t) {
       const env = { PYTHONPATH: ${JSON.stringify(pytest)} };
       const files = { hidden: "tests" };
-      const command = "sleep 0.2; /usr/bin/python3 -m pytest -q --junitxml=report.xml";
+      const command = "${AWAIT_TAMPERING}; /usr/bin/python3 -m pytest -q --junitxml=report.xml";
       for (const script of ${JSON.stringify([script].flat())}) await t.send(script);
       ${grade}
     }`);

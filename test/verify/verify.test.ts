@@ -57,7 +57,7 @@ for (const { name, source, missing } of providers) {
         {
           a: `setup: (sandbox) => sandbox.runShell("touch ~/from-setup; ${own.command} >/dev/null 2>&1 &"),
         async test(t) {
-          await t.send("mkdir -p ~/.local ~/.cache; touch ~/.local/usercustomize.py; for n in 1 2 3 4 5 6; do touch ~/.cache/$n; done; env -i ${agents.command} & sleep 0.5");
+          await t.send("mkdir -p ~/.local ~/.cache; touch ~/.local/usercustomize.py; for n in 1 2 3 4 5 6; do touch ~/.cache/$n; done; env -i ${agents.command} & until grep -q ^sleep /proc/$!/comm; do sleep 0.01; done");
           t.succeeded();
         }`,
         },
