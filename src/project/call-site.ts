@@ -44,6 +44,14 @@ export function callerFrames(entry: CallableFunction): SourceLocation[] {
   return projectFrames(stackBelow(entry, 16), true);
 }
 
+/** Whether the nearest code that led to this call of `entry`, past the runtime's own modules, is niceeval's. */
+export function isCalledByNiceeval(entry: CallableFunction): boolean {
+  const paths = stackBelow(entry, 16)
+    .matchAll(FRAME)
+    .map(([, written = ""]) => written.replaceAll("/", sep));
+  return paths.find(isAbsolute)?.startsWith(OWN_CODE) ?? false;
+}
+
 const innermost = (stack: string | undefined): SourceLocation | undefined => projectFrames(stack)[0];
 const siteByStack = new Map<string, SourceLocation | undefined>();
 

@@ -2,7 +2,6 @@ import { readFileSync, statSync } from "node:fs";
 import { dirname, extname, isAbsolute, sep } from "node:path";
 import { contentHash } from "../../model/hash.ts";
 import { projectPath } from "../call-site.ts";
-import { noteUnwatchedAccess } from "./variables.ts";
 
 export interface SourceFile {
   /** Absolute. */
@@ -13,6 +12,13 @@ export interface SourceFile {
   /** Of a script. */
   text: string | undefined;
   imports: string[];
+}
+
+export interface Script {
+  text: string;
+  loader: Bun.JavaScriptLoader;
+  /** What it imports, as it is written. */
+  specifiers: string[];
 }
 
 export const MAX_STORED_SOURCE = 1024 * 1024;
@@ -30,6 +36,10 @@ const LOADERS: Record<string, Bun.JavaScriptLoader> = {
 
 const transpilers: Partial<Record<Bun.JavaScriptLoader, Bun.Transpiler>> = {};
 const files = new Map<string, SourceFile>();
+const scripts: Script[] = [];
+
+/** Those in any closure so far. */
+export const scriptsRead = (): readonly Script[] => scripts;
 
 /** A file and the project files that it imports, however indirectly. Packages are covered by the lockfile instead. */
 export function importClosure(entry: string): SourceFile[] {
@@ -50,21 +60,21 @@ function read(path: string): SourceFile {
   const savedMeanwhile = mtimeMs > performance.timeOrigin && mtimeMs <= Date.now() + 1;
   const loader = LOADERS[extname(path)];
   const text = loader && bytes.toString();
-  if (text) noteUnwatchedAccess(text);
-  const imports = loader ? specifiers(bytes, loader).flatMap((specifier) => resolved(specifier, dirname(path))) : [];
+  const specifiers = text ? specifiersIn(text, loader) : [];
+  if (text) scripts.push({ text, loader, specifiers });
   return {
     path,
     name: projectPath(path),
     hash: contentHash(savedMeanwhile ? `${bytes}${mtimeMs}` : bytes),
     text,
-    imports,
+    imports: specifiers.flatMap((specifier) => resolved(specifier, dirname(path))),
   };
 }
 
-function specifiers(source: Buffer, loader: Bun.JavaScriptLoader): string[] {
+function specifiersIn(text: string, loader: Bun.JavaScriptLoader): string[] {
   transpilers[loader] ??= new Bun.Transpiler({ loader });
   try {
-    return transpilers[loader].scanImports(source.toString().replace(/^#!/, "//")).map(({ path }) => path);
+    return transpilers[loader].scanImports(text.replace(/^#!/, "//")).map(({ path }) => path);
   } catch {
     // Loading it reports the syntax error.
     return [];

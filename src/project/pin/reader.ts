@@ -34,7 +34,7 @@ export async function openPins(root: string, catalog: Catalog, since: number, ju
     since,
     reports.map((path) => fromRoot(root, path)),
   );
-  const environment = environmentHashes(process.env);
+  const environment = environmentHashes(root, process.env);
   const pins = await readPins(root, catalog, outputs, environment);
   outputs.startRun(inputsAmong([...new Set(pins.values())]));
   const reader: PinReader = {
