@@ -5,7 +5,7 @@ import { isLoopback } from "../sandbox/network/setting.ts";
 import { partsOf, providerOf, type SandboxProvider } from "../sandbox/provider.ts";
 import { type DockerSandboxOptions, dockerSandbox } from "../sandbox/providers.ts";
 import type { NetworkKeys } from "./config.ts";
-import { COMPOSE_FILE, type Environment } from "./task.ts";
+import { COMPOSE_FILE, type Environment, type Task } from "./task.ts";
 import { resolveVariables } from "./variables.ts";
 
 /** Older compose files mount the log folders themselves. Here each is a volume, which services can share. */
@@ -33,10 +33,10 @@ export function networkOf({
   return allow.length > 0 && { allow };
 }
 
-export function providerFor({ config, folder }: Environment): SandboxProvider {
+export function providerFor({ config, folder }: Environment, { hostVariables }: Task): SandboxProvider {
   const { docker_image: image, cpus, workdir } = config;
   const memoryMb = config.memory_mb ?? config.memory;
-  const env = resolveVariables(config.env);
+  const env = resolveVariables(config.env, hostVariables);
   const file = join(folder, COMPOSE_FILE);
   const variables = {
     ...env,

@@ -56,6 +56,8 @@ export interface Task {
   config: TaskConfig;
   environment: Environment;
   steps: Step[];
+  /** The names of the host's environment variables that it may read. */
+  hostVariables: readonly string[];
 }
 
 export const hasBuild = (folder: string): boolean =>
@@ -68,7 +70,7 @@ function read(path: string): Buffer {
   return readFileSync(path);
 }
 
-export function readTask(folder: string): Task {
+export function readTask(folder: string, hostVariables: readonly string[] = []): Task {
   const file = join(folder, "task.toml");
   const config = readConfig(read(file), projectPath(file));
   const environment = { config: config.environment, folder: join(folder, "environment"), holdsTests: false };
@@ -77,7 +79,7 @@ export function readTask(folder: string): Task {
       `${projectPath(folder)} has no environment/Dockerfile, environment/${COMPOSE_FILE} or docker_image.`,
     );
   }
-  const task = { folder, config, environment };
+  const task = { folder, config, environment, hostVariables };
   const steps = config.steps.length > 0 ? config.steps.map((step) => stepOf(task, step)) : [stepOf(task, undefined)];
   return { ...task, steps };
 }

@@ -1,7 +1,9 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { basename, join, relative } from "node:path";
+import * as z from "zod";
 import type { TestContext } from "../attempt/test-context.ts";
 import { messageOf, UserError } from "../model/errors.ts";
+import { keyEnvField, parse, strict } from "../model/parse.ts";
 import { projectPath } from "../project/call-site.ts";
 import { type Eval, type EvalSet, makeEvalSet } from "../project/define/eval.ts";
 import { projectFile } from "../project/files.ts";
@@ -23,10 +25,17 @@ const DEEPEST = 8;
  * @example
  * export default harborTasks("terminal-bench");
  */
-export function harborTasks(folder: string | URL): EvalSet {
+export function harborTasks(
+  folder: string | URL,
+  options: {
+    /** Your environment variables that a task may read with `${NAME}`. It can read no other. */
+    env?: string[];
+  } = {},
+): EvalSet {
   if (!(folder instanceof URL) && (typeof folder !== "string" || folder === "")) {
     throw new UserError("harborTasks() needs the path of a folder of tasks.");
   }
+  const { env = [] } = parse(strict({ env: z.array(keyEnvField.unwrap()).optional() }), options, "harborTasks");
   const root = projectFile(folder).path;
   const folders = isFolder(root) ? findTasks(root, 0) : [];
   if (folders.length === 0) {
@@ -43,8 +52,12 @@ export function harborTasks(folder: string | URL): EvalSet {
   const rows = folders.flatMap((path) => {
     const id = relative(root, path) || basename(root);
     try {
-      const definition = evalOf(readTask(path));
-      const row = { id, files: hashPath(path), variables: hostSettings(readFileSync(join(path, "task.toml"), "utf8")) };
+      const definition = evalOf(readTask(path, env));
+      const row = {
+        id,
+        files: hashPath(path),
+        variables: hostSettings(readFileSync(join(path, "task.toml"), "utf8"), env),
+      };
       definitions.set(id, definition);
       return [row];
     } catch (error) {
@@ -71,7 +84,7 @@ function findTasks(folder: string, depth: number): string[] {
 function evalOf(task: Task): Eval {
   const { config, steps } = task;
   const trial = (): Promise<typeof import("./trial.ts")> => import("./trial.ts");
-  const verifiers = steps.map(({ verifier: { environment } }) => environment && providerFor(environment));
+  const verifiers = steps.map(({ verifier: { environment } }) => environment && providerFor(environment, task));
   const oracle = async (sandbox: Sandbox): Promise<void> => (await trial()).solve(task, sandbox);
   const agentMs = steps.reduce((sum, { agent }) => sum + (agent.timeoutMs ?? Number.NaN), 0);
   const tags = [config.metadata.tags, config.task?.keywords].flat().filter((tag) => typeof tag === "string");
@@ -82,7 +95,7 @@ function evalOf(task: Task): Eval {
     tags: [...new Set(tags)],
     metadata: Object.fromEntries(Object.entries(config.metadata).filter(isPlain)),
     timeoutMs: Number.isNaN(agentMs) ? undefined : Math.min(agentMs + SETUP_MS, 2 ** 31 - 1),
-    sandbox: providerFor(task.environment),
+    sandbox: providerFor(task.environment, task),
     solutions: steps.every(({ solution }) => solution)
       ? { oracle: Object.assign(oracle, { everySend: true }) }
       : undefined,

@@ -41,13 +41,12 @@ export async function setUp(task: Task, verifiers: (SandboxProvider | undefined)
   const tests = task.steps.map(({ verifier }, index): Tests => {
     const layers = verifier.tests.flatMap((folder) => scriptFolder(task.folder, folder, "/tests", "test.sh"));
     const entries = [...new Map(layers.map((entry) => [entry.path, entry])).values()];
-    return { entries, env: resolveVariables(verifier.env), provider: verifiers[index] };
+    return { entries, env: resolveVariables(verifier.env, task.hostVariables), provider: verifiers[index] };
   });
   for (const { service } of task.steps.flatMap((step) => [...step.artifacts, ...step.verifier.collect])) {
     serviceOf(machine, service);
   }
-  if (hasEquipment(task.config.environment) && usesAgent(workplace))
-    equip(sandbox, equipmentOf(task.config.environment));
+  if (hasEquipment(task.config.environment) && usesAgent(workplace)) equip(sandbox, equipmentOf(task));
 
   const container = await furnish(attempt, { sandbox, machine }, task.environment);
   const { healthcheck } = task.config.environment;
@@ -61,14 +60,15 @@ const usesAgent = ({ attempt }: Workplace): boolean => attempt.plan.options.mode
 const hasEquipment = ({ mcp_servers, skills_dir }: EnvironmentConfig): boolean =>
   mcp_servers.length > 0 || !!skills_dir;
 
-function equipmentOf({ mcp_servers, skills_dir }: EnvironmentConfig): TaskEquipment {
+function equipmentOf({ config, hostVariables }: Task): TaskEquipment {
+  const { mcp_servers, skills_dir } = config.environment;
   const mcpServers = mcp_servers.map(({ name, transport, command = "", args, url = "", headers }) =>
     transport === "stdio"
       ? { name, command, args }
       : {
           name,
           url,
-          headers: resolveHeaders(headers),
+          headers: resolveHeaders(headers, hostVariables),
           transport: transport === "sse" ? ("sse" as const) : ("http" as const),
         },
   );
@@ -153,7 +153,7 @@ export async function solve(task: Task, sandbox: Sandbox): Promise<void> {
   await upload(container.machine, scriptFolder(task.folder, step?.solution as string, "/solution", "solve.sh"), {
     root: true,
   });
-  const env = { DEBIAN_FRONTEND: "noninteractive", ...resolveVariables(task.config.solution.env) };
+  const env = { DEBIAN_FRONTEND: "noninteractive", ...resolveVariables(task.config.solution.env, task.hostVariables) };
   const result = await sandbox.runShell("/solution/solve.sh", { env, check: false });
   if (result.exitCode === 0) return;
   const message = `solve.sh exited with code ${result.exitCode}.\n${outputOf(result)}`.trim();

@@ -9,7 +9,8 @@ export async function harborProject(tasks, more = {}) {
   built ??= docker.start().then(buildTaskImage);
   await built;
   const files = {
-    "evals/suite.eval.ts": 'import { harborTasks } from "niceeval/loaders";\nexport default harborTasks("tasks");',
+    "evals/suite.eval.ts":
+      'import { harborTasks } from "niceeval/loaders";\nexport default harborTasks("tasks", { env: ["SUITE_ANSWER", "SUITE_GREETING", "NOT_SET"] });',
     "experiments/e.ts": shellExperiment("s.dockerSandbox()"),
     ...taskFiles(tasks),
     ...more,
