@@ -17,6 +17,8 @@ export interface Cli {
   skillsFolder?: string;
   /** Where it looks for the user's standing instructions, from the home folder. */
   instructionsFile: string;
+  /** The file that `launch` writes its settings to, from the home folder. */
+  configFile?: { path: string; parse(text: string): unknown };
   /** The kinds of MCP server that it can use. */
   mcpTransports: readonly ("stdio" | "http" | "sse")[];
   takesReasoningEffort: boolean;
@@ -59,6 +61,8 @@ export interface Prepared {
   /** Paths inside the sandbox. */
   plugins: string[];
   mcpServers: McpServer[];
+  /** What the CLI's `configFile` held before the first turn. */
+  existingConfig: unknown;
   options: AnyOptions;
   files: LocalFiles;
 }

@@ -2,11 +2,13 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Usage } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
+import { counted } from "../../providers/formats/wire.ts";
 import { NETWORK_VARIABLES } from "../../sandbox/network/variables.ts";
 import { fromCodexThreadEvents } from "../streams/codex.ts";
 import { readFrames } from "../streams/drive.ts";
 import { byName, type Cli, type Send } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
+import { mergeConfig } from "./existing-config.ts";
 import { npmProgram } from "./npm.ts";
 import { namedSkills, recorded, totalUsage, unseen, usedSubagent, withGaps } from "./reading.ts";
 
@@ -17,7 +19,7 @@ const UsageRecord = z.object({
     response_id: z.string(),
     model: z.string().optional(),
     usage: z.object({
-      input_tokens: count.positive(),
+      input_tokens: count,
       output_tokens: count,
       cached_input_tokens: count.optional(),
       cache_write_input_tokens: count.optional(),
@@ -25,11 +27,14 @@ const UsageRecord = z.object({
   }),
 });
 
+const CONFIG_FILE = ".codex/config.toml";
+
 export const cli: Cli = {
   title: "Codex",
   testedVersion: "0.177.4",
   skillsFolder: ".agents/skills",
   instructionsFile: ".codex/AGENTS.md",
+  configFile: { path: CONFIG_FILE, parse: Bun.TOML.parse },
   mcpTransports: ["stdio", "http"],
   takesReasoningEffort: true,
 
@@ -53,7 +58,7 @@ export const cli: Cli = {
     ];
   },
 
-  launch({ ctx, prompt, apiKey, baseUrl, home, mcpServers, options }) {
+  launch({ ctx, prompt, apiKey, baseUrl, home, mcpServers, options, existingConfig }) {
     const config = {
       model: ctx.model,
       model_reasoning_effort: ctx.reasoningEffort,
@@ -93,7 +98,7 @@ export const cli: Cli = {
         "-",
       ],
       env: { CODEX_API_KEY: apiKey },
-      files: { [`${home}/.codex/config.toml`]: Bun.TOML.stringify(config) ?? "" },
+      files: { [`${home}/${CONFIG_FILE}`]: Bun.TOML.stringify(mergeConfig(existingConfig, config)) ?? "" },
       stdin: prompt,
     };
   },
@@ -102,10 +107,13 @@ export const cli: Cli = {
 
   async read(frames, send) {
     const turn = await readFrames(frames, fromCodexThreadEvents(), send.ctx);
-    const usage = await totalUsage(send, await recordedUsage(send));
+    const requests = await recordedUsage(send);
+    const counts = requests.flatMap((request) => counted(request) ?? []);
+    const usage = await totalUsage(send, counts);
     const mentioned = new Set(send.prompt.match(/\$[\w-]+/g));
     turn.events = [...namedSkills(send, (name) => mentioned.has(`$${name}`)), ...withSkills(turn.events)];
     turn.usage = usage ?? turn.usage;
+    if (usage && counts.length < requests.length) withGaps(turn, "usage");
     // A subagent's calls are not in the stream.
     if (usedSubagent(turn)) withGaps(turn, "events", "actions", ...(usage ? [] : (["usage"] as const)));
     return turn;

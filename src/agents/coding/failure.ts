@@ -4,7 +4,7 @@ import { clip, mask } from "../../secrets/mask.ts";
 
 const CANNOT_START = /exec format error|error while loading shared|GLIBC_|no suitable shell|cannot be used with root/i;
 const OWN_LIMIT =
-  /max(imum)?[ _a-z]{0,20}(turns|steps)|loop detected|context[ _]?(window|length|overflow)|prompt is too long|output token|OutputLength|usage policy/i;
+  /max(imum)?[ _a-z]{0,20}(turns|steps)|loop detected|context[ _]?(window|length|overflow)|prompt is too long|output token|OutputLength|usage policy|stopped before it had finished/i;
 
 /** Whether the agent ran into a limit of its own. That is a result, where any other fault says nothing about it. */
 export function hitOwnLimit(message: string): boolean {

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { readFrames } from "../streams/drive.ts";
 import { byName, type Cli, flag, type Send } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
+import { mergeConfig } from "./existing-config.ts";
 import { fromGeminiEvents } from "./gemini-frames.ts";
 import { missingProgram } from "./machine.ts";
 import { npmProgram } from "./npm.ts";
@@ -11,14 +12,17 @@ const ToolResponse = z.object({
   functionResponse: z.object({ id: z.string(), response: z.object({ output: z.string() }) }),
 });
 
-/** Without the second, it starts another Node.js with a larger heap. */
+/** Without `GEMINI_CLI_NO_RELAUNCH`, it starts another Node.js with a larger heap. */
 const UNATTENDED = { GEMINI_CLI_TRUST_WORKSPACE: "true", GEMINI_CLI_NO_RELAUNCH: "1" };
+
+const SETTINGS_FILE = ".gemini/settings.json";
 
 export const cli: Cli = {
   title: "Gemini CLI",
   testedVersion: "0.72.0",
   skillsFolder: ".gemini/skills",
   instructionsFile: ".gemini/GEMINI.md",
+  configFile: { path: SETTINGS_FILE, parse: Bun.JSONC.parse },
   mcpTransports: ["stdio", "http", "sse"],
   takesReasoningEffort: false,
 
@@ -37,7 +41,7 @@ export const cli: Cli = {
     return ["node", await npmProgram({ main: name, name, program: "bundle/gemini.js" }, place)];
   },
 
-  launch({ ctx, prompt, apiKey, baseUrl, home, mcpServers, options }) {
+  launch({ ctx, prompt, apiKey, baseUrl, home, mcpServers, options, existingConfig }) {
     const settings = {
       general: { enableAutoUpdate: false, enableAutoUpdateNotification: false },
       privacy: { usageStatisticsEnabled: false },
@@ -61,7 +65,7 @@ export const cli: Cli = {
         ...(options.args ?? []),
       ],
       env: { ...UNATTENDED, GEMINI_API_KEY: apiKey, GOOGLE_GEMINI_BASE_URL: baseUrl },
-      files: { [`${home}/.gemini/settings.json`]: JSON.stringify(settings) },
+      files: { [`${home}/${SETTINGS_FILE}`]: JSON.stringify(mergeConfig(existingConfig, settings)) },
       stdin: prompt,
     };
   },

@@ -9,6 +9,7 @@ import { digest } from "../built-in/options.ts";
 import { type TaskEquipment, taskEquipment } from "../equipment.ts";
 import type { Cli, Prepared } from "./cli.ts";
 import { upstreamsOf } from "./credentials.ts";
+import { readExistingConfig } from "./existing-config.ts";
 import { type LocalFiles, readLocalFiles } from "./local-files.ts";
 import { missingProgram, survey } from "./machine.ts";
 import type { AnyOptions, McpServer } from "./options.ts";
@@ -95,7 +96,7 @@ async function prepare(
   const { home } = machine;
   const folder = `${home}/.niceeval`;
   const version = options.version ?? cli.testedVersion;
-  const [command, plugins, mcpServers, signIn] = await Promise.all([
+  const [command, plugins, mcpServers, signIn, existingConfig] = await Promise.all([
     installing(sandbox, cli.title, cli.install({ sandbox, machine, ctx, options, files, version })),
     Promise.all(
       files.plugins.map(async (plugin, index) => {
@@ -110,6 +111,7 @@ async function prepare(
       ),
     ),
     signInOf(cli, options, files, sandbox, ctx),
+    readExistingConfig(cli, sandbox, home),
     options.instructions && sandbox.writeFiles({ [`${home}/${cli.instructionsFile}`]: options.instructions }),
     equipment.skillsDir &&
       sandbox.runCommand(
@@ -130,7 +132,7 @@ async function prepare(
       await sandbox.writeFiles({ [`${inside}/SKILL.md`]: skill.text });
     }),
   ]);
-  return { command, home, folder, plugins, mcpServers, options, files, ...signIn };
+  return { command, home, folder, plugins, mcpServers, existingConfig, options, files, ...signIn };
 }
 
 /** The agent's own skills, whose names follow the two folders, win over the task's. */

@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import { addUsage } from "../../model/usage.ts";
-import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
+import { cutOff, LISTS_EVERYTHING, unfinishedAnswer } from "../../providers/formats/result.ts";
 import { knownTypes, said, thought } from "../../providers/formats/wire.ts";
 import type { FrameReducer, ReducerState } from "../streams/reducer.ts";
 import { callEvents, resultEvents, toolName } from "./reading.ts";
@@ -14,6 +14,7 @@ const Part = knownTypes([
   z.object({ type: z.literal("step-start") }),
   z.object({
     type: z.literal("step-finish"),
+    reason: z.string().optional(),
     cost: count,
     tokens: z.object({ input: count, output: count, reasoning: count, cache: z.object({ read: count, write: count }) }),
   }),
@@ -44,6 +45,8 @@ const Frame = z.object({
 
 /** A reducer for the lines of `opencode run --format json`. */
 export function fromOpenCodeEvents(mcpServers: readonly { name: string }[]): FrameReducer {
+  let hasUncountedStep = false;
+
   function partEvents(part: z.output<typeof Part>): AgentEvent[] {
     switch (part?.type) {
       case "text":
@@ -57,17 +60,22 @@ export function fromOpenCodeEvents(mcpServers: readonly { name: string }[]): Fra
       case "step-finish": {
         const { input, output, reasoning, cache } = part.tokens;
         reducer.finished = true;
-        if (input + cache.read + cache.write === 0) return [];
-        reducer.usage = addUsage(reducer.usage, {
-          inputTokens: input,
-          outputTokens: output + reasoning,
-          cacheReadTokens: cache.read,
-          cacheWriteTokens: cache.write,
-          requests: 1,
-          // It reports 0 for a model that it has no price for.
-          ...(part.cost > 0 && { costUSD: part.cost }),
-        });
-        return [];
+        // It reports zeros for a provider that does not count, and the other steps' sum must not pass for the total.
+        hasUncountedStep ||= input + cache.read + cache.write === 0;
+        reducer.usage = hasUncountedStep
+          ? undefined
+          : addUsage(reducer.usage, {
+              inputTokens: input,
+              outputTokens: output + reasoning,
+              cacheReadTokens: cache.read,
+              cacheWriteTokens: cache.write,
+              requests: 1,
+              // It reports 0 for a model that it has no price for.
+              ...(part.cost > 0 && { costUSD: part.cost }),
+            });
+        const reason = cutOff(part.reason);
+        reducer.failed ||= reason !== undefined;
+        return reason ? [unfinishedAnswer(reason)] : [];
       }
       case "tool": {
         const { status, input, output, error, metadata } = part.state;

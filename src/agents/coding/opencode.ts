@@ -153,5 +153,6 @@ async function subagentFrames(sessionId: unknown, send: Send): Promise<unknown[]
   const [exported] = await recorded(send, script, file, ...variables, ...send.command, "export", sessionId);
   const parts = ChildSession.safeParse(exported).data?.messages.flatMap((message) => message.parts);
   const doings = parts?.filter(({ type }) => type === "tool" || type === "step-finish");
-  return doings && unseen(send, doings, ({ id }) => id).map((part) => ({ part }));
+  // A subagent's answer that was cut off does not fail the turn of the agent that called it.
+  return doings && unseen(send, doings, ({ id }) => id).map((part) => ({ part: { ...part, reason: undefined } }));
 }

@@ -126,6 +126,15 @@ printf '{"type":"item.completed","item":{"id":"0","type":"agent_message","text":
     expect(problems).toMatchObject([{ message: expect.stringContaining("key would have to go into the sandbox") }]);
   });
 
+  test("the CLI's settings are laid over those that a hook wrote", async () => {
+    const own = 'model = "old"\n[features]\nmine = true\n';
+    const sandbox = `localSandbox().setup((box) => box.writeFiles({ "/home/sandbox/.codex/config.toml": ${JSON.stringify(own)} }))`;
+    const body = `${SEND} await report(Bun.TOML.parse(await t.sandbox.readFile("/home/sandbox/.codex/config.toml")));`;
+    const made = scripted(DONE, body, { sandbox });
+    expect((await made.exp()).problems).toEqual([]);
+    expect(made.report()).toMatchObject({ model: "gpt-5.5", features: { mine: true, apps: false } });
+  });
+
   test("a skill that was saved with a BOM and CRLF arrives clean", async () => {
     const body = `${SEND} t.check((await t.sandbox.runShell("cat ~/.agents/skills/arithmetic/SKILL.md")).stdout, m.equals(${JSON.stringify(SKILL)}));`;
     const files = { "My Skill/SKILL.md": `\ufeff${SKILL.replaceAll("\n", "\r\n")}` };
