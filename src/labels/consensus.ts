@@ -5,7 +5,7 @@ const targetOf = ({ locator, assertion }: Label): string => JSON.stringify([loca
 /** Each person's latest label of each attempt or assertion. A merge may have put lines in any order. */
 export function currentLabels(labels: readonly Label[]): Label[] {
   const oldestFirst = labels.toSorted((a, b) => Date.parse(a.at) - Date.parse(b.at));
-  return [...new Map(oldestFirst.map((label) => [targetOf(label) + label.by, label])).values()];
+  return [...new Map(oldestFirst.map((label) => [targetOf(label) + label.by.toLowerCase(), label])).values()];
 }
 
 /** One label for each attempt or assertion, with the opinion of most people. `split` holds those where they are tied. */

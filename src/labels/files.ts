@@ -11,7 +11,13 @@ export function readLabels(root: string): Label[] {
   const folder = join(root, LABELS_FOLDER);
   const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith(".jsonl")) : [];
   return names.sort().flatMap((name) => {
-    const lines = new TextDecoder().decode(readFileSync(join(folder, name))).split(/\r\n?|\n/);
+    const bytes = readFileSync(join(folder, name));
+    // Some editors on Windows save as UTF-16, which opens with a byte order mark.
+    const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.toString("hex", 0, 2)];
+    if (encoding && new TextDecoder(encoding as "utf-16").decode(bytes).includes('"locator"')) {
+      throw new UserError(`${LABELS_FOLDER}/${name} is in UTF-16.`, { fix: "Save it as UTF-8." });
+    }
+    const lines = new TextDecoder().decode(bytes).split(/\r\n?|\n/);
     // A project may keep data of its own in a folder of this name.
     if (!lines.some((line) => line.includes('"locator"'))) return [];
     return lines.flatMap((line, index) => labelIn(line.trim(), `${LABELS_FOLDER}/${name}`, index + 1));

@@ -129,3 +129,14 @@ test("any other word for an opinion stops the sheet", () =>
     }),
     50,
   ));
+
+test("a sheet that lacks a column or contradicts itself, and labels in UTF-16, are refused", async () => {
+  const made = project({
+    "unnamed.csv": "id,label\n@7h2kq9xd,pass\n",
+    "both.csv": "locator,label\n@7h2kq9xd,pass\n@7h2kq9xd,fail\n",
+  });
+  await expect(readLabelTable(join(made.root, "unnamed.csv"))).rejects.toThrow("no column named locator");
+  await expect(readLabelTable(join(made.root, "both.csv"))).rejects.toThrow("as both pass and fail");
+  await Bun.write(join(made.root, FILE), Buffer.from('\ufeff{"locator":"@7h2kq9xd"}\n', "utf16le"));
+  expect(() => readLabels(made.root)).toThrow("is in UTF-16");
+});
