@@ -45,7 +45,7 @@ test("the scaffold passes at once, and tsc accepts it and a typical eval with no
     "niceeval.config.ts",
     "tsconfig.json",
   ]);
-  expect(read(".gitignore")).toBe(".niceeval/\n");
+  expect(read(".gitignore")).toBe(".niceeval/\n.env\n");
   expect(read("AGENTS.md")).toContain("niceeval docs");
   write(typical);
   expect(await exp()).toMatchObject({ code: 0, receipt: { passed: 2 } });
@@ -84,14 +84,14 @@ test("the types keep their comments, and hold nothing internal", async () => {
 
 test("run again, it refreshes the block and the types, and nothing else", async () => {
   const { root, write, read, run } = await initialised({ "AGENTS.md": "# Ours\r\n", ".gitignore": "dist" });
-  expect(read(".gitignore")).toBe("dist\n\n.niceeval/\n");
+  expect(read(".gitignore")).toBe("dist\n\n.niceeval/\n.env\n");
   const fresh = `${read("AGENTS.md")}Costs $& more\r\n`;
   expect(fresh).toStartWith("# Ours\r\n\r\n<!--");
   expect(fresh).not.toMatch(/[^\r]\n/);
   const edited = {
     "niceeval.config.ts": "// mine",
     "evals/example.eval.ts": "// mine",
-    ".gitignore": "/.niceeval\r\n",
+    ".gitignore": "/.niceeval\r\n.env*\r\n",
   };
   write({ ...edited, "AGENTS.md": fresh.replace("## Evals", "old"), ".niceeval/types/stale.d.ts": "" });
   rmSync(join(root, "agents/example.ts"));

@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from "node:fs";
+import ignore from "ignore";
 import { messageOf, UserError } from "../../model/errors.ts";
 
 /** The new text of files, by their paths from the working directory. */
@@ -44,8 +45,13 @@ function appended(text: string, paragraph: string): string {
 
 export function gitignore(): Edits {
   const text = readToEdit(".gitignore");
-  const ignored = /^(\/|\*\*\/)?\.niceeval(\/\*{0,2})? *$/m.test(text);
-  return ignored ? {} : { ".gitignore": appended(text, ".niceeval/") };
+  const rules = ignore().add(text);
+  // The manual has people put their keys in `.env`.
+  const missing = [
+    ...(rules.ignores(".niceeval/any") ? [] : [".niceeval/"]),
+    ...(rules.ignores(".env") || rules.test(".env").unignored ? [] : [".env"]),
+  ];
+  return missing.length === 0 ? {} : { ".gitignore": appended(text, missing.join("\n")) };
 }
 
 /** Adds or refreshes the block for coding agents, and leaves the text around it alone. */
