@@ -21,7 +21,8 @@ export function summaryNotes(summary: Summary, quote: Quote = String): string[] 
     softMisses > 0 && softMissText(softMisses),
     retried > 0 && `${formatCount(retried)} retried, where the pass rate keeps the first result`,
     unverified > 0 && `${formatCount(unverified)} unverified, carried though the agent may have changed`,
-    unfinished > 0 && `${plural(unfinished, "attempt")} unfinished, and counted in what was spent`,
+    unfinished > 0 &&
+      `${plural(unfinished, "attempt")} unfinished${summary.spent.usd === 0 ? "" : ", and counted in what was spent"}`,
     expectedFailures > 0 && `${plural(expectedFailures, "eval")} failed as expected`,
     unexpectedPasses.length > 0 && `${plural(unexpectedPasses.length, "eval")} passed despite expectFail (${passing})`,
   ].filter((note) => note !== false);

@@ -35,6 +35,14 @@ async function attempt(provider, source, env = {}) {
 for (const { name, provider, missing } of places) {
   const here = test.skipIf(missing || !world.available).concurrent;
 
+  here(`a miss says when a program went round the proxy, on ${name}`, async () => {
+    const failing = (script) =>
+      sandboxEval(`async test(t) { await t.send("${script}"); note("sent"); t.check(1, m.equals(2)); }`);
+    const direct = await attempt(provider(), failing(`env -u http_proxy timeout 5 wget -qO- http://${PUBLIC}/`));
+    expect(direct.refused).toEqual([expect.stringContaining("to use the network without its proxy")]);
+    expect((await attempt(provider(), failing("true"))).refused).toEqual([]);
+  });
+
   here(`by default only public addresses are reached, on ${name}`, async () => {
     const closed = ["office.test", PRIVATE, "own.test", OWN, "sneaky.test", "localhost:5432"];
     const direct = `http_proxy= timeout 5 wget -qO- http://${PUBLIC}/ || echo no route`;

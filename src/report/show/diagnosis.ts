@@ -49,7 +49,7 @@ function briefLines(data: Diagnosis, page: Page): string[] {
 
   const { true: refused = [], false: diagnostics = [] } = Object.groupBy(
     data.diagnostics,
-    ({ code }) => `${code === "network-refused"}` as const,
+    ({ code }) => `${code === "network-refused" || code === "network-unrouted"}` as const,
   );
   const metrics = Object.entries(summary.metrics).map(([name, { value, unit = "" }]) =>
     `${oneLine(name, 30)} ${Number(value.toPrecision(6))} ${unit}`.trimEnd(),

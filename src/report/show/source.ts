@@ -12,7 +12,9 @@ const WHOLE_FILE = 120;
 const CONTEXT = 3;
 
 function notes(assertions: AssertionRecord[], strict: boolean, indent: string, page: Page): string[] {
-  const scored = assertions.filter((one) => one.outcome === "passed" && assertionTitle(one, strict) !== one.name);
+  const scored = assertions.filter(
+    (one) => one.outcome === "passed" && (one.judgeCall !== undefined || assertionTitle(one, strict) !== one.name),
+  );
   return firstOf([...missedAssertions(assertions, strict), ...scored], limit(page, 3), (shown) =>
     shown.flatMap((assertion) => [
       ...hanging(
