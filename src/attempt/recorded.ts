@@ -29,8 +29,9 @@ export function addRecordedTurns(
   const declared = parse(EvidenceCoverage, options.evidenceCoverage ?? {}, "t.recorded()", { code: "bad-argument" });
   const turns = readLog(log, "t.recorded()");
   // With no answer to it, a last message would leave an empty reply, on which every `excludes` passes.
-  if (turns.at(-1)?.events.length === 0) turns.pop();
-  if (turns.length === 0) {
+  const last = turns.at(-1);
+  if (last?.events.length === 0 && last.unread.length === 0 && !last.answered) turns.pop();
+  if (turns.every(({ events }) => events.length === 0)) {
     throw new UserError("t.recorded() found nothing that an agent said or did.", {
       code: "no-expectation",
       fix: "Check that the log has an assistant's message or tool call.",

@@ -9,9 +9,14 @@ import { Recordings } from "./recordings.ts";
 import { type ToolStep, ToolTrail } from "./tool-trail.ts";
 
 export interface LoggedCall extends ToolStep {
-  /** `cut` may have been billed, and `free` was not. An `unreadable` answer reached the agent all the same. */
+  /**
+   * `cut`: the answer broke off, and may have been billed. `free`: it failed before the provider did any work.
+   * `unreadable`: the agent got an answer that the gateway could not parse.
+   */
   state: "running" | "answered" | "reused" | "unreadable" | "cut" | "free";
   usage?: Usage;
+  /** Its request carried tool results in a format that cannot mark a failure. */
+  hidesFailures: boolean;
   /** Set where the provider is the cause, and not what the agent asked. */
   providerFault?: Fault;
   /** Why no recording answered it. */
@@ -56,6 +61,7 @@ export class CallLog {
       usageMissing: calls.some(({ state, usage }) => !usage && state !== "free"),
       toolEvents: events,
       foreignResults,
+      hidesFailures: calls.some(({ hidesFailures }) => hidesFailures),
       usesTools: events.length > 0 || doubt !== undefined || calls.some(({ offersTools }) => offersTools),
       toolDoubt: count("running", "unreadable") > 0 ? "an answer could not be read" : doubt,
       providerFault: calls.at(-1)?.providerFault,

@@ -18,6 +18,7 @@ export function fillTurn(record: TurnRecord, traffic: TurnTraffic, isCodingAgent
   const fillsTools = !isCodingAgent && usesTools && !record.events.some(({ type }) => type.startsWith("action."));
   if (fillsTools) {
     record.events = [...toolEvents, ...record.events];
+    if (traffic.hidesFailures) record.hidesFailures = true;
     coverage.actions = traffic.foreignResults ? "unavailable" : toolDoubt ? "partial" : "complete";
   }
   record.coverage = { ...record.coverage, ...coverage };

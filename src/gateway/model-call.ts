@@ -46,7 +46,9 @@ export async function serveModelCall(
   const { host: upstreamHost, origin, pathname } = new URL(outgoing.url);
   const url = origin + pathname;
   const startedAt = Date.now();
-  const logged: LoggedCall = { state: "running", ...toolOffer(body), results: format.toolResults(body), answer: [] };
+  const results = format.toolResults(body);
+  const hidesFailures = results.length > 0 && format.hidesToolFailures === true;
+  const logged: LoggedCall = { state: "running", ...toolOffer(body), results, hidesFailures, answer: [] };
   if (turn?.state === "open") turn.attempt.log.callsOf(turn.turn).push(logged);
   let hash: string | undefined;
   const hashed = (): string => (hash ??= requestHash(outgoing.url, outgoing.headers, body));

@@ -2,7 +2,7 @@ import { createParser } from "eventsource-parser";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { AgentEvent } from "../model/events.ts";
 import type { Usage } from "../model/turn.ts";
-import { droppedFault, ProviderFault, type Server } from "../providers/faults.ts";
+import { droppedFault, ProviderFault, reportedFault, type Server } from "../providers/faults.ts";
 import { parseKeepingDigits } from "../text/long-integers.ts";
 import type { Loose, WireFormat } from "./formats/format.ts";
 import { type Exchange, isEventStream } from "./relay.ts";
@@ -28,7 +28,7 @@ export function readAnswer(format: WireFormat, exchange: Exchange, server: Serve
       );
       return { events, usage, firstTokenMs: received[0]?.atMs };
     }
-    const { frames, firstTokenMs } = framesOf(format, exchange);
+    const { frames, firstTokenMs } = framesOf(format, exchange, server);
     const { result, finished } = format.assemble(frames);
     const { events, usage } = format.read(result);
     // The usage of a stream that broke off is only what it had counted by then.
@@ -43,15 +43,21 @@ export function readAnswer(format: WireFormat, exchange: Exchange, server: Serve
   }
 }
 
-function framesOf(format: WireFormat, { received, fault }: Exchange): { frames: Loose[]; firstTokenMs?: number } {
+function framesOf(
+  format: WireFormat,
+  { received, fault }: Exchange,
+  server: Server,
+): { frames: Loose[]; firstTokenMs?: number } {
   const frames: Loose[] = [];
   const decoder = new TextDecoder();
   let firstTokenMs: number | undefined;
   let now = 0;
   const parser = createParser({
-    onEvent({ data }) {
-      if (!data.trimStart().startsWith("{")) return;
-      const frame = parseKeepingDigits(data);
+    onEvent({ event, data }) {
+      const frame = data.trimStart().startsWith("{") ? parseKeepingDigits(data) : undefined;
+      // Some servers mark a failure only by the event's name, and the providers' SDKs throw on that too.
+      if (event === "error") throw reportedFault(Object(frame).error ?? frame ?? data, server);
+      if (!frame) return;
       frames.push(frame);
       if (firstTokenMs === undefined && format.hasToken(frame)) firstTokenMs = now;
     },

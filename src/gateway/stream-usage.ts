@@ -1,12 +1,14 @@
 // A Chat Completions stream tells its usage only when asked to, and most frameworks do not ask a custom base URL. So
 // the gateway asks, and takes out the one frame that this adds.
 import type { RequestBody } from "../model/packed-request.ts";
+import { parseToRewrite } from "../text/long-integers.ts";
 
-/** The request's text with usage asked for, or undefined where it is no stream or has `stream_options` of its own. */
+/** The request's text with usage asked for, or undefined where it is not a stream or already asks. */
 export function askingForUsage(text: string, body: RequestBody): string | undefined {
   if (body.stream !== true || Object(body.stream_options).include_usage === true) return undefined;
-  if (!("stream_options" in body)) return text.replace("{", '{"stream_options":{"include_usage":true},');
-  return JSON.stringify({ ...body, stream_options: { ...Object(body.stream_options), include_usage: true } });
+  // In `body`, a 64-bit `seed` has become a string.
+  const exact = parseToRewrite(text) as RequestBody;
+  return JSON.stringify({ ...exact, stream_options: { ...Object(exact.stream_options), include_usage: true } });
 }
 
 const FRAME = /.*?(?:\r?\n){2}/sy;

@@ -2,7 +2,7 @@ import type { ModelPrice, PriceOptions } from "@pydantic/genai-prices";
 import type { Usage } from "../model/turn.ts";
 import { type Price, totalTokens } from "../model/usage.ts";
 
-/** A search of the table costs more than the rest of a turn, so each is kept until a price may change with the time of day. */
+/** Searching the price table is slow, so each result is cached, but only for half an hour: some prices depend on the time of day. */
 const lookups = new Map<string, Promise<ModelPrice | undefined>>();
 const HALF_HOUR = 1_800_000;
 
@@ -36,12 +36,15 @@ export async function priced(
   return costUSD === undefined ? usage : { ...usage, costUSD };
 }
 
-function costAt(price: Price, usage: Usage): number {
+/** Anthropic, the one provider with a cache that lasts an hour, charges twice the input price for writing to it. */
+function costAt(price: Price, usage: Usage, cacheWriteHourPerMTok = 2 * price.inputPerMTok): number {
+  const { cacheWriteTokens = 0, cacheWriteHourTokens = 0 } = usage;
   const perMillion =
     usage.inputTokens * price.inputPerMTok +
     usage.outputTokens * price.outputPerMTok +
     (usage.cacheReadTokens ?? 0) * (price.cacheReadPerMTok ?? price.inputPerMTok) +
-    (usage.cacheWriteTokens ?? 0) * (price.cacheWritePerMTok ?? price.inputPerMTok);
+    Math.max(0, cacheWriteTokens - cacheWriteHourTokens) * (price.cacheWritePerMTok ?? price.inputPerMTok) +
+    cacheWriteHourTokens * cacheWriteHourPerMTok;
   return perMillion / 1e6;
 }
 
@@ -63,7 +66,8 @@ async function listedCost(usage: Usage, model: string, host: string | undefined)
     cacheReadPerMTok: rate("cache_read_mtok"),
     cacheWritePerMTok: rate("cache_write_mtok"),
   };
-  return costAt(price, usage) + ((rate("requests_kcount") ?? 0) * (usage.requests ?? 1)) / 1000;
+  const requestFees = ((rate("requests_kcount") ?? 0) * (usage.requests ?? 1)) / 1000;
+  return costAt(price, usage, rate("cache_write_1h_mtok")) + requestFees;
 }
 
 /** Models that only their makers serve. Any other host is a proxy, which pays the maker's price. */

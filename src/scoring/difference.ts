@@ -1,4 +1,5 @@
 import { UserError } from "../model/errors.ts";
+import { toolInput } from "../providers/formats/wire.ts";
 import { clip } from "../secrets/mask.ts";
 import { unescaped, written } from "./finding.ts";
 import { hiddenDifference } from "./look-alikes.ts";
@@ -74,8 +75,10 @@ export function mismatches(pattern: unknown, actual: unknown, path: string): Mis
   if (pattern instanceof Assertion) throw unusable(path, "a matcher");
   if (typeof pattern === "object" && pattern && "~standard" in pattern) throw unusable(path, "a schema");
   if (!isContainer(pattern)) return isEqual(pattern, actual) ? [] : [() => unequal(path, pattern, actual)];
-  if (!sameShape(pattern, actual)) return [() => unequal(path, pattern, actual)];
-  return Object.keys(pattern).flatMap((key) => mismatches(pattern[key], actual[key], pathTo(path, pattern, key)));
+  // Many adapters give a tool's input or output as JSON text. Left as text it would fit no pattern, and `notCalledTool` would pass.
+  const value = typeof actual === "string" ? toolInput(actual) : actual;
+  if (!sameShape(pattern, value)) return [() => unequal(path, pattern, actual)];
+  return Object.keys(pattern).flatMap((key) => mismatches(pattern[key], value[key], pathTo(path, pattern, key)));
 }
 
 /** It would fit no call, so `notCalledTool` would pass on any. */

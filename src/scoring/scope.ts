@@ -136,6 +136,16 @@ export function presence(scope: Scope, kind: EvidenceKind, finding: Finding): Fi
   return { ...notCollected(kind, "does not report"), expected: finding.expected };
 }
 
+/** For a claim that no tool call failed. OpenAI's message formats give a failed call's result like any other. */
+export function absenceOfFailure(scope: Scope, finding: Finding): Finding {
+  if (finding.score !== 1 || !scope.some(({ record }) => record.hidesFailures))
+    return absence(scope, "actions", finding);
+  const reason =
+    "These tool results came in a format that does not say whether a call failed. " +
+    "Check their output instead, as in notCalledTool(name, { output: /error/i }), or mark the assertion .optional().";
+  return { ...unavailable(reason), expected: finding.expected };
+}
+
 /** For a claim that something did not happen: a pass means something only where the evidence is complete. */
 export function absence(scope: Scope, kind: EvidenceKind, finding: Finding): Finding {
   if (finding.score !== 1 || scope.every((turn) => coverageOf(turn, kind) === "complete")) return finding;

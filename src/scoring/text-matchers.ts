@@ -1,5 +1,6 @@
 import { distance } from "fastest-levenshtein";
 import { UserError } from "../model/errors.ts";
+import { plural } from "../text/format.ts";
 import { contains } from "./difference.ts";
 import { requireExpectation } from "./expectation.ts";
 import { callName, type Finding, shown, unescaped, written } from "./finding.ts";
@@ -109,7 +110,7 @@ function atLeastCount(name: string, min: number, noun: string, count: (text: str
     });
   return textMatcher(callName(name, min), (text) => {
     const found = count(text);
-    return { score: found >= min ? 1 : 0, expected: `at least ${min} ${noun}`, reason: `found ${found}` };
+    return { score: found >= min ? 1 : 0, expected: `at least ${plural(min, noun)}`, reason: `found ${found}` };
   });
 }
 
@@ -117,7 +118,7 @@ function atLeastCount(name: string, min: number, noun: string, count: (text: str
 export function includesUrl(min = 1): Assertion {
   const urls = (text: string): string[] =>
     text.match(/https?:\/\/[^\s<>()[\]"'，。、；）]*[^\s<>()[\]"'，。、；）.,;:!?]/gi) ?? [];
-  return atLeastCount("includesUrl", min, "different URLs", (text) => new Set(urls(text)).size);
+  return atLeastCount("includesUrl", min, min === 1 ? "URL" : "different URL", (text) => new Set(urls(text)).size);
 }
 
 /** The text has at least `min` Markdown headings outside code blocks. */
@@ -127,5 +128,5 @@ export function hasSections(min = 2): Assertion {
     prose(text)
       .join("\n")
       .match(/^ {0,3}#{1,6}[ \t]+\S/gm)?.length ?? 0;
-  return atLeastCount("hasSections", min, "Markdown headings", count);
+  return atLeastCount("hasSections", min, "Markdown heading", count);
 }

@@ -4,7 +4,7 @@ import { clip } from "../secrets/mask.ts";
 import { plural } from "../text/format.ts";
 import { type Mismatch, mismatches, type Pattern, placeOf } from "./difference.ts";
 import { type Finding, shown, shownList, written } from "./finding.ts";
-import { absence, callsOf, eventsOf, presence, type Scope } from "./scope.ts";
+import { absence, absenceOfFailure, callsOf, eventsOf, presence, type Scope } from "./scope.ts";
 
 export interface ToolFilter {
   /** Matched partially and deeply. It may hold a RegExp or a predicate. */
@@ -132,7 +132,7 @@ export function noFailedActions(scope: Scope): Finding {
         : [],
     ),
   ];
-  return absence(scope, "actions", {
+  return absenceOfFailure(scope, {
     score: failures.length === 0 ? 1 : 0,
     expected: "no failed tool call",
     received: shown(shownList(failures, String, "\n")),

@@ -7,8 +7,17 @@ export function losesDigits(source: string): boolean {
 
 /** `JSON.parse`, except that an integer which would be rounded, such as a long id, becomes a string of its digits. */
 export function parseKeepingDigits(source: string): unknown {
+  return parseWithLongIntegers(source, (digits) => digits);
+}
+
+/** `JSON.parse` for a value that will be written again: `JSON.stringify` gives a long integer back digit for digit. */
+export function parseToRewrite(source: string): unknown {
+  return parseWithLongIntegers(source, (JSON as JSON & { rawJSON(text: string): unknown }).rawJSON);
+}
+
+function parseWithLongIntegers(source: string, convert: (digits: string) => unknown): unknown {
   if (!LONG_INTEGER.test(source)) return JSON.parse(source);
   return JSON.parse(source, (_key, value, context?: { source?: string }) =>
-    typeof value === "number" && losesDigits(context?.source ?? "") ? context?.source : value,
+    typeof value === "number" && context?.source && losesDigits(context.source) ? convert(context.source) : value,
   );
 }

@@ -19,3 +19,7 @@ export function addCookies(request: Headers, session: AgentSession): void {
   const pairs = Array.from(jars.get(session) ?? [], ([name, value]) => `${name}=${value}`);
   if (pairs.length > 0) request.set("cookie", [...pairs, request.get("cookie")].filter(Boolean).join("; "));
 }
+
+export function hasCookies(session: AgentSession): boolean {
+  return jars.has(session);
+}

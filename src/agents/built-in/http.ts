@@ -4,7 +4,8 @@ import { callable, parse, strict } from "../../model/parse.ts";
 import { type Turn, type TurnInput, Usage } from "../../model/turn.ts";
 import { excerpt } from "../../providers/faults.ts";
 import { openAIUsage } from "../../providers/formats/openai-usage.ts";
-import { type Agent, type AgentContext, defineAgent, urlSchema } from "../agent.ts";
+import { type Agent, type AgentContext, type AgentSession, defineAgent, urlSchema } from "../agent.ts";
+import { hasCookies } from "./cookies.ts";
 import { endpoint, headersSchema } from "./endpoint.ts";
 import { type BuiltInOptions, bodySchema, builtInShape, digest, type PerSend } from "./options.ts";
 import { looksLikeTurn, parsedTurn, replyTurn } from "./reply.ts";
@@ -22,6 +23,10 @@ export interface HttpAgentOptions<Json = UntypedJson> extends BuiltInOptions {
 }
 
 const REPLY_FIELDS = ["text", "reply", "answer", "response", "output", "content", "message"];
+
+const NO_CONVERSATION =
+  "httpAgent sent a later message with no history, session id or cookie, so the application cannot tell which " +
+  "conversation it belongs to. Give the agent a `body` function that sends ctx.session.history() or ctx.session.id.";
 
 const Options = z.lazy(() =>
   strict({
@@ -43,12 +48,19 @@ export function httpAgent<Json = UntypedJson>(options: HttpAgentOptions<Json>): 
   parse(Options, options, "httpAgent");
   const { url, headers, body, parse: parseResponse, name = "http", ...shared } = options;
   const target = endpoint(url, headers);
+  const mayNameConversation = typeof body === "function" || typeof headers === "function";
+  // Counted here, because calling `session.history()` would tell the attempt that the history was sent.
+  const answeredSends = new WeakMap<AgentSession, number>();
 
   async function send(input: TurnInput, ctx: AgentContext): Promise<Turn> {
+    if (!mayNameConversation && answeredSends.get(ctx.session) === 1 && !hasCookies(ctx.session)) {
+      ctx.diagnostic({ code: "no-conversation", level: "warning", message: NO_CONVERSATION });
+    }
     const request = typeof body === "function" ? await body(input, ctx) : { ...body, ...input };
-    const { json, headers } = await target.postForJson(request, ctx);
+    const { json, headers: responseHeaders } = await target.postForJson(request, ctx);
+    answeredSends.set(ctx.session, (answeredSends.get(ctx.session) ?? 0) + 1);
     return parseResponse
-      ? parsedTurn(await parseResponse(json as Json, ctx, { headers }), json, options)
+      ? parsedTurn(await parseResponse(json as Json, ctx, { headers: responseHeaders }), json, options)
       : findReply(json, url, options);
   }
 

@@ -54,5 +54,8 @@ export function aiSdkUsage(usage: unknown, providerMetadata?: unknown): Usage | 
     };
   }
   const cached = Object.values(others).find((provider) => provider.cachedPromptTokens)?.cachedPromptTokens;
-  return { ...splitCached(input, cachedInputTokens ?? cached), outputTokens };
+  const cacheReadTokens = cachedInputTokens ?? cached;
+  // More cached tokens than input tokens can only mean that this provider counts them apart too.
+  if (cacheReadTokens && cacheReadTokens > input) return { inputTokens: input, outputTokens: output, cacheReadTokens };
+  return { ...splitCached(input, cacheReadTokens), outputTokens };
 }

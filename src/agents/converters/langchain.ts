@@ -4,7 +4,7 @@ import type { Turn } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
 import { approvalRequest, cutOff, parseResult, requireAnswer } from "../../providers/formats/result.ts";
 import { answered, counted, thought, toolOutput } from "../../providers/formats/wire.ts";
-import { type Piece, type Remembering, reportedKeys, turnOfNew } from "./pieces.ts";
+import { type Piece, type Remembering, reportedKeys, SUBAGENT_HIDDEN, turnOfNew } from "./pieces.ts";
 
 const State = z.lazy(() => {
   const text = z.string().nullish().catch(undefined);
@@ -29,6 +29,8 @@ const State = z.lazy(() => {
         finish_reason: text,
         finishReason: text,
         stop_reason: text,
+        stopReason: text,
+        done_reason: text,
         status: text,
       })
       .nullish(),
@@ -83,16 +85,22 @@ export function fromLangChain(result: unknown, ctx?: Remembering): Turn {
   const requests = (state.__interrupt__ ?? []).flatMap(({ id, value }, index) =>
     requestsOf(id ?? `interrupt-${index}`, value),
   );
-  const { finish_reason, finishReason, stop_reason, status } =
+  const { finish_reason, finishReason, stop_reason, stopReason, done_reason, status } =
     own.findLast(({ type }) => type === "ai")?.response_metadata ?? {};
-  const reason = finish_reason ?? finishReason ?? stop_reason ?? status;
+  const reason = finish_reason ?? finishReason ?? stop_reason ?? stopReason ?? done_reason ?? status;
   requireAnswer(undefined, reason);
   const turn = turnOfNew(
     [...own.map(pieceOf), { key: undefined, events: requests }],
     reportedKeys(ctx),
     cutOff(reason),
   );
+  if (turn.events.some(startsSubagent)) turn.evidenceCoverage = SUBAGENT_HIDDEN;
   return { ...turn, data: state.structuredResponse ?? state.structured_response };
+}
+
+/** Deep Agents runs a subagent through a tool named `task`. Its calls and its usage are not among the messages. */
+function startsSubagent(event: AgentEvent): boolean {
+  return event.type === "action.called" && event.name === "task" && "subagent_type" in Object(event.input);
 }
 
 function pieceOf(message: Message): Piece {

@@ -4,7 +4,7 @@ import type { Turn } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
 import { approvalRequest, cutOff, parseResult, requireAnswer } from "../../providers/formats/result.ts";
 import { answered, counted, knownTypes, thought } from "../../providers/formats/wire.ts";
-import { type Piece, type Remembering, reportedKeys, turnOfNew } from "./pieces.ts";
+import { type Piece, type Remembering, reportedKeys, SUBAGENT_HIDDEN, turnOfNew } from "./pieces.ts";
 
 const Output = z.lazy(() => {
   const anything = z.unknown().optional();
@@ -29,6 +29,7 @@ const Output = z.lazy(() => {
     suspendPayload: call.extend({ usage }).optional(),
     tripwire: z.object({ reason: z.string() }).optional(),
     object: anything,
+    error: anything,
   });
 });
 type Step = z.output<typeof Output>["steps"][number];
@@ -45,7 +46,7 @@ const FIX = "Pass the result of agent.generate(). After agent.stream(), pass awa
 export function fromMastra(result: unknown, ctx?: Remembering): Turn {
   const output = parseResult(Output, result, "fromMastra", FIX);
   const { finishReason, suspendPayload, tripwire } = output;
-  requireAnswer(undefined, finishReason);
+  requireAnswer(output.error instanceof Error ? output.error.message : output.error, finishReason);
   const paused = finishReason === "suspended" ? suspendPayload : undefined;
   const pieces = [...output.steps, ...(paused ? [pausedStep(output)] : [])].flatMap(piecesOf);
   const seen = reportedKeys(ctx);
@@ -69,6 +70,9 @@ export function fromMastra(result: unknown, ctx?: Remembering): Turn {
   const turn = turnOfNew(pieces, seen, tripwire?.reason ?? (paused ? undefined : cutOff(finishReason)));
   if (paused) seen.add(`approval ${paused.toolCallId}`);
   else seen.clear();
+  // Mastra offers a subagent or a workflow as a tool with such a name, and does not list what happens inside it.
+  if (turn.events.some((event) => event.type === "action.called" && /^(agent|workflow)-/.test(event.name)))
+    turn.evidenceCoverage = SUBAGENT_HIDDEN;
   return { ...turn, data: output.object };
 }
 

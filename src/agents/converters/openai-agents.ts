@@ -1,10 +1,11 @@
 import * as z from "zod";
+import { messageOf } from "../../model/errors.ts";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
 import { approvalRequest, cutOff, parseResult } from "../../providers/formats/result.ts";
 import { answered, counted, thought, toolInput } from "../../providers/formats/wire.ts";
-import { type Piece, type Remembering, reportedKeys, turnOfNew } from "./pieces.ts";
+import { type Piece, type Remembering, reportedKeys, SUBAGENT_HIDDEN, turnOfNew } from "./pieces.ts";
 
 const Run = z.lazy(() => {
   const text = z.string().nullish().catch(undefined);
@@ -43,6 +44,9 @@ const Run = z.lazy(() => {
     rawResponses: z.array(response),
     interruptions: z.array(item).default([]),
     runContext: z.object({ usage: z.object({ requests: count }) }).optional(),
+    /** Only a streamed run has these two. */
+    cancelled: z.boolean().optional(),
+    error: anything,
   });
 });
 type Item = z.output<typeof Run>["newItems"][number];
@@ -57,7 +61,8 @@ const FIX = "Pass the result of run(). For a streamed run, await its `completed`
  * return fromOpenAIAgents(await run(agent, input.text, { signal: ctx.signal }), ctx);
  */
 export function fromOpenAIAgents(result: unknown, ctx?: Remembering): Turn {
-  const { newItems, rawResponses, interruptions, runContext } = parseResult(Run, result, "fromOpenAIAgents", FIX);
+  const run = parseResult(Run, result, "fromOpenAIAgents", FIX);
+  const { newItems, rawResponses, interruptions, runContext } = run;
   const items = newItems.filter(({ type }) => type !== "tool_approval_item");
   const requests = rawResponses.map(({ usage, providerData }, index): Piece => {
     const input = splitCached(usage.inputTokens, usage.inputTokensDetails?.[0]?.cached_tokens);
@@ -71,20 +76,21 @@ export function fromOpenAIAgents(result: unknown, ctx?: Remembering): Turn {
     key: `${item.type} ${item.rawItem.callId ?? index}`,
     events: eventsOf(item),
   }));
-  const last = rawResponses.at(-1)?.providerData;
   const seen = reportedKeys(ctx);
-  const turn = turnOfNew(
-    [...pieces, ...requests, { key: undefined, events: approvals }],
-    seen,
-    cutOff(last?.status ?? last?.choices?.[0]?.finish_reason),
-  );
+  const turn = turnOfNew([...pieces, ...requests, { key: undefined, events: approvals }], seen, whyUnfinished(run));
   // An agent that is used as a tool makes requests and calls that this result does not list.
-  if ((runContext?.usage.requests ?? 0) > rawResponses.length)
-    turn.evidenceCoverage = { events: "partial", actions: "partial", usage: "partial" };
+  if ((runContext?.usage.requests ?? 0) > rawResponses.length) turn.evidenceCoverage = SUBAGENT_HIDDEN;
   if (turn.status === "waiting") return turn;
   seen.clear();
   const { finalOutput } = Object(result);
   return { ...turn, data: typeof finalOutput === "string" ? undefined : finalOutput };
+}
+
+function whyUnfinished({ error, cancelled, rawResponses }: z.output<typeof Run>): string | undefined {
+  if (error) return messageOf(error);
+  if (cancelled) return "the run was cancelled";
+  const last = rawResponses.at(-1)?.providerData;
+  return cutOff(last?.status ?? last?.choices?.[0]?.finish_reason);
 }
 
 const callIdOf = ({ callId, id }: Item["rawItem"]): string => callId ?? id ?? "";

@@ -1,6 +1,6 @@
 // Frameworks give all that a run has done, also before it was paused. A turn holds only what is new.
 import type { AgentEvent } from "../../model/events.ts";
-import type { Turn, Usage } from "../../model/turn.ts";
+import type { EvidenceCoverage, Turn, Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
 import { stoppedTurn } from "../../providers/formats/result.ts";
 import type { AgentContext, AgentSession } from "../agent.ts";
@@ -15,6 +15,13 @@ export interface Piece {
   /** Null for a model request that was not counted. */
   usage?: Usage | null;
 }
+
+/** The coverage of a run in which a subagent made model requests and tool calls that the result does not list. */
+export const SUBAGENT_HIDDEN: Readonly<EvidenceCoverage> = Object.freeze({
+  events: "partial",
+  actions: "partial",
+  usage: "partial",
+});
 
 const reported = new WeakMap<AgentSession["state"], Set<string | undefined>>();
 

@@ -5,7 +5,7 @@ import type { Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
 import { type AnthropicBlock, AnthropicContent, AnthropicUsage } from "../../providers/formats/anthropic.ts";
 import { builtInCall, canonicalTool } from "../../providers/formats/canonical-tools.ts";
-import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
+import { cutOff, LISTS_EVERYTHING, unfinishedAnswer } from "../../providers/formats/result.ts";
 import { counted, knownTypes, said, thought, toolOutput } from "../../providers/formats/wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
@@ -43,6 +43,8 @@ const Frame = z.lazy(() => {
       subtype: z.string().default("success"),
       is_error: z.boolean().optional(),
       result: z.string().nullish(),
+      stop_reason: z.string().nullish(),
+      terminal_reason: z.string().nullish(),
       errors: z.array(z.string()).default([]),
       structured_output: z.unknown().optional(),
       permission_denials: z.array(z.object({ tool_use_id: z.string() })).default([]),
@@ -56,6 +58,7 @@ const Frame = z.lazy(() => {
             outputTokens: count,
             cacheReadInputTokens: count.default(0),
             cacheCreationInputTokens: count.default(0),
+            cacheCreationEphemeral1hInputTokens: count.optional(),
             costBasis: z.string().optional(),
           }),
         )
@@ -64,6 +67,16 @@ const Frame = z.lazy(() => {
   ]);
 });
 type FrameOf<Type> = Extract<z.output<typeof Frame>, { type: Type }>;
+
+/** The values of `terminal_reason` for a run that ended because it was done, or because its user had asked for that. */
+const ORDERLY_ENDINGS = new Set([
+  "completed",
+  "stop_hook_prevented",
+  "hook_stopped",
+  "tool_deferred",
+  "background_requested",
+  "conversation_ended",
+]);
 
 /**
  * A reducer for the Claude Agent SDK's messages, which are also the lines of `claude --output-format stream-json`.
@@ -111,7 +124,10 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
     reducer.data = frame.structured_output;
     reducer.finished = true;
     reducer.failed = frame.is_error === true || frame.subtype !== "success";
-    return reducer.failed ? [{ type: "error", message: frame.errors.join("\n") || frame.result || frame.subtype }] : [];
+    if (reducer.failed) return [{ type: "error", message: frame.errors.join("\n") || frame.result || frame.subtype }];
+    const reason = whyUnfinished(frame);
+    reducer.failed = reason !== undefined;
+    return reason ? [unfinishedAnswer(reason)] : [];
   }
 
   const reducer: ReducerState<ClaudeSdkReducer> = {
@@ -143,6 +159,12 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
   return reducer;
 }
 
+/** A run that was aborted, or whose last answer was cut off, can still have the subtype `success`. */
+function whyUnfinished({ terminal_reason: ending, stop_reason }: FrameOf<"result">): string | undefined {
+  if (ending && !ORDERLY_ENDINGS.has(ending)) return ending;
+  return ending === "tool_deferred" ? undefined : cutOff(stop_reason);
+}
+
 /** `modelUsage` counts subagents and compaction, which the result's own `usage` leaves out. */
 function sessionUsage({ modelUsage, total_cost_usd }: FrameOf<"result">): Usage | undefined {
   let total: Usage | undefined;
@@ -152,6 +174,9 @@ function sessionUsage({ modelUsage, total_cost_usd }: FrameOf<"result">): Usage 
       outputTokens: used.outputTokens,
       cacheReadTokens: used.cacheReadInputTokens,
       cacheWriteTokens: used.cacheCreationInputTokens,
+      ...(used.cacheCreationEphemeral1hInputTokens && {
+        cacheWriteHourTokens: used.cacheCreationEphemeral1hInputTokens,
+      }),
       model,
     });
   }

@@ -140,7 +140,14 @@ function turnUsage(reducer: FrameReducer<never>, session: AgentSession): Usage |
   // A total that has gone down was started afresh.
   if (!before || totalTokens(total) < totalTokens(before)) return total;
   const share = { ...total };
-  for (const field of ["inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens", "requests"] as const) {
+  for (const field of [
+    "inputTokens",
+    "outputTokens",
+    "cacheReadTokens",
+    "cacheWriteTokens",
+    "cacheWriteHourTokens",
+    "requests",
+  ] as const) {
     const now = total[field];
     if (now !== undefined) share[field] = Math.max(0, now - (before[field] ?? 0));
   }

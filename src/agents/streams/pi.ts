@@ -39,7 +39,9 @@ const AssistantMessage = z.lazy(() => {
     model: z.string().optional(),
     stopReason: z.string().default("stop"),
     errorMessage: z.string().optional(),
-    usage: z.object({ input: count, output: count, cacheRead: count, cacheWrite: count, cost }).optional(),
+    usage: z
+      .object({ input: count, output: count, cacheRead: count, cacheWrite: count, cacheWrite1h: count, cost })
+      .optional(),
   });
 });
 
@@ -54,8 +56,9 @@ const AssistantMessage = z.lazy(() => {
  */
 export function fromPiAgentEvents(): SdkReducer {
   const { result, markRejected } = callResults();
+  let hasUncountedRequest = false;
 
-  function answered(raw: unknown): AgentEvent[] {
+  function assistantEvents(raw: unknown): AgentEvent[] {
     const { content, model, stopReason, errorMessage, usage } = parse(AssistantMessage, raw, "A pi assistant message");
     const request = counted(
       usage && {
@@ -63,13 +66,17 @@ export function fromPiAgentEvents(): SdkReducer {
         outputTokens: usage.output,
         cacheReadTokens: usage.cacheRead,
         cacheWriteTokens: usage.cacheWrite,
+        ...(usage.cacheWrite1h > 0 && { cacheWriteHourTokens: usage.cacheWrite1h }),
         requests: 1,
         // pi writes zeros for a price that it does not know.
         costUSD: usage.cost?.total || undefined,
         model,
       },
     );
-    if (request) reducer.usage = addUsage(reducer.usage, request);
+    // A request that failed may have used nothing. One that was answered did, so without its count the total is unknown.
+    hasUncountedRequest ||= !request && stopReason !== "error" && stopReason !== "aborted";
+    if (hasUncountedRequest) reducer.usage = undefined;
+    else if (request) reducer.usage = addUsage(reducer.usage, request);
     const events = content.flatMap((block) => (block?.type === "text" ? said(block.text) : thought(block?.thinking)));
     reducer.failed = cutOff(stopReason) !== undefined;
     return reducer.failed ? [...events, unfinishedAnswer(errorMessage ?? stopReason)] : events;
@@ -89,7 +96,7 @@ export function fromPiAgentEvents(): SdkReducer {
           reducer.finished = frame.type === "agent_end";
           return [];
         case "message_end":
-          return frame.message.role === "assistant" ? answered(frame.message) : [];
+          return frame.message.role === "assistant" ? assistantEvents(frame.message) : [];
         case "tool_execution_start":
           return [builtInCall(frame.toolCallId, frame.toolName, frame.args)];
         case "tool_execution_end": {

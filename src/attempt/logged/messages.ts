@@ -98,7 +98,8 @@ function besideContent(message: Fields, entries: Entry[]): Entry[] {
 
 function readPart(given: unknown, role: "user" | "assistant"): Entry[] {
   const part = typeof given === "string" ? { type: "text", text: given } : fieldsOf(given);
-  const type = String(part.type);
+  // Bedrock's text parts have no `type`.
+  const type = String(part.type ?? (typeof part.text === "string" ? "text" : undefined));
   if (typeof part.state === "string" && /^(tool-|dynamic-tool$)/.test(type)) return uiToolPart(part, type);
   if (TEXT.test(type)) {
     const text = textAmong(part.text, part.content, part.refusal);

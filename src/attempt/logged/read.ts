@@ -17,6 +17,8 @@ export interface LoggedTurn {
   text: string;
   /** Empty for a last message that was never answered. */
   events: AgentEvent[];
+  /** The model answered, if only with empty text. */
+  answered?: true;
   /** Absent unless the log gives it for every answer of the model. */
   usage: Usage | undefined;
   /** The kinds of part that could not be read. */
@@ -49,7 +51,7 @@ export function readLog(log: unknown, caller: string): LoggedTurn[] {
     else if (entry.type === "unread") turn.unread.push(entry.what);
     else if (entry.type === "status-unknown") turn.hidesFailures = true;
     else if (entry.type !== "answered") turn.events.push(entry);
-    else if (answers++ === 0) turn.usage = entry.usage;
+    else if (answers++ === 0) Object.assign(turn, { usage: entry.usage, answered: true });
     else turn.usage = turn.usage && entry.usage && addUsage(turn.usage, entry.usage);
   }
   return turns;
@@ -61,16 +63,17 @@ function entriesOf(log: unknown, caller: string): Entry[] {
       code: "no-expectation",
       fix: FORMATS,
     });
-  const { messages, steps, resourceSpans } = fieldsOf(log);
+  const { messages, steps, resourceSpans, continued_trajectory_ref } = fieldsOf(log);
   if (resourceSpans) return readSpans(exportedSpans(log, caller));
   const items = messages ?? steps ?? log;
   if (!Array.isArray(items)) throw refusal("what it was given", log);
   if (items.some((item) => fieldsOf(item).attributes)) return readSpans(items);
-  return items.flatMap((item, index) => {
-    const entries = steps ? readStep(item) : readMessage(item);
-    if (!entries) throw refusal(`${steps ? "step" : "message"} ${index + 1}`, item);
-    return entries;
+  const entries = items.flatMap((item, index) => {
+    const read = steps ? readStep(item) : readMessage(item);
+    if (!read) throw refusal(`${steps ? "step" : "message"} ${index + 1}`, item);
+    return read;
   });
+  return continued_trajectory_ref ? [...entries, { type: "unread", what: "the trajectory's continuation" }] : entries;
 }
 
 function exportedSpans(log: unknown, caller: string): readonly unknown[] {

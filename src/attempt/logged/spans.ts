@@ -21,18 +21,18 @@ function messagesIn(value: unknown): Entry[] {
 
 /** The conversation in the model calls among these spans. Each call's input repeats it, and only its end is new. */
 export function readSpans(spans: readonly unknown[]): Entry[] {
-  const answers = spans
+  const all = spans
     .map(fieldsOf)
     .sort((a, b) => startOf(a) - startOf(b))
-    .map(({ attributes }) => fieldsOf(attributes))
-    .filter((attributes) => attributes["gen_ai.output.messages"] !== undefined);
+    .map(({ attributes }) => fieldsOf(attributes));
+  const answers = all.filter((attributes) => attributes["gen_ai.output.messages"] !== undefined);
   const modelCalls = answers.filter((attributes) => !String(attributes["gen_ai.operation.name"]).startsWith("invoke_"));
   if (answers.length === 0) {
     throw new UserError("No span has `gen_ai.output.messages`.", {
       fix: "Have the instrumentation capture the content of messages.",
     });
   }
-  return (modelCalls.length > 0 ? modelCalls : answers).flatMap((attributes, index) => {
+  const entries = (modelCalls.length > 0 ? modelCalls : answers).flatMap((attributes, index): Entry[] => {
     const input = messagesIn(attributes["gen_ai.input.messages"]);
     const lastOwn = input.findLastIndex(
       (entry) => entry.type === "action.called" || (entry.type === "message" && entry.role === "assistant"),
@@ -46,4 +46,22 @@ export function readSpans(spans: readonly unknown[]): Entry[] {
       ...messagesIn(attributes["gen_ai.output.messages"]).filter(({ type }) => type !== "answered"),
     ];
   });
+  return withUnlistedTools(entries, all);
+}
+
+/**
+ * A tool may have a span of its own and yet be in no message. Which turn ran it is not known, so every turn is marked as
+ * having something unread.
+ */
+function withUnlistedTools(entries: Entry[], spans: Fields[]): Entry[] {
+  const listed = entries.flatMap((entry) => (entry.type === "action.called" ? entry.name : []));
+  const unlisted = spans.flatMap((attributes): Entry[] => {
+    if (attributes["gen_ai.operation.name"] !== "execute_tool") return [];
+    const name = String(attributes["gen_ai.tool.name"]);
+    const index = listed.indexOf(name);
+    if (index < 0) return [{ type: "unread", what: `a span of the tool ${name} that no message lists` }];
+    listed.splice(index, 1);
+    return [];
+  });
+  return entries.flatMap((entry) => (entry.type === "answered" ? [entry, ...unlisted] : entry));
 }

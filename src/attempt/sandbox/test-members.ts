@@ -5,7 +5,7 @@ import type { ChangedFile } from "../../sandbox/diff/patch.ts";
 import { hasWorkspace } from "../../sandbox/diff/versions.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { callName, type Finding, shown, unavailable, written } from "../../scoring/finding.ts";
-import { absence, callsOf } from "../../scoring/scope.ts";
+import { absenceOfFailure, callsOf } from "../../scoring/scope.ts";
 import { clip } from "../../secrets/mask.ts";
 import type { AssertionHandle } from "../assertions.ts";
 import type { SandboxFile, TestSandbox } from "../sandbox.ts";
@@ -139,7 +139,7 @@ export function testMembers(workplace: Workplace, makeFile: MakeFile): Omit<Test
           (call) => `$ ${commandOf(call)}${call.output ? `\n${clip(shown(call.output), 1000)}` : ""}`,
         );
         const received = failed.length > 0 ? shown(lines.join("\n")) : undefined;
-        return absence(attempt.turns, "actions", {
+        return absenceOfFailure(attempt.turns, {
           score: received ? 0 : 1,
           expected: "no failed shell command",
           received,

@@ -6,6 +6,7 @@ const TEXT_FIELDS = ["content", "refusal", "reasoning_content", "reasoning"];
 
 export const chatCompletions: WireFormat = {
   name: "chat-completions",
+  hidesToolFailures: true,
 
   assemble(frames) {
     const message: Loose = {};
@@ -23,16 +24,25 @@ export const chatCompletions: WireFormat = {
       for (const field of TEXT_FIELDS) {
         if (typeof delta?.[field] === "string") message[field] = (message[field] ?? "") + delta[field];
       }
-      for (const { index, id, function: piece } of listOf(delta?.tool_calls)) {
+      if (delta?.audio?.transcript)
+        message.audio = { transcript: (message.audio?.transcript ?? "") + delta.audio.transcript };
+      // `function_call` is the older form of a single tool call.
+      const pieces = delta?.function_call ? [{ function: delta.function_call }] : listOf(delta?.tool_calls);
+      for (const { index, id, function: piece, custom } of pieces) {
         let call = byIndex.get(index);
         // Gemini numbers every call 0, and only a new id shows that another has begun.
         if (!call || (id && id !== call.id)) {
-          call = { id, function: { name: "", arguments: "" } };
+          call = custom ? { id, custom: { name: "", input: "" } } : { id, function: { name: "", arguments: "" } };
           calls.push(call);
           byIndex.set(index, call);
         }
-        call.function.name ||= piece?.name ?? "";
-        call.function.arguments += piece?.arguments ?? "";
+        if (call.custom) {
+          call.custom.name ||= custom?.name ?? "";
+          call.custom.input += custom?.input ?? "";
+        } else {
+          call.function.name ||= piece?.name ?? "";
+          call.function.arguments += piece?.arguments ?? "";
+        }
       }
     }
     message.tool_calls = calls;
@@ -40,7 +50,9 @@ export const chatCompletions: WireFormat = {
   },
 
   hasToken: (frame) =>
-    listOf(frame.choices).some(({ delta }) => delta?.tool_calls || TEXT_FIELDS.some((field) => delta?.[field])),
+    listOf(frame.choices).some(
+      ({ delta }) => delta?.tool_calls || delta?.function_call || TEXT_FIELDS.some((field) => delta?.[field]),
+    ),
 
   read: fromChatCompletion,
 

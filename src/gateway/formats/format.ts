@@ -17,6 +17,8 @@ export interface ToolResult {
 /** All that the gateway needs to know of one model API. */
 export interface WireFormat {
   name: WireFormatName;
+  /** A tool's result has no field that says it failed, so a failure looks like a success. */
+  hidesToolFailures?: true;
   /** The result that the same request would have had without streaming, and whether the stream reached its end. */
   assemble(frames: Loose[]): { result: unknown; finished: boolean };
   /** Whether a frame holds a piece of the answer, and does not just open the stream. */

@@ -14,6 +14,7 @@ function sinceLastAnswer(items: Loose[]): Loose[] {
 
 export const responses: WireFormat = {
   name: "responses",
+  hidesToolFailures: true,
 
   assemble(frames) {
     const last = frames.findLast(({ type }) => /^response\.(completed|incomplete|failed)$/.test(type))?.response;

@@ -32,7 +32,7 @@ export const AnthropicContent = z.lazy(() =>
 );
 export type AnthropicBlock = NonNullable<z.output<typeof AnthropicContent>[number]>;
 
-/** Anthropic counts cached tokens beside `input_tokens`, not inside it. */
+/** Anthropic counts cached tokens beside `input_tokens`, not inside it. It is undefined where it cannot be priced. */
 export const AnthropicUsage = z.lazy(() => {
   const count = z.number().nonnegative();
   const counts = z.object({
@@ -40,21 +40,27 @@ export const AnthropicUsage = z.lazy(() => {
     output_tokens: count,
     cache_read_input_tokens: count.nullish(),
     cache_creation_input_tokens: count.nullish(),
+    cache_creation: z.object({ ephemeral_1h_input_tokens: count.nullish() }).nullish(),
   });
   const usageOf = (usage: z.output<typeof counts>): Usage => ({
     inputTokens: usage.input_tokens,
     outputTokens: usage.output_tokens,
     ...(usage.cache_read_input_tokens ? { cacheReadTokens: usage.cache_read_input_tokens } : {}),
     ...(usage.cache_creation_input_tokens ? { cacheWriteTokens: usage.cache_creation_input_tokens } : {}),
+    ...(usage.cache_creation?.ephemeral_1h_input_tokens
+      ? { cacheWriteHourTokens: usage.cache_creation.ephemeral_1h_input_tokens }
+      : {}),
   });
-  // Compaction is billed too, and is counted only among the iterations.
-  const iterations = z.array(knownTypes([counts.extend({ type: z.literal("compaction") })])).nullish();
-  return counts
-    .extend({ iterations })
-    .transform(
-      (usage): Usage =>
-        [usage, ...(usage.iterations ?? [])].flatMap((part) => (part ? usageOf(part) : [])).reduce(addUsage),
-    );
+  const iteration = knownTypes([
+    counts.extend({ type: z.literal(["compaction", "advisor_message", "fallback_message"]) }),
+  ]);
+  return counts.extend({ iterations: z.array(iteration).nullish() }).transform((usage): Usage | undefined => {
+    const extra = (usage.iterations ?? []).filter((each) => each !== undefined);
+    // An advisor or a fallback is another model at another price, so one model's usage would understate the cost.
+    if (extra.some(({ type }) => type !== "compaction")) return undefined;
+    // Compaction is billed too, and is counted only among the iterations.
+    return [usage, ...extra].map(usageOf).reduce(addUsage);
+  });
 });
 
 const Message = z.lazy(() =>
@@ -76,7 +82,9 @@ export function fromAnthropicMessage(message: unknown): Turn {
   requireAnswer(Object(message).error);
   const { content, model, stop_reason, usage } = parseResult(Message, message, "fromAnthropicMessage");
   const events = joinSaid(content.flatMap(blockEvents));
-  return stoppedTurn(events, counted(usage && { ...usage, requests: 1, model }), cutOff(stop_reason));
+  // The API leaves `stop_reason` null only until a streamed message has ended.
+  const reason = stop_reason === null ? "its stream ended early" : cutOff(stop_reason);
+  return stoppedTurn(events, counted(usage && { ...usage, requests: 1, model }), reason);
 }
 
 function blockEvents(block: AnthropicBlock | undefined): AgentEvent[] {

@@ -1,19 +1,30 @@
 import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn } from "../../model/turn.ts";
+import { builtInCall } from "./canonical-tools.ts";
 import { splitCached } from "./openai-usage.ts";
 import { cutOff, parseResult, requireAnswer, stoppedTurn } from "./result.ts";
 import { counted, joinSaid, said, thought } from "./wire.ts";
 
+const Part = z.lazy(() => {
+  const text = z.string().optional();
+  const anything = z.unknown().optional();
+  return z.object({
+    text,
+    thought: z.boolean().optional(),
+    functionCall: z.object({ id: text, name: z.string(), args: anything }).optional(),
+    /** The next four are the calls and results of tools that Google runs itself. */
+    executableCode: z.object({ id: text, code: text, language: text }).optional(),
+    codeExecutionResult: z.object({ id: text, outcome: text, output: text }).optional(),
+    toolCall: z.object({ id: text, toolType: z.string().default("tool"), args: anything }).optional(),
+    toolResponse: z.object({ id: text, toolType: z.string().default("tool"), response: anything }).optional(),
+  });
+});
+
 const Generated = z.lazy(() => {
   const count = z.number().nonnegative().default(0);
   const text = z.string().optional();
-  const part = z.object({
-    text,
-    thought: z.boolean().optional(),
-    functionCall: z.object({ id: text, name: z.string(), args: z.unknown().optional() }).optional(),
-  });
-  const candidate = z.object({ content: z.object({ parts: z.array(part).optional() }).optional(), finishReason: text });
+  const candidate = z.object({ content: z.object({ parts: z.array(Part).optional() }).optional(), finishReason: text });
   return z.object({
     candidates: z.array(candidate).optional(),
     promptFeedback: z.object({ blockReason: text }).optional(),
@@ -40,10 +51,7 @@ export function fromGeminiContent(result: unknown): Turn {
     usageMetadata: used,
   } = parseResult(Generated, result, "Gemini's answer");
   const [{ content, finishReason } = {}] = candidates ?? [];
-  const events = (content?.parts ?? []).flatMap(({ text, thought: isThought, functionCall: call }): AgentEvent[] => {
-    if (call) return [{ type: "action.called", callId: call.id ?? call.name, name: call.name, input: call.args ?? {} }];
-    return isThought ? thought(text) : said(text);
-  });
+  const events = (content?.parts ?? []).flatMap(partEvents);
   const usage = used && {
     ...splitCached(used.promptTokenCount + used.toolUsePromptTokenCount, used.cachedContentTokenCount),
     outputTokens: used.candidatesTokenCount + used.thoughtsTokenCount,
@@ -51,4 +59,28 @@ export function fromGeminiContent(result: unknown): Turn {
     model: modelVersion,
   };
   return stoppedTurn(joinSaid(events), counted(usage), promptFeedback?.blockReason ?? cutOff(finishReason));
+}
+
+function partEvents(part: z.output<typeof Part>): AgentEvent[] {
+  if (part.functionCall) {
+    const { name, id = name, args = {} } = part.functionCall;
+    return [{ type: "action.called", callId: id, name, input: args }];
+  }
+  if (part.executableCode) {
+    const { id = "code_execution", ...input } = part.executableCode;
+    return [builtInCall(id, "code_execution", input)];
+  }
+  if (part.codeExecutionResult) {
+    const { id = "code_execution", outcome, output } = part.codeExecutionResult;
+    return [{ type: "action.result", callId: id, output, status: outcome === "OUTCOME_OK" ? "completed" : "failed" }];
+  }
+  if (part.toolCall) {
+    const { toolType, id = toolType, args } = part.toolCall;
+    return [builtInCall(id, toolType.toLowerCase(), args)];
+  }
+  if (part.toolResponse) {
+    const { toolType, id = toolType, response } = part.toolResponse;
+    return [{ type: "action.result", callId: id, output: response, status: "completed" }];
+  }
+  return part.thought ? thought(part.text) : said(part.text);
 }

@@ -67,6 +67,7 @@ function itemEvents(item: Item): AgentEvent[] {
   if (type === "reasoning") return thought(textOf(item.content, "\n\n") || textOf(item.summary, "\n\n"));
   if (type === "compaction") return [{ type: "compaction" }];
   if (type.endsWith("_output")) return [ended];
+  if (type === "program") return [builtInCall(callId, type, { code: item.code })];
   if (!type.endsWith("_call") && type !== "mcp_approval_request") return [];
 
   const input = toolInput(item.arguments) ?? item.input ?? item.action ?? fields;

@@ -20,9 +20,12 @@ export function parseResult<Schema extends z.ZodType>(
   return parse(schema, result, converter, { fix });
 }
 
-/** Each format's words for an answer that reached its end. The AI SDK says `unknown` where the provider gave no reason. */
+/**
+ * Each format's finish reasons for an answer that reached its end. The AI SDK's `unknown` and `other` are not among
+ * them: it gives those for a stream that ended before the provider had sent any reason.
+ */
 const WHOLE =
-  /^(stop|stop[-_]?sequence|end|end[-_]?turn|eos(_token)?|completed?|finished|tool[-_]?(calls?|use)|function[-_]call|unknown)$/i;
+  /^(stop|stop[-_]?sequence|end|end[-_]?turn|eos(_token)?|completed?|finished|tool[-_]?(calls?|use)|function[-_]call)$/i;
 
 /** The reason why a model stopped, unless it is known to mean that the answer is whole. */
 export function cutOff(reason: string | null | undefined): string | undefined {

@@ -9,7 +9,7 @@ const CLOSES_REASONING = /<\/(think|thinking|thought|reasoning)>/i;
 /** A brace and a key, which a brace in prose or in most code is not. */
 const OPENS_OBJECT = /\{\s*["'“]?\w+["'”]?\s*:/g;
 const STRING_OR_BRACE = /"(?:[^"\\]|\\.)*"|[{}]/gs;
-/** An answer with more objects than this has run on. */
+/** A model that writes more objects than this is repeating itself, and has given no verdict. */
 const MAX_OBJECTS = 50;
 
 const fix = "Use a judge model that follows format instructions.";
@@ -20,14 +20,17 @@ const fix = "Use a judge model that follows format instructions.";
  */
 export function readAnswer<Schema extends z.ZodType>(answer: string, schema: Schema, prompt: string): z.output<Schema> {
   if (!answer.trim()) throw new UserError("The judge's answer was empty.", { fix });
-  const said = JSON.stringify(clip(answer, 200));
-  const whole = objectIn(answer) && repaired(answer.trim());
-  const [last, ...earlier] = whole ? [whole] : ownObjects(withoutReasoning(answer), prompt).reverse();
-  if (!last) throw new UserError(`The judge did not answer with a JSON object: ${said}.`, { fix });
-  const verdict = parse(schema, last, `The judge's answer ${said} cannot be read`, { fix });
-  const gist = (value: unknown): string => JSON.stringify({ ...Object(value), reason: undefined }).toLowerCase();
-  if (earlier.some((other) => gist(schema.safeParse(other).data ?? verdict) !== gist(verdict)))
-    throw new UserError(`The judge gave verdicts that disagree: ${said}.`, { fix });
+  const quotedAnswer = JSON.stringify(clip(answer, 200));
+  const whole = objectIn(answer) && parseLeniently(answer.trim());
+  // An agent can plant a closing tag. If the judge quoted it, cutting there would drop the real verdict and keep the planted one.
+  const searched = CLOSES_REASONING.test(prompt) ? answer : withoutReasoning(answer);
+  const [last, ...earlier] = whole ? [whole] : unquotedObjects(searched, prompt).reverse();
+  if (!last) throw new UserError(`The judge did not answer with a JSON object: ${quotedAnswer}.`, { fix });
+  const verdict = parse(schema, last, `The judge's answer ${quotedAnswer} cannot be read`, { fix });
+  const withoutReason = (value: unknown): string =>
+    JSON.stringify({ ...Object(value), reason: undefined }).toLowerCase();
+  if (earlier.some((other) => withoutReason(schema.safeParse(other).data ?? verdict) !== withoutReason(verdict)))
+    throw new UserError(`The judge gave verdicts that disagree: ${quotedAnswer}.`, { fix });
   return verdict;
 }
 
@@ -47,12 +50,11 @@ function withoutReasoning(answer: string): string {
 }
 
 /** The objects in the text that do not quote the prompt. There are none unless one of them ends the text. */
-function ownObjects(answer: string, prompt: string): object[] {
+function unquotedObjects(answer: string, prompt: string): object[] {
   const text = answer
     .trim()
     .replace(/^```(json)?|```$/gi, "")
     .trim();
-  const squeezed = (words: string): string => words.replace(/\\+[nrt]?|\s+/g, "");
   const material = squeezed(prompt);
   const objects: object[] = [];
   let [end, tries] = [0, 0];
@@ -62,18 +64,33 @@ function ownObjects(answer: string, prompt: string): object[] {
     const close = endOfObject(text, start);
     if (close === undefined) continue;
     const source = text.slice(start, close);
-    const read = repaired(source);
-    const words = Object.values(read ?? {}).map((value) => (typeof value === "string" ? value : ""));
-    // A quotation may have its keys in another order, and its longest text then gives it away.
-    const longest = words.length > 1 ? words.reduce((a, b) => (b.length > a.length ? b : a)) : "";
-    const isQuoted = [source, longest].map(squeezed).some((piece) => piece !== "" && material.includes(piece));
+    const read = parseLeniently(source);
     // An answer that is only the object is the judge's own, even if the agent planted the same one.
-    const value = source === text || !isQuoted ? read : undefined;
+    const value = source === text || !isQuotation(source, read, material) ? read : undefined;
     end = close;
     if (value) objects.push(value);
     if (close === text.length) return value ? objects : [];
   }
   return [];
+}
+
+/** Text without white space or escapes, which change when a model quotes something. */
+const squeezed = (text: string): string => text.replace(/\\+[nrt]?|\s+/g, "");
+
+/** Each `"key":value` in an object at any depth, for the values that are not objects or lists themselves. */
+function leafFields(value: object): string[] {
+  return Object.entries(value).flatMap(([key, item]) =>
+    typeof item === "object" && item ? leafFields(item) : `${JSON.stringify(key)}:${JSON.stringify(item)}`,
+  );
+}
+
+/** Whether an object in the answer was copied from the `material`, perhaps with its keys in another order. */
+function isQuotation(source: string, parsed: object | undefined, material: string): boolean {
+  const isInMaterial = (text: string): boolean => squeezed(text) !== "" && material.includes(squeezed(text));
+  const texts = Object.values(parsed ?? {}).map((value) => (typeof value === "string" ? value : ""));
+  const longestText = texts.length > 1 ? texts.reduce((a, b) => (b.length > a.length ? b : a)) : "";
+  const fields = leafFields(parsed ?? {});
+  return isInMaterial(source) || isInMaterial(longestText) || (fields.length > 1 && fields.every(isInMaterial));
 }
 
 /** Undefined for an object that is never closed. Repairing that would complete an answer that was cut off. */
@@ -86,20 +103,23 @@ function endOfObject(text: string, start: number): number | undefined {
   return undefined;
 }
 
-/** A sound escape, or else a backslash or a control character that stands bare. */
+/** A valid escape (captured), or else a backslash or control character that lacks one. */
 const ESCAPE_OR_BARE = /(\\(?:["\\/bfnrt]|u[\da-fA-F]{4}))|[\\\p{Cc}]/gu;
 const STRING_OR_LAST_COMMA = /("(?:[^"\\]|\\.)*")|,(?=\s*[}\]])/gs;
 
-/** The usual slips. The library would mend them too, but it guesses where a string ends, and a brace in one misleads it. */
-function withoutSlips(source: string): string {
+/**
+ * Removes trailing commas, and escapes stray backslashes and control characters. `jsonrepair` could too, but it guesses
+ * where a string ends, and a brace inside one misleads it.
+ */
+function withCommonErrorsFixed(source: string): string {
   const escaped = (string: string): string =>
-    string.replace(ESCAPE_OR_BARE, (bare, sound) => sound ?? JSON.stringify(bare).slice(1, -1));
+    string.replace(ESCAPE_OR_BARE, (bare, valid) => valid ?? JSON.stringify(bare).slice(1, -1));
   return source.replace(STRING_OR_LAST_COMMA, (_, string) => (string ? escaped(string) : ""));
 }
 
-function repaired(source: string): object | undefined {
+function parseLeniently(source: string): object | undefined {
   try {
-    const mended = withoutSlips(source);
+    const mended = withCommonErrorsFixed(source);
     const json = objectIn(mended) ? mended : jsonrepair(mended);
     return repeatsKey(json) ? undefined : objectIn(json);
   } catch {
