@@ -5,7 +5,7 @@ import type { AttemptContext, DiagnosticInput, Flags } from "../model/hooks.ts";
 import type { OutsideCause } from "../model/outside.ts";
 import type { Usage } from "../model/turn.ts";
 import { addCosts } from "../model/usage.ts";
-import { checkIn } from "../platform/event-loop.ts";
+import { checkIn, type HeldTotals, type Holder } from "../platform/event-loop.ts";
 import { projectPath, type Site } from "../project/call-site.ts";
 import type { Config } from "../project/define/config.ts";
 import type { Eval } from "../project/define/eval.ts";
@@ -41,11 +41,13 @@ export interface AttemptPlan {
   judge: JudgeLayers;
   options: AttemptOptions;
   /** For a pinned agent: what its pin comes to as an attempt ends. It never rejects. */
-  seen?(job: Job): Promise<Record<string, string> | undefined>;
+  seen(job: Job): Promise<Record<string, string>>;
 }
 
 /** An attempt's line to the supervisor. */
 export interface Supervisor {
+  /** Reports one of its own events. */
+  emit(event: AttemptEvent): void;
   tell(message: FromExecutor): void;
   ask: Ask<SupervisorCalls>;
 }
@@ -59,7 +61,7 @@ const OVER = new Stopped("The attempt is over.");
 const MAX_LOG = 1024 * 1024;
 
 /** The state of one running attempt. Everything that it does is recorded here. */
-export class Attempt implements AttemptScope {
+export class Attempt implements AttemptScope, Holder {
   readonly clock: Clock = new Clock(this);
   /** In the order they were sent. A send that is still running has the status `unfinished`. */
   readonly turnRecords: TurnRecord[] = [];
@@ -91,6 +93,7 @@ export class Attempt implements AttemptScope {
   answerRead = false;
   gateway: AttemptGateway | undefined;
   phaseName = "eval.run";
+  heldBefore: HeldTotals | undefined;
 
   private readonly controller = new AbortController();
   /** Aborted on a timeout, on Ctrl-C, and when the attempt is over. */
@@ -274,7 +277,7 @@ export class Attempt implements AttemptScope {
   }
 
   emit(event: AttemptEvent): void {
-    this.supervisor.tell({ type: "attempt", locator: this.job.locator, event });
+    this.supervisor.emit(event);
   }
 
   /** Waits for leave to make a paid call under a budget. One `spent` must follow. */

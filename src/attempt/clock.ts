@@ -1,4 +1,4 @@
-import { heldMs } from "../platform/event-loop.ts";
+import { type Holder, heldMs } from "../platform/event-loop.ts";
 
 const round = (ms: number): number => Math.round(ms * 1000) / 1000;
 
@@ -14,8 +14,7 @@ export class Clock {
   private pausedAt = 0;
   private pausedMs = 0;
 
-  /** `holder` is the attempt, as the event loop's watch knows it. */
-  constructor(private readonly holder: object) {}
+  constructor(private readonly holder: Holder) {}
 
   /** Milliseconds since the attempt started. */
   now(): number {

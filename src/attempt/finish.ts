@@ -12,8 +12,6 @@ import type { Assertions } from "./assertions.ts";
 import type { Attempt } from "./attempt.ts";
 import { mean } from "./measures.ts";
 
-export type FinishedAttempt = Omit<Finished, "type">;
-
 /** A test that never looked at an answer cannot have been led to these by its agent. */
 const SLIPS: ReadonlySet<string | undefined> = new Set(["no-assertions", "no-expectation"]);
 
@@ -67,7 +65,7 @@ function otherwiseOf(attempt: Attempt, assertions: Assertions, actual: Conclusio
 }
 
 /** An ended attempt as the data that is stored. */
-export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptResult["seen"]): FinishedAttempt {
+export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptResult["seen"]): Finished {
   const { turnRecords, judgeCalls, logs, diff, clock, job, plan, gateway } = attempt;
   const conclusion = conclude(attempt, assertions, plan.options.strict);
   const { verdict, cause, agentTimedOut, unknown, ungated, softMisses, outcome } = conclusion;
@@ -111,7 +109,8 @@ export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptRe
     reused: gateway?.reused(),
     replayOf: job.replay?.completes ? undefined : job.replay?.locator,
   };
-  return { result, evidence: { outcome, steps: attempt.steps, logs: logs.length > 0 ? logs : undefined, diff } };
+  const evidence = { outcome, steps: attempt.steps, logs: logs.length > 0 ? logs : undefined, diff };
+  return { type: "finished", result, evidence };
 }
 
 /** Undefined where `costUSD` says it already. */

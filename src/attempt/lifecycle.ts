@@ -1,15 +1,17 @@
 import { UserError } from "../model/errors.ts";
+import { hasPin } from "../model/fingerprint.ts";
 import { unknownCause } from "../model/outside.ts";
 import { projectFrames } from "../project/call-site.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { attemptScope } from "../project/scope.ts";
+import type { Finished } from "../protocol/attempt-events.ts";
 import { thrownMiss } from "../scoring/assertion-error.ts";
 import { GATE } from "../scoring/grading.ts";
 import { failureOf } from "../scoring/scope.ts";
 import { Assertions } from "./assertions.ts";
 import { type Attempt, Stopped } from "./attempt.ts";
 import { checkCompletion } from "./completion.ts";
-import { type FinishedAttempt, finish, judgement } from "./finish.ts";
+import { finish, judgement } from "./finish.ts";
 import { awaitPendingWork } from "./grace.ts";
 import { PendingWork, testWork } from "./pending-work.ts";
 import { type AttemptSandbox, noSandbox, openSandbox } from "./sandbox.ts";
@@ -20,7 +22,7 @@ import { TestContext } from "./test-context.ts";
  * Takes an attempt through its phases. It never rejects: whatever goes wrong is in the result. `onIdle` is called if
  * there comes a point from which it will run no more project code, and only has to wait for its verdict.
  */
-export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<FinishedAttempt> {
+export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finished> {
   return attemptScope.run(attempt, async () => {
     const { definition, agent, options } = attempt.plan;
     const assertions = new Assertions(attempt);
@@ -73,7 +75,8 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
       if (attempt.plan.sandbox) await sandbox.close(judgement(attempt, assertions).verdict);
     }
     attempt.abort();
-    const seen = attempt.plan.seen && !attempt.cancelled ? await attempt.plan.seen(attempt.job) : undefined;
+    const seen =
+      hasPin(attempt.job.fingerprint) && !attempt.cancelled ? await attempt.plan.seen(attempt.job) : undefined;
     attempt.move({ on: "closed" });
     return finish(attempt, assertions, seen);
   });

@@ -2,17 +2,21 @@
 
 import { writeSync } from "node:fs";
 import { checkIn } from "../platform/event-loop.ts";
+import type { AttemptEvent } from "../protocol/attempt-events.ts";
 import type { FromExecutor } from "../protocol/messages.ts";
 import { MESSAGE_FD } from "../protocol/messages.ts";
-import { eventLine, readEventLine, seal, unseal } from "../protocol/sealed.ts";
+import { eventLine, readEventLine, unseal } from "../protocol/sealed.ts";
 import { areClear, maskedJson } from "../secrets/content.ts";
 import { stringify } from "../text/json.ts";
 
 const MAX_HELD = 64 * 1024;
 /** So many writes may wait for room in the pipe while the supervisor commits. */
 const MAX_UNSENT = 32;
+
+type Held = FromExecutor | AttemptEvent;
+
 /** Messages that wait to go together, and their lines, which are not masked yet. */
-let held: FromExecutor[] = [];
+let held: Held[] = [];
 let heldText = "";
 const unsent: Buffer[] = [];
 let retry: Timer | undefined;
@@ -27,12 +31,13 @@ function queueHeld(): void {
 }
 
 /** It goes by the text, since project code may have changed a message's objects while it was held. */
-function maskedLines(messages: FromExecutor[], text: string): string {
+function maskedLines(messages: Held[], text: string): string {
   const lines = text.split("\n", messages.length).map((line, index) => {
     // The supervisor needs these as they are, and neither stores nor prints them.
     if (messages[index]?.type === "secret" || messages[index]?.type === "call") return line;
     const sealed = readEventLine(line);
-    return sealed ? eventLine(sealed.locator, seal(unseal(sealed.event))) : maskedJson(JSON.parse(line));
+    if (!sealed) return maskedJson(JSON.parse(line));
+    return eventLine(sealed.locator, sealed.event.type, maskedJson(unseal(sealed.event)));
   });
   return `${lines.join("\n")}\n`;
 }
@@ -62,25 +67,25 @@ export function flush(): void {
 }
 
 /** Sends what is held, without waiting for a pipe that is full. */
-export function release(): void {
+export function sendHeld(): void {
   clearTimeout(retry);
   if (unsent.length >= MAX_UNSENT) flush();
-  else if (!write()) retry = setTimeout(release, 1);
+  else if (!write()) retry = setTimeout(sendHeld, 1);
 }
 
 /** Holds a message back to go with others. Only for what is cheap to make again. */
 export function hold(message: FromExecutor): void {
   held.push(message);
-  heldText += `${lineOf(message)}\n`;
+  heldText += `${stringify(message)}\n`;
+}
+
+export function holdEvent(locator: number, event: AttemptEvent): void {
+  held.push(event);
+  heldText += `${eventLine(locator, event.type, stringify(event))}\n`;
   if (heldText.length <= MAX_HELD) return;
   // Making a writer is the one way to have the pipe refuse a write instead of blocking it.
   if (!sink && process.platform !== "win32") sink = Bun.file(MESSAGE_FD).writer();
-  release();
-}
-
-function lineOf(message: FromExecutor): string {
-  if (message.type !== "attempt") return stringify(message);
-  return eventLine(message.locator, { type: message.event.type, json: stringify(message.event) });
+  sendHeld();
 }
 
 export function tell(message: FromExecutor): void {

@@ -1,98 +1,61 @@
 // A lane is one unit of concurrency. The supervisor puts several jobs in one when they are so quick that a round trip
 // for each would be most of the work.
 
-import { Attempt, type Supervisor } from "../attempt/attempt.ts";
+import type { Attempt, Supervisor } from "../attempt/attempt.ts";
 import { TEARDOWN_MS } from "../attempt/hooks.ts";
 import { nextTurn, runAttempt } from "../attempt/lifecycle.ts";
 import { heldMs, joinLoop, leaveLoop, watchLoop } from "../platform/event-loop.ts";
-import type { AttemptEvent } from "../protocol/attempt-events.ts";
 import { BEAT_MS, type Job, LANE_MS } from "../protocol/messages.ts";
-import { flush, hold, release, tell } from "./channel.ts";
+import { hold, sendHeld, tell } from "./channel.ts";
 import { Crowding } from "./crowding.ts";
+import { EventSender } from "./event-sender.ts";
 import type { PlanOf } from "./plans.ts";
 
 interface Lane {
   waiting: Job[];
-  attempt?: Attempt;
+  current?: EventSender;
 }
 
 /** Jobs that have waited this long in a lane go back to the supervisor, since another lane may be free. */
 const MAX_WAIT_MS = 1.5 * LANE_MS;
-/** An attempt that has paid for nothing and is younger than this is cheap to make again, so its events may be batched. */
-const CHEAP_MS = 100;
-/** A turn that took longer than this may have asked a server through a synchronous call. */
-const INSTANT_MS = 5;
 
 const lanes = new Set<Lane>();
-/** The attempts whose `started` has not been sent, because all that they have done is cheap. */
-const unannounced = new Map<number, Attempt>();
-/** The attempts that started since the event loop last turned, and so have not waited for any server. */
-const fresh = new Set<Attempt>();
 const crowding = new Crowding();
-let given = 0;
+let jobsGiven = 0;
 let lastBeat = 0;
 
-/** Sends an attempt's event at once, unless it is cheap enough to go with others and save a write. */
-function emit(locator: number, event: AttemptEvent): void {
-  const attempt = unannounced.get(locator);
-  // With only one job here, a crash is final, and leaves no second try to tell what came before it.
-  const cheap = attempt !== undefined && given > 1 && isFree(event, attempt) && attempt.clock.now() < CHEAP_MS;
-  if (event.type === "finished") unannounced.delete(locator);
-  else if (attempt && !cheap) announce(attempt);
-  hold({ type: "attempt", locator, event });
-  if (!cheap) flush();
-}
-
-function isFree(event: AttemptEvent, attempt: Attempt): boolean {
-  if (event.type !== "turn") return event.type === "finished";
-  return fresh.has(attempt) && !event.turn.usage && event.turn.durationMs < INSTANT_MS;
-}
-
-function announce({ job: { locator }, clock }: Attempt): void {
-  unannounced.delete(locator);
-  hold({ type: "attempt", locator, event: { type: "started", startedAt: clock.startedAt } });
-}
-
 export async function runLane(jobs: Job[], planOf: PlanOf, ask: Supervisor["ask"]): Promise<void> {
-  const supervisor: Supervisor = {
-    tell: (message) => (message.type === "attempt" ? emit(message.locator, message.event) : tell(message)),
-    ask,
-  };
   const lane: Lane = { waiting: jobs };
   lanes.add(lane);
-  given += jobs.length;
+  jobsGiven += jobs.length;
   const timer = jobs.length > 1 ? setTimeout(() => giveBack(lane), MAX_WAIT_MS) : undefined;
   await nextTurn();
 
   let last: Promise<void> | undefined;
   for (let job = lane.waiting.shift(); job; job = lane.waiting.shift()) {
-    const attempt = new Attempt(job, planOf(job), supervisor);
-    lane.attempt = attempt;
-    // The next request would otherwise wait behind every answer that came at the same time.
+    // With only one job here, a crash is final, and leaves no second try to tell what came before it.
+    const sender = new EventSender(job, planOf(job), ask, jobsGiven > 1);
+    lane.current = sender;
+    // The next attempt starts as soon as this one has run its last project code, and not once it is reported. Its
+    // request would otherwise wait behind every answer that came at the same time.
     await new Promise<void>((free, fail) => {
-      last = runAndReport(attempt, free).then(free, fail);
+      last = runAndReport(sender.attempt, free).then(free, fail);
     });
   }
   await last;
   clearTimeout(timer);
   lanes.delete(lane);
-  release();
+  sendHeld();
 }
 
 async function runAndReport(attempt: Attempt, onIdle: () => void): Promise<void> {
-  const { locator } = attempt.job;
-  unannounced.set(locator, attempt);
-  if (fresh.add(attempt).size === 1) setImmediate(() => fresh.clear());
   crowding.noteStart();
   joinLoop(attempt);
-  const { result, evidence } = await runAttempt(attempt, onIdle);
+  const finished = await runAttempt(attempt, onIdle);
   leaveLoop(attempt);
-  if (attempt.cancelled) {
-    unannounced.delete(locator);
-    return tell({ type: "returned", locators: [locator] });
-  }
-  emit(locator, { type: "finished", result, evidence });
-  if (result.verdict === "passed") attempt.reportedAsPassed();
+  if (attempt.cancelled) return tell({ type: "returned", locators: [attempt.job.locator] });
+  attempt.emit(finished);
+  if (finished.result.verdict === "passed") attempt.reportedAsPassed();
 }
 
 function giveBack(lane: Lane): void {
@@ -103,7 +66,7 @@ function giveBack(lane: Lane): void {
 export function cancelLanes(): void {
   for (const lane of lanes) {
     giveBack(lane);
-    lane.attempt?.cancel();
+    lane.current?.attempt.cancel();
   }
 }
 
@@ -111,10 +74,10 @@ const timeLeft = (attempt: Attempt): number => attempt.job.timeoutMs - attempt.c
 
 function timeOutOverdue(): void {
   // Holds of unknown owner count against nobody, until they add up to more than all the attempts here may take.
-  let allowedMs = 0;
-  for (const { attempt } of lanes) allowedMs += attempt?.job.timeoutMs ?? 0;
-  for (const { attempt } of lanes)
-    if (attempt && (timeLeft(attempt) <= 0 || heldMs(attempt).byUnknown > allowedMs)) attempt.timeOut();
+  const attempts = [...lanes].flatMap(({ current }) => current?.attempt ?? []);
+  const allowedMs = attempts.reduce((sum, { job }) => sum + job.timeoutMs, 0);
+  for (const attempt of attempts)
+    if (timeLeft(attempt) <= 0 || heldMs(attempt).byUnknown > allowedMs) attempt.timeOut();
 }
 
 /** Tells the supervisor's watchdog that this process is not stuck. */
@@ -123,21 +86,22 @@ function beat(): void {
   if (now - lastBeat < BEAT_MS || lanes.size === 0) return;
   lastBeat = now;
   let leftMs = 0;
-  for (const { waiting, attempt } of lanes) {
+  for (const { waiting, current } of lanes) {
+    const attempt = current?.attempt;
     const own = !attempt || attempt.signal.aborted || attempt.graded ? TEARDOWN_MS : timeLeft(attempt);
     leftMs = Math.max(leftMs, own, waiting[0]?.timeoutMs ?? 0);
   }
   const crowded = crowding.isCrowded(now) && lanes.size > 1;
   hold({ type: "alive", bytes: process.memoryUsage.rss(), leftMs, crowded });
-  release();
+  sendHeld();
 }
 
 watchLoop({
   tick() {
     timeOutOverdue();
-    for (const attempt of unannounced.values()) if (attempt.clock.now() >= CHEAP_MS) announce(attempt);
+    for (const { current } of lanes) current?.announceIfSlow();
     beat();
-    release();
+    sendHeld();
   },
   held(attempt, ms) {
     crowding.add(attempt, ms);

@@ -3,7 +3,7 @@ import { type Agent, completeEvidenceCoverage } from "../agents/agent.ts";
 import type { AttemptPlan } from "../attempt/attempt.ts";
 import { noAgent } from "../attempt/no-agent.ts";
 import { UserError } from "../model/errors.ts";
-import { AGENT_VERSION, splitFingerprint } from "../model/fingerprint.ts";
+import { AGENT_VERSION } from "../model/fingerprint.ts";
 import { projectRoot } from "../project/call-site.ts";
 import type { Eval } from "../project/define/eval.ts";
 import { variablesRead } from "../project/fingerprint/variables.ts";
@@ -72,8 +72,7 @@ export function planner(project: Project, options: AttemptOptions): PlanOf {
 }
 
 /** What a pinned result depends on that shows only as it is made: the variables read, and the version that answered. */
-async function seenBy({ fingerprint, replay }: Job, { version }: Agent): Promise<Record<string, string> | undefined> {
-  if (splitFingerprint(fingerprint).pin === undefined) return undefined;
+async function seenBy({ replay }: Job, { version }: Agent): Promise<Record<string, string>> {
   if (replay) return { ...variablesRead(), ...replay.seen };
   if (typeof version !== "function") return variablesRead();
   return { [AGENT_VERSION]: await versionNow(version), ...variablesRead() };

@@ -26,6 +26,12 @@ export function splitFingerprint(fingerprint: Fingerprint): FingerprintParts {
   return { setup, source, row, pin, own };
 }
 
+const FOUR_PARTS = /^(?:[^.]*\.){3}/;
+
+export function hasPin(fingerprint: Fingerprint): boolean {
+  return FOUR_PARTS.test(fingerprint);
+}
+
 /** Without the pin, which holds a machine's own settings and stray files. Any checkout of one commit gives the same. */
 export function sharedPart(fingerprint: Fingerprint): Fingerprint {
   return joinFingerprint({ ...splitFingerprint(fingerprint), pin: undefined });

@@ -45,22 +45,15 @@ export function parse<Schema extends z.ZodType>(
   throw new UserError(`${what}: ${field}${issue?.message.replace(/^Invalid input: /, "")}`, options);
 }
 
-/** Making code for a schema takes about this long, so it is done once the schema has taken as long without. */
-const COMPILE_MS = 4;
-const spent = new WeakMap<z.ZodType, number>();
-const compiled = new WeakMap<z.ZodType, z.ZodType>();
+/** Compiling a schema takes a millisecond or more, which about this many parses earn back. */
+const PARSES_BEFORE_COMPILING = 100;
+const uses = new WeakMap<z.ZodType, { count: number; schema: z.ZodType }>();
 
 export function safeParse<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
 ): z.ZodSafeParseResult<z.output<Schema>> {
-  const quick = compiled.get(schema) as Schema | undefined;
-  if (quick) return quick.safeParse(value, { jitless: true });
-  const start = performance.now();
-  const result = schema.safeParse(value, { jitless: true });
-  // A first use builds lazy parts, which says nothing of the next.
-  const total = spent.has(schema) ? (spent.get(schema) ?? 0) + performance.now() - start : 0;
-  spent.set(schema, total);
-  if (total > COMPILE_MS) compiled.set(schema, z.compile(schema));
-  return result;
+  const use = uses.getOrInsertComputed(schema, () => ({ count: 0, schema }));
+  if (++use.count === PARSES_BEFORE_COMPILING) use.schema = z.compile(schema);
+  return (use.schema as Schema).safeParse(value, { jitless: true });
 }

@@ -11,20 +11,30 @@ export interface Held {
   byUnknown: number;
 }
 
+/** For how long the loop has been held in all, by attempts that are known and by those that are not. */
+export interface HeldTotals {
+  owned: number;
+  unknown: number;
+}
+
+/** An attempt, as this file knows it. */
+export interface Holder {
+  /** What the totals were when it joined, with its own holds added to `owned`. */
+  heldBefore: HeldTotals | undefined;
+}
+
 export interface LoopWatcher {
   /** The loop has turned. */
   tick(): void;
   /** This holder has just kept the loop from turning for so long. */
-  held(holder: object, ms: number): void;
+  held(holder: Holder, ms: number): void;
 }
 
 const TICK_MS = 10;
 /** A timer is often a little late on an idle loop too. */
 const SLACK_MS = 10;
 
-const total = { owned: 0, unknown: 0 };
-/** What the totals were when each holder joined, with its own holds added to `owned`. */
-const baselines = new WeakMap<object, typeof total>();
+const total: HeldTotals = { owned: 0, unknown: 0 };
 let holders = 0;
 /** Time after this moment counts as held. */
 let heldFrom = Number.POSITIVE_INFINITY;
@@ -36,16 +46,16 @@ export function watchLoop(given: LoopWatcher): void {
 }
 
 /** Starts counting for an attempt. */
-export function joinLoop(holder: object): void {
+export function joinLoop(holder: Holder): void {
   checkIn(undefined);
-  baselines.set(holder, { ...total });
+  holder.heldBefore = { owned: total.owned, unknown: total.unknown };
   holders++;
   if (timer) return;
-  timer = setInterval(tick, TICK_MS);
+  timer = setInterval(tick, TICK_MS).unref();
   heldFrom = performance.now() + TICK_MS + SLACK_MS;
 }
 
-export function leaveLoop(holder: object): void {
+export function leaveLoop(holder: Holder): void {
   checkIn(holder);
   holders--;
 }
@@ -62,21 +72,20 @@ function tick(): void {
 }
 
 /** Called whenever control passes between niceeval and a holder's code. */
-export function checkIn(holder: object | undefined): void {
+export function checkIn(holder: Holder | undefined): void {
   const now = performance.now();
   if (now <= heldFrom) return;
   const ms = now - heldFrom;
   heldFrom = now;
-  const baseline = holder && baselines.get(holder);
-  if (baseline) {
+  if (holder?.heldBefore) {
     total.owned += ms;
-    baseline.owned += ms;
+    holder.heldBefore.owned += ms;
     watcher?.held(holder, ms);
   } else if (holders > 1) total.unknown += ms;
 }
 
 /** For how long the loop has been held since this holder joined, other than surely by itself. */
-export function heldMs(holder: object): Held {
-  const { owned, unknown } = baselines.get(holder) ?? total;
+export function heldMs(holder: Holder): Held {
+  const { owned, unknown } = holder.heldBefore ?? total;
   return { byOthers: total.owned - owned, byUnknown: total.unknown - unknown };
 }

@@ -5,7 +5,6 @@ import type { AssertionRecord, JudgeCall, TurnRecord } from "../model/attempt.ts
 import type { Catalog, Fault, Selection } from "../model/catalog.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
 import type { TurnChanges } from "../model/workspace.ts";
-import type { AttemptEvent } from "./attempt-events.ts";
 import type { BudgetCalls } from "./calls/budget.ts";
 import type { GatewayCalls } from "./calls/gateway.ts";
 import type { JudgeCalls } from "./calls/judge.ts";
@@ -132,7 +131,6 @@ export type FromExecutor =
   | CallMessage
   | ReplyMessage
   | Notice
-  | { type: "attempt"; locator: number; event: AttemptEvent }
   | { type: "secret"; name: string; value: string }
   | { type: "loading"; file: string }
   /** `bytes` is its resident size. */

@@ -16,10 +16,10 @@ export function unseal<Of extends Type>({ json }: { type: Of; json: string }): E
 }
 
 /** No JSON message starts with it. */
-const MARK = "@";
+const MARK = "#";
 
-/** An event as a line of the executor's pipe: `@locator type json`. */
-export function eventLine(locator: number, { type, json }: { type: Type; json: string }): string {
+/** An event as a line of the executor's pipe: `#locator type json`. */
+export function eventLine(locator: number, type: Type, json: string): string {
   return `${MARK}${locator} ${type} ${json}`;
 }
 

@@ -50,13 +50,17 @@ function maskBase64(base64: string): string {
   return masked === text ? base64 : Buffer.from(masked, "latin1").toString("base64");
 }
 
-/** Where a log line, a message or a streamed chunk keeps its text. */
-const TEXT_FIELDS = ["text", "delta", "content"];
-
 /** A piece of text in a list: the item itself, or a field of it. */
 interface Chunk {
   holder: Record<string | number, unknown>;
   key: string | number;
+}
+
+/** Where a log line, a message or a streamed chunk keeps its text. */
+function textFieldOf(item: Chunk["holder"]): string | undefined {
+  if (typeof item.text === "string") return "text";
+  if (typeof item.delta === "string") return "delta";
+  return typeof item.content === "string" ? "content" : undefined;
 }
 
 /** The lists of chunks in a list, each of which may be one text that came in parts. Streams and roles are kept apart. */
@@ -66,7 +70,7 @@ function chunksIn(list: unknown[]): Chunk[][] {
     const item = list[index] as Chunk["holder"] | string | null | undefined;
     if (typeof item === "string") bySource.getOrInsert("", []).push({ holder: list as never, key: index });
     else {
-      const key = item && TEXT_FIELDS.find((field) => typeof item[field] === "string");
+      const key = item && textFieldOf(item);
       if (key) bySource.getOrInsert(item.stream ?? item.role ?? item.type, []).push({ holder: item, key });
     }
   }
@@ -81,9 +85,13 @@ const CHUNK_DEPTH = 6;
 function splitsSecret(value: unknown, depth = 0): boolean {
   if (typeof value !== "object" || value === null || depth > CHUNK_DEPTH || ArrayBuffer.isView(value)) return false;
   if (Array.isArray(value)) {
-    if (value.length > 1 && chunksIn(value).some((chunks) => findAcross(textsOf(chunks)).length > 0)) return true;
-    for (const item of value) if (typeof item === "object" && splitsSecret(item, depth + 1)) return true;
-    return false;
+    let texts = 0;
+    for (let index = 0; index < value.length; index++) {
+      const item = value[index];
+      if (typeof item === "string" || (item && textFieldOf(item))) texts++;
+      if (typeof item === "object" && splitsSecret(item, depth + 1)) return true;
+    }
+    return texts > 1 && chunksIn(value).some((chunks) => findAcross(textsOf(chunks)).length > 0);
   }
   // Every event passes here, and this loop makes no list or closure.
   for (const key in value) {
@@ -119,7 +127,7 @@ function maskValue(value: unknown, freeForm: boolean): unknown {
 /** One search of its JSON clears most values, at a fraction of the cost of masking each string. */
 function isClear(value: unknown, json: string | undefined): boolean {
   noticeNewVariables();
-  return json === undefined || !(json.includes('"dataBase64":') || mayHoldSecret(json) || splitsSecret(value));
+  return json === undefined || !(json.includes('Base64":') || mayHoldSecret(json) || splitsSecret(value));
 }
 
 /** An event or a message as JSON, with its secrets masked. */

@@ -72,12 +72,12 @@ const PLACES: Place[] = [
 
 export const PLACE_NAMES: ReadonlySet<string> = new Set(PLACES.map(({ name }) => name));
 
-/** All that the patterns have in common. Most texts hold none of it, and then cost one search. */
-const ANY_HINT = /[@=]|B(?:asic|earer) /;
+/** Every hint holds one of these. Most texts hold none, and a search for a rare first character is the quickest. */
+const SHORTEST_HINTS = ["=", "@", "Basic ", "Bearer "];
 
 export function findByPlace(text: string): Found[] {
   const found: Found[] = [];
-  if (!ANY_HINT.test(text)) return found;
+  if (!SHORTEST_HINTS.some((hint) => text.includes(hint))) return found;
   for (const { name, hints, pattern, accepts } of PLACES) {
     if (!hints.some((hint) => text.includes(hint))) continue;
     for (const { 1: secret = "", indices } of text.matchAll(pattern)) {

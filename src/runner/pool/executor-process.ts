@@ -69,7 +69,7 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
     if (line.length > MOST_IN_MESSAGE) throw new Error(`it is longer than ${MOST_IN_MESSAGE / 2 ** 20} MiB`);
     const event = readEventLine(line);
     if (event) return void emit(event);
-    const message: Exclude<FromExecutor, { type: "attempt" }> = JSON.parse(line);
+    const message: FromExecutor = JSON.parse(line);
     if (message.type === "secret") registerSecret(message.name, message.value);
     else if (message.type === "call" || message.type === "reply") calls.receive(message);
     else emit(message);

@@ -5,8 +5,8 @@ import { commit } from "../../store/db/write.ts";
 
 /** Commits of what is cheap to make again are at least this far apart. What comes alone is committed at once. */
 const SPACING_MS = 100;
-/** The same for what was paid for. */
-const URGENT_SPACING_MS = 2;
+/** What was paid for waits only this long, in which an attempt's last turn and its result mostly come together. */
+const URGENT_MS = 2;
 /** A longer commit would let the executor's pipe fill up, and stall it. */
 const MOST_WRITES = 2000;
 
@@ -34,14 +34,16 @@ export class Commits {
 
   /** Adds a write to the next commit, which always waits until the next attempts have been started. */
   add(write: () => void, urgent = false): void {
-    this.commitWithin(this.writes.push(write) >= MOST_WRITES ? 0 : urgent ? URGENT_SPACING_MS : SPACING_MS);
+    if (this.writes.push(write) >= MOST_WRITES) this.commitBy(0);
+    else this.commitBy(urgent ? performance.now() + URGENT_MS : this.lastCommit + SPACING_MS);
   }
 
-  private commitWithin(spacing: number): void {
-    if (this.lastCommit + spacing >= this.dueAt) return;
-    this.dueAt = this.lastCommit + spacing;
+  /** `dueAt` is by `performance.now()`. */
+  private commitBy(dueAt: number): void {
+    if (dueAt >= this.dueAt) return;
+    this.dueAt = dueAt;
     clearTimeout(this.timer);
-    const left = this.dueAt - performance.now();
+    const left = dueAt - performance.now();
     if (left <= 0) setImmediate(() => this.flush());
     else this.timer = setTimeout(() => this.flush(), left);
   }
@@ -49,7 +51,7 @@ export class Commits {
   /** `prepare` may add writes of its own, just before the next commit. */
   beforeNext(prepare: () => void): void {
     this.preparations.push(prepare);
-    this.commitWithin(SPACING_MS);
+    this.commitBy(this.lastCommit + SPACING_MS);
   }
 
   /** Commits what is waiting. After a failure it is kept, in case the disk has room later. */

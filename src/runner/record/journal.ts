@@ -14,7 +14,6 @@ import type { Commits } from "./commits.ts";
 type State = "new" | "instant" | "begun" | "cutOff" | "finished";
 
 export class Journal {
-  private state: State = "new";
   private startedAt: number | undefined;
   private instantTurns: string[] = [];
   private lostATry = false;
@@ -23,6 +22,7 @@ export class Journal {
     private readonly store: Store,
     private readonly commits: Commits,
     private readonly identity: AttemptIdentity,
+    private state: State = "new",
   ) {}
 
   get isFinished(): boolean {
@@ -47,7 +47,8 @@ export class Journal {
       return;
     }
     if (this.state !== "begun" && this.state !== "finished") this.begin();
-    commits.add(() => appendEventJson(store, locator, event.type, event.json), this.isUrgent);
+    if (event.type !== "started")
+      commits.add(() => appendEventJson(store, locator, event.type, event.json), this.isUrgent);
     if (event.type === "restarted") this.cutOff();
   }
 

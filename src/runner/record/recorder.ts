@@ -36,7 +36,9 @@ export interface OpenRun {
 interface Assignment {
   run: OpenRun;
   slot: PlannedSlot;
-  journal?: Journal;
+  /** It is let go with the result, since a large run would otherwise hold thousands. */
+  journal: Journal | undefined;
+  isFinished: boolean;
 }
 
 export class Recorder {
@@ -45,6 +47,7 @@ export class Recorder {
   /** By locator, the attempts that this invocation is to make. */
   private readonly assigned = new Map<number, Assignment>();
   private readonly unreported: [OpenRun, RecordedSlot][] = [];
+  private hasLostTries = false;
 
   constructor(
     private readonly store: Store,
@@ -88,7 +91,7 @@ export class Recorder {
   }
 
   assign(locator: number, run: OpenRun, slot: PlannedSlot): void {
-    this.assigned.set(locator, { run, slot });
+    this.assigned.set(locator, { run, slot, journal: undefined, isFinished: false });
   }
 
   slotOf(locator: number): PlannedSlot {
@@ -113,6 +116,9 @@ export class Recorder {
         fill();
         keepPointedSources(this.store, this.root, this.catalog, fingerprint, entry.file, event.evidence.outcome);
       });
+      this.hasLostTries ||= journal.leftUnfinished;
+      assignment.journal = undefined;
+      assignment.isFinished = true;
     } else if (event.type === "overturned") this.overturn(run, locator, unseal(event).fault);
     // The attempt's result has its cost already, and cannot take this in.
     else if (event.type === "spend" && journal.isFinished) this.straysOf(experimentId).append(event);
@@ -124,15 +130,16 @@ export class Recorder {
   }
 
   private leftUnfinished(): boolean {
-    return (
-      this.runs.some(({ strays }) => strays) || this.assigned.values().some(({ journal }) => journal?.leftUnfinished)
-    );
+    if (this.hasLostTries || this.runs.some(({ strays }) => strays)) return true;
+    for (const { journal } of this.assigned.values()) if (journal?.leftUnfinished) return true;
+    return false;
   }
 
   private journalOf(locator: number, assignment: Assignment): Journal {
     const { run, slot } = assignment;
+    if (assignment.journal) return assignment.journal;
     const { entry, fingerprint } = slot.of;
-    assignment.journal ??= new Journal(this.store, this.commits, {
+    const identity = {
       locator,
       runId: run.header.id,
       experimentId: run.header.experimentId,
@@ -140,7 +147,8 @@ export class Recorder {
       attempt: slot.attempt,
       tags: entry.tags,
       fingerprint,
-    });
+    };
+    assignment.journal = new Journal(this.store, this.commits, identity, assignment.isFinished ? "finished" : "new");
     return assignment.journal;
   }
 

@@ -8,7 +8,7 @@ import { FORMAT_VERSION, PAGE_BYTES, SCHEMA } from "./schema.ts";
 export { explained, type Store };
 
 /** The log is folded into the database, and synced, at this size. What is left of it delays the exit. */
-const LOG_BYTES = 1024 * 1024;
+const LOG_BYTES = 4 * 1024 * 1024;
 
 export function storePath(root: string): string {
   return join(root, ".niceeval", "results.db");
