@@ -91,10 +91,9 @@ const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(
   faultOf,
 );
 
-function receive(line: string): void {
+function receive(line: string): Promise<void> | undefined {
   const message: ToExecutor = JSON.parse(line);
-  if (message.type === "lane") runLane(message.jobs, planOf, calls.ask).catch(die);
-  else calls.receive(message);
+  return message.type === "lane" ? void runLane(message.jobs, planOf, calls.ask).catch(die) : calls.receive(message);
 }
 
 const exit = process.exit.bind(process);

@@ -6,9 +6,10 @@ interface LineOptions {
   enough?: number;
 }
 
+/** When `onLine` gives a promise, the next line waits for it. */
 export async function readLines(
   stream: AsyncIterable<Uint8Array>,
-  onLine: (line: string) => void,
+  onLine: (line: string) => unknown,
   { afterBatch, onRest, enough = Number.POSITIVE_INFINITY }: LineOptions = {},
 ): Promise<void> {
   const decoder = new TextDecoder();
@@ -17,7 +18,10 @@ export async function readLines(
     const lines = decoder.decode(chunk, { stream: true }).split("\n");
     lines[0] = rest.length < enough ? rest + lines[0] : rest;
     rest = lines.pop() ?? "";
-    for (const line of lines) onLine(line);
+    for (const line of lines) {
+      const handling = onLine(line);
+      if (handling instanceof Promise) await handling;
+    }
     afterBatch?.();
   }
   if (rest) onRest?.(rest);

@@ -1,3 +1,4 @@
+import { createBirpc } from "birpc";
 import type { Fault } from "../model/catalog.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { CallMessage, ReplyMessage } from "./messages.ts";
@@ -27,49 +28,69 @@ export function faultFrom(error: unknown): Fault {
 
 export interface Caller<Theirs> {
   ask: Ask<Theirs>;
-  receive(message: CallMessage | ReplyMessage): void;
+  /** For a call, it settles once the handler has begun. Wait for that to keep the call ahead of later messages. */
+  receive(message: CallMessage | ReplyMessage): Promise<void> | undefined;
   /** Rejects every open and later call. */
   close(reason: Error): void;
 }
 
-/** One end of a two-way exchange of calls and replies. */
+/** Handlers give this and never throw, since birpc would take `throw undefined` for a success. */
+type Outcome = Pick<ReplyMessage, "value" | "fault">;
+
+type BirpcMessage = { t: "q"; i: string; m: string; a: unknown[] } | { t: "s"; i: string; r?: Outcome; e?: unknown };
+
+/** One end of a two-way exchange of calls and replies. birpc pairs them up, and they travel as our own messages. */
 export function caller<Theirs, Ours>(
   send: (message: CallMessage | ReplyMessage) => void,
   handlers: Partial<Handlers<Ours>>,
   toFault: (error: unknown) => Fault,
 ): Caller<Theirs> {
-  const open = new Map<number, PromiseWithResolvers<never>>();
-  let next = 0;
+  let deliver: (message: BirpcMessage) => void;
   let closed: Error | undefined;
 
-  async function answer({ id, name, argument }: CallMessage): Promise<void> {
+  async function answer(name: string, argument: unknown, onBegun: () => void): Promise<Outcome> {
+    onBegun();
     try {
       const handler = handlers[name as keyof Ours] as (argument: unknown) => unknown;
-      send({ type: "reply", id, value: await handler(argument) });
+      return { value: await handler(argument) };
     } catch (error) {
-      send({ type: "reply", id, fault: toFault(error) });
+      return { fault: toFault(error) };
     }
   }
 
+  function post(message: BirpcMessage): void {
+    if (message.t === "q") send({ type: "call", id: message.i, name: message.m, argument: message.a[0] });
+    else send({ type: "reply", id: message.i, ...(message.r ?? { fault: toFault(message.e) }) });
+  }
+
+  const rpc = createBirpc<Record<string, (argument: unknown) => Outcome>, { answer: typeof answer }, false>(
+    { answer },
+    {
+      post,
+      on(listener) {
+        deliver = listener;
+      },
+      timeout: -1,
+      proxify: false,
+    },
+  );
+
   return {
-    ask(name, argument) {
-      if (closed) return Promise.reject(closed);
-      const reply = Promise.withResolvers<never>();
-      open.set(next, reply);
-      send({ type: "call", id: next++, name, argument });
-      return reply.promise;
+    async ask(name, argument) {
+      if (closed) throw closed;
+      const { value, fault } = await rpc.$call(name, argument);
+      if (fault) throw errorFrom(fault);
+      return value as never;
     },
     receive(message) {
-      if (message.type === "call") return void answer(message);
-      const reply = open.get(message.id);
-      open.delete(message.id);
-      if (message.fault) reply?.reject(errorFrom(message.fault));
-      else reply?.resolve(message.value as never);
+      if (message.type === "reply") return void deliver({ t: "s", i: message.id, r: message });
+      return new Promise((onBegun) =>
+        deliver({ t: "q", i: message.id, m: "answer", a: [message.name, message.argument, onBegun] }),
+      );
     },
     close(reason) {
       closed = reason;
-      for (const reply of open.values()) reply.reject(reason);
-      open.clear();
+      rpc.$rejectPendingCalls(({ reject }) => reject(reason));
     },
   };
 }

@@ -110,8 +110,8 @@ export interface ExecutorCalls extends JudgeCalls, ReporterCalls, SandboxCalls, 
 /** What an executor may ask of the supervisor. */
 export interface SupervisorCalls extends BudgetCalls, GatewayCalls, PlaceCalls, TurnCalls {}
 
-export type CallMessage = { type: "call"; id: number; name: string; argument: unknown };
-export type ReplyMessage = { type: "reply"; id: number; value?: unknown; fault?: Fault };
+export type CallMessage = { type: "call"; id: string; name: string; argument: unknown };
+export type ReplyMessage = { type: "reply"; id: string; value?: unknown; fault?: Fault };
 
 export type ToExecutor =
   | CallMessage

@@ -65,14 +65,15 @@ export function startExecutor(root: string, listener: ExecutorListener = {}): Ex
   const handlers = new Proxy({}, { get: (_, name: keyof SupervisorCalls) => executor.listener.calls?.[name] });
   const calls = caller<ExecutorCalls, SupervisorCalls>(send, handlers, faultFrom);
 
-  function receive(line: string): void {
+  function receive(line: string): Promise<void> | undefined {
     if (line.length > MOST_IN_MESSAGE) throw new Error(`it is longer than ${MOST_IN_MESSAGE / 2 ** 20} MiB`);
     const event = readEventLine(line);
     if (event) return void emit(event);
     const message: FromExecutor = JSON.parse(line);
+    if (message.type === "call" || message.type === "reply") return calls.receive(message);
     if (message.type === "secret") registerSecret(message.name, message.value);
-    else if (message.type === "call" || message.type === "reply") calls.receive(message);
     else emit(message);
+    return undefined;
   }
 
   function printed(line: string): void {

@@ -16,7 +16,7 @@ export function callInvocation(
   worker: string,
   send: (call: CallMessage) => unknown,
 ): { ask: Ask<InvocationCalls>; close(): void } {
-  const unanswered = new Map<number, Timer>();
+  const unanswered = new Map<string, Timer>();
   let listening: Promise<unknown> | undefined;
   let subscriber: Redis | undefined;
 

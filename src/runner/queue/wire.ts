@@ -69,7 +69,7 @@ export const Reply = z.discriminatedUnion("type", [
   /** The worker that had it before is gone. */
   z.object({ type: z.literal("orphaned"), locator }),
   /** One of `InvocationCalls`. It is sent again until its `Answer` comes, since the server keeps no answer. */
-  z.object({ type: z.literal("call"), id: z.number(), name: z.string(), argument: z.unknown() }),
+  z.object({ type: z.literal("call"), id: z.string(), name: z.string(), argument: z.unknown() }),
   z.object({ type: z.literal("progress"), message: z.string() }),
   z.object({ type: z.literal("warning"), message: z.string() }),
   z.object({ type: z.literal("joined") }),
@@ -80,7 +80,7 @@ export type Reply = z.infer<typeof Reply>;
 
 export const Answer = z.object({
   type: z.literal("reply"),
-  id: z.number(),
+  id: z.string(),
   value: z.unknown().optional(),
   fault: AttemptError.omit({ phase: true }).optional(),
 });
