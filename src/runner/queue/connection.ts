@@ -14,15 +14,16 @@ export interface Connection {
 export async function connect(text: string, onOutage: (message: string) => void): Promise<Connection> {
   const url = URL.parse(text);
   if (!url?.hostname || !/^rediss?:$/.test(url.protocol)) {
-    throw new UserError("--queue takes a URL such as redis://:PASSWORD@HOST:6379, or rediss:// for TLS.", {
-      fix: "Percent-encode any @, /, # or ? in the password.",
+    throw new UserError("--queue takes a URL such as redis://HOST:6379, or rediss:// for TLS.", {
+      fix: "Put the password in NICEEVAL_QUEUE_PASSWORD, or percent-encode any @, /, # or ? in it.",
     });
   }
+  url.password ||= encodeURIComponent(process.env.NICEEVAL_QUEUE_PASSWORD ?? "");
   registerSecret("queue-password", url.password);
   const name = `${url.protocol}//${url.host}${url.pathname}`;
   let connected = false;
   let cause: unknown;
-  const redis = new Redis(text, {
+  const redis = new Redis(url.href, {
     lazyConnect: true,
     connectTimeout: SILENCE_MS,
     // BullMQ requires it.
@@ -44,7 +45,7 @@ export async function connect(text: string, onOutage: (message: string) => void)
     redis.disconnect();
     throw new UserError(`Cannot use the queue at ${name}: ${messageOf(cause ?? error)}`, {
       code: "unreachable",
-      fix: "Check that Redis or Valkey is running there, and the URL's password. See: niceeval docs queue",
+      fix: "Check that Redis or Valkey is running there, and the password in NICEEVAL_QUEUE_PASSWORD or the URL. See: niceeval docs queue",
     });
   }
   connected = true;
