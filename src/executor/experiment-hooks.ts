@@ -3,6 +3,7 @@ import { finishSandboxes } from "../attempt/sandbox.ts";
 import { messageOf, UserError } from "../model/errors.ts";
 import type { GatewayAccess } from "../model/gateway.ts";
 import type { HookContext } from "../model/hooks.ts";
+import { aborted } from "../platform/deadline.ts";
 import { notingLoads } from "../project/files.ts";
 import type { LoadedExperiment } from "../project/load/modules.ts";
 import { registerEnvSecrets } from "../secrets/mask.ts";
@@ -35,11 +36,11 @@ export async function setUp(experiment: LoadedExperiment, gateway: GatewayAccess
   entered.set(experiment.id, gateway);
   settingUp.add(controller);
   try {
-    const aborted = new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
     await Promise.race([
       notingLoads(experiment.id, () => experiment.definition.setup?.(contextOf(experiment, signal))),
-      aborted,
+      aborted(signal),
     ]);
+    signal.throwIfAborted();
   } finally {
     settingUp.delete(controller);
     // It may have fetched a token, which its children can print.

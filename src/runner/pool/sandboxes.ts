@@ -1,6 +1,7 @@
 import { messageOf, UserError } from "../../model/errors.ts";
 import type { Driver } from "../../sandbox/driver.ts";
 import { forget, type LedgerEntry, readLedger, stateOf } from "../../sandbox/ledger.ts";
+import { killUnlessAnswered } from "../recovery/watchdog.ts";
 import { startExecutor } from "./executor-process.ts";
 
 const REMOVAL_LIMIT_MS = 60_000;
@@ -18,13 +19,8 @@ async function removeSandbox(root: string, entry: LedgerEntry): Promise<void> {
   if (driver) await driver.destroy?.(sandboxId);
   else if (address.driver === "project" && experimentId && evalId) {
     const executor = startExecutor(root);
-    const deadline = setTimeout(executor.kill, REMOVAL_LIMIT_MS);
-    try {
-      await executor.ask("destroySandbox", { experimentId, evalId, provider, sandboxId });
-    } finally {
-      clearTimeout(deadline);
-      executor.kill();
-    }
+    const destroyed = executor.ask("destroySandbox", { experimentId, evalId, provider, sandboxId });
+    await killUnlessAnswered(executor, REMOVAL_LIMIT_MS, destroyed).finally(executor.kill);
   } else {
     // No later try could do better, so this is said once.
     forget(root, entry.id);

@@ -2,6 +2,7 @@ import { messageOf, UserError } from "../../model/errors.ts";
 import type { ReporterCall } from "../../model/reporter.ts";
 import { harmless } from "../../report/text.ts";
 import { startExecutor } from "../pool/executor-process.ts";
+import { killUnlessAnswered } from "../recovery/watchdog.ts";
 
 const PATIENCE_MS = 30_000;
 
@@ -29,12 +30,12 @@ export function startCustomReporter(root: string, index: number, warn: (message:
 
   async function guarded(step: string, work: () => Promise<unknown>): Promise<void> {
     let hung = false;
-    const timer = setTimeout(() => {
+    function kill(): void {
       hung = true;
       executor.kill();
-    }, PATIENCE_MS);
+    }
     try {
-      await work();
+      await killUnlessAnswered({ kill }, PATIENCE_MS, work());
     } catch (error) {
       const { code, at } = error instanceof UserError ? error : new UserError("");
       const where = at ? ` at ${at.file}:${at.line}` : "";
@@ -44,8 +45,6 @@ export function startCustomReporter(root: string, index: number, warn: (message:
         warn(`${name} ${what}, and is not called again.${hung ? "" : ` ${messageOf(error)}`}`);
       } else if (!warned.has(step)) warn(`${name} ${what}: ${messageOf(error)}`);
       warned.add(step);
-    } finally {
-      clearTimeout(timer);
     }
   }
 

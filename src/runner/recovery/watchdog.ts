@@ -1,5 +1,6 @@
 // An executor times its own attempts out, and says several times a second that it is alive. It can do neither while
 // synchronous code holds it. One that stays silent for longer than an attempt may run is stuck.
+import { withDeadline } from "../../platform/deadline.ts";
 import { BEAT_MS } from "../../protocol/messages.ts";
 
 /** How long an executor has to answer before it is taken to be stuck. */
@@ -43,12 +44,10 @@ export class Watchdog {
   }
 }
 
-/** Waits for an answer that runs project code, and kills the executor if none comes in time. */
-export async function killUnlessAnswered<T>({ kill }: { kill(): void }, ms: number, answer: Promise<T>): Promise<T> {
-  const timer = setTimeout(kill, ms + GRACE_MS);
-  try {
-    return await answer;
-  } finally {
-    clearTimeout(timer);
-  }
+/** Waits for an answer that runs project code. If none comes in time it kills the executor, which rejects the call. */
+export function killUnlessAnswered<T>({ kill }: { kill(): void }, ms: number, answer: Promise<T>): Promise<T> {
+  return withDeadline(answer, ms + GRACE_MS, () => {
+    kill();
+    return answer;
+  });
 }
