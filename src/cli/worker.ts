@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { count } from "../model/exp-flags.ts";
+import { loadEnvFile } from "../project/env-file.ts";
 import { requireProjectRoot } from "../project/root.ts";
 import { harmless } from "../report/text.ts";
 import { mask } from "../secrets/mask.ts";
@@ -12,6 +13,7 @@ export function declare(command: Command): void {
     .action(async ({ queue, maxConcurrency }: { queue: string; maxConcurrency: string }) => {
       const log = (text: string): void => console.log(harmless(mask(text)));
       const root = requireProjectRoot();
+      loadEnvFile(root);
       const concurrency = count(maxConcurrency, "--max-concurrency");
       const stop = stopOnSignals(() => log("Finishing the attempts in hand. Signal again to leave at once."));
       await (await import("../runner/queue/worker.ts")).serve({ root, url: queue, concurrency, stop, log });
