@@ -39,6 +39,9 @@ type Outcome = Pick<ReplyMessage, "value" | "fault">;
 
 type BirpcMessage = { t: "q"; i: string; m: string; a: unknown[] } | { t: "s"; i: string; r?: Outcome; e?: unknown };
 
+/** In one piece, birpc's random id would look like a token, and every executor would load the rules that mask those. */
+const halved = (id: string): string => `${id.slice(0, 10)}:${id.slice(10)}`;
+
 /** One end of a two-way exchange of calls and replies. birpc pairs them up, and they travel as our own messages. */
 export function caller<Theirs, Ours>(
   send: (message: CallMessage | ReplyMessage) => void,
@@ -59,7 +62,7 @@ export function caller<Theirs, Ours>(
   }
 
   function post(message: BirpcMessage): void {
-    if (message.t === "q") send({ type: "call", id: message.i, name: message.m, argument: message.a[0] });
+    if (message.t === "q") send({ type: "call", id: halved(message.i), name: message.m, argument: message.a[0] });
     else send({ type: "reply", id: message.i, ...(message.r ?? { fault: toFault(message.e) }) });
   }
 
@@ -83,7 +86,7 @@ export function caller<Theirs, Ours>(
       return value as never;
     },
     receive(message) {
-      if (message.type === "reply") return void deliver({ t: "s", i: message.id, r: message });
+      if (message.type === "reply") return void deliver({ t: "s", i: message.id.replace(":", ""), r: message });
       return new Promise((onBegun) =>
         deliver({ t: "q", i: message.id, m: "answer", a: [message.name, message.argument, onBegun] }),
       );
