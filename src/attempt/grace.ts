@@ -1,6 +1,7 @@
+import { UserError } from "../model/errors.ts";
 import { formatDuration } from "../text/format.ts";
 import type { Attempt } from "./attempt.ts";
-import type { PendingWork, Work } from "./pending-work.ts";
+import { ASYNC_FOR_EACH, type PendingWork, type Work } from "./pending-work.ts";
 
 const DEFAULT_GRACE_MS = 10_000;
 const POLL_MS = 5;
@@ -22,6 +23,15 @@ export async function awaitPendingWork(attempt: Attempt, pending: PendingWork): 
     attempt.signal.throwIfAborted();
   }
 
+  // A timer or a fetch may be the loser of a race, with nothing left to check. A callback is part of the test itself.
+  const callback = pending.list().find(({ what }) => what === ASYNC_FOR_EACH);
+  if (callback) {
+    throw new UserError(`An async forEach() was still running ${formatDuration(graceMs)} after its test had ended.`, {
+      code: "missing-await",
+      fix: "In place of `forEach(async …)`, write `for (… of …)`.",
+      at: callback.at,
+    });
+  }
   const left = [...new Set(pending.list().map(described))].join(", ");
   if (!left) return;
   attempt.leftWorkPending = true;

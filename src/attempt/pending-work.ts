@@ -7,6 +7,8 @@ import timers from "node:timers/promises";
 import type { SourceLocation } from "../model/errors.ts";
 import { callerFrames } from "../project/call-site.ts";
 
+export const ASYNC_FOR_EACH = "an async forEach()";
+
 export interface Work {
   what: string;
   at: SourceLocation;
@@ -79,6 +81,6 @@ export function watchPendingWork(): void {
       const result: unknown = callback.call(thisArgument, item, index, all);
       if (result instanceof Promise) dropped.push(result);
     });
-    if (dropped.length > 0) note(forEach, "an async forEach()", () => dropped.some((work) => unsettled(work)()));
+    if (dropped.length > 0) note(forEach, ASYNC_FOR_EACH, () => dropped.some((work) => unsettled(work)()));
   };
 }

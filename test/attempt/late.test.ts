@@ -45,15 +45,22 @@ test("work that a test leaves pending is waited for, and its assertions count", 
 test("work that outlasts the grace is named, and its attempt is never carried", async () => {
   const app = project({
     ...pinned,
-    "evals/hangs.eval.ts": passing("[1].forEach(() => new Promise(() => {}));", "graceMs: 50,"),
     "evals/far-off.eval.ts": passing(`setTimeout(() => { ${MISS} }, 3_600_000);`, "graceMs: 600_000,"),
     "evals/tidy.eval.ts": leaving(""),
   });
   const { events } = await app.exp();
   const warnings = events.filter(({ event }) => event === "warning").map(({ message }) => message);
-  expect(warnings.join("\n")).toContain("an async forEach() at evals/hangs.eval.ts:5");
   expect(warnings.join("\n")).toContain("a timer at evals/far-off.eval.ts:5");
-  expect((await app.exp()).receipt).toMatchObject({ passed: 3, reused: 1 });
+  expect((await app.exp()).receipt).toMatchObject({ passed: 2, reused: 1 });
+});
+
+test("a forEach callback that outlasts the grace leaves no pass", async () => {
+  const app = project({
+    ...echo,
+    "evals/hangs.eval.ts": passing("[1].forEach(() => new Promise(() => {}));", "graceMs: 50,"),
+  });
+  expect((await app.exp()).receipt).toMatchObject({ errored: 1, exitCode: 1 });
+  expect((await app.attempt("hangs")).error).toMatchObject({ code: "missing-await", line: 5 });
 });
 
 test("the application's own timers, and those that are cleared or unref'd, are not waited for", async () => {
