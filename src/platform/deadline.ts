@@ -5,7 +5,7 @@
 export async function withDeadline<T, Late = undefined>(
   work: T | Promise<T>,
   ms: number,
-  late?: () => Late,
+  late?: () => Late | Promise<Late>,
 ): Promise<T | Late> {
   const deadline = Promise.withResolvers<Late>();
   const timer = setTimeout(() => deadline.resolve(Promise.try(() => late?.() as Late)), ms);
