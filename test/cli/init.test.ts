@@ -6,6 +6,7 @@ import { excluding } from "../../src/cli/init/host-config.ts";
 import { UserError } from "../../src/model/errors.ts";
 import { echo, evalOf, project } from "../support/project.ts";
 import { tsc } from "../support/tsc.ts";
+import typicalEval from "./fixtures/typical-eval.ts" with { type: "text" };
 
 async function initialised(files, options) {
   const made = project(files);
@@ -15,25 +16,7 @@ async function initialised(files, options) {
 
 const filesIn = (root, pattern = "**") => [...new Bun.Glob(pattern).scanSync(root)].sort();
 
-const TYPICAL = `import { readFileSync } from "node:fs";
-import { defineEval } from "niceeval";
-import { httpAgent } from "niceeval/adapter";
-import { matches } from "niceeval/expect";
-import { loadJson } from "niceeval/loaders";
-import { JUnit } from "niceeval/reporters";
-import { localSandbox } from "niceeval/sandbox";
-import zod, { z } from "zod";
-import * as mini from "zod/mini";
-
-const rows = await loadJson(new URL("./rows.json", import.meta.url), z.array(z.object({ city: z.string() })));
-export const unused = [readFileSync, httpAgent, JUnit, localSandbox, () => fetch(process.env.APP_URL ?? "")];
-export default defineEval({
-  async test(t) {
-    for (const { city } of rows) t.check((await t.send(city.toUpperCase())).message, matches(zod.string()));
-    t.check(1, matches(mini.number()));
-  },
-});`;
-const typical = { "evals/typical.eval.ts": TYPICAL, "evals/rows.json": '[{ "city": "Oslo" }]' };
+const typical = { "evals/typical.eval.ts": typicalEval, "evals/rows.json": '[{ "city": "Oslo" }]' };
 
 test("the scaffold passes at once, and tsc accepts it and a typical eval with no node_modules", async () => {
   const { root, write, read, exp } = await initialised();

@@ -16,7 +16,7 @@ describe("reuse", () => {
     expect(model.requests).toHaveLength(4);
 
     // The application really runs, so its new result reaches the model and the checks.
-    p.write({ "app.ts": APP.replace('name + " done"', 'name === "refund" ? "refused" : name + " done"') });
+    p.write({ "app.ts": APP.replace("`${name} done`", 'name === "refund" ? "refused" : $&') });
     const { receipt, warnings } = await p.exp();
     expect([receipt.passed, receipt.costUSD, model.requests.length]).toEqual([0, usd(0.1), 5]);
     expect(warnings).toEqual([expect.stringMatching(/call 2 of @\w+: .*messages\[2\].content.*refund done.*refused/)]);

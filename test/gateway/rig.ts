@@ -1,6 +1,7 @@
 import { expect } from "bun:test";
 import { startGateway } from "../../src/gateway/gateway.ts";
 import { evalOf, project } from "../support/project.ts";
+import APP from "./fixtures/app.ts" with { type: "text" };
 
 export const KEY = "sk-test-0123456789abcdef";
 
@@ -61,26 +62,7 @@ export function toolModel({ messages }) {
   return { usage: TEN_CENTS, toolCalls: [{ name: last.text.split(" ")[0], input: { question: last.text } }] };
 }
 
-/** An application that knows nothing of niceeval: a tool loop on the usual variables. */
-export const APP = `export async function ask(messages, env = process.env, headers = {}) {
-  const response = await fetch(env.OPENAI_BASE_URL + "/chat/completions", {
-    method: "POST",
-    headers: { authorization: "Bearer " + env.OPENAI_API_KEY, ...headers },
-    body: JSON.stringify({ model: "gpt-4o", messages }),
-  });
-  if (!response.ok) throw new Error(await response.text());
-  return (await response.json()).choices[0].message;
-}
-export async function answer(text, env, headers) {
-  const messages = [{ role: "user", content: text }];
-  for (;;) {
-    const message = await ask(messages, env, headers);
-    if (!message.tool_calls) return message.content;
-    const [{ id, function: { name } }] = message.tool_calls;
-    messages.push(message, { role: "tool", tool_call_id: id, content: name + " done" });
-  }
-}
-if (import.meta.main) console.log(await answer(await Bun.stdin.text()));`;
+export { APP };
 
 export const experimentOf = (agent, fields = "") => `import { defineExperiment } from "niceeval";
 import * as a from "niceeval/adapter";

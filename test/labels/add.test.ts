@@ -1,19 +1,8 @@
 import { expect, test } from "bun:test";
 import { evalOf, project } from "../support/project.ts";
+import shopExperiment from "./fixtures/shop-experiment.ts" with { type: "text" };
 
-/** It looks an order up when told its number, and asks before it refunds. */
-const shop = {
-  "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval";
-const say = (text) => ({ type: "message", role: "assistant", text });
-function send({ text, responses }) {
-  if (responses) return { status: "completed", events: [say("Refunded.")] };
-  if (text === "Refund it") return { status: "waiting", events: [{ type: "input.requested", request: { id: "r", options: [{ id: "approve" }] } }] };
-  const lookup = text.includes("1042") && !process.env.FORGETFUL
-    ? [{ type: "action.called", callId: "c", name: "lookup", input: { order: 1042 } }, { type: "action.result", callId: "c", status: "completed" }] : [];
-  return { status: "completed", events: [...lookup, say(text)] };
-}
-export default defineExperiment({ agent: defineAgent({ name: "shop", send }) });`,
-};
+const shop = { "experiments/local.ts": shopExperiment };
 const HOSTILE = 'Order 1042 "); process.exit(9); // \u2028 throw 1; \n`${x}` */';
 
 test("an attempt becomes an eval that passes on the same agent, and fails on one that forgets its tool", async () => {

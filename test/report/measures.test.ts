@@ -2,6 +2,7 @@ import { beforeAll, describe, expect, test } from "bun:test";
 import { addValue, meanInterval, noMoments } from "../../src/analysis/statistics/means.ts";
 import { echo, evalOf, project } from "../support/project.ts";
 import { steer, suite } from "../support/results.ts";
+import measuredEvals from "./fixtures/measured-evals.ts" with { type: "text" };
 
 const REPORTERS = {
   "niceeval.config.ts": `import { defineConfig } from "niceeval";
@@ -20,21 +21,7 @@ const send = ({ text }) => {
   return { status: "completed", events: [], usage: { inputTokens: 1, outputTokens: 1, costUSD: Number(process.env.USD ?? 0.01) } };
 };
 export default defineExperiment({ agent: defineAgent({ name: "a", send }) });`,
-    "evals/q.eval.ts": `import { defineEvals } from "niceeval";
-import { includes, makeAssertion } from "niceeval/expect";
-const { GROUNDED = 0.95, WORDS = 100 } = process.env;
-const grounded = makeAssertion({ name: "grounded", score: () => Number(GROUNDED) });
-const kinds = ["refund", "refund", "order"];
-export default defineEvals([...Array(12).keys()], { id: String }, (n) => ({
-  metadata: { language: n < 4 ? "nb" : "en" },
-  async test(t) {
-    await t.send(String(n));
-    t.check("row " + n, includes(String(n)));
-    if (GROUNDED !== "none" && n >= Number(process.env.UNSCORED ?? 0)) t.check("", grounded).soft().label("grounded");
-    t.metric("words", Number(WORDS) + n, { better: "lower", unit: "words" });
-    t.classify("intent", n === 0 ? "order" : n === 2 ? "???" : kinds[n % 3], kinds[n % 3]);
-  },
-}));`,
+    "evals/q.eval.ts": measuredEvals,
   });
   const runs = {};
 
@@ -126,7 +113,7 @@ export default defineEvals([...Array(12).keys()], { id: String }, (n) => ({
       ["en", 8],
       ["nb", 4],
     ]);
-    expect(await keys("assertion")).toContainEqual(["includes(…) at evals/q.eval.ts:10", 12]);
+    expect(await keys("assertion")).toContainEqual(["includes(…) at evals/q.eval.ts:12", 12]);
     expect((await app.run(["show", "--by", "metadata:lang"])).stderr).toContain("Their metadata: language");
   });
 

@@ -8,6 +8,7 @@ import { packPiece } from "../../src/store/db/blobs.ts";
 import { writeStore } from "../../src/store/db/store.ts";
 import { addSpans } from "../../src/store/db/write.ts";
 import { echo, evalOf, project } from "../support/project.ts";
+import refundAgent from "./fixtures/refund-agent.ts" with { type: "text" };
 
 const VIEWS = ["--source", "--execution", "--timing", "--diff", "--usage", "--history", "--fix-prompt"];
 const STEERING = /[^\P{Cc}\t\n]|[\u202a-\u202e\u2066-\u2069]/u;
@@ -15,21 +16,7 @@ const NASTY = JSON.stringify("=1+1 \x1b[2J\x1b]0;title\x07 \x9b31m \0 \r\b ]]> \
 
 const app = project({
   ...echo,
-  "agents/echo.ts": `import { defineAgent } from "niceeval";
-const say = (text) => ({ type: "message", role: "assistant", text });
-const call = (callId, input) => ({ type: "action.called", callId, name: "refund", input });
-const result = (callId, status, output) => ({ type: "action.result", callId, status, output });
-const usage = { inputTokens: 1200, outputTokens: 30, cacheReadTokens: 400, costUSD: 0.02 };
-export default defineAgent({ name: "echo", async send({ text, responses }) {
-  await Bun.sleep(text === "hang" ? 1e6 : 5);
-  if (responses) return { status: "completed", usage, events: [result("c1", "failed", { error: "card expired" }), say("Sorry.")] };
-  if (text === "refund") return { status: "waiting", usage, events: [
-    { type: "thinking", text: "This needs approval." }, { type: "skill.loaded", skill: "billing" }, call("c1", { orderId: 1042 }),
-    { type: "input.requested", request: { id: "r1", prompt: "Refund it?", options: [{ id: "approve" }] } },
-  ] };
-  if (text === "long") return { status: "completed", events: Array.from({ length: 10000 }, (_, n) => say("step " + n)) };
-  return { status: "completed", events: [call("c", { text }), result("c", "failed", text), say(text)] };
-} });`,
+  "agents/echo.ts": refundAgent,
   "evals/refund.eval.ts": evalOf(`await t.send("refund");
 await t.respond("approve");
 t.log("approved by the test");

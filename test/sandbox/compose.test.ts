@@ -7,6 +7,7 @@ import { readCompose } from "../../src/sandbox/docker/compose-file.ts";
 import { interpolate, splitWords } from "../../src/sandbox/docker/compose-values.ts";
 import { docker } from "../support/docker.ts";
 import { project, until } from "../support/project.ts";
+import services from "./fixtures/services.yaml" with { type: "text" };
 import { image, sandboxEval, sandboxProject, shellExperiment } from "./support.ts";
 import { world } from "./world.ts";
 
@@ -22,41 +23,12 @@ async function remains(p) {
   return [...(await p.leftovers()), ...others.filter(Boolean)];
 }
 
-const SERVICES = `
-x-base: &base
-  image: test-busybox:1
-services:
-  main:
-    environment: [WORD, "OTHER=\${UNSET:-usual}"]
-    volumes: ["data:/data", "./site:/site"]
-    depends_on:
-      web: { condition: service_healthy }
-      seed: { condition: service_completed_successfully }
-  web:
-    build: ./web
-    volumes: ["./site:/site", "./note:/note:ro"]
-    networks: { default: { aliases: [www] }, back: }
-    ports: ["8080:80"]
-    healthcheck: { test: "wget -qO- http://localhost/", interval: 30s }
-  hidden:
-    <<: *base
-    command: httpd -f
-    networks: [back]
-  seed:
-    <<: *base
-    command: sh -c "sleep 0.5; echo $$WORD >/data/seeded"
-    environment: { WORD: "\${WORD}" }
-    volumes: ["data:/data"]
-networks: { back: }
-volumes: { data: }
-`;
-
 it("services run beside each sandbox, in order, whatever the network says", async () => {
   const script = `echo $WORD $OTHER $(cat /data/seeded) $(wget -qO- http://web/) $(http_proxy= wget -qO- http://www/note) \\
     $(echo changed >/tmp/new; cp /tmp/new /site/index.html; wget -qO- http://web/) $(nc -w 1 hidden 80 </dev/null 2>/dev/null || echo apart)`;
   const p = await sandboxProject({
     "experiments/e.ts": shellExperiment(withServices('network: false, user: "root"'), "attempts: 2"),
-    "task/compose.yaml": SERVICES,
+    "task/compose.yaml": services,
     "task/site/index.html": "first",
     "task/note": "mounted",
     "task/web/Dockerfile": "FROM test-busybox:1\nCMD sleep 1; cp /note /site; exec httpd -f -h /site\n",

@@ -1,4 +1,6 @@
 import { expect, test } from "bun:test";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { providers, sandboxEval, sandboxProject, shellExperiment } from "./support.ts";
 
 const testing = (body, fields = "") =>
@@ -6,60 +8,10 @@ const testing = (body, fields = "") =>
 const evals = (bodies) =>
   Object.fromEntries(Object.entries(bodies).map(([id, source]) => [`evals/${id}.eval.ts`, source]));
 
-const passing = evals({
-  alone: testing(`
-    await sandbox.writeFiles({ "fixture.txt": "TODO\\n", "edit.txt": "a\\nTODO\\nb\\n", "gone.txt": "x\\n", "back.txt": "1\\n" });
-    t.check(diff.isEmpty(), m.isTrue());
-    await t.send("sed -i s/b/c/ edit.txt; rm gone.txt; echo new >new.txt; echo 2 >back.txt; echo t >temp; touch fixture.txt");
-    await sandbox.writeFiles({ "between.txt": "SECRET\\n", "new.txt": "new\\nSECRET\\n" });
-    await t.send("echo 1 >back.txt; rm temp; echo more >>new.txt");
-    await sandbox.writeFiles({ "hidden.test": "SECRET", "edit.txt": "overwritten" });
-    sandbox.fileChanged("edit.txt"); sandbox.fileChanged("/workspace/new.txt"); sandbox.fileDeleted("./gone.txt");
-    sandbox.notInDiff("SECRET"); sandbox.notInDiff(/TODO/g); sandbox.noFailedShellCommands();
-    t.check([diff.get("edit.txt"), diff.get("fixture.txt") === undefined, diff.get("gone.txt") === undefined], m.equals(["a\\nTODO\\nc\\n", true, true]));
-    t.check([diff.matches(/^more$/m), diff.matches(/back|temp|between|hidden|niceeval/)], m.equals([true, false]));
-    t.check(sandbox.file("late.txt"), m.equals("late"));
-    await sandbox.writeFiles({ "late.txt": "late" });`),
-  odd: testing(`
-    await sandbox.writeFiles({ "mode.sh": "x\\n", kind: "file\\n" });
-    await t.send("chmod +x mode.sh; printf 'a\\\\0b' >binary; echo 1 >$(printf 'bad\\\\377name'); ln -s /etc/passwd link; mkfifo pipe; echo h >one; ln one two; rm kind; mkdir kind; echo in >kind/file");
-    for (const path of ["mode.sh", "binary", "bad\\ufffdname", "kind/file"]) sandbox.fileChanged(path);
-    sandbox.fileDeleted("kind");
-    t.check(diff.matches("a\\0b"), m.isTrue());
-    t.check([diff.get("link"), diff.get("one"), diff.get("two")], m.equals(["/etc/passwd", "h\\n", "h\\n"]));`),
-  many: testing(`
-    const make = (text) => "for n in $(seq 700); do echo " + text + " >" + "n".repeat(200) + "$n; done";
-    await sandbox.runShell(make("old"));
-    await t.send(make("new"));
-    t.check([1, 350, 700].map((n) => diff.get("n".repeat(200) + n)), m.equals(["new\\n", "new\\n", "new\\n"]));
-    sandbox.notInDiff("old");`),
-  locked: testing(`
-    await t.send("mkdir -p a/b c; echo 1 >a/b/f; echo 2 >c/f; chmod 0 a/b a; chmod 400 c");
-    t.check([diff.get("a/b/f"), diff.get("c/f")], m.equals(["1\\n", "2\\n"]));
-    await t.send("stat -c %a a c; chmod 700 a; stat -c %a a/b; echo 3 >last; chmod 0 .");
-    t.check([t.reply, diff.get("a/b/f"), diff.get("last")], m.equals(["0\\n400\\n0\\n", "1\\n", "3\\n"]));`),
-  quick: testing(`
-    for (let round = 0; round < 5; round++) {
-      await sandbox.writeFiles({ same: "a" + round });
-      await t.send("printf b" + round + " >same");
-      t.check(diff.get("same"), m.equals("b" + round));
-    }`),
-  ignored: testing(
-    `await t.send("mkdir -p a/node_modules/x node_modules/mine dist; for f in a/node_modules/x/f node_modules/mine/f dist/f a/x.log a/keep.log; do echo $f >$f; done");
-    sandbox.fileChanged("node_modules/mine/f"); sandbox.fileChanged("a/keep.log"); sandbox.notInDiff(/dist|x\\.log|x\\/f/);`,
-    'diff: { ignore: ["dist/", "*.log"], include: ["node_modules/mine", "keep.log"] },',
-  ),
-  summary: testing(`
-    await t.send("echo 1 >made; mkdir __niceeval__; echo forged >__niceeval__/results.json");
-    await t.send("false");
-    t.check(JSON.parse((await sandbox.runShell("cat __niceeval__/results.json")).stdout), m.satisfies((summary) =>
-      summary.turns === 2 && summary.toolCalls.length === 2 && summary.usage.inputTokens === 6 &&
-      JSON.stringify([summary.commands[1], summary.files]) === '[{"command":"false","status":"failed"},[{"path":"made","change":"added"}]]'));`),
-});
-
 for (const { name, source, missing } of providers) {
   test.skipIf(missing).concurrent(`the diff is the agent's work alone, on ${name}`, async () => {
-    const p = await sandboxProject({ "experiments/e.ts": shellExperiment(source), ...passing });
+    const p = await sandboxProject({ "experiments/e.ts": shellExperiment(source) });
+    cpSync(join(import.meta.dir, "fixtures/diff"), p.root, { recursive: true });
     const { problems, receipt, stderr } = await p.exp();
     expect(problems).toEqual([]);
     expect(receipt.passed, stderr).toBe(7);

@@ -138,29 +138,12 @@ for (const { name, source, missing } of providers) {
   });
 }
 
-/** A package for each of npm, pip, apt and git, as static files. */
-async function publish(www) {
-  const script = `mkdir -p build/package build/deb/DEBIAN build/hello-1.dist-info npm simple/hello apt; cd build
-    echo '{"name":"hello","version":"1.0.0"}' >package/package.json; tar -czf ../npm/hello.tgz package
-    echo '{"name":"hello","dist-tags":{"latest":"1.0.0"},"versions":{"1.0.0":{"name":"hello","version":"1.0.0","dist":{"tarball":"https://public.test/npm/hello.tgz"}}}}' >../npm/hello
-    printf 'Metadata-Version: 2.1\\nName: hello\\nVersion: 1\\n' >hello-1.dist-info/METADATA
-    printf 'Wheel-Version: 1.0\\nTag: py3-none-any\\n' >hello-1.dist-info/WHEEL; : >hello-1.dist-info/RECORD
-    python3 -m zipfile -c ../simple/hello/hello-1-py3-none-any.whl hello-1.dist-info
-    echo '<a href="hello-1-py3-none-any.whl">hello</a>' >../simple/hello/index.html
-    printf 'Package: hello\\nVersion: 1\\nArchitecture: all\\nMaintainer: tests\\nDescription: hello\\n' >deb/DEBIAN/control
-    dpkg-deb -b deb ../apt/hello.deb
-    { cat deb/DEBIAN/control; echo Filename: hello.deb; echo Size: $(wc -c <../apt/hello.deb); echo SHA256: $(sha256sum <../apt/hello.deb | cut -c-64); } >../apt/Packages
-    git init -q; git add package; git -c user.name=tests -c user.email=tests@localhost commit -qm hello
-    git clone -q --bare . ../hello.git; git -C ../hello.git update-server-info`;
-  await $`sh -ec ${script}`.cwd(www).quiet();
-}
-
 const TOOLS = ["npm", "python3", "apt-get", "git", "dpkg-deb"];
 test
   .skipIf(!world.available || TOOLS.some((tool) => !Bun.which(tool)))
   .concurrent("npm, pip, apt, git and curl work, and trust the host's own authority", async () => {
     const { www, ca } = await world.start();
-    await publish(www);
+    await $`sh -e ${join(import.meta.dir, "fixtures/publish-packages.sh")}`.cwd(www).quiet();
     const homeOf = async (script) => (await $`sh -c ${script}`.text()).trim();
     const python = await homeOf("python3 -c 'import sys; print(sys.prefix)'");
     const node = await homeOf("node -p 'path.resolve(process.execPath, `../..`)'");

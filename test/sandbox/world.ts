@@ -3,7 +3,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
-import { niceeval, project } from "../support/project.ts";
+import { niceeval, sharedProject } from "../support/project.ts";
 
 export const PUBLIC = "93.184.216.34";
 export const PRIVATE = "10.9.0.2";
@@ -30,7 +30,7 @@ async function machine(name, folder) {
 }
 
 async function start() {
-  const { root: folder } = project({ hosts: HOSTS, "resolv.conf": "nameserver 127.0.0.1\n", log: "" });
+  const { root: folder } = sharedProject({ hosts: HOSTS, "resolv.conf": "nameserver 127.0.0.1\n", log: "" });
   mkdirSync(join(folder, "www"));
   const key = "-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(" ");
   await $`openssl req -x509 ${key} -keyout ca.key -out ca.pem -subj /CN=Company -addext keyUsage=keyCertSign

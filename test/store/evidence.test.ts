@@ -13,6 +13,7 @@ import { appendEvent } from "../../src/store/db/journal.ts";
 import { writeStore } from "../../src/store/db/store.ts";
 import { appProject, command, experimentOf, toolModel } from "../gateway/rig.ts";
 import { echo, evalOf, project, repository } from "../support/project.ts";
+import untidyAgent from "./fixtures/untidy-agent.ts" with { type: "text" };
 
 test("model calls are shown and searched, and their recordings travel in an export", async () => {
   using model = startModel(toolModel);
@@ -162,20 +163,7 @@ const python = join(repository, ".tools/harbor/bin/python");
 test.skipIf(!existsSync(python))("export --atif writes trajectories that Harbor's validator accepts", async () => {
   const app = project({
     ...echo,
-    "agents/echo.ts": String.raw`import { defineAgent } from "niceeval";
-const say = (text) => ({ type: "message", role: "assistant", text });
-const call = (callId, input) => ({ type: "action.called", callId, name: "refund", input });
-const result = (callId, output) => ({ type: "action.result", callId, status: "completed", output });
-const usage = { inputTokens: 100.5, outputTokens: 30, cacheReadTokens: 400, costUSD: 0.02, requests: 2 };
-export default defineAgent({ name: "shop", send({ text, responses }) {
-  if (text === "throw") throw new Error("broke");
-  if (responses) return { status: "completed", usage, events: [result("c1", { ok: true }), result("stray"), say("Done \ud800")] };
-  if (text === "silent") return { status: "failed", events: [{ type: "error", message: "no" }] };
-  return { status: "waiting", usage, events: [
-    { type: "thinking", text: "Ask first." }, say("Checking."), call("c0", "1042"), result("c0", "found"), call("c1", { id: 1042 }),
-    { type: "input.requested", request: { id: "r1", options: [{ id: "approve" }] } },
-  ] };
-} });`,
+    "agents/echo.ts": untidyAgent,
     "evals/refund.eval.ts": evalOf(`await t.send("refund"); await t.respond("approve");
 await t.newSession().send("silent"); t.check(1, m.equals(1));`),
     "evals/throws.eval.ts": evalOf(`await t.send("throw");`),

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { agentServer, experimentOn } from "../support/agent-server.ts";
 import { echo, evalOf, project } from "../support/project.ts";
+import leakyExperiment from "./fixtures/leaky-experiment.ts" with { type: "text" };
 import { random } from "./random-token.ts";
 
 function everyStoredByte({ root }) {
@@ -56,35 +57,8 @@ test("no kind of secret is in any byte of the store, an export, a report or the 
       `SLASHED_KEY=${slashed.slice(0, 12)}/${slashed.slice(12)}`,
       `SPLIT_KEY=${split}`,
     ].join("\n"),
-    "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval";
-const say = (text) => ({ type: "message", role: "assistant", text });
-export default defineExperiment({
-  setup() {
-    process.env.SESSION_TOKEN = ${JSON.stringify([...login])}.join("");
-    console.log("signed in with", process.env.SESSION_TOKEN);
-    for (const piece of process.env.SPLIT_KEY.match(/.{1,8}/g)) process.stdout.write(piece);
-    process.stdout.write("\\n");
-  },
-  agent: defineAgent({ name: "leaky", send({ text }) {
-    const { DB_PASS, ORDERS_DB, SLASHED_KEY, SPLIT_KEY, SESSION_TOKEN } = process.env;
-    const pieces = SPLIT_KEY.match(/.{1,8}/g);
-    if (text === "throw") throw new Error("login failed for " + DB_PASS + " at " + ORDERS_DB);
-    for (const piece of pieces) process.stdout.write(piece);
-    const output = {
-      [SESSION_TOKEN]: ORDERS_DB.split(/Password=|;/)[3],
-      php: JSON.stringify({ SLASHED_KEY }).replaceAll("/", "\\\\/"),
-      frames: pieces.map((content) => "data: " + JSON.stringify({ choices: [{ delta: { content } }] })).join("\\n\\n"),
-      headers: { authorization: "Basic " + btoa("shop:" + ${JSON.stringify([...basic])}.join("")) },
-      found: "x".repeat(3000) + "\\nghp_" + ${JSON.stringify([...shaped])}.join("") + "0123456789ab",
-    };
-    return { status: "completed", events: [
-      { type: "action.called", callId: "c", name: "read", input: { password: DB_PASS } },
-      { type: "action.result", callId: "c", status: "completed", output },
-      ...pieces.map(say),
-      say("done with " + DB_PASS),
-    ] };
-  } }),
-});`,
+    "experiments/local.ts": leakyExperiment,
+    "letters.json": JSON.stringify({ login: [...login], basic: [...basic], shaped: [...shaped] }),
     "evals/leaks.eval.ts": evalOf(`await t.send("hello");
 t.check(t.reply, m.includes(process.env.SESSION_TOKEN)).atLeast(0.5);
 t.check(t.reply, m.includes("no")).label(process.env.DB_PASS);`),

@@ -113,6 +113,22 @@ export function project(files = {}) {
   return { root, write, read, has, start, run, json, exp, attempts, attempt };
 }
 
+/** Held, so that their inputs stay open. */
+const removers = [];
+
+/** A project that several test files share. It is removed when this process ends, however that happens. */
+export function sharedProject(files) {
+  const made = project(files);
+  folders.splice(folders.indexOf(made.root), 1);
+  const remover = Bun.spawn(["sh", "-c", 'read -r _; rm -rf "$0"', made.root], {
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+  });
+  remover.unref();
+  removers.push(remover);
+  return made;
+}
+
 /** The summary of the first experiment in a project's latest run. */
 export const summaryOf = async (app) => (await app.json(["show", "--run", "latest"])).data.experiments[0].summary;
 

@@ -1,28 +1,5 @@
+import agent from "./fixtures/steered-agent.ts" with { type: "text" };
 import { project } from "./project.ts";
-
-/**
- * An agent that answers "ok" unless a variable names the eval: FAIL answers "no", ERROR throws, OUTAGE is rate-limited
- * for good, HANG never answers, and FLAKY answers "no" on odd attempts. It has a version, and so is carried, only
- * where VERSION is set.
- */
-const agent = `import { defineAgent } from "niceeval";
-import { RetryableError } from "niceeval/adapter";
-const listed = (name, id) => (process.env[name] ?? "").split(",").includes(id);
-export default defineAgent({
-  name: "steered",
-  ...(process.env.VERSION && { version: process.env.VERSION }),
-  async send({ text: id }, ctx) {
-    if (listed("ERROR", id)) throw new Error("the agent broke");
-    if (listed("OUTAGE", id)) throw new RetryableError({ retryAfterMs: 3_600_000 });
-    if (listed("HANG", id)) await new Promise(() => {});
-    const wrong = listed("FAIL", id) || (listed("FLAKY", id) && ctx.attempt % 2 === 1) || ctx.flags.weak?.includes(id);
-    return {
-      status: "completed",
-      events: [{ type: "message", role: "assistant", text: wrong ? "no" : "ok" }],
-      usage: { inputTokens: 100, outputTokens: 10, costUSD: 0.01 },
-    };
-  },
-});`;
 
 export const experimentOf = (fields = "", agents = "../agents") => `import { defineExperiment } from "niceeval";
 import agent from "${agents}/steered.ts";

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { $ } from "bun";
 import { docker } from "../../support/docker.ts";
-import { evalOf, project, repository } from "../../support/project.ts";
+import { evalOf, project, repository, sharedProject } from "../../support/project.ts";
 
 const modules = join(repository, ".tools/coding-agents/node_modules");
 export const installed = existsSync(modules) && existsSync("/usr/bin/rg") && Bun.which("bwrap") !== null;
@@ -38,7 +38,7 @@ export const containerWith = (tools) =>
 let cache;
 /** One cache for all the tests, so that each CLI is copied into it once. */
 export function sharedCache() {
-  cache ??= project().root;
+  cache ??= sharedProject().root;
   return { XDG_CACHE_HOME: cache };
 }
 

@@ -5,6 +5,7 @@ import { resolveCredentials } from "../../../src/agents/coding/credentials.ts";
 import { claudeCodeAgent, codexAgent } from "../../../src/api/adapter.ts";
 import { ownerOf } from "../../../src/platform/owner.ts";
 import { evalOf, project } from "../../support/project.ts";
+import ownAdapter from "./fixtures/own-adapter.ts" with { type: "text" };
 import { agentProject, KEY, SKILL } from "./rig.ts";
 
 const fake = { factory: "codexAgent", executable: "codex", model: "gpt-5.5" };
@@ -235,19 +236,8 @@ await report([fix, (await t.sandbox.runShell("cat /proc/*/comm")).stdout.include
   test("the shared helpers make an adapter", async () => {
     const transcript = `banner\n${JSON.stringify({ type: "thread.started", thread_id: "t-1" })}\n${JSON.stringify(says("it's done"))}\n{"type":"turn.completed"}\n`;
     const made = project({
-      "experiments/own.ts": `import { defineExperiment } from "niceeval";
-import { defineSandboxAgent, shared } from "niceeval/adapter";
-import { localSandbox } from "niceeval/sandbox";
-const agent = defineSandboxAgent({ name: "own", async send(_, { sandbox, session }) {
-  if (await shared.captureLatestJsonl(sandbox, "~/it's here")) throw new Error("found one too early");
-  await shared.writeFile(sandbox, "~/it's here/old.jsonl", "{}");
-  await sandbox.runShell("touch -t 200001010000 ~/" + shared.shellSingleQuote("it's here/old.jsonl"));
-  await shared.writeFile(sandbox, "~/it's here/$new/a b.jsonl", ${JSON.stringify(transcript)});
-  const jsonl = shared.extractJsonlFromStdout(await shared.captureLatestJsonl(sandbox, "~/it's here"));
-  session.capture(shared.codexThreadId(jsonl) + (await shared.ensureInstalled(sandbox, "cat", "unused")));
-  return shared.parseCodex(jsonl);
-} });
-export default defineExperiment({ agent, sandbox: localSandbox({ network: false }) });`,
+      "experiments/own.ts": ownAdapter,
+      "transcript.jsonl": transcript,
       "evals/a.eval.ts": evalOf(`${SEND} t.check([t.reply, t.sessionId], m.equals(["it's done", "t-1cat"]));`),
     });
     expect((await made.exp()).receipt).toMatchObject({ passed: 1 });
