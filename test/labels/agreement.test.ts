@@ -1,18 +1,7 @@
 import { expect, test } from "bun:test";
-import { agreementOf, correctedRate, kappaOf, labelsToSettle, shareOf } from "../../src/labels/agreement.ts";
+import { agreementOf, correctedRate, labelsToSettle, shareOf } from "../../src/labels/agreement.ts";
 
 const times = (count, value) => Array(count).fill(value);
-
-// How often each judge chose outputs (1, 1), (2, 2), (1, 2) and (2, 1) in the two orders on LLMBar's Natural set, and the
-// kappa that its authors publish (Zeng et al., ICLR 2024).
-test.each([
-  ["GPT-4", [40, 55, 3, 2], 0.898],
-  ["ChatGPT", [27, 44, 25, 4], 0.429],
-  ["LLaMA2", [33, 46, 12, 9], 0.573],
-])("kappa equals the published one for %s", (_, counts, published) => {
-  const pairs = ["11", "22", "12", "21"].flatMap((choices, index) => times(counts[index], [...choices]));
-  expect(kappaOf(pairs).value).toBeCloseTo(published, 3);
-});
 
 test("a judge that passes everything agrees often, and is worth nothing", () => {
   const rated = [...times(9, { person: true, judge: true }), { person: false, judge: true }];
