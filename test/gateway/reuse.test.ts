@@ -1,5 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import { startModel } from "../../examples/scripted-model/server.ts";
+import { storedEvents } from "../support/attempt-results.ts";
 import { until } from "../support/project.ts";
 import { redisServer, startRedis } from "../support/redis.ts";
 import { APP, appProject, command, experimentOf, inProcess, KEY, TEN_CENTS, toolModel, usd, uses } from "./rig.ts";
@@ -44,17 +45,12 @@ describe("reuse", () => {
   });
 
   test("keeps the calls of a run that was killed in mid-turn", async () => {
-    let running;
-    using model = startModel(async (request) => {
-      if (model.requests.length === 2) {
-        await until(async () => (await p.run(["show", "--grep", "refund it"])).stdout.includes("@"));
-        running.child.kill("SIGKILL");
-      }
-      return toolModel(request);
-    });
+    using model = startModel((request) => (model.requests.length === 2 ? new Promise(() => {}) : toolModel(request)));
     const p = appProject(model, reusing, { a: uses("refund") });
-    running = p.start(["exp"], { env: { OPENAI_BASE_URL: model.baseUrl } });
-    await running.done;
+    const { child, done } = p.start(["exp"], { env: { OPENAI_BASE_URL: model.baseUrl } });
+    await until(() => model.requests.length === 2 && storedEvents(p, "model-call") === 1);
+    child.kill("SIGKILL");
+    await done;
     expect((await p.exp()).receipt).toMatchObject({ passed: 1, costUSD: usd(0.1) });
   });
 

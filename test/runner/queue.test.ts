@@ -1,8 +1,8 @@
 import { describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { RedisClient } from "bun";
-import { readStore } from "../../src/store/db/store.ts";
 import { agentServer, costing, experimentOn, numbered } from "../support/agent-server.ts";
+import { storedEvents } from "../support/attempt-results.ts";
 import { echo, evalOf, project, until } from "../support/project.ts";
 import { freePort, PASSWORD, redisServer, startRedis } from "../support/redis.ts";
 import { HANG } from "../support/snippets.ts";
@@ -35,11 +35,6 @@ const onServer = (server, count, options) => ({
   "experiments/local.ts": experimentOn(server.url, options),
 });
 const receiptOf = async (done) => JSON.parse((await done).stdout.trim().split("\n").at(-1));
-
-function storedEvents({ root }, type) {
-  using store = readStore(root);
-  return store.query("SELECT 1 FROM journal WHERE type = ?").all(type).length;
-}
 
 describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
   test.concurrent.each([

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { readStore } from "../../src/store/db/store.ts";
+import { storedEvents } from "../support/attempt-results.ts";
 import { evalOf, project, until } from "../support/project.ts";
 
 /** An agent that costs a cent a turn, and waits at the turn `wait` until the file `go` is there. */
@@ -19,16 +19,11 @@ export default defineExperiment({ attempts: ${conversations}, maxConcurrency: 16
     "evals/talk.eval.ts": evalOf(`for (let n = 1; n <= ${turns}; n++) await t.send("question " + n); t.succeeded();`),
   });
 
-function storedTurns({ root }) {
-  using store = readStore(root);
-  return store.query("SELECT 1 FROM journal WHERE type = 'turn'").all().length;
-}
-
 const unfinishedIn = async (p) => (await p.json(["show"])).data.unfinished.map(({ locator }) => locator);
 
 async function started(p, turns) {
   const running = p.start(["exp", "--max-concurrency", "16"]);
-  await until(() => storedTurns(p) === turns);
+  await until(() => storedEvents(p, "turn") === turns);
   return running;
 }
 
@@ -57,7 +52,7 @@ test.each(["SIGTERM", "SIGKILL"])(
     expect((await p.run(["show", locator, "--follow"])).stdout).toMatch(/Turn 20[\s\S]*talk unfinished/);
 
     await p.run(["clean", "--yes"]);
-    expect(storedTurns(p)).toBe(0);
+    expect(storedEvents(p, "turn")).toBe(0);
   },
 );
 

@@ -40,7 +40,7 @@ async function start(command, newer) {
   mkdirSync(cliEnv.DOCKER_CONFIG);
   symlinkSync(join(repository, ".tools/docker-plugins/bin"), join(cliEnv.DOCKER_CONFIG, "cli-plugins"));
   const cli = (...args) => $`${tools}/usr/bin/docker ${args}`.env({ ...env, HOME: folder }).text();
-  await until(() => cli("version").catch(() => false), 60_000);
+  await until(() => cli("version").catch(() => false));
 
   const root = join(folder, "root");
   const load = (name) =>

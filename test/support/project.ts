@@ -142,8 +142,8 @@ export const processesIn = ({ root }) =>
     }
   });
 
-/** Waits until `probe` gives something truthy. */
-export async function until(probe, timeoutMs = 30_000) {
+/** Waits until `probe` gives something truthy. It gives up a little before the test would, to say what it waited for. */
+export async function until(probe, timeoutMs = 100_000) {
   for (const deadline = Date.now() + timeoutMs; Date.now() < deadline; await Bun.sleep(10)) {
     const value = await probe();
     if (value) return value;
