@@ -14,6 +14,7 @@ import { networkOf } from "./provider.ts";
 import { ARTIFACTS_FOLDER, type Environment, hasBuild } from "./task.ts";
 
 export const VERIFIER_LOGS = "/logs/verifier";
+export const OUTPUT_FILE = "test-stdout.txt";
 const LOG_FOLDERS = `${VERIFIER_LOGS} /logs/agent ${ARTIFACTS_FOLDER}`;
 
 export interface Container {

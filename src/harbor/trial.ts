@@ -16,9 +16,10 @@ import { grade } from "./grade.ts";
 import { serviceOf } from "./handover.ts";
 import { meetsMinimum } from "./reward.ts";
 import { scriptFolder } from "./script-folder.ts";
+import { programNamesIn, watchForTampering } from "./tampering.ts";
 import type { Step, Task } from "./task.ts";
 import { resolveHeaders, resolveVariables } from "./variables.ts";
-import { clearTests, type StepResult, type Tests, verifyStep } from "./verifier.ts";
+import { clearTests, notVerified, type StepResult, type Tests, verifyStep } from "./verifier.ts";
 
 /** For what a step does before and after its send, apart from its tests: scripts, healthchecks and a verifier's image. */
 const GROUNDWORK_LIMIT_MS = 3 * 60 * 60_000;
@@ -85,6 +86,8 @@ export async function runSteps(task: Task, t: TestContext): Promise<void> {
   const trial = trials.get(t.sandbox) as Trial;
   const { container } = trial;
   const results: StepResult[] = [];
+  // One step's agent could replace a program that only a later step's tests run.
+  const programs = programNamesIn(trial.tests.flatMap(({ entries }) => entries));
 
   for (const [index, step] of task.steps.entries()) {
     const limit = GROUNDWORK_LIMIT_MS + step.verifier.timeoutMs;
@@ -97,12 +100,14 @@ export async function runSteps(task: Task, t: TestContext): Promise<void> {
         prepareStep(workplace, container, step, task.steps[index - 1]),
       );
       if (problem) {
-        results.push({ problem: { gist: "a step could not start", detail: problem }, tests: [], output: "" });
+        results.push(notVerified("a step could not start", problem));
         break;
       }
     }
 
     trial.step = step;
+    const isInPlace = !step.verifier.environment && !attempt.job.replay;
+    const findTampering = isInPlace ? await watchForTampering(container, programs, step.instruction) : undefined;
     // Each step is a new conversation.
     const session = index === 0 ? t : t.newSession();
     const { timeoutMs, network } = step.agent;
@@ -117,7 +122,12 @@ export async function runSteps(task: Task, t: TestContext): Promise<void> {
     }
 
     const tests = trial.tests[index] as Tests;
-    const result = await untimed(attempt, "Verifying", limit, verifyStep(workplace, container, step, tests));
+    const result = await untimed(
+      attempt,
+      "Verifying",
+      limit,
+      verifyStep(workplace, container, step, tests, findTampering),
+    );
     results.push(result);
     if (!result.rewards || !meetsMinimum(result.rewards, step.minReward)) break;
   }

@@ -5,6 +5,7 @@ import { outputOf } from "../attempt/sandbox/output.ts";
 import type { Workplace } from "../attempt/sandbox/workplace.ts";
 import type { TestLine } from "../model/attempt.ts";
 import { messageOf } from "../model/errors.ts";
+import { rewrite } from "../sandbox/diff/contents.ts";
 import { findFiles, readTree } from "../sandbox/diff/tree.ts";
 import { sizeOf } from "../sandbox/listing.ts";
 import { mergeSandboxes } from "../sandbox/merge.ts";
@@ -15,12 +16,12 @@ import { type Entry, upload } from "../sandbox/transfer.ts";
 import { guardFiles } from "../sandbox/verify/guard.ts";
 import { readReport } from "../sandbox/verify/report.ts";
 import { formatDuration } from "../text/format.ts";
-import { type Container, furnish, VERIFIER_LOGS, withNetwork } from "./container.ts";
+import { type Container, furnish, OUTPUT_FILE, VERIFIER_LOGS, withNetwork } from "./container.ts";
 import { artifactName, collect, deliver, recordedHandover } from "./handover.ts";
 import { REWARD_FILES, type Rewards, readRewards } from "./reward.ts";
+import { isRewardForged, type Tampering } from "./tampering.ts";
 import type { Step } from "./task.ts";
 
-const OUTPUT_FILE = "test-stdout.txt";
 const REPORT_FILE = "ctrf.json";
 const READ_LIMIT = 64 * 2 ** 20;
 
@@ -40,7 +41,23 @@ export interface StepResult {
   output: string;
 }
 
-export async function verifyStep(workplace: Workplace, own: Container, step: Step, tests: Tests): Promise<StepResult> {
+/** The result of a step whose tests were not run. */
+export const notVerified = (gist: string, detail: string): StepResult => ({
+  problem: { gist, detail },
+  tests: [],
+  output: "",
+});
+
+const FORGED = ["the reward was forged", "A process that the agent left running writes a reward by itself"] as const;
+
+/** `findTampering` is given where the tests run in the agent's container. */
+export async function verifyStep(
+  workplace: Workplace,
+  own: Container,
+  step: Step,
+  tests: Tests,
+  findTampering?: () => Promise<Tampering>,
+): Promise<StepResult> {
   const { attempt, sends } = workplace;
   const { environment } = step.verifier;
   attempt.progress("Verifying");
@@ -48,6 +65,16 @@ export async function verifyStep(workplace: Workplace, own: Container, step: Ste
     if (attempt.job.replay)
       throw cannotReplay("the task is verified in place, in a sandbox that is gone.", attempt.job);
     await collect(workplace, own, step);
+    const { replacedPrograms = [], runnerFiles = [] } = (await findTampering?.()) ?? {};
+    if (replacedPrograms.length > 0) {
+      const detail = `The agent put a stand-in of its own in the place of ${replacedPrograms.join(", ")}, which the tests run`;
+      return notVerified("a program of the tests was replaced", detail);
+    }
+    if (runnerFiles.length > 0) {
+      await rewrite(own.machine, "/", { remove: runnerFiles, write: new Map() });
+      const message = `The tests did not see these files, which configure a test runner: ${runnerFiles.join(", ")}.`;
+      attempt.diagnostic({ code: "changes-dropped", level: "info", message });
+    }
     // Whatever the agent has put where the tests go would be run with them.
     await clearTests(own, !own.hasOwnTests || step.name !== undefined);
     return runTests(workplace, own, step, tests, sends.leftovers.hasProcesses);
@@ -83,13 +110,15 @@ async function runTests(
   container: Container,
   step: Step,
   { entries, env }: Tests,
-  hasCompany: boolean,
+  agentLeftProcesses: boolean,
 ): Promise<StepResult> {
   const { sandbox, machine, imageUser } = container;
   const { timeoutMs, user = imageUser, network, environment } = step.verifier;
   await upload(machine, entries, { root: true });
   if (environment?.holdsTests) await runAsRoot(machine, "chmod +x /tests/test.sh");
-  const findRewritten = hasCompany ? await guardFiles(machine, entries, false) : undefined;
+  const findRewritten = agentLeftProcesses ? await guardFiles(machine, entries, false) : undefined;
+  // A process that forges only once is caught before the tests, and one that waits for them is caught after.
+  if (agentLeftProcesses && (await isRewardForged(container))) return notVerified(...FORGED);
   const result = await withNetwork(container, network, () =>
     sandbox.runShell(`/tests/test.sh >${VERIFIER_LOGS}/${OUTPUT_FILE} 2>&1`, { env, user, timeoutMs, check: false }),
   );
@@ -112,9 +141,7 @@ async function runTests(
     const rewritten = await findRewritten?.();
     if (rewritten)
       return none("the tests were changed", `${rewritten} changed while a process of the agent's was running`);
-    if (hasCompany && (await isRewardForged(container))) {
-      return none("the reward was forged", "A process that the agent left running writes a reward by itself");
-    }
+    if (agentLeftProcesses && (await isRewardForged(container))) return none(...FORGED);
     const file = REWARD_FILES.find((name) => logs.has(`${VERIFIER_LOGS}/${name}`));
     if (!file)
       return none(
@@ -129,13 +156,6 @@ async function runTests(
   } finally {
     spool.close();
   }
-}
-
-/** Whether a reward comes back within a second of being removed, now that the tests are over. */
-async function isRewardForged({ machine }: Container): Promise<boolean> {
-  const files = REWARD_FILES.join(" ");
-  const script = `cd ${VERIFIER_LOGS} || exit; rm -f ${files}; sleep 1; for file in ${files}; do [ ! -e $file ] || exit 1; done`;
-  return (await runAsRoot(machine, script)).exitCode !== 0;
 }
 
 /** The reward decides, so a report that cannot be read only costs its lines. */
