@@ -1,4 +1,5 @@
 import type { JudgeCall } from "../model/attempt.ts";
+import type { RecordedJudgeAnswer } from "../model/model-call.ts";
 import type { JudgeIo } from "../scoring/judge/requests.ts";
 import type { Attempt } from "./attempt.ts";
 
@@ -9,17 +10,28 @@ export function recordJudgeCall(attempt: Attempt, call: JudgeCall): number {
   return index;
 }
 
-const served = new WeakSet<JudgeCall>();
+const served = new WeakSet<RecordedJudgeAnswer>();
+const slotAnswers = new WeakMap<Attempt, Promise<RecordedJudgeAnswer[]>>();
+
+/** The answers that may be given again: those of the attempt that is replayed, or under `--offline`, the slot's. */
+async function earlierAnswers(attempt: Attempt): Promise<RecordedJudgeAnswer[]> {
+  const { job, plan, supervisor } = attempt;
+  if (!plan.options.offline) return job.replay?.judge ?? [];
+  const stored = await slotAnswers.getOrInsertComputed(attempt, () => supervisor.ask("judgeAnswers", job.locator));
+  return [...(job.replay?.judge ?? []), ...stored];
+}
 
 /** How an attempt asks the judge. `onRecorded` is given the place of each call. */
-export function judgeIo(attempt: Attempt, onRecorded?: (index: number) => void): JudgeIo {
+export async function judgeIo(attempt: Attempt, onRecorded?: (index: number) => void): Promise<JudgeIo> {
+  const answers = await earlierAnswers(attempt);
   return {
     attempt,
     signal: attempt.signal,
+    offline: attempt.plan.options.offline,
     pricing: attempt.plan.config.pricing,
     // Each recorded answer is served once, so a question that is asked three times keeps three opinions.
     recorded(request) {
-      const earlier = attempt.job.replay?.judge.find(
+      const earlier = answers.find(
         (call) => call.request === request && call.answer !== undefined && !served.has(call),
       );
       if (earlier) served.add(earlier);

@@ -100,7 +100,7 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
         const { judge } = await import("../scoring/judge/judge.ts");
         const { model, temperature } = settings;
         let judgeCall: number | undefined;
-        const io = judgeIo(attempt, (index) => {
+        const io = await judgeIo(attempt, (index) => {
           judgeCall = index;
         });
         const asked = { kind, argument: text, choices, subject, model, temperature };

@@ -48,8 +48,8 @@ export async function playUser(
     try {
       return await chat(
         { name: "simulateUser", text, images, read },
-        resolveJudge(attempt.plan.judge),
-        judgeIo(attempt),
+        resolveJudge(attempt.plan.judge, attempt.plan.options.offline),
+        await judgeIo(attempt),
       );
     } catch (error) {
       throw error instanceof UserError ? asJudgeFault(error) : error;

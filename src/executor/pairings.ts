@@ -32,7 +32,7 @@ export async function pairUp(
 
   async function pairing(evalId: string, definition: Eval): Promise<Pairing> {
     const { agent, sandbox, judge } = combine(project, experiment, evalId, definition);
-    if (definition.judge) resolveJudge(judge);
+    if (definition.judge) resolveJudge(judge, offline);
     if (offline && mode === "run" && agent !== noAgent && !(typeof agent.gateway === "object" && agent.gateway.reuse)) {
       throw new UserError(`--offline needs recordings, and the agent "${agent.name}" reuses none.`, {
         at: { file: experiment.file },

@@ -46,3 +46,9 @@ export interface RecordedAttempt {
   locator: string;
   calls: ModelCall[];
 }
+
+/** What the judge answered in an earlier attempt, and the hash of the request. */
+export interface RecordedJudgeAnswer {
+  request?: string;
+  answer?: string;
+}

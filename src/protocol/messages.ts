@@ -7,7 +7,7 @@ import type { Fingerprint } from "../model/fingerprint.ts";
 import type { TurnChanges } from "../model/workspace.ts";
 import type { BudgetCalls } from "./calls/budget.ts";
 import type { GatewayCalls } from "./calls/gateway.ts";
-import type { JudgeCalls } from "./calls/judge.ts";
+import type { JudgeCalls, RecordedJudgeCalls } from "./calls/judge.ts";
 import type { PlaceCalls } from "./calls/places.ts";
 import type { ReporterCalls } from "./calls/reporters.ts";
 import type { SandboxCalls } from "./calls/sandbox.ts";
@@ -38,7 +38,7 @@ export const LINGER_MS = 500;
 export interface AttemptOptions {
   strict: boolean;
   keepSandbox: boolean;
-  /** Only recordings may answer model calls. */
+  /** Only recordings may answer the agent's model calls and the judge's. */
   offline?: boolean;
   /** `replay` and `validate` call no agent. */
   mode: "run" | "replay" | "validate";
@@ -108,7 +108,7 @@ export interface ExecutorCalls extends JudgeCalls, ReporterCalls, SandboxCalls, 
 }
 
 /** What an executor may ask of the supervisor. */
-export interface SupervisorCalls extends BudgetCalls, GatewayCalls, PlaceCalls, TurnCalls {}
+export interface SupervisorCalls extends BudgetCalls, GatewayCalls, PlaceCalls, RecordedJudgeCalls, TurnCalls {}
 
 export type CallMessage = { type: "call"; id: string; name: string; argument: unknown };
 export type ReplyMessage = { type: "reply"; id: string; value?: unknown; fault?: Fault };

@@ -5,7 +5,7 @@ import type { EndedRun, Listener } from "../report/events.ts";
 import type { Store } from "../store/db/store.ts";
 import { freeLocators } from "../store/db/write.ts";
 import { readEvidence, sourceLineOf } from "../store/read/evidence.ts";
-import { recordedCalls } from "../store/read/model-calls.ts";
+import { recordedCalls, recordedJudgeAnswers } from "../store/read/model-calls.ts";
 import type { Invocation } from "./invocation.ts";
 import { limitsOf } from "./options.ts";
 import { checkoutsOf } from "./plan/checkouts.ts";
@@ -102,6 +102,7 @@ export async function execute(
         recorder.flush();
         return options.reuse === "none" ? [] : recordedCalls(store, recorder.slotName(locator));
       },
+      judgeAnswers: (locator) => recordedJudgeAnswers(store, recorder.slotName(locator)),
       record: (who, event) => recorder.record(who, event),
       returned: ({ locator }) => recorder.returned(locator),
       emit,

@@ -84,4 +84,31 @@ describe("reuse", () => {
     expect([receipt.passed, code === 0, model.requests.length]).toEqual([1, false, 2]);
     expect(problems).toMatchObject([{ evalId: "b", message: expect.stringContaining("has no recording") }]);
   });
+
+  test("--offline gives the judge's and the simulated user's stored answers, and never calls the judge", async () => {
+    using model = startModel(() => ({ text: "Shipped." }));
+    const moves = [
+      { status: "continue", message: "Where is it?" },
+      { status: "achieved", reason: "Told." },
+    ];
+    using judge = startModel(() => JSON.stringify(moves.shift() ?? { reason: "It says so.", choice: "yes" }));
+    const settings = `judge: { model: "j", baseUrl: "${judge.baseUrl}", apiKeyEnv: "JUDGE_KEY" }`;
+    const experiment = experimentOf(command("{ reuse: true }"), settings);
+    const asking = (question) => ({
+      a: `await t.simulateUser({ goal: "Find the order", maxTurns: 2 }); t.judge.autoevals.closedQA("${question}").gate();`,
+    });
+    const first = appProject(model, experiment, asking("Is it clear?"));
+    await first.exp([], { JUDGE_KEY: KEY });
+    await first.run(["export", "--out", "recorded.jsonl"]);
+    async function offline(question) {
+      const ci = appProject(model, experiment, asking(question));
+      await ci.run(["import", `${first.root}/recorded.jsonl`]);
+      return ci.exp(["--offline"], { OPENAI_API_KEY: "" });
+    }
+    expect((await offline("Is it clear?")).receipt).toMatchObject({ passed: 1, reused: 0, costUSD: 0 });
+    expect((await offline("Is it kind?")).problems).toMatchObject([
+      { message: expect.stringContaining("The judge has no recorded answer") },
+    ]);
+    expect([model.requests.length, judge.requests.length]).toEqual([1, 3]);
+  });
 });

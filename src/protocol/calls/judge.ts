@@ -1,4 +1,5 @@
 import type { Asked } from "../../model/asked.ts";
+import type { RecordedJudgeAnswer } from "../../model/model-call.ts";
 
 /** A question about stored material. The judge is the one that this eval has in this experiment today. */
 export interface JudgeRequest {
@@ -26,4 +27,10 @@ export interface JudgeReply {
 /** What the supervisor asks of an executor outside any attempt. The judge's settings are project code. */
 export interface JudgeCalls {
   judge(request: JudgeRequest): JudgeReply;
+}
+
+/** What an executor asks under `--offline`, where the judge is not called. */
+export interface RecordedJudgeCalls {
+  /** The judge's answers to the earlier attempts in this attempt's slot. */
+  judgeAnswers(locator: number): RecordedJudgeAnswer[];
 }

@@ -65,6 +65,7 @@ export async function startPool(root: string, loaded: Loaded, upstream: Upstream
       ...gateway.calls,
       ...places.callsFor(executor),
       admit: (request) => upstream.ask("admit", { ...request, experimentId: executor.experimentId }),
+      judgeAnswers: (locator) => upstream.ask("judgeAnswers", locator),
     }),
     emit,
     ended(executor) {

@@ -1,6 +1,7 @@
 import type { RecordedAttempt } from "../../model/model-call.ts";
 import type { Payee } from "../../protocol/attempt-events.ts";
 import type { Ask } from "../../protocol/caller.ts";
+import type { RecordedJudgeCalls } from "../../protocol/calls/judge.ts";
 import type { Job, Notice } from "../../protocol/messages.ts";
 import type { Sealed } from "../../protocol/sealed.ts";
 
@@ -41,7 +42,7 @@ export interface Spender {
 }
 
 /** What only the invocation can answer, since it has the budget and the store. */
-export interface InvocationCalls {
+export interface InvocationCalls extends RecordedJudgeCalls {
   admit(request: Spender & { payee: Payee }): null;
   /** The model calls of the earlier attempts in this attempt's slot, newest first. */
   recordings(locator: number): RecordedAttempt[];

@@ -27,6 +27,7 @@ export interface Drive {
   /** Asked as each job starts, since it is large. `tried` is the try just before, if only its judge was missing. */
   replayFor?(job: Job, tried: Finished | undefined): Replay | undefined;
   recordings?: InvocationCalls["recordings"];
+  judgeAnswers?: InvocationCalls["judgeAnswers"];
   /** Takes each event in order. A job's end always comes as `finished`, and that comes once. */
   record?(who: Spender, event: Recorded): void;
   /** The job was given back, and may or may not start again. */
@@ -175,6 +176,7 @@ export async function drive({
         scheduler.admit(who, payee, (refusal) => (refusal ? reject(errorFrom(refusal)) : resolve(null))),
       ),
     recordings: (locator) => sink.recordings?.(locator) ?? [],
+    judgeAnswers: (locator) => sink.judgeAnswers?.(locator) ?? [],
   };
   const transport = await connect({
     emit: receive,

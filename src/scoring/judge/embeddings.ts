@@ -23,7 +23,7 @@ export async function similarity({ argument, subject }: Asked, layers: JudgeLaye
       fix: 'Set NICEEVAL_EMBEDDING_MODEL, or add judge: { embeddingModel: "…" } to niceeval.config.ts.',
     });
   }
-  const endpoint = resolveJudge([{ model }, ...layers]);
+  const endpoint = resolveJudge([{ model }, ...layers], io.offline);
   endpoint.url.pathname = endpoint.url.pathname.replace(/chat\/completions$/, "embeddings");
   const body = { model, input: [argument.toWellFormed(), subject.received?.toWellFormed()], encoding_format: "float" };
   const call = newCall("similarity", endpoint, body, io);

@@ -21,7 +21,7 @@ export async function judge(asked: Asked, settings: JudgeLayers, io: JudgeIo): P
     const text = promptOf(question, subject);
     const read = (answer: string): Finding => question.score(answer, text);
     const prompt = { name: kind, text, images: subject.images, schema: question.schema, read };
-    return { ...values, ...(await chat(prompt, resolveJudge(layers), withQuestion)) };
+    return { ...values, ...(await chat(prompt, resolveJudge(layers, io.offline), withQuestion)) };
   } catch (error) {
     io.signal.throwIfAborted();
     if (!(error instanceof UserError)) throw error;

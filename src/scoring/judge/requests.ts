@@ -1,5 +1,6 @@
 // How any request to the judge's server is reused, admitted, retried, priced and recorded.
 import type { JudgeCall } from "../../model/attempt.ts";
+import { UserError } from "../../model/errors.ts";
 import { contentHash } from "../../model/hash.ts";
 import type { Usage } from "../../model/turn.ts";
 import type { Price } from "../../model/usage.ts";
@@ -11,6 +12,8 @@ import type { JudgeEndpoint } from "./settings.ts";
 export interface JudgeIo {
   signal: AbortSignal;
   pricing?: Record<string, Price> | undefined;
+  /** Only `recorded` may answer, so no key is needed and nothing is paid. */
+  offline?: boolean | undefined;
   /** An earlier answer to the request with this hash. */
   recorded(request: string): string | undefined;
   /** Called for each request that the judge worked on, and for each reused answer. */
@@ -40,6 +43,13 @@ export function reusedAnswer(call: JudgeCall, io: JudgeIo): string | undefined {
   return answer;
 }
 
+function offlineMiss(): UserError {
+  return new UserError("The judge has no recorded answer to this request, and the run is --offline.", {
+    code: "offline-miss",
+    fix: "Run once without --offline. A recording needs the same question, material, judge model and baseUrl.",
+  });
+}
+
 /** Fills in the call's time and usage, and reports its cost. It throws when the judge did no work. */
 export async function paidAnswer(
   call: JudgeCall,
@@ -47,6 +57,7 @@ export async function paidAnswer(
   io: JudgeIo,
   send: () => Promise<Completion | Rejection>,
 ): Promise<Completion["answer"]> {
+  if (io.offline) throw offlineMiss();
   const { attempt, signal } = io;
   const open = attempt?.openJudgeCalls ?? new Set();
   const waiter = attempt ?? { signal, clock: { paused: (work) => work }, progress() {}, onAbort: [] };

@@ -72,8 +72,8 @@ export interface JudgeEndpoint {
 
 const OPENAI = "https://api.openai.com/v1";
 
-/** Throws a `UserError` when no request could be made. */
-export function resolveJudge(layers: JudgeLayers): JudgeEndpoint {
+/** Throws a `UserError` when no request could be made. An `offline` run makes none, so it needs no key. */
+export function resolveJudge(layers: JudgeLayers, offline = false): JudgeEndpoint {
   const model = modelOf(layers);
   if (!model) {
     throw missing(
@@ -92,7 +92,7 @@ export function resolveJudge(layers: JudgeLayers): JudgeEndpoint {
   const keyEnv = named ?? ["NICEEVAL_JUDGE_KEY", ownKeyEnv].find((name) => name && env(name));
   const key = keyEnv && env(keyEnv);
   const headers = first(forThisServer, "headers");
-  if (!key && (named || (base === OPENAI && ownKeyEnv && !headers))) {
+  if (!key && !offline && (named || (base === OPENAI && ownKeyEnv && !headers))) {
     throw missing(
       `The judge needs a key for ${url.origin}, and ${named ?? ownKeyEnv} is not set.`,
       `Set ${named ?? ownKeyEnv} in the environment or in .env, or give the judge another baseUrl.`,
