@@ -10,6 +10,7 @@ import { requireAwaited } from "../scoring/matcher.ts";
 import { lastMessage, type Scope } from "../scoring/scope.ts";
 import { transcriptless } from "./arguments.ts";
 import type { Assertions, JudgeHandle } from "./assertions.ts";
+import { noteJudging } from "./completion.ts";
 import { judgeIo } from "./judge-io.ts";
 import { SandboxFile } from "./sandbox.ts";
 
@@ -96,7 +97,8 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
       const { on, choices, ...settings } = checked;
       const name = callName(kind, argument);
 
-      async function ask(subject: Subject): Promise<Finding> {
+      async function ask(handle: JudgeHandle, subject: Subject): Promise<Finding> {
+        noteJudging(assertions, handle, subject.received);
         const { judge } = await import("../scoring/judge/judge.ts");
         const { model, temperature } = settings;
         let judgeCall: number | undefined;
@@ -110,9 +112,10 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
       if (on instanceof SandboxFile) {
         const read = async (): Promise<Finding> => {
           const content = await on.bytes();
-          return content === undefined ? on.missing() : ask(valueSubject(asText(content)));
+          return content === undefined ? on.missing() : ask(ofFile, valueSubject(asText(content)));
         };
-        return assertions.judged(name, read);
+        const ofFile = assertions.judged(name, read);
+        return ofFile;
       }
       const scope = scopeNow();
       const subjectOf = (turns: Scope): Subject => {
@@ -120,9 +123,9 @@ export function judgeFor(assertions: Assertions, scopeNow: () => Scope, isTurn: 
         if (last && kind === "similarity") return valueSubject(lastMessage(last) ?? "");
         return last && isTurn ? turnSubject(last) : conversationSubject(turns);
       };
-      const handle = assertions.judged(name, () => {
-        if ("on" in options) return ask(valueSubject(textOf(`${kind}(): \`on\``, on)));
-        return transcriptless(attempt, name, scope) ?? ask(subjectOf(scope));
+      const handle: JudgeHandle = assertions.judged(name, () => {
+        if ("on" in options) return ask(handle, valueSubject(textOf(`${kind}(): \`on\``, on)));
+        return transcriptless(attempt, name, scope) ?? ask(handle, subjectOf(scope));
       });
       if (!("on" in options)) handle.kind = "activity";
       handle.start();

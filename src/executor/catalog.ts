@@ -1,10 +1,11 @@
 // The loaded project as plain data, with the fingerprints of all that could run.
-import type { Catalog, CatalogEval, CatalogExperiment } from "../model/catalog.ts";
+import { type Catalog, type CatalogEval, type CatalogExperiment, isPinned } from "../model/catalog.ts";
 import { contentHash, nameOf } from "../model/hash.ts";
 import { expectRunOf } from "../platform/tuning.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { isFileReporter } from "../project/define/reporters.ts";
 import { MAX_STORED_SOURCE } from "../project/fingerprint/closure.ts";
+import { configHash } from "../project/fingerprint/config-hash.ts";
 import { evalIngredients, rowHash } from "../project/fingerprint/eval-ingredients.ts";
 import { experimentIngredients } from "../project/fingerprint/experiment-ingredients.ts";
 import { ownPrefix } from "../project/load/discovery.ts";
@@ -52,6 +53,7 @@ export async function catalogOf(project: Project, request: LoadRequest): Promise
       return described;
     }),
   );
+  if (catalog.experiments.some(isPinned)) catalog.config.hash = configHash(project.config);
   expectRunOf(catalog);
   return catalog;
 }

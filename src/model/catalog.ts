@@ -91,6 +91,8 @@ export interface Catalog {
     telemetry?: { host?: string; port?: number; flushMs?: number };
     fileReporters: FileReporter[];
     customReporters: number;
+    /** What the config's file counts as in a pin. */
+    hash?: string;
   };
   evals: CatalogEval[];
   experiments: CatalogExperiment[];

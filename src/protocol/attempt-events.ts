@@ -1,6 +1,14 @@
 // All that an attempt reports, as one stream. Executors, the gateway and the queue emit it. The journal, the budget, the
 // terminal and reporters read it. Nothing between them looks inside an event.
-import type { AttemptError, AttemptResult, Evidence, JudgeCall, Span, TurnRecord } from "../model/attempt.ts";
+import type {
+  AssertionRecord,
+  AttemptError,
+  AttemptResult,
+  Evidence,
+  JudgeCall,
+  Span,
+  TurnRecord,
+} from "../model/attempt.ts";
 import type { Fault } from "../model/catalog.ts";
 import type { FinalKind } from "../model/evidence.ts";
 import type { ModelCall } from "../model/model-call.ts";
@@ -26,11 +34,16 @@ export interface Finished {
   evidence: Pick<Evidence, "outcome"> & Partial<Pick<Evidence, FinalKind>>;
 }
 
+/** What an assertion had found: its score, or for one that the judge decides, what the judge was given. */
+export type Found = Partial<Pick<AssertionRecord, "score" | "received">>;
+
 export type AttemptEvent =
   /** `startedAt` is in milliseconds since the epoch. An attempt that is free and instant does without it. */
   | { type: "started"; startedAt: number }
   /** A send has ended, with an answer or without. `index` is its place among the attempt's sends. */
   | { type: "turn"; index: number; turn: TurnRecord }
+  /** After this many `turns` it asks the judge. If it is cut off now, another attempt can finish it without the agent. */
+  | ({ type: "judging"; turns: number; found: Found[] } & Pick<AttemptResult, "seen" | "files">)
   | { type: "judge-answer"; index: number; call: JudgeCall }
   /** A request that went through the gateway has ended. */
   | { type: "model-call"; call: ModelCall }

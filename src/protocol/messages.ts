@@ -1,10 +1,11 @@
 // What the supervisor and an executor say to each other: one JSON object a line, except that an attempt's
 // events travel sealed (sealed.ts).
 
-import type { AssertionRecord, JudgeCall, TurnRecord } from "../model/attempt.ts";
+import type { JudgeCall, TurnRecord } from "../model/attempt.ts";
 import type { Catalog, Fault, Selection } from "../model/catalog.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
 import type { TurnChanges } from "../model/workspace.ts";
+import type { Found } from "./attempt-events.ts";
 import type { BudgetCalls } from "./calls/budget.ts";
 import type { GatewayCalls } from "./calls/gateway.ts";
 import type { JudgeCalls, RecordedJudgeCalls } from "./calls/judge.ts";
@@ -74,7 +75,7 @@ export interface Replay {
   /** Only the judge was missing from that attempt, so this one finishes it and is a result like any other. */
   completes?: true;
   /** With `completes`: what its assertions found. If they now find something else, the result is `replay-mismatch`. */
-  assertions?: AssertionRecord[];
+  assertions?: Found[];
 }
 
 /** One attempt to make. */

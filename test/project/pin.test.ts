@@ -77,7 +77,8 @@ const workspace = {
       "README.md": "1",
       "CHANGELOG.md": "1",
       "readme.ts": "",
-      "labels/2025.jsonl": "{}",
+      "labels/2025.jsonl": '{"locator":"@00000000"}',
+      "labels/intents.jsonl": "{}",
       ".github/workflows/ci.yml": "1",
       ".vscode/settings.json": "{}",
       "ignored/built.js": "1",
@@ -133,7 +134,27 @@ describe("in a git repository, a change to", () => {
     ["a hidden folder's settings", touch("app/.claude/settings.json"), all, ".claude/settings.json"],
     ["code that is named like a README", touch("app/readme.ts"), all, "readme.ts"],
     ["a helper among the evals", touch("app/evals/helper.ts"), all, "evals/helper.ts"],
-    ["the config", touch("app/niceeval.config.ts"), all, "niceeval.config.ts"],
+    [
+      "the config's code",
+      edit("app/niceeval.config.ts", "export", 'process.env.A = "1"; export'),
+      all,
+      "niceeval.config.ts",
+    ],
+    [
+      "the config's prices",
+      edit("app/niceeval.config.ts", "reporters", "pricing: {}, reporters"),
+      all,
+      "niceeval.config.ts",
+    ],
+    ["the config's concurrency", edit("app/niceeval.config.ts", "reporters", "maxConcurrency: 2, reporters"), []],
+    [
+      "a prompt that is named like a changelog",
+      touch("app/prompts/changelog.md"),
+      all,
+      "prompts/changelog.md was added",
+    ],
+    ["data beside the labels", touch("app/labels/intents.jsonl"), all, "labels/intents.jsonl changed"],
+    ["the labels", touch("app/labels/2025.jsonl"), []],
     ["a file behind a link", touch("linked/prompt.txt"), all, "file linked/prompt.txt changed"],
     ["an imported workspace package's data", touch("lib/prompt.txt"), all, "file ../lib/prompt.txt changed"],
     ["the workspace's lockfile", touch("package-lock.json"), all, "../package-lock.json changed"],
@@ -184,7 +205,15 @@ describe("in a git repository, a change to", () => {
       {
         files: Object.fromEntries(
           [
-            ...["README.md", "CHANGELOG.md", "labels/2025.jsonl", ".github/workflows/ci.yml", ".vscode/settings.json"],
+            ...[
+              "README.md",
+              "CHANGELOG.md",
+              "docs/README.md",
+              "Readme.md",
+              "labels/.gitattributes",
+              ".github/workflows/ci.yml",
+              ".vscode/settings.json",
+            ],
             ...[
               "notes/todo.md",
               "ignored/stray.txt",

@@ -46,7 +46,7 @@ test("--dry suggests --replay when only grading changed; it pays for new questio
   });
   const dry = async (env) => (await app.run(["exp", "--dry"], { env: { ...judge.env, ...env } })).stdout;
   await app.exp([], judge);
-  expect(await dry({ NICEEVAL_JUDGE_MODEL: "kinder" })).toContain("niceeval exp --replay");
+  expect(await dry({ NICEEVAL_JUDGE_MODEL: "kinder" })).toContain("so only the judge is asked");
   app.write({ "evals/a.eval.ts": judged("Polite?", "Brief?") });
   expect(await dry()).toContain("niceeval exp --replay");
   expect(await dry({ BUILD: "2" })).not.toContain("--replay");

@@ -1,7 +1,8 @@
 // What a pin holds: a hash for each file and variable, sorted into groups by whom it counts for.
 import type { Stats } from "node:fs";
 import { resolve } from "node:path";
-import { IRRELEVANT, type OwnersOf } from "./coverage.ts";
+import { CONFIG_FILE } from "../root.ts";
+import { IRRELEVANT, isLabelFile, type OwnersOf } from "./coverage.ts";
 import { envFileValues, isEnvFile } from "./env-files.ts";
 import type { Inputs } from "./inputs.ts";
 import type { Outputs } from "./outputs.ts";
@@ -33,6 +34,7 @@ export function contentsOf(
   inputs: Inputs,
   ownersOf: OwnersOf,
   outputs: Outputs,
+  configHash: string | undefined,
 ): Contents {
   const packages = [...trees.keys()].filter(Boolean);
   const EVERYONE = [ALL];
@@ -68,7 +70,9 @@ export function contentsOf(
     }
     const groups = groupsOf(path);
     if (groups.length === 0) return;
-    if (isEnvFile(path) && groups === EVERYONE) envFiles.push(path);
+    if (path === CONFIG_FILE && configHash && inputs.ruleFor(path) !== "add") add(path, configHash, groups);
+    else if (isLabelFile(root, path) && inputs.ruleFor(path) !== "add") return;
+    else if (isEnvFile(path) && groups === EVERYONE) envFiles.push(path);
     else if (typeof file !== "string") add(path, outputs.countAs(path, file, untracked), groups);
     else if (!outputs.isReport(path)) add(path, file, groups);
   }

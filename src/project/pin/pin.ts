@@ -60,7 +60,7 @@ export async function readPins(
     if (!alike.has(key)) {
       const listed = await Promise.all(folders.map(async (folder) => [folder, await treeAt(folder)] as const));
       const inputs = readInputs(root, experiment.inputs, experiment.file, await project);
-      const contents = contentsOf(root, new Map(listed), inputs, ownersOf, outputs);
+      const contents = contentsOf(root, new Map(listed), inputs, ownersOf, outputs, catalog.config.hash);
       alike.set(key, pinOf(root, catalog, inputs, contents, environment));
     }
     pins.set(experiment.id, alike.get(key) as Pin);

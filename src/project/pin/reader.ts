@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Catalog } from "../../model/catalog.ts";
-import { fromRoot, IRRELEVANT } from "./coverage.ts";
+import { fromRoot, IRRELEVANT, isLabelFile } from "./coverage.ts";
 import { fileHashes } from "./file-hashes.ts";
 import { isLog } from "./file-kinds.ts";
 import { inputsAmong } from "./new-files.ts";
@@ -63,7 +63,8 @@ export async function lastSavedAt(root: string): Promise<number> {
   const { paths, unhashed } = await listTree(root);
   let last = 0;
   for (const path of [".env", ...paths, ...unhashed.keys()]) {
-    const stats = IRRELEVANT.test(path) || isLog(path) ? undefined : statsOf(resolve(root, path));
+    const stats =
+      IRRELEVANT.test(path) || isLog(path) || isLabelFile(root, path) ? undefined : statsOf(resolve(root, path));
     if (stats && !isPrintedTo(stats)) last = Math.max(last, stats.ctimeMs);
   }
   return last;

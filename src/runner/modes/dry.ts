@@ -24,7 +24,8 @@ function rowsOf({ experiment, slots }: PlannedRun, replay: boolean): DryRow[] {
     return known.reduce((sum, usd) => sum + usd, 0) / known.length;
   };
   const [mean, judgeMean] = [meanOf(replay), meanOf(true)];
-  const costOf = (slot: PlannedSlot): number => lastCost(slot, replay) ?? (slot.decision.completes ? judgeMean : mean);
+  const costOf = (slot: PlannedSlot): number =>
+    slot.decision.completes ? (lastCost(slot, true) ?? judgeMean) : (lastCost(slot, replay) ?? mean);
   return Array.from(
     Map.groupBy(slots, ({ of }) => of),
     ([{ entry }, own]) => {

@@ -1,5 +1,4 @@
 // What the planner decides for a slot, and what it is told of today.
-import { type Fingerprint, splitFingerprint } from "../../model/fingerprint.ts";
 import type { Ingredients } from "../../model/hash.ts";
 import type { RunHeader } from "../../model/run.ts";
 import type { Earlier } from "../../store/read/history.ts";
@@ -11,7 +10,7 @@ export interface Decision {
   reason: string;
   /** Its agent may have changed unseen since its turns were made. */
   unverified?: boolean;
-  /** Only the judge was missing from the earlier attempt, whose turns serve again. */
+  /** The earlier attempt lacked only its judge, or only the judge has changed, so its turns serve again. */
   completes?: true;
   /** Only the grading changed, so `--replay` would spare the agent. */
   replayable?: true;
@@ -41,5 +40,3 @@ export const run = (reason: string): Decision => ({ origin: "executed", reason }
 /** Reports know such a slot by the first word of its reason. */
 export const UNVERIFIED = "unverified";
 export const isUnverified = ({ reason }: Earlier): boolean => reason?.startsWith(UNVERIFIED) === true;
-
-export const hasPin = (fingerprint: Fingerprint): boolean => splitFingerprint(fingerprint).pin !== undefined;

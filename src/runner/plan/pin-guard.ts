@@ -1,6 +1,6 @@
 // Checks pins again while a run goes on, and at its end. After a change its verdicts stand, but are never carried.
 import { messageOf } from "../../model/errors.ts";
-import { AGENT_VERSION, splitFingerprint } from "../../model/fingerprint.ts";
+import { AGENT_VERSION, hasPin, splitFingerprint } from "../../model/fingerprint.ts";
 import type { RunHeader } from "../../model/run.ts";
 import type { Pin } from "../../project/pin/pin.ts";
 import { clip } from "../../secrets/mask.ts";
@@ -27,7 +27,7 @@ export function guardPins({ emit }: Invocation, store: Store, runs: GuardedRun[]
   if (!reader) return { finish: async () => {} };
   const guarded = runs.flatMap((run) => {
     const due = new Set(run.planned.slots.flatMap(({ of, decision }) => (decision.origin === "executed" ? of : [])));
-    const evals = [...due].filter(({ fingerprint }) => splitFingerprint(fingerprint).pin !== undefined);
+    const evals = [...due].filter(({ fingerprint }) => hasPin(fingerprint));
     return evals.length > 0 ? { ...run, evals } : [];
   });
   reader.save(guarded.length === 0);

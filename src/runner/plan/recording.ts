@@ -9,16 +9,18 @@ import {
   splitSetup,
 } from "../../model/fingerprint.ts";
 import { formatLocator } from "../../model/locator.ts";
+import type { Found } from "../../protocol/attempt-events.ts";
 import type { Replay } from "../../protocol/messages.ts";
 import { isMaskedForGood } from "../../secrets/mask.ts";
 import type { Store } from "../../store/db/store.ts";
 import { readEvidence } from "../../store/read/evidence.ts";
 import type { Earlier, History } from "../../store/read/history.ts";
 import { eventsOf } from "../../store/read/journal.ts";
+import { judgingOf } from "../../store/read/judging.ts";
 import type { ExpOptions } from "../options.ts";
 import type { Present } from "./decision.ts";
 import type { PlannedEval, PlannedSlot } from "./plan.ts";
-import { isLive } from "./reuse.ts";
+import { isLive, toGradeAgain } from "./reuse.ts";
 import { hadOtherEnvironment, isSameAgent, pinMoveOf } from "./staleness.ts";
 
 /** The attempt whose turns `--replay` grades, and the slot's later one, whose judge may have answered more. */
@@ -34,11 +36,7 @@ export function attemptToReplay(
     attempt,
     ({ result, runKey }) => runKey === earlier?.runKey || result.judgeCostUSD !== undefined,
   )?.locator;
-  const first = earlier?.first;
-  // A retry is never the record. A first result that errored has no turns to its end, and stays as it is.
-  if (earlier && first?.result.verdict === "failed")
-    return { earlier: { ...earlier, ...first, first: undefined }, judgedLast };
-  return { earlier, first, judgedLast };
+  return earlier ? { ...toGradeAgain(earlier), judgedLast } : { earlier, judgedLast };
 }
 
 /**
@@ -82,11 +80,17 @@ type Recorded = Pick<Earlier, "locator" | "result">;
 export function recordingOf(
   store: Store,
   recorded: Recorded,
-  assertions = readEvidence(store, recorded.locator, "outcome").value?.assertions,
+  assertions = foundBy(store, recorded),
 ): Replay | undefined {
   const replay = replayOf(store, recorded);
   if (!assertions || isMaskedForGood(JSON.stringify(replay.turns))) return undefined;
-  return { ...replay, completes: true, assertions };
+  // The agent will not load its files again, but the result still depends on them.
+  const { seen, files } = recorded.result;
+  return { ...replay, seen: seen && { ...files, ...seen }, completes: true, assertions };
+}
+
+function foundBy(store: Store, { locator }: Recorded): Found[] | undefined {
+  return readEvidence(store, locator, "outcome").value?.assertions ?? judgingOf(store, locator)?.found;
 }
 
 function replayOf(store: Store, { locator, result }: Recorded, judgedLast = locator): Replay {

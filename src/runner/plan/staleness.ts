@@ -1,15 +1,26 @@
 // Whether an earlier attempt was made with everything as it is today, and if not, what changed.
-import { AGENT_VERSION, type Fingerprint, sharedPart, splitFingerprint, splitSetup } from "../../model/fingerprint.ts";
+import {
+  AGENT_VERSION,
+  type Fingerprint,
+  hasPin,
+  joinFingerprint,
+  joinSetup,
+  sharedPart,
+  splitFingerprint,
+  splitSetup,
+} from "../../model/fingerprint.ts";
 import { splitPinName } from "../../project/pin/pin-name.ts";
 import { WHOLE_ENVIRONMENT } from "../../project/pin/variable-hashes.ts";
 import type { Earlier, History } from "../../store/read/history.ts";
 import { listed, subjectOf, whatChanged } from "./changes.ts";
-import { type Changes, type Decision, hasPin, isUnverified, type Present, run } from "./decision.ts";
+import { type Changes, type Decision, isUnverified, type Present, run } from "./decision.ts";
 import type { PlannedEval } from "./plan.ts";
 
 interface Staleness {
   /** The eval, the agent and its version are as they were. Other files or variables are not. */
   onlyPin: boolean;
+  /** Nothing but the judge's settings has changed. */
+  onlyJudge: boolean;
   /** Wording it takes some reading, so that waits until it is needed. */
   decision(): Decision;
 }
@@ -22,7 +33,8 @@ export function staleness(
   present: Present,
 ): Staleness | undefined {
   const { fingerprint, result, madeIn } = earlier;
-  if (madeIn?.mode === "watch") return { onlyPin: false, decision: () => run("its last result came from --watch") };
+  if (madeIn?.mode === "watch")
+    return { onlyPin: false, onlyJudge: false, decision: () => run("its last result came from --watch") };
   const accepted = history.acceptance(earlier.locator, of.fingerprint);
   const sameFingerprint = accepted !== undefined || fingerprint === of.fingerprint;
   const moved = accepted ? undefined : pinMoveOf(earlier, of);
@@ -32,6 +44,7 @@ export function staleness(
 
   const sameCode = sameFingerprint || sharedPart(fingerprint) === sharedPart(of.fingerprint);
   const onlyPin = sameCode && changed.every((name) => name.startsWith("$"));
+  const onlyJudge = changed.length === 0 && !moved && withoutJudge(fingerprint) === withoutJudge(of.fingerprint);
   /** The whole environment is given as the variables that differ, while their list is still kept. */
   function changesBehind(name: string): [name: string, how: string][] {
     const variables = name === WHOLE_ENVIRONMENT ? [...present.variablesChangedSince(dependencies?.[name] ?? "")] : [];
@@ -53,7 +66,12 @@ export function staleness(
       unpinnedBy: onlyPin && !moved && changes.size > 0 ? changes : undefined,
     };
   }
-  return { onlyPin, decision };
+  return { onlyPin, onlyJudge, decision };
+}
+
+function withoutJudge(fingerprint: Fingerprint): Fingerprint {
+  const parts = splitFingerprint(fingerprint);
+  return joinFingerprint({ ...parts, setup: joinSetup({ ...splitSetup(parts.setup), judge: "" }) });
 }
 
 const sentences = new WeakMap<Changes, string[]>();

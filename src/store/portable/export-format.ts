@@ -30,6 +30,13 @@ export const PIECE_KINDS = Pieces.keyof().options;
 const EVENTS: [type: string, schema: z.ZodType][] = [
   ["turn", z.object({ index: Index, turn: TurnRecord })],
   ["judge-answer", z.object({ index: Index, call: JudgeCall })],
+  [
+    "judging",
+    AttemptResult.pick({ seen: true, files: true }).extend({
+      turns: Index,
+      found: z.array(z.object({ score: z.number().nullish(), received: z.string().optional() })),
+    }),
+  ],
   ["spend", z.object({ payee: z.enum(["agent", "judge"]), usd: z.number().nullable() })],
   ["model-call", z.object({ call: ModelCall })],
   ["changes", z.object({ changes: TurnChanges })],

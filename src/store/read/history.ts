@@ -8,8 +8,10 @@ import { underStrict } from "../../model/strict.ts";
 import { getBlob } from "../db/blobs.ts";
 import { intact, parseIfSound } from "../db/intact.ts";
 import type { Store } from "../db/store.ts";
+import { cutOffWhileJudging, judgingOf } from "./judging.ts";
 import { runAt } from "./runs.ts";
 import { attemptAt } from "./slots.ts";
+import { resultSoFar } from "./unfinished.ts";
 
 /** An attempt, and how a slot last held it. */
 export interface Earlier {
@@ -33,6 +35,10 @@ export interface History {
   latest(evalId: string, attempt: number, fits?: (earlier: Earlier) => boolean): Earlier | undefined;
   /** The slot's attempts that were made under this fingerprint or accepted for it, the last held first. */
   under(evalId: string, attempt: number, fingerprint: Fingerprint): Earlier[];
+  /** The slot's last attempt that was cut off while it waited only for the judge. It has no verdict, and fills no slot. */
+  cutOff(evalId: string, attempt: number): Earlier | undefined;
+  /** Whether the agent had done its part, and the judge then failed, or was not let or left time to answer. */
+  lackedOnlyJudge(earlier: Earlier): boolean;
   /** If a person accepted the attempt for that fingerprint: the hashes of what else it depends on, as they were then. */
   acceptance(locator: number, fingerprint: Fingerprint): Record<string, string> | undefined;
 }
@@ -48,7 +54,13 @@ type Row = [
   result: string,
 ];
 
-const NO_HISTORY: History = { latest: () => undefined, under: () => [], acceptance: () => undefined };
+const NO_HISTORY: History = {
+  latest: () => undefined,
+  under: () => [],
+  cutOff: () => undefined,
+  lackedOnlyJudge: () => false,
+  acceptance: () => undefined,
+};
 
 /** With `runKey`, only the slots of that run are looked at. */
 export function historyOf(store: Store, experimentId: string, strict: boolean, runKey?: number): History {
@@ -92,7 +104,20 @@ export function historyOf(store: Store, experimentId: string, strict: boolean, r
     };
   }
 
+  const cutOffs = Map.groupBy(cutOffWhileJudging(store, experimentId), ({ evalId }) => evalId);
+  function cutOff(evalId: string, attempt: number): Earlier | undefined {
+    const row = cutOffs.get(evalId)?.find((each) => each.attempt === attempt);
+    const [judging, run] = row ? [judgingOf(store, row.locator), runAt(store, row.runId)] : [];
+    if (!row || !judging || !run || run.state === "running") return undefined;
+    const { locator, fingerprint, startedAt } = row;
+    const result = { ...resultSoFar(store, locator, startedAt, null), seen: judging.seen, files: judging.files };
+    return { runKey: run.key, heldIn: run.header, madeIn: run.header, locator, fingerprint, result, reason: null };
+  }
+
   return {
+    cutOff,
+    lackedOnlyJudge: ({ locator, result: { unknown } }) =>
+      unknown === "judge" || (unknown === "stopped" && judgingOf(store, locator) !== undefined),
     latest(evalId, attempt, fits) {
       for (let key = Number.MAX_SAFE_INTEGER; ; ) {
         const [row] = before.values(experimentId, evalId, attempt, key) as Row[];

@@ -1,0 +1,135 @@
+// Where only the judge is missing or has changed, the agent's turns are not bought again.
+import { expect, test } from "bun:test";
+import { startModel } from "../../examples/scripted-model/server.ts";
+import { says, settingsOf } from "../scoring/judge-rig.ts";
+import { agentServer, costing, experimentOn, pinnedOn } from "../support/agent-server.ts";
+import { evalOf, project, summaryOf, until } from "../support/project.ts";
+
+const ASK = 't.judge.autoevals.closedQA("Polite?").gate();';
+const judgedEval = (body = ASK) => ({ "evals/a.eval.ts": evalOf(`await t.send("x"); ${body}`) });
+const configWith = (model) => ({ "niceeval.config.ts": `export default { judge: { model: "${model}" } };` });
+const unpinnedOn = (url) => ({ "experiments/local.ts": experimentOn(url) });
+
+/** A judge that says yes under the name "referee", and no under "strict". It knows no other. */
+const judges = () =>
+  startModel(({ model }) => ({ referee: says("yes"), strict: says("no") })[model] ?? { error: { status: 404 } });
+
+/** A judge that answers nothing until `up` is set. */
+function hangingJudge() {
+  const model = startModel(() => (model.up ? says("yes") : new Promise(() => {})));
+  return model;
+}
+
+/** Ends a run once the judge has been asked, and the journal says so. */
+async function cutOff(app, model, signal, args = [], env = {}) {
+  const asked = model.requests.length;
+  const { child, done } = app.start(["exp", ...args], { env: { ...settingsOf(model), ...env } });
+  await until(() => model.requests.length > asked);
+  await until(async () => {
+    await app.run(["export", "--run", "latest", "--out", ".niceeval/so-far.jsonl"]);
+    return (
+      app.has(".niceeval/so-far.jsonl") &&
+      /"type":"unfinished".*"type":"judging"/s.test(app.read(".niceeval/so-far.jsonl"))
+    );
+  });
+  child.kill(signal);
+  await done;
+}
+
+test.concurrent("a judge that is changed in the config grades the stored turns, and its result is carried", async () => {
+  using agent = agentServer();
+  using model = judges();
+  const app = project({ ...pinnedOn(agent.url), ...judgedEval(), ...configWith("refree") });
+  const options = { env: { NICEEVAL_JUDGE_BASE: model.baseUrl } };
+  expect((await app.exp([], options)).receipt.errored).toBe(1);
+  app.write(configWith("referee"));
+  expect((await app.exp([], options)).receipt).toMatchObject({ passed: 1, reused: 0 });
+  app.write(configWith("strict"));
+  expect((await app.exp([], options)).receipt).toMatchObject({ failed: 1, reused: 0 });
+  expect((await app.exp([], options)).receipt).toMatchObject({ failed: 1, reused: 1 });
+  expect(agent.sent).toEqual(["x"]);
+});
+
+test.concurrent("an agent that is not pinned is spared by --rerun, which the plan names", async () => {
+  using agent = agentServer();
+  using model = judges();
+  const app = project({ ...unpinnedOn(agent.url), ...judgedEval() });
+  await app.exp();
+  const options = { env: settingsOf(model) };
+  expect((await app.run(["exp", "--dry"], options)).stdout).toContain("--rerun");
+  expect((await app.exp(["--rerun"], options)).receipt).toMatchObject({ passed: 1, unverified: 1 });
+  expect(agent.sent).toEqual(["x"]);
+});
+
+test.concurrent("a new judge grades a slot's first turns, and not those of its retry", async () => {
+  using agent = agentServer((_, { sent }) => (sent.length === 1 ? "wrong" : "right"));
+  using model = judges();
+  const app = project({ ...pinnedOn(agent.url), ...judgedEval(`t.messageIncludes("right"); ${ASK}`) });
+  await app.exp([], { env: settingsOf(model) });
+  expect((await app.exp(["--rerun"], { env: settingsOf(model) })).code).toBe(0);
+  await app.exp([], { env: { ...settingsOf(model), NICEEVAL_JUDGE_MODEL: "strict" } });
+  expect((await app.attempt("a")).assertions.map(({ outcome }) => outcome)).toEqual(["failed", "failed"]);
+  expect(agent.sent).toHaveLength(2);
+});
+
+test.concurrent("a budget that stops before the judge keeps the turns for --resume", async () => {
+  using agent = agentServer();
+  using model = startModel(() => ({ text: says("yes"), usage: { inputTokens: 1e5, outputTokens: 0 } }));
+  const app = project({
+    "niceeval.config.ts": "export default { pricing: { referee: { inputPerMTok: 1, outputPerMTok: 0 } } };",
+    ...pinnedOn(agent.url, { usage: costing(1) }),
+    ...judgedEval(),
+  });
+  const options = { env: settingsOf(model) };
+  expect((await app.exp(["--budget", "1"], options)).receipt.completion).toBe("budget-exhausted");
+  expect((await app.exp(["--budget", "1", "--resume"], options)).receipt).toMatchObject({ passed: 1, costUSD: 0.1 });
+  expect(agent.sent).toEqual(["x"]);
+});
+
+test.concurrent.each([
+  ["SIGINT", pinnedOn, []],
+  ["SIGKILL", pinnedOn, []],
+  ["SIGKILL", unpinnedOn, ["--resume"]],
+])("after %s during the judge's call, only the judge is asked (%#)", async (signal, experiment, args) => {
+  using agent = agentServer();
+  using model = hangingJudge();
+  const app = project({ ...experiment(agent.url), ...judgedEval(`t.messageIncludes("absent"); ${ASK}`) });
+  await cutOff(app, model, signal);
+  model.up = true;
+  const { receipt } = await app.exp(args, { env: settingsOf(model) });
+  expect(receipt).toMatchObject({ failed: 1, errored: 0 });
+  expect(receipt.unverified).toBeUndefined();
+  expect(agent.sent).toEqual(["x"]);
+});
+
+test.concurrent.each([
+  ["a variable that it read has changed", `process.env.TONE; ${ASK}`, { TONE: "warm" }],
+  [
+    "the judge would be shown something else",
+    't.judge.autoevals.closedQA("Ok?", { on: crypto.randomUUID() }).gate();',
+    {},
+  ],
+])("the turns of a killed attempt do not serve if %s", async (_, body, env) => {
+  using agent = agentServer();
+  using model = hangingJudge();
+  const app = project({ ...pinnedOn(agent.url), ...judgedEval(body) });
+  await cutOff(app, model, "SIGKILL");
+  model.up = true;
+  expect((await app.exp([], { env: { ...settingsOf(model), ...env } })).receipt.passed).toBe(1);
+  expect(agent.sent).toEqual(["x", "x"]);
+});
+
+test.concurrent("a retry that was cut off and finished later leaves the first miss in the record", async () => {
+  using agent = agentServer((_, { sent }) => (sent.length === 1 ? "wrong" : "right"));
+  using model = hangingJudge();
+  const app = project({ ...pinnedOn(agent.url), ...judgedEval(`t.messageIncludes("right"); ${ASK}`) });
+  const options = { env: settingsOf(model) };
+  model.up = true;
+  await app.exp([], options);
+  model.up = false;
+  await cutOff(app, model, "SIGKILL", ["--rerun"]);
+  model.up = true;
+  expect((await app.exp(["--resume"], options)).code).toBe(0);
+  expect((await summaryOf(app)).passRate.value).toBe(0);
+  expect(agent.sent).toHaveLength(2);
+});
