@@ -1,6 +1,7 @@
 // The words of `exp` that the live view and plain output share.
 
 import { describeError } from "../model/errors.ts";
+import { hasPin } from "../model/fingerprint.ts";
 import { formatLocator } from "../model/locator.ts";
 import { slotCount } from "../model/slot-count.ts";
 import { errorFrom } from "../protocol/caller.ts";
@@ -83,6 +84,11 @@ export function asideLines(event: Event<"warning" | "stopped" | "print">, width:
   return [`${color.red("error:")} ${harmless(mask(whose + describeError(errorFrom(event.fault))))}`];
 }
 
+/** Without `--rerun`, an agent that is not pinned would be paid for the same turns again. */
+function judgeAgainLine({ fingerprint }: RecordedSlot, command: string): string {
+  return `${color.dim("Once the judge works, this keeps the turns:")} niceeval ${harmless(command)}${hasPin(fingerprint) ? "" : " --rerun"}`;
+}
+
 export function closingLines(
   { receipt, runs, lines }: Event<"end">,
   firstProblem: RecordedSlot | undefined,
@@ -134,6 +140,9 @@ export function closingLines(
     (receipt.exitCode === 0 ? color.green : color.red)(facts.join(" · ")),
     ...(unverified
       ? [`${formatCount(unverified)} unverified: carried though the agent is not pinned. Confirm with: ${confirm}`]
+      : []),
+    ...(completion === "completed" && firstProblem?.result.unknown === "judge"
+      ? [judgeAgainLine(firstProblem, command)]
       : []),
     ...(lines ?? [`${color.dim(unpriced ? "Once the model has a price:" : "Next:")} niceeval ${harmless(next)}`]),
   ];

@@ -50,11 +50,11 @@ test.concurrent("a judge that is changed in the config grades the stored turns, 
   expect(agent.sent).toEqual(["x"]);
 });
 
-test.concurrent("an agent that is not pinned is spared by --rerun, which the plan names", async () => {
+test.concurrent("an agent that is not pinned is spared by --rerun, which the run and the plan name", async () => {
   using agent = agentServer();
   using model = judges();
   const app = project({ ...unpinnedOn(agent.url), ...judgedEval() });
-  await app.exp();
+  expect((await app.run(["exp"])).stdout).toContain("this keeps the turns: niceeval exp --rerun");
   const options = { env: settingsOf(model) };
   expect((await app.run(["exp", "--dry"], options)).stdout).toContain("--rerun");
   expect((await app.exp(["--rerun"], options)).receipt).toMatchObject({ passed: 1, unverified: 1 });
