@@ -110,6 +110,8 @@ function maskField(key: string, value: unknown, freeForm: boolean): unknown {
 /** Takes parsed JSON, which it may change. */
 function maskValue(value: unknown, freeForm: boolean): unknown {
   if (typeof value === "string") return maskText(value);
+  // A password of digits may have been parsed as a number.
+  if (typeof value === "number" && freeForm && maskText(`${value}`) !== `${value}`) return maskText(`${value}`);
   if (typeof value !== "object" || value === null) return value;
   if (!Array.isArray(value)) {
     return Object.fromEntries(
