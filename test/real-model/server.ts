@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { $ } from "bun";
-import { project, repository, until } from "../support/project.ts";
+import { repository, sharedProject, until } from "../support/project.ts";
 import { freePort } from "../support/redis.ts";
 
 const ollama = join(repository, ".tools/ollama/bin/ollama");
@@ -17,9 +17,16 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 PARAMETER stop <|im_end|>
 `;
 
+/** Threads spin as they wait for each other, so on a busy machine several are far slower than one. */
+const ONE_THREAD = "PARAMETER num_thread 1";
+
+/** The servers' home. The first one converts the model, which takes longer than any test, and the others find it there. */
+let home;
+
 /** SmolLM2-135M-Instruct as the model `smol` of an Ollama on loopback. Each of its `slots` holds `context` tokens. */
 export async function startRealModel({ slots = 1, context = 2048 } = {}) {
-  const { root } = project({ Modelfile: `FROM ${realpathSync(weights)}${CHAT_FORMAT}` });
+  home ??= sharedProject({ Modelfile: `FROM ${realpathSync(weights)}${CHAT_FORMAT}${ONE_THREAD}` });
+  const { root } = home;
   const origin = `http://127.0.0.1:${freePort()}`;
   const env = {
     HOME: root,
@@ -40,7 +47,7 @@ export async function startRealModel({ slots = 1, context = 2048 } = {}) {
         () => false,
       ),
     );
-    await $`${ollama} create smol --quantize q8_0`.cwd(root).env(env).quiet();
+    await $`${ollama} show smol || ${ollama} create smol --quantize q8_0`.cwd(root).env(env).quiet();
   } catch (error) {
     await stop();
     throw error;
