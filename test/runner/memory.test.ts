@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { judged, polite, says } from "../scoring/judge-rig.ts";
 import { echo, echoWith, evalOf, project } from "../support/project.ts";
 
 // The teardown runs in the executor, after the last attempt. Its parent is the supervisor.
@@ -39,4 +40,15 @@ test("an assertion on the whole conversation after each of 2,000 turns does not 
     ),
   };
   expect(await peakMB(files, 1)).toBeLessThan(600);
+});
+
+test("a judge's answer is read only up to the limit, and then gives no score", async () => {
+  const content = " ".repeat(65 * 2 ** 20) + says("yes");
+  const fetch = () => Response.json({ choices: [{ finish_reason: "stop", message: { content } }] });
+  using server = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
+  const { code, assertions } = await judged(polite, {
+    NICEEVAL_JUDGE_MODEL: "m",
+    NICEEVAL_JUDGE_BASE: server.url.href,
+  });
+  expect([code, assertions]).toMatchObject([1, [{ score: null, reason: expect.stringContaining("limit of 64 MiB") }]]);
 });
