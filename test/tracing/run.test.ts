@@ -146,12 +146,12 @@ test("a spanMapper changes and drops spans, and secrets in them are masked", asy
   expect(storedSpans(root)[0].spans).toMatchObject([{ name, toolName: name }]);
 });
 
-test("a spanMapper that throws costs no span and no verdict", async () => {
+test("a spanMapper that throws costs no verdict, and what it did not vet is not stored", async () => {
   await using app = application({ batch: QUICK });
   const { root, exp } = traced(app.url, `spanMapper() { throw new Error("oops"); },`, { ...cases(2), ...PATIENT });
   const result = await exp();
   expect([result.code, warningsOf(result)]).toEqual([0, [expect.stringMatching(/spanMapper of "app" failed.*oops/)]]);
-  expectOwnSpans(root, 2, undefined);
+  expect(storedSpans(root).map(({ spans }) => spans)).toEqual([[], []]);
 });
 
 test("a turn that hangs or a crash does not hold up the turns behind it", async () => {
