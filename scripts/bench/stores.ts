@@ -49,6 +49,8 @@ export interface Shape {
   invocations?: number;
   /** One eval is then run again by itself, so that the latest results come from two runs. */
   rerun?: boolean;
+  /** It has a score eval too, so that ranks need every attempt. */
+  scored?: boolean;
 }
 
 /** Each experiment fails a share of its own. Every attempt has a cost, a metric and a reply. */
@@ -57,6 +59,9 @@ const MIXED = `const right = Bun.hash.crc32(n + " " + t.flags.weakness) % 100 >=
     t.succeeded();
     t.check(t.reply, includes(text));
     t.metric("words", n % 50, { better: "lower" });`;
+
+const SCORED = `import { defineScoreEval } from "niceeval";
+export default defineScoreEval({ async test(t) { await t.send("points"); t.score(t.flags.weakness % 5, { outOf: 5 }); } });`;
 
 const PRICED = `import { defineAgent } from "niceeval";
 export default defineAgent({ name: "echo", send: ({ text }) => ({
@@ -74,8 +79,8 @@ const shapes = new Map<string, Promise<string>>();
 
 /** The root of a project whose group `models` has results of this shape. */
 export function shaped(shape: Shape): Promise<string> {
-  const { experiments, evals, attempts = 1, invocations = 1, rerun = false } = shape;
-  const name = ["shape", experiments, evals, attempts, invocations, rerun].join("-");
+  const { experiments, evals, attempts = 1, invocations = 1, rerun = false, scored = false } = shape;
+  const name = ["shape", experiments, evals, attempts, invocations, rerun, scored].join("-");
   return shapes.getOrInsertComputed(name, async () => {
     if (rerun) {
       const { root } = scratchCopy(await shaped({ ...shape, rerun: false }), name);
@@ -85,6 +90,7 @@ export function shaped(shape: Shape): Promise<string> {
     const root = folderOf(name, {
       "agents/echo.ts": PRICED,
       "evals/case.eval.ts": evalsOf(evals, MIXED),
+      ...(scored && { "evals/points.eval.ts": SCORED }),
       "experiments/models.ts": groupOf(experiments, attempts),
     });
     for (let done = 0; done < invocations; done++) await ask(root, ["exp", "--all"]);

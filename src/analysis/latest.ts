@@ -3,7 +3,7 @@
 
 import type { Store } from "../store/db/store.ts";
 import { runAt, runsOf, type StoredRun } from "../store/read/runs.ts";
-import { lastRunKeys, slotBatches, slotsByEval } from "../store/read/slots.ts";
+import { lastRunKeys, slotsAround, slotsByEval } from "../store/read/slots.ts";
 import { type EvalSlots, entriesOf, isFairRun, type Results } from "./results.ts";
 
 /** `passedOver` has the ids of newer runs whose results are not to be used. */
@@ -50,38 +50,39 @@ export function listLatest(
 /** The attempts that are read in one step. */
 const STEP = 2000;
 
-function* fillFrom(store: Store, run: StoredRun, evals: EvalSlots[]): Generator<void> {
-  for (const each of evals) each.run = run;
-  // Most of a run is read sooner whole than by name.
-  if (evals.length > run.header.evals / 2) {
-    const byId = new Map<string, EvalSlots>();
-    for (const each of evals) byId.set(each.entry.id, each);
-    for (const batch of slotBatches(store, run.key, STEP)) {
-      for (const slot of batch) byId.get(slot.evalId)?.slots.push(slot);
-      yield;
-    }
-    return;
-  }
+/** Gives these evals, which are in the order of ids, their slots in this run. It yields those of each step. */
+function* fillFrom(store: Store, run: StoredRun, evals: EvalSlots[]): Generator<EvalSlots[]> {
   const size = Math.ceil(STEP / run.header.config.attempts);
+  const isMostOfRun = evals.length > run.header.evals / 2;
   for (let first = 0; first < evals.length; first += size) {
     const some = evals.slice(first, first + size);
-    const filled = slotsByEval(store, run.key, some.map(idOf));
-    for (const each of some) each.slots = filled.get(each.entry.id) ?? [];
-    yield;
+    const ids = some.map(idOf);
+    const filled = isMostOfRun ? slotsAround(store, run.key, ids) : slotsByEval(store, run.key, ids);
+    for (const each of some) {
+      each.run = run;
+      each.slots = filled.get(each.entry.id) ?? [];
+    }
+    yield some;
   }
 }
 
 /**
  * Gives listed evals their slots, in place: from the run that last listed each, or else the newest that recorded any.
- * It yields after each step, so that the viewer can answer other requests in between.
+ * It yields the evals that each step has finished, so that a reader can use them and pause.
  */
-export function* fillInSteps({ store, run, evals, damagedRuns, passedOver = [] }: Latest): Generator<void> {
-  for (const [listedIn, own] of Map.groupBy(evals, (each) => each.run)) yield* fillFrom(store, listedIn, own);
-  const empty = evals.filter(({ slots }) => slots.length === 0);
+export function* fillInSteps({ store, run, evals, damagedRuns, passedOver = [] }: Latest): Generator<EvalSlots[]> {
+  const empty: EvalSlots[] = [];
+  for (const [listedIn, own] of Map.groupBy(evals, (each) => each.run)) {
+    for (const some of fillFrom(store, listedIn, own)) {
+      empty.push(...some.filter(({ slots }) => slots.length === 0));
+      yield some.filter(({ slots }) => slots.length > 0);
+    }
+  }
   const keys = lastRunKeys(store, run.header.experimentId, empty.map(idOf), [...damagedRuns, ...passedOver]);
   for (const [key, own] of Map.groupBy(empty, (_, index) => keys[index])) {
     const earlier = key ? runAt(store, key) : undefined;
     if (earlier) yield* fillFrom(store, earlier, own);
+    else yield own;
   }
 }
 

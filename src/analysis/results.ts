@@ -86,12 +86,43 @@ export function unfinishedIn({ store, run, evals }: Results): StoredAttempt[] {
   return all.filter(({ evalId }) => wanted.has(evalId));
 }
 
+/** The summary that was stored with a run, if it was published under today's rules. */
+function publishedSummary(store: Store, run: StoredRun): Summary | undefined {
+  const stored = storedSummary<Summary>(store, run.key);
+  return stored?.rules === COUNTING_RULES ? stored : undefined;
+}
+
+/** Whether these results are all of one run, with every attempt that its summary counted still readable. */
+function isWholeRun({ run, evals }: Results, { passed, failed, errored, skipped }: Summary): boolean {
+  let readable = 0;
+  for (const own of evals) {
+    if (own.run !== run) return false;
+    for (const { damaged, first } of own.slots) if (!damaged && !first?.damaged) readable++;
+  }
+  return evals.length === run.header.evals && readable === passed + failed + errored + skipped;
+}
+
 export function summaryOf(results: Results): Summary {
-  const { run, evals } = results;
-  const summing = startSummary(run.header.config, []);
-  for (const own of evals) summing.addEval(own.entry, own.run.header.config, own.slots);
-  for (const { result } of unfinishedIn(results)) summing.addUnfinished(result);
+  const { store, run, evals } = results;
+  const published = publishedSummary(store, run);
+  if (published && isWholeRun(results, published)) return published;
+  const summing = startSumming(results);
+  summing.add(evals);
   return summing.end();
+}
+
+/** Counts results whose evals are handed over a few at a time, each with all its slots. */
+export function startSumming(results: Results): { add(evals: readonly EvalSlots[]): void; end(): Summary } {
+  const summing = startSummary(results.run.header.config, []);
+  return {
+    add(evals) {
+      for (const own of evals) summing.addEval(own.entry, own.run.header.config, own.slots);
+    },
+    end() {
+      for (const { result } of unfinishedIn(results)) summing.addUnfinished(result);
+      return summing.end();
+    },
+  };
 }
 
 const BATCH = 200;
@@ -121,8 +152,7 @@ export function countSummary(
 
 /** A run's summary. Its attempts are not read if it was published under today's rules. */
 export function summaryOfRun(store: Store, run: StoredRun): Summary {
-  const stored = storedSummary<Summary>(store, run.key);
-  return stored?.rules === COUNTING_RULES ? stored : countSummary(store, run);
+  return publishedSummary(store, run) ?? countSummary(store, run);
 }
 
 export function tallyOf({ run, slots }: EvalSlots): Tally {

@@ -33,6 +33,8 @@ const fromStore =
   (subject: Subject, ...args: string[]): Promise<Data> =>
     subject.withStore((store) => build(store, ...args));
 
+const firstRows = remembered(async (store, group) => gridStart(store, experimentsIn(store, group), FIRST_ROWS));
+
 /** As many as one page shows side by side. */
 const recentResults = remembered(async (store, id) => resultsOfRun(store, requireRun(store, id)), 3);
 
@@ -59,7 +61,7 @@ export const DOCUMENTS = {
   leaderboard: fromStore(leaderboard),
   ranks: fromStore(groupRanks),
   ranking: fromStore(groupRanking),
-  gridStart: fromStore((store, group = "") => gridStart(store, experimentsIn(store, group), FIRST_ROWS)),
+  gridStart: fromStore(firstRows),
   grid: fromStore(remembered((store, group) => grid(store, experimentsIn(store, group)))),
   runs: fromStore(runList),
   run: fromStore(async (store, id) => runPage(await resultsOf(store, id))),
@@ -101,11 +103,13 @@ export function answer<Name extends DocumentName>(
   return orReason(async () => (await DOCUMENTS[name](subject, ...args)) as DocumentOf<Name>) as Promise<Answer<Name>>;
 }
 
-/** Makes the slowest parts of the first screen while the browser starts. The page is told of any fault when it asks. */
+/** Makes the slowest parts of the first screen while the browser gets ready. The page is told of any fault when it asks. */
 export function prepareFirstScreen({ withStore }: Subject): void {
   withStore(async (store) => {
     const [first] = groups(store);
-    if (first) await (first.experimentIds.length > 1 ? groupRanks : leaderboard)(store, first.name);
+    if (!first) return;
+    await firstRows(store, first.name);
+    await (first.experimentIds.length > 1 ? groupRanks : leaderboard)(store, first.name);
   }).catch(() => {});
 }
 

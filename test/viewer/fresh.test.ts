@@ -33,7 +33,7 @@ test("after each kind of change, a viewer that was open gives what a new one giv
   let before = await documentsAt(url);
   for (const change of [
     () => app.exp(["local", "q/a"]),
-    () => succeeds("clean", "--keep", "1", "--yes"),
+    () => succeeds("clean", "--yes"),
     () => importAlone("first.jsonl", "one-way.jsonl", "last.jsonl"),
     // As many runs, with the same first and last.
     () => importAlone("first.jsonl", "another-way.jsonl", "last.jsonl"),
@@ -41,7 +41,7 @@ test("after each kind of change, a viewer that was open gives what a new one giv
   ]) {
     await change();
     const now = await documentsAt(url);
-    expect(now).not.toEqual(before);
+    expect(now, String(change)).not.toEqual(before);
     const fresh = await serve(app);
     expect(now).toEqual(await documentsAt(fresh.url));
     fresh.child.kill();

@@ -2,9 +2,11 @@
 import type { Browser, Page } from "playwright-core";
 import { niceeval } from "../../../test/support/project.ts";
 import { CHROMIUM } from "../../../test/viewer/engines.ts";
+import { fixture } from "../../../test/viewer/fixtures.ts";
 import { launch } from "../command.ts";
 import { count, type Line, note, within } from "../goals.ts";
 import { CLOSE_SHARE_MS, type Contender, measure } from "../measure.ts";
+import { ask } from "../projects.ts";
 import type { Row } from "../row.ts";
 import { LARGE, type Shape, shaped } from "../stores.ts";
 
@@ -16,6 +18,7 @@ const SHAPES: Record<string, Shape> = {
   "one run and a rerun": { experiments: 1, evals: LARGE, rerun: true },
   "4 experiments": { experiments: 4, evals: LARGE / 4 },
   "4 experiments and a rerun": { experiments: 4, evals: LARGE / 4, rerun: true },
+  "4 experiments and a score eval": { experiments: 4, evals: LARGE / 4, scored: true },
   "100 experiments": { experiments: 100, evals: LARGE / 100 },
   "50 attempts at each eval": { experiments: 4, evals: LARGE / 200, attempts: 50 },
   "1,000 runs": { experiments: 10, evals: LARGE / 1000, invocations: 100 },
@@ -73,16 +76,22 @@ const click = (selector: string) => (page: Page) => page.locator(selector).first
 const press = (key: string) => (page: Page) => page.keyboard.press(key);
 const search = (text: string) => (page: Page) => page.locator("input[type=search]").first().pressSequentially(text);
 const sortBy = (label: string) => click(`[role=columnheader][title="${label}"] button`);
+/** Chooses by label or place in a list that a page with one run does not have. */
+const choose = (list: string, option: string | number) => async (page: Page) => {
+  for (const select of await page.locator(`select[aria-label="${list}"]`).all()) {
+    await select.selectOption(typeof option === "string" ? { label: option } : { index: option });
+  }
+};
 const rowIn = (label: string): string => has(`[aria-label="${label}"] [data-row]`);
 const SORTED = has("[aria-sort]");
 
 /** A visit to every page. It finds things by CSS, since finding them by role would itself hold the page up. */
-const TOUR: Action[] = [
+export const TOUR: Action[] = [
   ["the first screen", async () => {}, RANKED],
   [
     "the whole grid",
     (page) => page.hover("input[type=search]"),
-    `/^[\\d,]+ evals$/.test([...document.querySelectorAll("h2")].at(-1).textContent)`,
+    `/^[\\d,]+ evals$/.test([...document.querySelectorAll("main h2")].at(-1).textContent)`,
   ],
   ["sorting the grid", sortBy("m0"), SORTED],
   ["scrolling the grid", (page) => page.locator('[aria-label="Evals by experiment"]').press("End"), has("a.cell")],
@@ -93,7 +102,8 @@ const TOUR: Action[] = [
   ["searching Evals", search("case/1"), rowIn("Evals")],
   ["an eval", click("[data-row] a"), rowIn("History")],
   ["Traces", click("[data-key='4']"), has(".empty code")],
-  ["Compare", click("[data-key='3']"), has(".finding, .empty code")],
+  ["Compare", click("[data-key='3']"), `${has("h1")}.textContent === "Compare" && ${has(".finding, .empty code")}`],
+  ["comparing all evals", choose("Change", "All other evals"), `${has(".empty code")} || ${rowIn("Evals")}`],
   ["Runs", click("[data-key='2']"), rowIn("Runs")],
   ["sorting Runs", sortBy("Started"), SORTED],
   ["a run", click("[aria-label=Runs] [data-row] a"), rowIn("Attempts")],
@@ -102,6 +112,11 @@ const TOUR: Action[] = [
   ["searching attempts", search("case/1"), rowIn("Attempts")],
   ["Answers", click(".tabs a[href$=answers]"), has(".answer")],
   ["sorting Answers", sortBy("words"), SORTED],
+  [
+    "another run's answers",
+    choose("Second run", 1),
+    `!${has('[aria-label="Second run"]')} || ${has('[title$="(2)"]')}`,
+  ],
   ["Search", click(".tabs a[href$=search]"), has(".empty code")],
   ["typing a search", search("case"), "true"],
   ["searching transcripts", press("Enter"), has("mark")],
@@ -109,45 +124,65 @@ const TOUR: Action[] = [
   ["the next attempt", press("n"), `${has("h1 + span")}.textContent.startsWith("2 of")`],
 ];
 
+const attemptAt = (evalId: string) => async (page: Page) => {
+  await page.goto(page.url().replace(/#.*|$/, `#/evals/${evalId}`));
+  await page.locator("a.cell").first().click();
+};
+
+/** Long transcripts: one of 300 turns, and one with a result of 2 MB on one line. */
+export const READING: Action[] = [
+  ["300 turns", attemptAt("long"), has(".entry")],
+  ["their end", (page) => page.locator('[aria-label^="Transcript"]').press("End"), has(".entry")],
+  ["finding in them", search("answer 217"), has("mark")],
+  ["a result of 2 MB", attemptAt("huge"), has(".fold")],
+  ["opening it", click(".fold"), has(".more")],
+  ["unfolding it", click(".more"), has(".lazy")],
+  ["finding in it", search("needle"), has("mark")],
+];
+
 /** Each action's longest task, or 0 if none took 50 ms, and the time until its result was shown. */
-export async function tour(
+export async function* tour(
   browser: Browser,
   url: string,
-  actions = TOUR,
-): Promise<{ name: string; blockedMs: number; ms: number }[]> {
+  actions: Action[],
+): AsyncGenerator<{ name: string; blockedMs: number; ms: number }> {
   await using page = await newPage(browser);
   page.setDefaultTimeout(120_000);
   await page.addInitScript(WATCH_TASKS);
   await page.goto(url, { waitUntil: "commit" });
-  const taken = [];
   for (const [name, act, leadsTo] of actions) {
     const start = performance.now();
     await act(page);
     await page.waitForFunction(`${leadsTo} && !${has(".loading")}`);
     const ms = performance.now() - start;
     await page.evaluate("new Promise((idle) => requestAnimationFrame(() => requestIdleCallback(idle)))");
-    taken.push({ name, ms, blockedMs: Number(await page.evaluate("[longest, longest = 0][0]")) });
+    yield { name, ms, blockedMs: Number(await page.evaluate("[longest, longest = 0][0]")) };
   }
-  return taken;
+}
+
+async function blockingIn(browser: Browser, name: string, root: string, actions: Action[]): Promise<Line[]> {
+  using viewer = await view(root);
+  const taken = await Array.fromAsync(tour(browser, viewer.said, actions));
+  const worst = taken.map(({ name, blockedMs }) => ({ name, ms: blockedMs })).sort((a, b) => b.ms - a.ms);
+  return [
+    {
+      ...note(`The viewer's longest blocks: ${name}`, ...worst.slice(0, 3)),
+      goal: `Under ${LONGEST_BLOCK_MS} ms`,
+      gap: (worst[0]?.ms ?? 0) / LONGEST_BLOCK_MS,
+    },
+    note(`The viewer's slowest actions: ${name}`, ...taken.sort((a, b) => b.ms - a.ms).slice(0, 3)),
+  ];
 }
 
 async function blocking(): Promise<Line[]> {
   await using browser = await CHROMIUM.launch();
   const lines: Line[] = [];
-  for (const [shapeName, shape] of Object.entries(SHAPES).filter(([, { rerun }]) => !rerun)) {
-    using viewer = await view(await shaped(shape));
-    const taken = await tour(browser, viewer.said);
-    const worst = taken.map(({ name, blockedMs }) => ({ name, ms: blockedMs })).sort((a, b) => b.ms - a.ms);
-    lines.push(
-      {
-        ...note(`The viewer's longest blocks: ${shapeName}`, ...worst.slice(0, 3)),
-        goal: `Under ${LONGEST_BLOCK_MS} ms`,
-        gap: (worst[0]?.ms ?? 0) / LONGEST_BLOCK_MS,
-      },
-      note(`The viewer's slowest actions: ${shapeName}`, ...taken.sort((a, b) => b.ms - a.ms).slice(0, 3)),
-    );
+  for (const [name, shape] of Object.entries(SHAPES).filter(([, { rerun, scored }]) => !rerun && !scored)) {
+    lines.push(...(await blockingIn(browser, name, await shaped(shape), TOUR)));
   }
-  return lines;
+  const { root } = fixture("reading-room");
+  await ask(root, ["exp", "desk/first", "long", "huge"]);
+  return [...lines, ...(await blockingIn(browser, "long transcripts", root, READING))];
 }
 
 const missing = (): string | undefined => (CHROMIUM.executablePath ? undefined : "Chromium");

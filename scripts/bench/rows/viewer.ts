@@ -21,6 +21,8 @@ const served = (name: string, root: string, visit: (url: string) => Promise<numb
 export function documentOf(name: string, root: string, [document, ...args]: string[], proof: string): Contender {
   return served(name, root, async (url) => {
     const address = `${url}api/${document}?${new URLSearchParams(args.map((arg): [string, string] => ["arg", arg]))}`;
+    // The page asks for this before any other.
+    await fetch(`${url}api/revision`);
     let text = "";
     const ms = await timed(async () => {
       text = await (await fetch(address)).text();

@@ -27,6 +27,8 @@ export interface Search {
 }
 
 const CONTEXT = 80;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: a terminal's codes start with one
+const COLOUR = /\x1b\[[\d;]*m/g;
 
 /** The strings inside a value, rather than its JSON, in which quotes and line breaks are escaped. */
 function wordsOf(value: unknown): string {
@@ -43,12 +45,12 @@ function passageOf(item: ExecutionItem): [where: string, value: unknown] {
   return [type, Object.values(rest)];
 }
 
-/** The text is taken as it is, in any case, and with accents composed or not. */
+/** The text is taken as it is, in any case, with accents composed or not, and through a terminal's colours. */
 export function searchAttempt(store: Store, locator: number, text: string): { hits: Hit[]; damaged: boolean } {
   const pattern = new RegExp(RegExp.escape(text.normalize()), "iu");
   const hits: Hit[] = [];
   function search(turn: number | null, where: string, value: unknown): void {
-    const words = wordsOf(value).normalize();
+    const words = wordsOf(value).replace(COLOUR, "").normalize();
     const found = pattern.exec(words);
     if (!found) return;
     const { index, 0: match } = found;

@@ -113,18 +113,21 @@ function whyUnknown({ attempt }: Trial): string {
   return verdict === "skipped" ? `skipped: ${cause ?? ""}` : (cause ?? verdict);
 }
 
-function unknownEval(pair: Pair): UnknownEval[] {
-  const unknown = pair.after.filter(({ outcome }) => outcome === "unknown");
-  if (!unknown[0]) return [];
+const isUnknown = ({ outcome }: Trial): boolean => outcome === "unknown";
+
+/** For a pair whose candidate has an unknown slot. */
+function unknownEval(pair: Pair): UnknownEval {
+  const unknown = pair.after.filter(isUnknown);
   const mayBeBroken = standingIn(pair, pair.before) === "met" && standingIn(pair, pair.after) === "open";
-  return [
-    { evalId: idOf(pair), tags: tagsOf(pair), slots: unknown.length, mayBeBroken, cause: whyUnknown(unknown[0]) },
-  ];
+  const cause = whyUnknown(unknown[0] as Trial);
+  return { evalId: idOf(pair), tags: tagsOf(pair), slots: unknown.length, mayBeBroken, cause };
 }
 
+/** The locator of the attempt in which the agent ran. */
+const executionOf = ({ attempt }: Trial): number | undefined =>
+  attempt?.result.replayOf ? parseLocator(attempt.result.replayOf) : attempt?.locator;
+
 function isIdentical({ before, after }: Pair): boolean {
-  const executionOf = ({ attempt }: Trial): number | undefined =>
-    attempt?.result.replayOf ? parseLocator(attempt.result.replayOf) : attempt?.locator;
   return (
     before.length === after.length &&
     before.every((trial, index) => executionOf(trial) === executionOf(after[index] as Trial))
@@ -186,7 +189,7 @@ export function compare(baseline: Results, candidate: Results, by?: Dimension): 
     baseline: { run: runInfo(baseline.run), summary: summaryOf(before), evals: baseline.evals.length },
     candidate: { run: runInfo(candidate.run), summary: summaryOf(after), evals: candidate.evals.length },
     moved,
-    unknown: pairs.flatMap(unknownEval),
+    unknown: pairs.filter(({ after }) => after.some(isUnknown)).map(unknownEval),
     edited,
     rejudged,
     leftOut,

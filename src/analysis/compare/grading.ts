@@ -31,10 +31,9 @@ export function regradingOf(pairs: readonly Pair[], baselineStore: Store, candid
     const [old, now] = [before.find(({ result }) => result.files) ?? before[0], after[0]];
     if (!old || !now) continue;
     const judged = before.some(isJudged) || after.some(isJudged);
-    // Most evals are the same on both sides, and the setup matters only for its judge.
-    const graded = judged ? (fingerprint: string): string => fingerprint : withoutSetup;
-    if (!old.result.files && after.every(({ fingerprint }) => graded(fingerprint) === graded(old.fingerprint)))
-      continue;
+    // Most evals are the same on both sides. The experiment's setup bears on grading only through its judge.
+    const gradingOf = ({ fingerprint }: StoredAttempt): string => (judged ? fingerprint : withoutSetup(fingerprint));
+    if (!old.result.files && after.every((attempt) => gradingOf(attempt) === gradingOf(old))) continue;
     const found = after.map((attempt) => differences(old, attempt));
     const { id } = pair.baseline.entry;
     if (found.some(({ edited }) => edited)) regrading.edited.push(id);

@@ -100,15 +100,40 @@ function meanWith({ known, total }: Values, more = 0, value = 0): number {
   return (total + (more && more * value)) / (known + more);
 }
 
+/** One whole side: the limits of its values, the slots that have none, and the evals that have any. */
+function overEvals(side: readonly Values[]): { least: number; most: number; missing: number; evals: number } {
+  const all = { least: Infinity, most: -Infinity, missing: 0, evals: 0 };
+  for (const { least, most, lacking, unknown, known } of side) {
+    all.least = Math.min(all.least, least);
+    all.most = Math.max(all.most, most);
+    all.missing += lacking + unknown;
+    if (known > 0) all.evals++;
+  }
+  return all;
+}
+
+/** Each side's mean over the evals that have a value on both. Empty where there are none. */
+function pairedMeans(old: readonly Values[], now: readonly Values[]): number[] {
+  let [evals, oldTotal, newTotal] = [0, 0, 0];
+  old.forEach((before, index) => {
+    const after = now[index] as Values;
+    if (before.known === 0 || after.known === 0) return;
+    evals++;
+    oldTotal += meanWith(before);
+    newTotal += meanWith(after);
+  });
+  return evals > 0 ? [oldTotal / evals, newTotal / evals] : [];
+}
+
 function changeFrom(source: Source, tests: number, edited: ReadonlySet<string>): NamedChange {
   const { named, pairs } = source;
   const sideOf = (side: "before" | "after"): Values[] =>
     pairs.map((pair) => valuesOf(pair[side], source, edited.has(pair.baseline.entry.id)));
   const [old, now] = [sideOf("before"), sideOf("after")];
-  const all = old.concat(now);
+  const [oldSide, newSide] = [overEvals(old), overEvals(now)];
   // A metric has no limits of its own, so a missing value lies within those that were seen.
-  const worst = named.kind === "score" ? 0 : all.reduce((value, { least }) => Math.min(value, least), Infinity);
-  const best = named.kind === "score" ? 1 : all.reduce((value, { most }) => Math.max(value, most), -Infinity);
+  const worst = named.kind === "score" ? 0 : Math.min(oldSide.least, newSide.least);
+  const best = named.kind === "score" ? 1 : Math.max(oldSide.most, newSide.most);
   const span = best > worst ? best - worst : 1;
 
   type Mean = (values: Values) => number;
@@ -119,7 +144,7 @@ function changeFrom(source: Source, tests: number, edited: ReadonlySet<string>):
   const atWorst: Mean = (values) => meanWith(values, values.lacking + values.unknown, worst);
   const atBest: Mean = (values) => meanWith(values, values.unknown, best);
   const measured = differences(plain, plain);
-  const whole = all.every(({ lacking, unknown }) => lacking + unknown === 0);
+  const whole = oldSide.missing + newSide.missing === 0;
   const [low, high] = whole ? [measured, measured] : [differences(atWorst, atWorst), differences(plain, atBest)];
 
   const isTested = named.kind !== "built-in";
@@ -128,12 +153,7 @@ function changeFrom(source: Source, tests: number, edited: ReadonlySet<string>):
     isTested && (meanOf(some) ?? 0) < 0 && (whole && change ? change.pValue : signFlipTest(some)) * tests <= ALPHA;
   const dropOf = (some: number[]): number => Math.max(0, -(meanOf(some) ?? 0) * span);
   const sign = named.better === "higher" ? 1 : -1;
-  function meanOver(side: Values[]): number | null {
-    const mean = meanOf(side.filter((_, index) => old[index]?.known && now[index]?.known).map(plain));
-    return mean === null ? null : sign * mean || 0;
-  }
-  const [baseline, candidate] = [meanOver(old), meanOver(now)];
-  const having = (side: Values[]): number => side.filter(({ known }) => known > 0).length;
+  const [baseline = null, candidate = null] = pairedMeans(old, now).map((mean) => sign * mean || 0);
   return {
     ...named,
     pairs: measured.length,
@@ -144,7 +164,7 @@ function changeFrom(source: Source, tests: number, edited: ReadonlySet<string>):
     pValue: change?.pValue ?? null,
     drop: [dropOf(high), Math.max(dropOf(high), dropOf(low))],
     fell: hasFallen(low) ? (hasFallen(high) ? "yes" : "maybe") : "no",
-    evals: { baseline: having(old), candidate: having(now) },
+    evals: { baseline: oldSide.evals, candidate: newSide.evals },
   };
 }
 

@@ -48,28 +48,47 @@ function takenOf(own: EvalSlots): Taken {
   return { kind: scored ? "points" : "unrated", value: scoreOf(trials)?.[0] ?? rate ?? 1 };
 }
 
-/** One eval, with what each experiment has of it, in the order of the experiments. */
-type Row = (Taken | undefined)[];
+/** One eval in all the experiments. */
+interface Row {
+  /** In the order of the experiments, with a gap for each that did not take it. */
+  taken: (Taken | undefined)[];
+  /** How many of them took it in each way. */
+  counts: Record<Taken["kind"], number>;
+}
 
 function rowsOf(all: readonly Results[]): Row[] {
   const rows = new Map<string, Row>();
+  const emptyRow = (): Row => ({
+    taken: new Array(all.length),
+    counts: { rate: 0, points: 0, unrated: 0, skipped: 0 },
+  });
   for (const [index, { evals }] of all.entries()) {
-    for (const own of evals) rows.getOrInsertComputed(own.entry.id, () => new Array(all.length))[index] = takenOf(own);
+    for (const own of evals) {
+      const [row, taken] = [rows.getOrInsertComputed(own.entry.id, emptyRow), takenOf(own)];
+      row.taken[index] = taken;
+      row.counts[taken.kind]++;
+    }
   }
   return [...rows.values()];
 }
 
-const has = (row: Row, kind: Taken["kind"]): boolean => row.some((taken) => taken?.kind === kind);
-const isRated = (row: Row): boolean => has(row, "rate") || has(row, "points");
-const isUnrated = (row: Row): boolean => has(row, "unrated");
+const isRated = ({ counts }: Row): boolean => counts.rate + counts.points > 0;
+const isUnrated = ({ counts }: Row): boolean => counts.unrated > 0;
+const takersOf = ({ counts }: Row): number => counts.rate + counts.points + counts.unrated + counts.skipped;
 
-function count<Item>(items: readonly Item[], test: (item: Item) => unknown): number {
-  return items.reduce((total, item) => total + (test(item) ? 1 : 0), 0);
-}
+type Contender = Pick<RankedExperiment, "run" | "summary" | "value" | "partial">;
 
-/** Counts from 1, among figures that are sorted with the best first. Equal ones share a rank. */
-export function rankAmong(sorted: readonly number[], own: number): number {
-  return sorted.findIndex((other) => other - own < 1e-9) + 1;
+/** The best first, and last those that took too few evals. Ranks count from 1, and equal figures share one. */
+export function inRankOrder(contenders: readonly Contender[]): RankedExperiment[] {
+  // A value lies between 0 and 1, so these offsets put one without a value, and then a partial one, below all others.
+  const merit = ({ value, partial }: Contender): number => (value ?? -1) - (partial ? 3 : 0);
+  const sorted = contenders.toSorted((a, b) => merit(b) - merit(a));
+  return sorted.map((own) => ({
+    rank: sorted.findIndex((other) => merit(other) - merit(own) < 1e-9) + 1,
+    experimentId: own.run.experimentId,
+    ...own,
+    againstFirst: null,
+  }));
 }
 
 /**
@@ -84,33 +103,20 @@ export function ranks(all: readonly Results[], summarize = summaryOf): Ranking {
     taken?.kind === "unrated" && !onlyUnrated ? 1 : (taken?.value ?? 0);
 
   // Ranks rest on the evals that all have. One that took under half of the usual evals must not shrink those to its own.
-  const usual = rows.filter((row) => count(row, Boolean) * 2 >= all.length);
+  const usual = rows.filter((row) => takersOf(row) * 2 >= all.length);
   const members = all.map((results, index) => {
-    const took = count(usual, (row) => row[index]);
+    const took = usual.filter(({ taken }) => taken[index]).length;
     return { results, index, partial: took * 2 < usual.length ? { took, of: usual.length } : null };
   });
   const whole = members.filter(({ partial }) => !partial);
-  const common = whole.length > 0 ? rows.filter((row) => whole.every(({ index }) => row[index])) : [];
-  const placed = members
-    .map(({ results, index, partial }) => {
-      const counted = common.length > 0 && !partial ? common : rows.filter((row) => row[index]);
-      const value = meanOf(counted.map((row) => countedValue(row[index])));
-      return { results, partial, value, order: (value ?? -1) - (partial ? 3 : 0) };
-    })
-    .sort((a, b) => b.order - a.order);
-
-  const orders = placed.map(({ order }) => order);
-  const experiments = placed.map(({ results, partial, value, order }) => ({
-    rank: rankAmong(orders, order),
-    experimentId: results.run.header.experimentId,
-    run: runInfo(results.run),
-    summary: summarize(results),
-    value,
-    partial,
-    againstFirst: null,
-  }));
-  const byScore = (common.length > 0 ? common : rows).some((row) => onlyUnrated || has(row, "points"));
-  return { experiments, common: common.length, rankedBy: byScore ? "score" : "passRate" };
+  const common = whole.length > 0 ? rows.filter(({ taken }) => whole.every(({ index }) => taken[index])) : [];
+  const contenders = members.map(({ results, index, partial }): Contender => {
+    const counted = common.length > 0 && !partial ? common : rows.filter(({ taken }) => taken[index]);
+    const value = meanOf(counted.map(({ taken }) => countedValue(taken[index])));
+    return { run: runInfo(results.run), summary: summarize(results), value, partial };
+  });
+  const byScore = (common.length > 0 ? common : rows).some(({ counts }) => onlyUnrated || counts.points > 0);
+  return { experiments: inRankOrder(contenders), common: common.length, rankedBy: byScore ? "score" : "passRate" };
 }
 
 /** Lets the viewer answer other requests before a step that goes through every eval. */

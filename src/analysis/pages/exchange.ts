@@ -11,7 +11,7 @@ const LONGEST = 1000;
 
 function brief(text: string | undefined, data: unknown): string | null {
   const whole = text || JSON.stringify(data);
-  return whole ? whole.slice(0, LONGEST).toWellFormed() : null;
+  return whole ? Bun.stripANSI(whole).slice(0, LONGEST).toWellFormed() : null;
 }
 
 export function exchange({ read }: OpenAttempt): Exchange {

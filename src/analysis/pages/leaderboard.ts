@@ -1,10 +1,10 @@
 import type { Store } from "../../store/db/store.ts";
 import { evalsPiece, experimentIdsOf, runsOf, type StoredRun } from "../../store/read/runs.ts";
-import { type Ranking, rankAmong, ranks, withTests } from "../compare/ranking.ts";
-import { summaryOf } from "../results.ts";
-import { isRanked, latestOf, summaryIfWhole } from "./latest.ts";
+import { inRankOrder, type Ranking, ranks, withTests } from "../compare/ranking.ts";
+import { runInfo, summaryOf } from "../results.ts";
+import { isRanked, latestOf, type Summed, sumLatest } from "./latest.ts";
 import { remembered } from "./remembered.ts";
-import { type ListedRun, listedRun } from "./runs.ts";
+import type { ListedRun } from "./runs.ts";
 
 export interface Group {
   /** The folder of its experiments, or an empty string at the top. */
@@ -43,53 +43,41 @@ export function groups(store: Store): Group[] {
     .sort((a, b) => b.lastRan.localeCompare(a.lastRan) || b.experimentIds.length - a.experimentIds.length);
 }
 
-export interface Entrant extends ListedRun {
-  /** The number of evals whose results come from earlier runs. */
-  earlier: number;
-}
+export type Entrant = ListedRun & Summed;
 
 /** Each experiment's newest run. Unless that is full and completed, the summary takes in earlier ones. */
 export const leaderboard = remembered(async (store, group): Promise<Entrant[]> => {
   const entrants: Entrant[] = [];
   for (const run of newestIn(store, group)) {
-    const whole = summaryIfWhole(store, run);
-    const [latest] = whole ? [] : await latestOf(store, [run.header.experimentId]);
-    const summary = latest ? summaryOf(latest) : whole;
-    const earlier = latest?.evals.filter((own) => own.run.key !== run.key).length ?? 0;
-    if (summary) entrants.push({ ...listedRun(run, summary), earlier });
+    const summed = await sumLatest(store, run);
+    if (summed) entrants.push({ run: runInfo(run), ...summed });
   }
   return entrants;
 });
 
-/**
- * The ranking without its tests, where the stored summaries are enough: each experiment has one whole run of the same
- * evals, and all of those have a pass rate and no points. Otherwise null, and every attempt has to be read.
- */
-function ranksAtOnce(store: Store, group: string): Ranking | null {
-  const runs = newestIn(store, group);
-  const rows = runs.flatMap((run) => {
-    const summary = summaryIfWhole(store, run);
-    const rate = summary?.passRate;
-    return rate?.evals === run.header.evals && summary && !summary.points ? { run, summary, value: rate.value } : [];
+/** Whether their last full runs listed the same evals, and no run since has added any. */
+function tookTheSameEvals(store: Store, entrants: Entrant[]): boolean {
+  const lists = entrants.map(({ run, evals }) => {
+    const full = runsOf(store, run.experimentId).find((each) => isRanked(each) && each.header.full);
+    return full?.header.evals === evals ? evalsPiece(store, full.key) : undefined;
   });
-  if (rows.length < runs.length || new Set(runs.map(({ key }) => evalsPiece(store, key))).size !== 1) return null;
-  const values = rows.sort((a, b) => b.value - a.value).map(({ value }) => value);
-  const experiments = rows.map(({ run, summary, value }) => ({
-    ...listedRun(run, summary),
-    rank: rankAmong(values, value),
-    experimentId: run.header.experimentId,
-    value,
-    partial: null,
-    againstFirst: null,
-  }));
-  return { experiments, common: runs[0]?.header.evals ?? 0, rankedBy: "passRate" };
+  return lists.every((list) => list !== undefined && list === lists[0]);
 }
 
-/** A group's ranking without its tests, which take longer. */
+/** Whether every eval of it counts by its pass rate, so that the rate in its summary is the figure that ranks it. */
+const isRankedByPassRate = ({ summary, evals }: Entrant): boolean =>
+  summary.passRate?.evals === evals && !summary.points;
+
+/** A group's ranking without its tests, which take longer. It reads no attempt where the summaries are enough. */
 export const groupRanks = remembered(async (store, group): Promise<Ranking> => {
-  const atOnce = ranksAtOnce(store, group);
-  if (atOnce) return atOnce;
-  const summaries = new Map((await leaderboard(store, group)).map(({ run, summary }) => [run.id, summary]));
+  const entrants = await leaderboard(store, group);
+  if (entrants.every(isRankedByPassRate) && tookTheSameEvals(store, entrants)) {
+    const contenders = entrants.map(({ run, summary }) => {
+      return { run, summary, value: summary.passRate?.value ?? null, partial: null };
+    });
+    return { experiments: inRankOrder(contenders), common: entrants[0]?.evals ?? 0, rankedBy: "passRate" };
+  }
+  const summaries = new Map(entrants.map(({ run, summary }) => [run.id, summary]));
   const all = await latestOf(store, experimentsIn(store, group));
   return ranks(all, (results) => summaries.get(results.run.header.id) ?? summaryOf(results));
 });

@@ -35,10 +35,10 @@ export interface StoredSlot extends StoredAttempt {
   first?: StoredAttempt;
 }
 
-type Columns = { tags: string | null; result: string | null; checksum: number | null };
+/** An attempt's record as it is stored. */
+type Recorded = { tags: string | null; checksum: number | null; result: string | null };
 type AttemptRow = Omit<StoredAttempt, "tags" | "result" | "damaged" | "restartedAs"> &
-  Columns & { startedAt: number | null; restartedAs: number | null };
-type SlotRow = Omit<StoredSlot, "tags" | "result" | "damaged" | "first"> & Columns & { first: number | null };
+  Recorded & { startedAt: number | null; restartedAs: number | null };
 
 const DAMAGED: AttemptResult = {
   verdict: "errored",
@@ -49,18 +49,19 @@ const DAMAGED: AttemptResult = {
   cause: "the attempt's record is damaged (core-invalid)",
 };
 
-/** Changes the row itself, since copying a hundred thousand of them takes longer than reading them. */
-function decoded<T extends StoredAttempt>(row: Columns, knownTags = new Map<string, string[]>()): T {
-  const attempt = row as unknown as T & { checksum: undefined };
+type Decoded = Pick<StoredAttempt, "tags" | "result" | "damaged">;
+
+/** Attempts with the same tags share one list, which is kept in `knownTags`. */
+function decoded({ tags, checksum, result }: Recorded, knownTags = new Map<string, string[]>()): Decoded {
   try {
-    attempt.result = JSON.parse(intact(row.result ?? "", row.checksum));
-    attempt.tags = row.tags === null ? [] : knownTags.getOrInsertComputed(row.tags, JSON.parse);
-    attempt.damaged = false;
+    return {
+      tags: tags === null ? [] : knownTags.getOrInsertComputed(tags, JSON.parse),
+      result: JSON.parse(intact(result ?? "", checksum)),
+      damaged: false,
+    };
   } catch {
-    Object.assign(attempt, { tags: [], result: DAMAGED, damaged: true });
+    return { tags: [], result: DAMAGED, damaged: true };
   }
-  attempt.checksum = undefined;
-  return attempt;
 }
 
 function attemptsWhere(store: Store, clause: string, ...values: (string | number)[]): StoredAttempt[] {
@@ -71,8 +72,8 @@ function attemptsWhere(store: Store, clause: string, ...values: (string | number
        FROM attempts WHERE ${clause}`,
     )
     .all(...values)
-    .map(({ startedAt, restartedAs, ...row }): StoredAttempt => {
-      if (row.result !== null || startedAt === null) return decoded(row);
+    .map(({ startedAt, restartedAs, checksum, ...row }): StoredAttempt => {
+      if (row.result !== null || startedAt === null) return { ...row, ...decoded({ ...row, checksum }) };
       const tags = parseIfSound<string[]>(() => row.tags) ?? [];
       const result = resultSoFar(store, row.locator, startedAt, restartedAs);
       return { ...row, tags, result, damaged: false, unfinished: true, restartedAs: restartedAs ?? undefined };
@@ -101,10 +102,47 @@ export function attemptsOfSlot(store: Store, slot: SlotName, fingerprint?: Finge
   return attempts.sort((a, b) => b.result.startedAt - a.result.startedAt);
 }
 
-function decodedSlot(store: Store, row: SlotRow, knownTags?: Map<string, string[]>): StoredSlot {
-  const { first } = row;
-  const slot = decoded<StoredSlot>(row, knownTags);
-  slot.first = undefined;
+/** Follow it with `= +?`: with a bare `= ?`, SQLite plans the join anew for each set of values. */
+const SLOTS_WHERE = `
+  SELECT s.run, s.experiment_id, s.eval_id, s.attempt, s.locator, s.origin, s.reason, s.first,
+    ifnull(a.run_id, ''), ifnull(a.fingerprint, ''), a.tags, a.checksum, a.result
+  FROM slots s LEFT JOIN attempts a USING (locator) WHERE`;
+
+/** Those columns as a list, which is read faster than an object. */
+type SlotRow = [
+  runKey: number,
+  experimentId: string,
+  evalId: string,
+  attempt: number,
+  locator: number,
+  origin: Origin,
+  reason: string | null,
+  first: number | null,
+  runId: string,
+  fingerprint: Fingerprint,
+  tags: Recorded["tags"],
+  checksum: Recorded["checksum"],
+  result: Recorded["result"],
+];
+
+function decodedSlot(store: Store, row: SlotRow, knownTags: Map<string, string[]>): StoredSlot {
+  const [runKey, experimentId, evalId, attempt, locator, origin, reason, first, runId, fingerprint] = row;
+  const { tags, result, damaged } = decoded({ tags: row[10], checksum: row[11], result: row[12] }, knownTags);
+  const slot: StoredSlot = {
+    runKey,
+    experimentId,
+    evalId,
+    attempt,
+    locator,
+    origin,
+    reason,
+    first: undefined,
+    runId,
+    fingerprint,
+    tags,
+    result,
+    damaged,
+  };
   if (first !== null)
     slot.first = attemptAt(store, first) ?? { ...slot, locator: first, result: DAMAGED, damaged: true };
   // A run may carry an attempt that was made with `--strict` set the other way.
@@ -116,19 +154,10 @@ function decodedSlot(store: Store, row: SlotRow, knownTags?: Map<string, string[
   return slot;
 }
 
-/** Follow it with `= +?`: with a bare `= ?`, SQLite plans the join anew for each set of values. */
-const SLOTS_WHERE = `
-  SELECT s.run AS runKey, s.experiment_id AS experimentId, s.eval_id AS evalId, s.attempt, s.locator, s.origin, s.reason, s.first,
-    ifnull(a.run_id, '') AS runId, a.tags, ifnull(a.fingerprint, '') AS fingerprint, a.checksum, a.result
-  FROM slots s LEFT JOIN attempts a USING (locator) WHERE`;
-
 function slotsWhere(store: Store, clause: string, ...values: (string | number)[]): StoredSlot[] {
-  // Many slots have the same tags, so they share one list.
   const knownTags = new Map<string, string[]>();
-  return store
-    .query<SlotRow, typeof values>(`${SLOTS_WHERE} ${clause}`)
-    .all(...values)
-    .map((row) => decodedSlot(store, row, knownTags));
+  const rows = store.query(`${SLOTS_WHERE} ${clause}`).values(...values) as SlotRow[];
+  return rows.map((row) => decodedSlot(store, row, knownTags));
 }
 
 /** For a reader of whole runs: the file is mapped, and not copied a page at a time. That halves the time of the join. */
@@ -136,19 +165,15 @@ export function expectWholeRuns(store: Store): void {
   store.run(`PRAGMA mmap_size = ${2 ** 31}`);
 }
 
-/** A run's filled slots, one in memory at a time. */
-export function* eachSlot(store: Store, runKey: number): Generator<StoredSlot> {
-  using query = store.prepare<SlotRow, [number]>(`${SLOTS_WHERE} s.run = +? ORDER BY s.eval_id, s.attempt`);
-  for (const row of query.iterate(runKey)) yield decodedSlot(store, row);
-}
+const BATCH = 200;
 
-/** A run's filled slots, `size` at a time. No statement is left open in between, so a reader may pause. */
-export function* slotBatches(store: Store, runKey: number, size: number): Generator<StoredSlot[]> {
-  const clause = `s.run = +? AND (s.eval_id, s.attempt) > (+?, +?) ORDER BY s.eval_id, s.attempt LIMIT ${size}`;
+/** A run's filled slots, of which only a few are in memory at a time. */
+export function* eachSlot(store: Store, runKey: number): Generator<StoredSlot> {
+  const clause = `s.run = +? AND (s.eval_id, s.attempt) > (+?, +?) ORDER BY s.eval_id, s.attempt LIMIT ${BATCH}`;
   for (let last: Pick<StoredSlot, "evalId" | "attempt"> | undefined = { evalId: "", attempt: -1 }; last; ) {
     const batch = slotsWhere(store, clause, runKey, last.evalId, last.attempt);
-    yield batch;
-    last = batch[size - 1];
+    yield* batch;
+    last = batch[BATCH - 1];
   }
 }
 
@@ -166,6 +191,14 @@ export function slotsByEval(store: Store, runKey: number, evalIds?: readonly str
       ? slotsWhere(store, `s.run = +? AND ${AMONG} ${order}`, runKey, JSON.stringify(evalIds))
       : slotsWhere(store, `s.run = +? ${order}`, runKey),
   );
+}
+
+/** The same for these evals and all whose ids lie between theirs. Where those are few, that is sooner than by name. */
+export function slotsAround(store: Store, runKey: number, evalIds: readonly string[]): Map<string, StoredSlot[]> {
+  // SQLite finds the ends, since it sorts some characters otherwise than JavaScript does.
+  const clause = `s.run = +?1 AND s.eval_id BETWEEN (SELECT min(value) FROM json_each(?2))
+    AND (SELECT max(value) FROM json_each(?2)) ORDER BY s.eval_id, s.attempt`;
+  return byEval(slotsWhere(store, clause, runKey, JSON.stringify(evalIds)));
 }
 
 export function slotsOfEval(store: Store, runKey: number, evalId: string): StoredSlot[] {
