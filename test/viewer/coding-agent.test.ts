@@ -32,6 +32,9 @@ test.skipIf(noBrowser || !installed || !docker.available)(
       await view.sees(text);
       await view.isSound();
     }
+    await view.page.getByRole("link", { name: "Model calls" }).click();
+    await view.page.getByRole("searchbox").fill("adds");
+    await view.page.getByRole("group", { name: "Model calls" }).locator("mark", { hasText: "adds" }).first().waitFor();
     await view.page.getByRole("link", { name: "Timing" }).click();
     await view.page.getByRole("button", { name: /the sum is/ }).click();
     await view.sees("the sum is 5");

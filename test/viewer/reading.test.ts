@@ -98,7 +98,8 @@ inEachBrowser((open) => {
 
   test("a diff shows modes, line ends, renames and whole paths", async () => {
     await using view = await attemptAt("tidy", "?tab=diff", { viewport: { width: 400, height: 850 } });
-    for (const text of ["new mode 100755", "+one␍", "old.txt → new.txt", "5 files changed"]) await view.sees(text);
+    for (const text of ["new mode 100755", "+one^M", "old.txt → new.txt", "5 files changed", "Diff5"])
+      await view.sees(text);
     for (const end of ["postcode.ts", "phone.ts"]) await view.seesWhole(`validation/international/${end}`);
     await view.isSound();
   });
@@ -184,6 +185,8 @@ inEachBrowser((open) => {
     const { receipt } = await gated.exp(["local", "--against", "other"], steer({ FAIL: letters }));
     await using view = await open(`${(await serve(gated)).url}#/runs/${receipt.runIds[0]}`);
     await view.sees(`Against the baseline: worse after ${receipt.against.pairs} evals`);
+    expect(receipt.against.pairs).toBeLessThan(letters.length);
+    expect(await view.page.getByText(/pass rate/i).count()).toBe(0);
     await view.isSound();
     await view.go("#/experiments");
     await view.sees("shares the lead");

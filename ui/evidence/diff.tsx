@@ -1,57 +1,29 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
-import type { FileChange } from "../../src/model/attempt.ts";
 import { formatCount, plural } from "../../src/text/format.ts";
 import { matcher, Search } from "../parts/filters.tsx";
 import { Card } from "../parts/layout.tsx";
 import { Text } from "../parts/text.tsx";
 import { Virtual } from "../parts/virtual.tsx";
 import { useParam } from "../shell/route.ts";
+import { type ChangedFile, linesOf, withRenames } from "./changed-files.ts";
 import { Missing } from "./missing.tsx";
 
 /** A longer line starts folded. */
 const LONGEST_LINE = 2000;
 
-/** `from` is the path that it had, where the agent only moved it. */
-type File = FileChange & { from?: string };
-type Row = File | { text: string; kind?: string; number?: number };
+type Row = ChangedFile | { text: string; kind?: string; number?: number };
 
-function linesOf({ patch = "" }: FileChange): { header: string[]; body: string[] } {
-  const lines = patch.replace(/\n$/, "").split("\n");
-  const start = lines.findIndex((line) => line.startsWith("@@"));
-  return start < 0 ? { header: lines, body: [] } : { header: lines.slice(0, start), body: lines.slice(start) };
-}
-
-/** Joins each deleted file to an added one with the same text. */
-function withRenames(changes: FileChange[]): File[] {
-  const textOf = (file: FileChange): string =>
-    linesOf(file)
-      .body.slice(1)
-      .map((line) => line.slice(1))
-      .join("\n");
-  const deleted = Map.groupBy(
-    changes.filter(({ change }) => change === "deleted"),
-    textOf,
-  );
-  deleted.delete("");
-  const files = changes.map((file): File => {
-    const from = file.change === "added" && deleted.size > 0 ? deleted.get(textOf(file))?.shift()?.path : undefined;
-    return { ...file, from };
-  });
-  const moved = new Set(files.map(({ from }) => from));
-  return files.filter(({ path }) => !moved.has(path));
-}
-
-function rowsOf(file: File): Row[] {
+function rowsOf(file: ChangedFile): Row[] {
   if (file.from !== undefined) return [file];
   if (file.patch === undefined) return [file, { text: "Binary or very large: there is no patch.", kind: "hunk" }];
   const { header, body } = linesOf(file);
   const modes = header.filter((line) => /^(old|new) mode /.test(line)).map((text) => ({ text, kind: "hunk" }));
   let number = 0;
   const rows = body.map((line): Row => {
-    // Or a change of line ends would look like none.
-    const text = line.replace(/\r$/, "␍");
+    // Marked as git marks it, or a change of line ends would look like none.
+    const text = line.replace(/\r$/, "^M");
     const hunk = text.match(/^@@ -\S+ \+(\d+)/);
     if (hunk) number = Number(hunk[1]);
     if (hunk || text.startsWith("\\")) return { text, kind: "hunk" };

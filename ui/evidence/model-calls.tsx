@@ -1,10 +1,13 @@
 import type { VNode } from "preact";
+import { useMemo } from "preact/hooks";
 import type { ModelCallItem } from "../../src/analysis/attempt/model-calls.ts";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
 import { formatCost, formatCount, formatDuration } from "../../src/text/format.ts";
-import { Card } from "../parts/layout.tsx";
-import { Text } from "../parts/text.tsx";
+import { matcher, Search, wordsOf } from "../parts/filters.tsx";
+import { Card, Empty } from "../parts/layout.tsx";
+import { asText, Sought, Text } from "../parts/text.tsx";
 import { Virtual } from "../parts/virtual.tsx";
+import { useParam } from "../shell/route.ts";
 import { Missing } from "./missing.tsx";
 
 type Row = { number: number; call: ModelCallItem } | { label: string; value: unknown };
@@ -44,25 +47,43 @@ function Heading({ number, call }: { number: number; call: ModelCallItem }): VNo
 
 /** Each request that went through the gateway: what its prompt added to those before, and the answer. */
 export function ModelCalls({ attempt: { modelCalls, evidence } }: { attempt: AttemptPage }): VNode {
+  const query = useParam("find");
+  const rows = useMemo(() => {
+    const matches = matcher(query);
+    const isFound = (row: Row): boolean => "value" in row && matches(asText(row.value, 0));
+    return modelCalls
+      .map(rowsOf)
+      .filter((own) => !query || own.some(isFound))
+      .flat();
+  }, [modelCalls, query]);
+  const tools = (
+    <>
+      <span class="muted">Each prompt shows only what is new</span>
+      <Search label="Find in the model calls" param="find" />
+    </>
+  );
   return (
-    <Card title="Model calls" tools={<span class="muted">Each prompt shows only what is new</span>}>
+    <Card title="Model calls" tools={tools}>
+      {modelCalls.length > 0 && rows.length === 0 && <Empty>Nothing matches.</Empty>}
       {modelCalls.length > 0 ? (
-        <Virtual items={modelCalls.flatMap(rowsOf)} label="Model calls" height={32}>
-          {(row) =>
-            "call" in row ? (
-              <Heading {...row} />
-            ) : (
-              <div
-                class={`entry ${row.label === "answer" ? "agent" : row.label === "error" ? "error" : ""}`}
-                data-row
-                tabIndex={-1}
-              >
-                <span>{row.label}</span>
-                <Text prose={typeof row.value === "string"} value={row.value} />
-              </div>
-            )
-          }
-        </Virtual>
+        <Sought.Provider value={wordsOf(query)}>
+          <Virtual items={rows} label="Model calls" height={32}>
+            {(row) =>
+              "call" in row ? (
+                <Heading {...row} />
+              ) : (
+                <div
+                  class={`entry ${row.label === "answer" ? "agent" : row.label === "error" ? "error" : ""}`}
+                  data-row
+                  tabIndex={-1}
+                >
+                  <span>{row.label}</span>
+                  <Text prose={typeof row.value === "string"} value={row.value} />
+                </div>
+              )
+            }
+          </Virtual>
+        </Sought.Provider>
       ) : (
         <Missing state={evidence.modelCalls}>No model call went through the gateway.</Missing>
       )}

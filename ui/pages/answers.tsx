@@ -7,8 +7,8 @@ import { formatReading } from "../../src/report/figures.ts";
 import { plural } from "../../src/text/format.ts";
 import { Choice } from "../parts/filters.tsx";
 import { Card } from "../parts/layout.tsx";
+import { runLabel } from "../parts/results.tsx";
 import { type Column, Table, widthFor } from "../parts/table.tsx";
-import { formatDate } from "../parts/text.tsx";
 import { Mark } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
 import { href, useParam } from "../shell/route.ts";
@@ -71,7 +71,7 @@ export function Answers({ page, rows, tools }: { page: RunPage; rows: SlotRow[];
   const third = useDocument("run", (secondId && thirdId) || undefined)?.data;
   const options = (useDocument("runs")?.data ?? [])
     .filter(({ run }) => run.id !== page.run.id)
-    .map(({ run }): [string, string] => [run.id, `${run.experimentId} · ${formatDate(run.startedAt)}`]);
+    .map(({ run }): [string, string] => [run.id, runLabel(run)]);
   const columns = useMemo(
     () =>
       [page, second, third].flatMap((each, index) => (each ? columnsOf(each, index > 0 ? ` (${index + 1})` : "") : [])),
@@ -89,6 +89,7 @@ export function Answers({ page, rows, tools }: { page: RunPage; rows: SlotRow[];
       <Table
         key={columns.length}
         label="Answers"
+        stacked
         rows={rows}
         columns={[
           {

@@ -1,12 +1,14 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { AttemptSummary } from "../../src/analysis/attempt/summary.ts";
 import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
 import { OUTSIDE } from "../../src/model/outside.ts";
 import { formatPoints, readingTexts } from "../../src/report/figures.ts";
 import { formatCost, formatDuration } from "../../src/text/format.ts";
 import { Artifacts } from "../evidence/artifacts.tsx";
+import { withRenames } from "../evidence/changed-files.ts";
 import { Diff } from "../evidence/diff.tsx";
+import { Logs } from "../evidence/logs.tsx";
 import { Damaged, Missing } from "../evidence/missing.tsx";
 import { ModelCalls } from "../evidence/model-calls.tsx";
 import { AnnotatedSource } from "../evidence/source.tsx";
@@ -17,9 +19,8 @@ import { Why } from "../evidence/why.tsx";
 import { Search, Switch } from "../parts/filters.tsx";
 import { Card, Facts, Loaded, Tabs } from "../parts/layout.tsx";
 import { Tags } from "../parts/results.tsx";
-import { formatDate, Text } from "../parts/text.tsx";
+import { formatDate } from "../parts/text.tsx";
 import { Badge, stateOfAttempt } from "../parts/verdict.tsx";
-import { Virtual } from "../parts/virtual.tsx";
 import { useDocument } from "../shell/documents.ts";
 import { isExported } from "../shell/embedded.ts";
 import { href, useParam } from "../shell/route.ts";
@@ -152,25 +153,6 @@ function Timing({ attempt: { nodes, evidence } }: Props): VNode {
   );
 }
 
-function Logs({ attempt: { logs, evidence } }: Props): VNode {
-  return (
-    <Card>
-      {logs.length > 0 ? (
-        <Virtual items={logs} label="Logs" height={32}>
-          {({ stream, text, atMs }) => (
-            <div class={`entry ${stream}`} data-row tabIndex={-1}>
-              <span title={formatDuration(atMs)}>{stream}</span>
-              <Text value={text} />
-            </div>
-          )}
-        </Virtual>
-      ) : (
-        <Missing state={evidence.logs}>Nothing was logged. What t.log() and console.log() write is shown here.</Missing>
-      )}
-    </Card>
-  );
-}
-
 function FixPrompt({ attempt }: Props): VNode {
   return (
     <Card>
@@ -180,10 +162,11 @@ function FixPrompt({ attempt }: Props): VNode {
 }
 
 function Evidence({ attempt }: Props): VNode {
+  const changedFiles = useMemo(() => withRenames(attempt.changes).length, [attempt]);
   const overview = { id: "", label: "Overview", View: Overview };
   const tabs = [
     overview,
-    { id: "diff", label: "Diff", count: attempt.changes.length, View: Diff },
+    { id: "diff", label: "Diff", count: changedFiles, View: Diff },
     ...(attempt.modelCalls.length > 0
       ? [{ id: "calls", label: "Model calls", count: attempt.modelCalls.length, View: ModelCalls }]
       : []),

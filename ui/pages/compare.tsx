@@ -13,9 +13,9 @@ import {
 import { formatCount, plural } from "../../src/text/format.ts";
 import { IntervalBar } from "../charts/interval.tsx";
 import { Card, Empty, Loaded } from "../parts/layout.tsx";
-import { runNotes } from "../parts/results.tsx";
+import { runLabel } from "../parts/results.tsx";
 import { TextTable } from "../parts/table.tsx";
-import { formatDate, Text } from "../parts/text.tsx";
+import { Text } from "../parts/text.tsx";
 import { Mark, type State } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
 import { href, setParams, useParam } from "../shell/route.ts";
@@ -101,7 +101,7 @@ function Chosen({ runs }: { runs: RunRow[] }): VNode {
       >
         {runs.map(({ run }) => (
           <option key={run.id} value={run.id}>
-            {[run.experimentId, formatDate(run.startedAt), `…${run.id.slice(-6)}`, ...runNotes(run)].join(" · ")}
+            {runLabel(run)}
           </option>
         ))}
       </select>

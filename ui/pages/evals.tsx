@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Grid, GridRow } from "../../src/analysis/pages/grid.ts";
+import { worstFirst } from "../../src/analysis/worst-first.ts";
 import type { EvalEntry } from "../../src/model/run.ts";
 import { plural } from "../../src/text/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
@@ -18,6 +19,25 @@ function merged(recorded: GridRow[], defined: EvalEntry[]): GridRow[] {
   for (const { id, description, tags } of defined)
     rows.set(id, { id, description, tags, cells: rows.get(id)?.cells ?? [] });
   return [...rows.values()].sort((a, b) => (a.id < b.id ? -1 : 1));
+}
+
+/** More would not fit in the column. */
+const MOST_CELLS = 10;
+
+/** Where there are too many, the worst are shown, and a link leads to the rest. */
+function LatestCells({ row, experimentIds }: { row: GridRow; experimentIds: string[] }): VNode {
+  if (!hasRun(row)) return <span class="muted">No results</span>;
+  const all = row.cells.flatMap((cell, index) => (cell ? { cell, name: experimentIds[index] ?? "" } : []));
+  const more = all.length - MOST_CELLS;
+  const shown = more > 0 ? worstFirst(all, ({ cell }) => cell.state).slice(0, MOST_CELLS) : all;
+  return (
+    <div class="cells">
+      {shown.map(({ cell, name }) => (
+        <CellLink key={name} cell={cell} name={name} />
+      ))}
+      {more > 0 && <a href={href("evals", row.id)}>+{more}</a>}
+    </div>
+  );
 }
 
 function Catalog({ grid, defined }: { grid: Grid; defined?: EvalEntry[] }): VNode {
@@ -45,15 +65,6 @@ function Catalog({ grid, defined }: { grid: Grid; defined?: EvalEntry[] }): VNod
       <Choice param="tag" label="Tag" any="Any tag" options={tags} />
     </>
   );
-  const results = (row: GridRow): VNode => (
-    <div class="cells">
-      {hasRun(row) ? (
-        row.cells.map((cell, index) => <CellLink key={index} cell={cell} name={grid.experimentIds[index] ?? ""} />)
-      ) : (
-        <span class="muted">No results</span>
-      )}
-    </div>
-  );
   return (
     <Card title={plural(rows.length, "eval")} tools={tools}>
       <Table
@@ -61,7 +72,12 @@ function Catalog({ grid, defined }: { grid: Grid; defined?: EvalEntry[] }): VNod
         rows={rows}
         columns={[
           { label: "Eval", width: 180, grow: 2, cell: ({ id }) => <Clipped text={id} href={href("evals", id)} /> },
-          { label: "Latest in each experiment", width: 180, grow: 2, cell: results },
+          {
+            label: "Latest in each experiment",
+            width: grid.experimentIds.length > 6 ? 330 : 180,
+            grow: 2,
+            cell: (row) => <LatestCells row={row} experimentIds={grid.experimentIds} />,
+          },
           {
             label: "Description",
             width: 160,

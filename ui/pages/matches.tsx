@@ -1,6 +1,7 @@
 // A search through the text of a run's transcripts.
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
+import type { Hit } from "../../src/analysis/attempt/search.ts";
 import type { RunPage, SlotRow } from "../../src/analysis/pages/runs.ts";
 import { formatCount, plural } from "../../src/text/format.ts";
 import { Card, Empty, Loaded, Notice } from "../parts/layout.tsx";
@@ -8,6 +9,12 @@ import { Clipped, Table } from "../parts/table.tsx";
 import { Mark } from "../parts/verdict.tsx";
 import { useDocument } from "../shell/documents.ts";
 import { href, setParams, useParam } from "../shell/route.ts";
+
+/** The tab of an attempt's page that shows a hit. The transcript is on the first. */
+function tabOf({ where, turn }: Hit): string | undefined {
+  if (where.startsWith("model call")) return "calls";
+  return turn === null ? "logs" : undefined;
+}
 
 /** It searches on Enter and not on each letter, since a search reads every transcript. */
 export function Matches({ run, slots }: RunPage): VNode {
@@ -43,19 +50,23 @@ export function Matches({ run, slots }: RunPage): VNode {
               {damaged > 0 && <Notice message={`${plural(damaged, "transcript")} could not be read (invalid).`} />}
               <Table
                 label="Matches"
+                stacked
                 rows={found}
                 columns={[
                   {
                     label: "Eval",
                     width: 170,
                     grow: 1,
-                    cell: ({ locator }) => {
+                    cell: ({ locator, hit }) => {
                       const slot = slotAt.get(locator);
                       const state = slot?.first?.locator === locator ? slot.first.verdict : slot?.state;
                       return (
                         <>
                           {state && <Mark state={state} />}
-                          <Clipped text={slot?.evalId ?? locator} href={href("attempt", locator, { find: text })} />
+                          <Clipped
+                            text={slot?.evalId ?? locator}
+                            href={href("attempt", locator, { tab: tabOf(hit), find: text })}
+                          />
                         </>
                       );
                     },
@@ -72,7 +83,7 @@ export function Matches({ run, slots }: RunPage): VNode {
                     width: 260,
                     grow: 4,
                     cell: ({ hit: { before, match, after } }) => (
-                      <span class="wrapped">
+                      <span class="answer match">
                         {before}
                         <mark>{match}</mark>
                         {after}

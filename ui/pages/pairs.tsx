@@ -91,6 +91,7 @@ export function Pairs({ comparison }: { comparison: Comparison }): VNode {
     const matches = matcher(query);
     return all.filter(({ evalId, cause }) => matches(evalId, cause));
   }, [comparison, before, after, only, query]);
+  const isLoading = only === "other" && !(before && after);
   const chosen = pairs.find(({ evalId }) => evalId === wanted) ?? pairs[0];
 
   const options: [string, string][] = [
@@ -111,7 +112,7 @@ export function Pairs({ comparison }: { comparison: Comparison }): VNode {
           <Table
             label="Evals"
             rows={pairs}
-            empty={query || only ? undefined : "No eval broke or was fixed."}
+            empty={isLoading ? "Loading…" : query || only ? undefined : "No eval broke or was fixed."}
             selected={(pair) => pair === chosen}
             columns={[
               only !== "other" && {

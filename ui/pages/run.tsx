@@ -14,7 +14,7 @@ import { summaryNotes } from "../../src/report/summary-notes.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../../src/text/format.ts";
 import { Choice, matcher, Search } from "../parts/filters.tsx";
 import { Card, Facts, Loaded, Notice, Tabs } from "../parts/layout.tsx";
-import { Counts, isLive, Progress, runNotes, Tags, tagsOf } from "../parts/results.tsx";
+import { Counts, isLive, Progress, runNotes, stoppedEarly, Tags, tagsOf } from "../parts/results.tsx";
 import { Clipped, Table } from "../parts/table.tsx";
 import { asText, formatDate } from "../parts/text.tsx";
 import { Badge, Mark, STATES } from "../parts/verdict.tsx";
@@ -28,9 +28,11 @@ import { Matches } from "./matches.tsx";
 const nonEmpty = (record: object = {}): string | false => Object.keys(record).length > 0 && asText(record, 0);
 
 function Heading({ run, summary, resume }: RunPage): VNode {
-  const { passRate, points, shortfall } = summary;
+  const { points, shortfall } = summary;
+  const isCut = stoppedEarly({ run, summary });
+  const passRate = isCut ? null : summary.passRate;
   const { config, state } = run;
-  const notes = summaryNotes(summary);
+  const notes = summaryNotes(isCut ? { ...summary, unknown: 0 } : summary);
   const labelled = useDocument("subject")?.data?.labelled;
   return (
     <>
@@ -61,7 +63,7 @@ function Heading({ run, summary, resume }: RunPage): VNode {
                   {formatShare(passRate)} <span class="muted">{formatInterval(passRate.interval)}</span>
                 </>
               ),
-              Points: points && formatPoints(points),
+              Points: !isCut && points && formatPoints(points),
               Attempts: <Counts summary={summary} />,
               Spent: formatCostSum(summary.spent),
               "Cost each": formatCost(summary.meanCostUSD),

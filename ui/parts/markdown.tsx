@@ -16,7 +16,8 @@ function table({ header, rows }: Tokens.Table): VNode {
     </tr>
   );
   return (
-    <table>
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a wide table scrolls, and keys must reach it
+    <table tabIndex={0}>
       <thead>{row(header, "th")}</thead>
       <tbody>{rows.map((cells) => row(cells, "td"))}</tbody>
     </table>

@@ -11,6 +11,7 @@ import { isExported } from "../shell/embedded.ts";
 import { href } from "../shell/route.ts";
 import { Card, Empty } from "./layout.tsx";
 import type { Column } from "./table.tsx";
+import { formatDate } from "./text.tsx";
 import { Mark, STATES, type State, stateName } from "./verdict.tsx";
 
 export function NoResults(): VNode {
@@ -105,6 +106,15 @@ export function runNotes({ state, mode, full, shard, against, variantOf }: RunIn
   ].filter((note) => note !== false);
 }
 
+/** A run in a drop-down list. The end of its id tells it from another of the same minute. */
+export function runLabel(run: RunInfo): string {
+  return [run.experimentId, formatDate(run.startedAt), `…${run.id.slice(-6)}`, ...runNotes(run)].join(" · ");
+}
+
+/** `--against` stops a run once it has its answer. A rate that counts the rest as misses would say nothing of the agent. */
+export const stoppedEarly = ({ run, summary }: ListedRun): boolean =>
+  run.against !== undefined && summary.notRecorded > 0;
+
 export const costEach = ({ summary }: ListedRun): number | null => summary.meanCostUSD;
 
 export function Progress({ summary }: Pick<ListedRun, "summary">): VNode {
@@ -116,8 +126,8 @@ export const passRateColumn: Column<ListedRun> = {
   label: "Pass rate, 95% interval",
   width: 216,
   grow: 3,
-  cell: ({ summary }) => <PassRate rate={summary.passRate} />,
-  sortBy: ({ summary }) => summary.passRate?.value,
+  cell: (listed) => <PassRate rate={stoppedEarly(listed) ? null : listed.summary.passRate} />,
+  sortBy: (listed) => (stoppedEarly(listed) ? null : listed.summary.passRate?.value),
 };
 
 export function countsColumn(rows: readonly ListedRun[]): Column<ListedRun> {

@@ -1,7 +1,8 @@
 // biome-ignore-all lint/a11y: a <table> cannot draw only the rows in view, so this is one by its roles
 import type { ComponentChildren, VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import { setParams, useParam } from "../shell/route.ts";
+import { useColumnsInView } from "./columns-in-view.ts";
 import { Virtual } from "./virtual.tsx";
 
 export interface Column<Row> {
@@ -25,6 +26,8 @@ interface Props<Row> {
   empty?: ComponentChildren;
   selected?: (row: Row) => boolean;
   onEnd?: () => void;
+  /** For rows of prose: on a phone, the cells go one below the other. */
+  stacked?: boolean;
 }
 
 function sorted<Row>(rows: readonly Row[], by: Column<Row>["sortBy"], direction: number): readonly Row[] {
@@ -35,18 +38,6 @@ function sorted<Row>(rows: readonly Row[], by: Column<Row>["sortBy"], direction:
     return a === b ? 0 : a > b ? direction : -direction;
   });
   return keyed.map(({ row }) => row);
-}
-
-/** Cells are drawn this many pixels beyond each side of the window, and again once the table has moved half as far. */
-const REACH = 600;
-
-/** The first column, which never scrolls away, and those that are in or near the window. */
-function columnsNear<Row>(columns: Column<Row>[], scrolled: number): [index: number, column: Column<Row>][] {
-  let right = 0;
-  return [...columns.entries()].filter(([index, { width }]) => {
-    right += width;
-    return index === 0 || (right > scrolled - REACH && right - width < scrolled + innerWidth + REACH);
-  });
 }
 
 export function leastWidth<Row>(columns: (Column<Row> | false)[]): number {
@@ -61,14 +52,14 @@ export function widthFor(texts: string[], least: number, most: number): number {
   );
 }
 
-export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd }: Props<Row>): VNode {
+export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd, stacked }: Props<Row>): VNode {
   const columns = given.filter((column) => column !== false);
   const sort = useParam("sort");
   const directionOf = (column: Column<Row>): number =>
     column.sortBy ? Number(sort === column.label) - Number(sort === `-${column.label}`) : 0;
   const by = columns.find(directionOf);
   const items = useMemo(() => sorted(rows, by?.sortBy, by ? directionOf(by) : 0), [rows, sort]);
-  const [scrolled, setScrolled] = useState(0);
+  const [drawn, onScroll] = useColumnsInView(columns);
   if (rows.length === 0) return <div class="empty">{empty ?? "Nothing matches."}</div>;
 
   const header = (
@@ -96,15 +87,12 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
       })}
     </div>
   );
-  const drawn = columnsNear(columns, scrolled);
-  const follow = ({ target }: Event): void =>
-    setScrolled(Math.round((target as HTMLElement).scrollLeft / (REACH / 2)) * (REACH / 2));
   const layout = {
     "--tracks": columns.map(({ width, grow }) => (grow ? `minmax(${width}px, ${grow}fr)` : `${width}px`)).join(" "),
     "--least": `${leastWidth(columns)}px`,
   };
   return (
-    <div class="table" style={layout} onScrollCapture={follow}>
+    <div class={stacked ? "table stacked" : "table"} style={layout} onScrollCapture={onScroll}>
       <Virtual
         items={items}
         label={label}
@@ -117,7 +105,13 @@ export function Table<Row>({ label, rows, columns: given, empty, selected, onEnd
         {(row) => (
           <div class={selected?.(row) ? "row selected" : "row"} role="row" data-row tabIndex={-1}>
             {drawn.map(([index, column]) => (
-              <div key={index} role="cell" class={column.align} style={{ gridColumn: String(index + 1) }}>
+              <div
+                key={index}
+                role="cell"
+                class={column.align}
+                data-label={column.label}
+                style={{ gridColumn: String(index + 1) }}
+              >
                 {column.cell(row)}
               </div>
             ))}

@@ -7,6 +7,8 @@ import { Markdown } from "./markdown.tsx";
 /** How much is shown before the fold. */
 const PROSE = { characters: 1600, lines: 20 };
 const DATA = { characters: 480, lines: 14 };
+/** Fewer characters than this are not worth a click. */
+const LEAST_FOLDED = 100;
 
 export const asText = (value: unknown, indent = 2): string =>
   typeof value === "string" ? value : (JSON.stringify(value, null, indent) ?? "");
@@ -53,6 +55,7 @@ function excerptOf(
       .slice(from, from + characters)
       .split("\n", lines)
       .join("\n");
+  if (text.length - cut(0).length < LEAST_FOLDED) return { from: 0, shown: text };
   const found = pattern?.exec(text);
   if (!found || found.index + found[0].length <= cut(0).length) return { from: 0, shown: cut(0) };
   const lead = text
