@@ -1,4 +1,4 @@
-// Results that a released niceeval wrote open whole: all that its own export held is in today's export of them.
+// Results that a released niceeval wrote open whole: all the results that its own export held are in today's export of them.
 import { describe, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -29,13 +29,17 @@ async function imported(...names) {
   return p;
 }
 
-const released = linesOf(fixture("results.jsonl").toString());
+/** An export no longer gives away source that is not an eval's own, which here is that of the three experiments. */
+const withheld = ["coder", "cut", "shop"].map((name) => fixture(`project/experiments/${name}.ts`).toString());
+const released = Object.fromEntries(
+  Object.entries(linesOf(fixture("results.jsonl").toString())).filter(([, { text }]) => !withheld.includes(text)),
+);
 
 describe.each([
   ["store", () => project({ ".niceeval/results.db": fixture("results.db") })],
   ["export", () => imported("results.jsonl")],
 ])("a format 1 %s with every kind of run and evidence", (_, open) => {
-  test("keeps every run, slot, attempt and source file, field by field", async () => {
+  test("keeps every run, slot, attempt and eval's source, field by field", async () => {
     const today = await exported(await open());
     expect(Object.keys(today).sort()).toEqual(Object.keys(released).sort());
     expect(today).toMatchObject(released);
