@@ -146,7 +146,11 @@ if (globalThis.n === 2) throw new Error("a needle"); t.messageIncludes("never");
     await app.exp();
     await view.sees('t.send("after")');
     await view.page.locator(".tag", { hasText: "after-tag" }).waitFor();
-    expect(await view.page.getByText(/before|edited since/).count()).toBe(0);
+    // The page's parts are fetched one by one.
+    await view.page
+      .getByText(/before|edited since/)
+      .first()
+      .waitFor({ state: "detached" });
 
     app.write({ "evals/a.eval.ts": "}}}" });
     await view.page.reload();
