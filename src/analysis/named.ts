@@ -18,6 +18,15 @@ export function readingsOf({ scores, metrics }: Pick<AttemptResult, "scores" | "
   return readings;
 }
 
+/** An attempt's value for one name. */
+export function namedValue(
+  { scores = {}, metrics = {} }: Pick<AttemptResult, "scores" | "metrics">,
+  { kind, name }: Named,
+): number | undefined {
+  if (kind === "score") return Object.hasOwn(scores, name) ? scores[name] : undefined;
+  return metrics[name]?.value;
+}
+
 /** Running means, by `keyOf`. */
 export type Means = Map<string, { named: Named; moments: Moments }>;
 
@@ -33,7 +42,7 @@ export function addMeans(run: Means, attempts: Reading[][]): void {
 }
 
 /** A run may name a score after each of its rows, and a summary must stay small. */
-const MOST_NAMES = 50;
+export const MOST_NAMES = 50;
 
 /** Those that the most evals recorded come first. */
 export function namedMeans(run: Means): NamedMean[] {

@@ -78,7 +78,11 @@ interface Faults {
   unloadedFiles: number;
 }
 
-function holding(config: RunConfig, all: Gathered, faults: Faults): Pick<Summary, "evals" | "held" | "shortfall"> {
+function heldOrShortfall(
+  config: RunConfig,
+  all: Gathered,
+  faults: Faults,
+): Pick<Summary, "evals" | "held" | "shortfall"> {
   const { recorded, measured, errored, skippedLate, unloadedFiles } = faults;
   const tolerated = isTolerated(config, errored + skippedLate, recorded);
   const { met, unmet, open } = tolerated ? all.forgiving : all.standings;
@@ -186,7 +190,7 @@ export function startSummary(config: RunConfig, expected: readonly CountedEval[]
       unknown: all.unknown,
       skippedAfterSend: faults.skippedLate,
       ...origins,
-      ...holding(config, all, faults),
+      ...heldOrShortfall(config, all, faults),
       expectedFailures: all.expectedFailures,
       unexpectedPasses: all.unexpectedPasses.sort(),
       passRate: boundedRate(all.rates),

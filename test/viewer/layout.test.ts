@@ -40,6 +40,11 @@ inEachBrowser((open) => {
     expect(await view.page.locator("a.cell").first().getAttribute("title")).toStartWith("models/m39: failed");
   });
 
+  test("a cause is shown without a terminal's codes", async () => {
+    await using view = await open(`${url}#/runs/${runIds[38]}`);
+    await view.sees(/^linker crashed$/);
+  });
+
   test("on a phone, answers side by side are all in view, without a terminal's codes", async () => {
     await using view = await open(`${url}#/runs/${runIds[0]}?view=answers&beside=${runIds[1]}`, PHONE);
     await until(async () => (await view.page.getByText("PASS checkout").count()) === 2);
@@ -51,8 +56,8 @@ inEachBrowser((open) => {
 
   test("a search finds text through its colours, and a match in a log leads to that line", async () => {
     await using view = await open(`${url}#/runs/${runIds[0]}?view=search&grep=pass+checkout`, PHONE);
-    await view.page.locator("mark").waitFor();
-    await view.seesWhole("PASS checkout");
+    const { x, width } = await view.page.locator("mark", { hasText: "PASS checkout" }).boundingBox();
+    expect(x + width).toBeLessThan(PHONE.viewport.width);
     await view.go(`#/runs/${runIds[0]}?view=search&grep=cache+was+cold`);
     await view.sees("stdout");
     await view.page.getByRole("link", { name: "build" }).click();

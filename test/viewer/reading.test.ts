@@ -152,7 +152,8 @@ inEachBrowser((open) => {
     await using view = await open(`${url}#/review/${runs.oldest}?blind=1`);
     const { keyboard } = view.page;
     await view.sees("Your label");
-    expect(await view.page.locator("main .badge, [aria-label=Why]").count()).toBe(0);
+    // A turn's own badge, such as "waiting", is no verdict.
+    expect(await view.page.locator("main .badge:not(.turn *), [aria-label=Why]").count()).toBe(0);
     await keyboard.press("a");
     await keyboard.type("too curt");
     await keyboard.press("Escape");

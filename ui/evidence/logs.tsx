@@ -3,7 +3,7 @@ import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
 import { formatDuration } from "../../src/text/format.ts";
 import { matcher, Search, wordsOf } from "../parts/filters.tsx";
 import { Card, Empty } from "../parts/layout.tsx";
-import { Sought, Text } from "../parts/text.tsx";
+import { SearchWords, Text } from "../parts/text.tsx";
 import { Virtual } from "../parts/virtual.tsx";
 import { useParam } from "../shell/route.ts";
 import { Missing } from "./missing.tsx";
@@ -22,7 +22,7 @@ export function Logs({ attempt: { logs, evidence } }: { attempt: AttemptPage }):
   return (
     <Card title="Logs" tools={<Search label="Find in the logs" param="find" />}>
       {shown.length === 0 && <Empty>Nothing matches.</Empty>}
-      <Sought.Provider value={wordsOf(query)}>
+      <SearchWords.Provider value={wordsOf(query)}>
         <Virtual items={shown} label="Logs" height={32}>
           {({ stream, text, atMs }) => (
             <div class={`entry ${stream}`} data-row tabIndex={-1}>
@@ -31,7 +31,7 @@ export function Logs({ attempt: { logs, evidence } }: { attempt: AttemptPage }):
             </div>
           )}
         </Virtual>
-      </Sought.Provider>
+      </SearchWords.Provider>
     </Card>
   );
 }

@@ -5,7 +5,7 @@ import type { AttemptPage } from "../../src/analysis/pages/attempt.ts";
 import { formatCost, formatCount, formatDuration } from "../../src/text/format.ts";
 import { matcher, Search, wordsOf } from "../parts/filters.tsx";
 import { Card, Empty } from "../parts/layout.tsx";
-import { asText, Sought, Text } from "../parts/text.tsx";
+import { asText, SearchWords, Text } from "../parts/text.tsx";
 import { Virtual } from "../parts/virtual.tsx";
 import { useParam } from "../shell/route.ts";
 import { Missing } from "./missing.tsx";
@@ -66,7 +66,7 @@ export function ModelCalls({ attempt: { modelCalls, evidence } }: { attempt: Att
     <Card title="Model calls" tools={tools}>
       {modelCalls.length > 0 && rows.length === 0 && <Empty>Nothing matches.</Empty>}
       {modelCalls.length > 0 ? (
-        <Sought.Provider value={wordsOf(query)}>
+        <SearchWords.Provider value={wordsOf(query)}>
           <Virtual items={rows} label="Model calls" height={32}>
             {(row) =>
               "call" in row ? (
@@ -83,7 +83,7 @@ export function ModelCalls({ attempt: { modelCalls, evidence } }: { attempt: Att
               )
             }
           </Virtual>
-        </Sought.Provider>
+        </SearchWords.Provider>
       ) : (
         <Missing state={evidence.modelCalls}>No model call went through the gateway.</Missing>
       )}

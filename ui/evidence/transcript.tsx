@@ -6,7 +6,7 @@ import { formatCost, formatDuration } from "../../src/text/format.ts";
 import { matcher, wordsOf } from "../parts/filters.tsx";
 import { Empty } from "../parts/layout.tsx";
 import { Media } from "../parts/media.tsx";
-import { asText, Fields, Sought, Text } from "../parts/text.tsx";
+import { asText, Fields, SearchWords, Text } from "../parts/text.tsx";
 import { useToggles } from "../parts/toggles.ts";
 import { Badge, Mark, type State } from "../parts/verdict.tsx";
 import { Virtual } from "../parts/virtual.tsx";
@@ -71,7 +71,7 @@ interface Shown {
 }
 
 /** The entries that match, each under its turn's heading and between its neighbours. */
-function found(entries: Entry[], query: string): Shown[] {
+function aroundMatches(entries: Entry[], query: string): Shown[] {
   const matches = matcher(query);
   const hits = entries.map((entry) => matches(textOf(entry)));
   const shown: Shown[] = [];
@@ -171,7 +171,7 @@ export function Transcript({ attempt: { turns, evidence, summary } }: { attempt:
   const [isToggled, toggle] = useToggles<string>();
   const all = useMemo(() => entriesOf(turns), [turns]);
   const shown = useMemo(
-    () => (query ? found(all, query) : all.map((entry, index): Shown => ({ index, entry }))),
+    () => (query ? aroundMatches(all, query) : all.map((entry, index): Shown => ({ index, entry }))),
     [all, query],
   );
   const words = useMemo(() => wordsOf(query), [query]);
@@ -196,10 +196,10 @@ export function Transcript({ attempt: { turns, evidence, summary } }: { attempt:
     );
   }
   return (
-    <Sought.Provider value={words}>
+    <SearchWords.Provider value={words}>
       <Virtual items={shown} label={`Transcript of ${summary.locator}`} height={32}>
         {draw}
       </Virtual>
-    </Sought.Provider>
+    </SearchWords.Provider>
   );
 }

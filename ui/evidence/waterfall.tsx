@@ -2,7 +2,6 @@ import { scaleLinear } from "d3-scale";
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { TimingNode } from "../../src/analysis/attempt/timing.ts";
-import type { Step } from "../../src/model/attempt.ts";
 import { formatCount, formatDuration } from "../../src/text/format.ts";
 import { matcher } from "../parts/filters.tsx";
 import { Empty } from "../parts/layout.tsx";
@@ -45,13 +44,7 @@ function hueOf({ kind, span, failed }: TimingNode): string {
   return kind === "judge" || span?.operation ? "model" : "other";
 }
 
-function detailsOf({
-  name,
-  startMs,
-  exitCode,
-  output,
-  span,
-}: TimingNode & Pick<Step, "output">): Record<string, unknown> {
+function detailsOf({ name, startMs, exitCode, output, span }: TimingNode): Record<string, unknown> {
   const count = (tokens: number | undefined): string | undefined => (tokens ? formatCount(tokens) : undefined);
   return {
     ...span?.attributes,
@@ -89,7 +82,7 @@ export function Waterfall({ label, bars, length }: Props): VNode {
     <div class="span axis" aria-hidden="true">
       <span />
       <span />
-      <span class="lane">
+      <span class="timeline">
         {scale
           .ticks(5)
           .filter((tick) => scale(tick) < 92)
@@ -118,7 +111,7 @@ export function Waterfall({ label, bars, length }: Props): VNode {
               {node.span?.inferred && <span class="muted"> (inferred)</span>}
             </span>
             <span class="muted">{formatDuration(node.durationMs)}</span>
-            <span class="lane">
+            <span class="timeline">
               <i
                 class={hueOf(node)}
                 style={{ left: `${scale(node.startMs - extent.from)}%`, width: `${scale(node.durationMs)}%` }}

@@ -1,8 +1,8 @@
 // A run as a table of what was asked and answered, with other runs beside it.
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import type { RunPage, SlotRow } from "../../src/analysis/pages/runs.ts";
-import type { NamedMean } from "../../src/model/figures.ts";
+import { namedValue } from "../../src/analysis/named.ts";
+import type { RunPage, SlotRow } from "../../src/analysis/pages/run.ts";
 import { formatReading } from "../../src/report/figures.ts";
 import { plural } from "../../src/text/format.ts";
 import { Choice } from "../parts/filters.tsx";
@@ -19,7 +19,7 @@ const MOST_COLUMNS = 8;
 const placeOf = ({ evalId, attempt }: SlotRow): string => `${attempt} ${evalId}`;
 
 /** Each row asks for its own text once it is in view, so that a large run opens at once. */
-function Said({ locator, part }: { locator?: string; part: "asked" | "answered" }): VNode | null {
+function ExchangeText({ locator, part }: { locator?: string; part: "asked" | "answered" }): VNode | null {
   const exchange = useDocument("exchange", locator)?.data;
   if (!exchange) return null;
   const text = exchange[part];
@@ -29,11 +29,6 @@ function Said({ locator, part }: { locator?: string; part: "asked" | "answered" 
       {text ?? "Nothing"}
     </span>
   );
-}
-
-function readingOf(slot: SlotRow | undefined, { kind, name }: NamedMean): number | undefined {
-  if (kind === "score") return Object.hasOwn(slot?.scores ?? {}, name) ? slot?.scores?.[name] : undefined;
-  return slot?.metrics?.[name]?.value;
 }
 
 /** One run's answer and figures. `suffix` tells its columns from another run's. */
@@ -46,7 +41,7 @@ function columnsOf({ run, summary, slots }: RunPage, suffix: string): Column<Slo
         <a href={slot.locator && href("attempt", slot.locator)} title={slot.cause ?? undefined}>
           <Mark state={slot.state} />
         </a>
-        <Said locator={slot.locator} part="answered" />
+        <ExchangeText locator={slot.locator} part="answered" />
       </>
     );
   const figures = summary.measures.slice(0, MOST_COLUMNS).map(
@@ -54,8 +49,8 @@ function columnsOf({ run, summary, slots }: RunPage, suffix: string): Column<Slo
       label: measure.name + suffix,
       width: widthFor([measure.name + suffix], 72, 140),
       align: "numeric",
-      cell: (row) => formatReading(readingOf(own(row), measure) ?? null, measure),
-      sortBy: (row) => readingOf(own(row), measure),
+      cell: (row) => formatReading(namedValue(own(row) ?? {}, measure) ?? null, measure),
+      sortBy: (row) => namedValue(own(row) ?? {}, measure),
     }),
   );
   const label = run.experimentId + suffix;
@@ -104,7 +99,12 @@ export function Answers({ page, rows, tools }: { page: RunPage; rows: SlotRow[];
             ),
             sortBy: ({ evalId }) => evalId,
           },
-          { label: "Asked", width: 200, grow: 2, cell: ({ locator }) => <Said locator={locator} part="asked" /> },
+          {
+            label: "Asked",
+            width: 200,
+            grow: 2,
+            cell: ({ locator }) => <ExchangeText locator={locator} part="asked" />,
+          },
           ...columns,
         ]}
       />

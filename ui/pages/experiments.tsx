@@ -18,11 +18,11 @@ function Results({ name, experimentIds }: Group): VNode {
   // The tests against the leader read every attempt, so they wait until the rest of the screen is there.
   const tested = useDocument("ranking", start && board && ranks && several ? name : undefined)?.data;
   const ranking = tested ?? ranks?.data;
-  const entrants = board?.data && inOrder(board.data, ranking);
-  const order = entrants?.map(({ run }) => run.experimentId) ?? experimentIds;
+  const rows = board?.data && inOrder(board.data, ranking);
+  const order = rows?.map(({ run }) => run.experimentId) ?? experimentIds;
   return (
     <>
-      <Loaded answer={board}>{() => <Standings group={name} entrants={entrants ?? []} ranking={ranking} />}</Loaded>
+      <Loaded answer={board}>{() => <Standings group={name} rows={rows ?? []} ranking={ranking} />}</Loaded>
       <Loaded answer={start}>{(grid) => <EvalGrid group={name} start={grid} order={order} />}</Loaded>
     </>
   );

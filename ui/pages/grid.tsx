@@ -16,14 +16,14 @@ const endingsOf = ({ cells }: GridRow): Ending[] =>
   cells.flatMap((cell) => (cell ? [cell, ...(cell.others ?? [])] : []));
 const ended = (row: GridRow, ...states: string[]): boolean =>
   endingsOf(row).some(({ state }) => states.includes(state));
-const faceOf = (cell: Cell | null): string | never[] => (cell ? [cell.state, cell.points?.earned].join() : []);
+const shownResultOf = (cell: Cell | null): string | never[] => (cell ? [cell.state, cell.points?.earned].join() : []);
 
 const LABEL = "Evals by experiment";
 
 const FILTERS = new Map<string, [text: string, keep: (row: GridRow) => boolean]>([
   ["failed", ["Failed somewhere", (row) => ended(row, "failed")]],
   ["errored", ["Errored somewhere", (row) => ended(row, "errored")]],
-  ["differ", ["Experiments differ", (row) => new Set(row.cells.flatMap(faceOf)).size > 1]],
+  ["differ", ["Experiments differ", (row) => new Set(row.cells.flatMap(shownResultOf)).size > 1]],
   [
     "unsolved",
     ["Passed nowhere", (row) => !ended(row, "passed", "unrated") && !row.cells.some((cell) => cell?.passed?.[0])],

@@ -2,7 +2,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Hit } from "../../src/analysis/attempt/search.ts";
-import type { RunPage, SlotRow } from "../../src/analysis/pages/runs.ts";
+import type { RunPage, SlotRow } from "../../src/analysis/pages/run.ts";
 import { formatCount, plural } from "../../src/text/format.ts";
 import { Card, Empty, Loaded, Notice } from "../parts/layout.tsx";
 import { Clipped, Table } from "../parts/table.tsx";

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { Comparison } from "../../src/analysis/compare/compare.ts";
-import type { SlotRow } from "../../src/analysis/pages/runs.ts";
+import type { SlotRow } from "../../src/analysis/pages/run.ts";
 import { worstFirst } from "../../src/analysis/worst-first.ts";
 import { formatCount } from "../../src/text/format.ts";
 import { AttemptCard } from "../evidence/attempt-card.tsx";

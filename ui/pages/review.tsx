@@ -20,7 +20,7 @@ type Attempt = ReviewData["attempts"][number];
 const shareText = (share: Share | null | undefined): string | undefined =>
   share ? `${formatPercent(share.value)} (${formatInterval(share.interval)}) of ${formatCount(share.of)}` : undefined;
 
-function Standing({ corrected, verdicts, judge, disagreements }: ReviewData): VNode {
+function LabelFigures({ corrected, verdicts, judge, disagreements }: ReviewData): VNode {
   const rate = corrected && `${formatPercent(corrected.value)} (${formatInterval(corrected.interval)})`;
   const facts = {
     "Pass rate, corrected by labels": rate
@@ -147,7 +147,7 @@ function Session({ id, review }: { id: string; review: ReviewData }): VNode {
                     <a href={href("attempt", current.locator)}>All of {current.locator}</a>
                   </div>
                   <Why attempt={attempt} judged />
-                  <Standing {...review} />
+                  <LabelFigures {...review} />
                 </>
               )}
             </div>

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import type { RunPage, SlotRow } from "../../src/analysis/pages/runs.ts";
+import type { RunPage, SlotRow } from "../../src/analysis/pages/run.ts";
 import { originNotes, whyEmpty } from "../../src/report/attempt-notes.ts";
 import {
   formatCostSum,

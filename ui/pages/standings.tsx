@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import type { RankedExperiment, Ranking } from "../../src/analysis/compare/ranking.ts";
-import type { Entrant } from "../../src/analysis/pages/leaderboard.ts";
+import type { LeaderboardRow } from "../../src/analysis/pages/leaderboard.ts";
 import type { ListedRun } from "../../src/analysis/pages/runs.ts";
 import type { Summary } from "../../src/analysis/summary.ts";
 import { rankingBasis, tookText } from "../../src/report/compare/ranking.ts";
@@ -16,7 +16,7 @@ import { href } from "../shell/route.ts";
 interface Props {
   group: string;
   /** The best first. */
-  entrants: Entrant[];
+  rows: LeaderboardRow[];
   ranking: Ranking | undefined;
 }
 
@@ -28,15 +28,15 @@ const rankOf = (ranking: Ranking | undefined, { run }: ListedRun): RankedExperim
   ranking?.experiments.find(({ experimentId }) => experimentId === run.experimentId);
 
 /** In the order of `niceeval compare GROUP`. Until that is known, by the number of evals that each passed. */
-export function inOrder(entrants: Entrant[], ranking: Ranking | undefined): Entrant[] {
-  const place = ({ run, summary: { passRate } }: Entrant): number =>
+export function inOrder(rows: LeaderboardRow[], ranking: Ranking | undefined): LeaderboardRow[] {
+  const place = ({ run, summary: { passRate } }: LeaderboardRow): number =>
     ranking?.experiments.findIndex(({ experimentId }) => experimentId === run.experimentId) ??
     -(passRate ? passRate.value * passRate.evals : -1);
-  return entrants.toSorted((a, b) => place(a) - place(b));
+  return rows.toSorted((a, b) => place(a) - place(b));
 }
 
 /** What the tests against the leader say, in the words of the table's last column. */
-function sureness(group: string, others: RankedExperiment[]): string {
+function significanceText(group: string, others: RankedExperiment[]): string {
   if (others.some(({ againstFirst }) => !againstFirst)) return "";
   const named = (conclusion: string): string | false => {
     const some = others.filter(({ againstFirst }) => againstFirst?.conclusion === conclusion);
@@ -55,8 +55,8 @@ function sureness(group: string, others: RankedExperiment[]): string {
 }
 
 /** Which is best, at what cost, and whether the data can tell. It names no leader before the ranks are known. */
-function Headline({ group, entrants, ranking }: Props): VNode | null {
-  const [first, second] = entrants;
+function Headline({ group, rows, ranking }: Props): VNode | null {
+  const [first, second] = rows;
   if (second && !ranking) return <p class="lead muted loading">Comparing them eval by eval…</p>;
   if (!first?.summary.passRate) return null;
   const { passRate, points, meanCostUSD } = first.summary;
@@ -69,20 +69,20 @@ function Headline({ group, entrants, ranking }: Props): VNode | null {
       {points && ` and earns ${formatPoints(points)} points in those that have them`}, at{" "}
       {meanCostUSD === null ? "an unknown cost" : `${formatCost(meanCostUSD)} an attempt`}.{" "}
       {first.earlier > 0 && `That takes ${plural(first.earlier, "eval")} from earlier runs. `}
-      {second && sureness(group, others)}
+      {second && significanceText(group, others)}
     </p>
   );
 }
 
 /** What ranks them against cost, or against time where fewer than two have a known cost. */
-function Tradeoff({ group, entrants, ranking }: Props): VNode | null {
+function Tradeoff({ group, rows, ranking }: Props): VNode | null {
   if (!ranking) return null;
-  const byCost = entrants.filter((entrant) => costEach(entrant) !== null).length > 1;
+  const byCost = rows.filter((row) => costEach(row) !== null).length > 1;
   const byScore = ranking.rankedBy === "score";
-  const points = entrants.flatMap((entrant): Contender[] => {
-    const { run, summary } = entrant;
-    const { rank = 0, value: quality, partial } = rankOf(ranking, entrant) ?? {};
-    const price = byCost ? costEach(entrant) : summary.agentMs?.p50;
+  const points = rows.flatMap((row): Contender[] => {
+    const { run, summary } = row;
+    const { rank = 0, value: quality, partial } = rankOf(ranking, row) ?? {};
+    const price = byCost ? costEach(row) : summary.agentMs?.p50;
     if (price == null || quality == null || partial) return [];
     const interval = !byScore && summary.passRate?.evals === ranking.common ? summary.passRate.interval : undefined;
     return [{ name: nameIn(group, run.experimentId), rank, href: href("runs", run.id), price, quality, interval }];
@@ -90,8 +90,8 @@ function Tradeoff({ group, entrants, ranking }: Props): VNode | null {
   if (points.length < 2) return null;
   const title = `${byScore ? "Score" : "Pass rate"} against ${byCost ? "cost" : "time"}`;
   const notes = [
-    byCost && entrants.some(({ summary }) => summary.cost.usd === null) && "known costs only",
-    points.length < entrants.length && `${entrants.length - points.length} left out`,
+    byCost && rows.some(({ summary }) => summary.cost.usd === null) && "known costs only",
+    points.length < rows.length && `${rows.length - points.length} left out`,
     "● frontier",
   ];
   return (
@@ -106,42 +106,40 @@ function Tradeoff({ group, entrants, ranking }: Props): VNode | null {
   );
 }
 
-function Leaderboard({ group, entrants, ranking }: Props): VNode {
-  const against = (entrant: ListedRun): ComponentChildren => {
-    const conclusion = rankOf(ranking, entrant)?.againstFirst?.conclusion;
+function Leaderboard({ group, rows, ranking }: Props): VNode {
+  const against = (row: ListedRun): ComponentChildren => {
+    const conclusion = rankOf(ranking, row)?.againstFirst?.conclusion;
     // The Compare page takes two runs, and might conclude otherwise where the latest results come from more.
-    const isOneRun = [entrants[0], entrant].every((each) => each?.run.full && each.run.state === "completed");
-    const link = href("compare", "", { a: entrants[0]?.run.id, b: entrant.run.id });
+    const isOneRun = [rows[0], row].every((each) => each?.run.full && each.run.state === "completed");
+    const link = href("compare", "", { a: rows[0]?.run.id, b: row.run.id });
     return conclusion && (isOneRun ? <a href={link}>{conclusion}</a> : conclusion);
   };
-  const contest = entrants.length > 1;
-  function notesOf(entrant: Entrant): string[] {
-    const partial = rankOf(ranking, entrant)?.partial;
-    const own = runNotes(entrant.run).filter((note) => note !== "partial" || entrant.earlier === 0);
-    return [...own, ...(entrant.earlier > 0 ? ["several runs"] : []), ...(partial ? [tookText(partial)] : [])];
+  const contest = rows.length > 1;
+  function notesOf(row: LeaderboardRow): string[] {
+    const partial = rankOf(ranking, row)?.partial;
+    const own = runNotes(row.run).filter((note) => note !== "partial" || row.earlier === 0);
+    return [...own, ...(row.earlier > 0 ? ["several runs"] : []), ...(partial ? [tookText(partial)] : [])];
   }
-  const names = entrants.map(
-    (entrant) => `## ${nameIn(group, entrant.run.experimentId)}${notesOf(entrant).join("   ")} `,
-  );
-  const columns: (Column<Entrant> | false)[] = [
+  const names = rows.map((row) => `## ${nameIn(group, row.run.experimentId)}${notesOf(row).join("   ")} `);
+  const columns: (Column<LeaderboardRow> | false)[] = [
     {
       label: "Experiment",
       width: widthFor(names, 110, 360),
       grow: 1,
-      cell: (entrant) => (
+      cell: (row) => (
         <>
           {contest && (
-            <span class="muted rank">{rankOf(ranking, entrant)?.partial ? NONE : rankOf(ranking, entrant)?.rank}</span>
+            <span class="muted rank">{rankOf(ranking, row)?.partial ? NONE : rankOf(ranking, row)?.rank}</span>
           )}
-          <a class="wrapped" href={href("runs", entrant.run.id)}>
-            {nameIn(group, entrant.run.experimentId)}
+          <a class="wrapped" href={href("runs", row.run.id)}>
+            {nameIn(group, row.run.experimentId)}
           </a>
-          <Tags tags={notesOf(entrant)} />
+          <Tags tags={notesOf(row)} />
         </>
       ),
     },
     passRateColumn,
-    entrants.some(({ summary }) => summary.points) && {
+    rows.some(({ summary }) => summary.points) && {
       label: "Points",
       width: 80,
       align: "numeric",
@@ -152,7 +150,7 @@ function Leaderboard({ group, entrants, ranking }: Props): VNode {
       label: "Cost each",
       width: 86,
       align: "numeric",
-      cell: (entrant) => formatCost(costEach(entrant)),
+      cell: (row) => formatCost(costEach(row)),
       sortBy: costEach,
     },
     {
@@ -162,14 +160,14 @@ function Leaderboard({ group, entrants, ranking }: Props): VNode {
       cell: ({ summary }) => formatPercentiles(summary.agentMs),
       sortBy: ({ summary }) => summary.agentMs?.p50,
     },
-    countsColumn(entrants),
+    countsColumn(rows),
     contest && { label: "Against first", width: 96, cell: against },
   ];
   // The chart goes beside it only where no column would be cut off.
   return (
     <div class="leaderboard" style={{ flexBasis: `${leastWidth(columns) + 2}px` }}>
       <Card title="Latest results" tools={ranking && <span class="muted">{rankingBasis(ranking)}</span>}>
-        <Table label="Leaderboard" rows={entrants} columns={columns} />
+        <Table label="Leaderboard" rows={rows} columns={columns} />
       </Card>
     </div>
   );

@@ -1,4 +1,5 @@
 // biome-ignore-all lint/a11y: a <table> cannot draw only the rows in view, so this is one by its roles
+import Anser from "anser";
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { setParams, useParam } from "../shell/route.ts";
@@ -144,12 +145,13 @@ export function TextTable({
   return <Table {...{ label, rows, columns, empty }} />;
 }
 
-/** A cell's text, cut to fit, with all of it in its tooltip. */
+/** A cell's text, without a terminal's codes and cut to fit, with all of it in its tooltip. */
 export function Clipped({ text, href, muted }: { text?: string | null; href?: string; muted?: boolean }): VNode {
   const Tag = href ? "a" : "span";
+  const plain = text?.includes("\x1b[") ? Anser.ansiToText(text) : text;
   return (
-    <Tag class={muted ? "clipped muted" : "clipped"} href={href} title={text ?? undefined}>
-      {text}
+    <Tag class={muted ? "clipped muted" : "clipped"} href={href} title={plain ?? undefined}>
+      {plain}
     </Tag>
   );
 }

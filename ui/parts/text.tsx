@@ -19,7 +19,7 @@ const LONGEST_MARKDOWN = 20_000;
 const BLOCK = /[\s\S]{1,4000}$|[\s\S]{2000,4000}\n|[\s\S]{1,4000}/gu;
 
 /** The words of the search that is under way. A text opens at the first of them, and marks them all. */
-export const Sought = createContext<string[]>([]);
+export const SearchWords = createContext<string[]>([]);
 
 function patternOf(words: string[]): RegExp | undefined {
   const escaped = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
@@ -78,7 +78,7 @@ interface TextProps {
 export function Text({ value, prose, markdown }: TextProps): VNode {
   const [whole, setWhole] = useState(false);
   const text = useMemo(() => asText(value), [value]);
-  const pattern = patternOf(useContext(Sought));
+  const pattern = patternOf(useContext(SearchWords));
   const { from, shown } = whole ? { from: 0, shown: text } : excerptOf(text, prose ? PROSE : DATA, pattern);
   const isMarkdown = markdown && !pattern && shown.length <= LONGEST_MARKDOWN && !shown.includes("\x1b[");
   const blocks = useMemo(

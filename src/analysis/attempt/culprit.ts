@@ -10,8 +10,8 @@ function deepestFailure(root: TimingNode, depth = 0): [node: TimingNode | undefi
 }
 
 /** The phases, and what the test itself did in them. What lies inside a turn is the agent's. */
-function testsOwn(nodes: readonly TimingNode[]): TimingNode[] {
-  return nodes.flatMap((node) => (node.kind === "phase" ? [node, ...testsOwn(node.children)] : node));
+function stepsOfTest(nodes: readonly TimingNode[]): TimingNode[] {
+  return nodes.flatMap((node) => (node.kind === "phase" ? [node, ...stepsOfTest(node.children)] : node));
 }
 
 /** A test may run a command that it expects to fail, so the error or a decisive miss has to point at it. */
@@ -29,6 +29,13 @@ function isBlamed(
   );
 }
 
+/** Commands often share an exit code. The error or the miss then also holds a line that the right one printed. */
+function isQuoted({ output = "" }: TimingNode, { error, assertions }: Evidence["outcome"], strict: boolean): boolean {
+  const texts = [error?.message, ...assertions.filter((miss) => isDecisive(miss, strict)).map((miss) => miss.received)];
+  const quoted = new Set(texts.flatMap((text) => text?.split("\n") ?? []));
+  return output.split("\n").some((line) => line.trim() !== "" && quoted.has(line));
+}
+
 export function culpritAmong(
   nodes: readonly TimingNode[],
   outcome: Evidence["outcome"],
@@ -36,12 +43,13 @@ export function culpritAmong(
 ): TimingNode | undefined {
   // A failed phase holds the cause, whatever went wrong harmlessly in another.
   const phase = nodes.find((node) => node.kind === "phase" && node.failed && node.name === outcome.error?.phase);
-  const own = testsOwn(phase ? [phase] : nodes);
+  const own = stepsOfTest(phase ? [phase] : nodes);
   const failed = own.filter((node) => node.failed);
   const turn = failed.findLast(({ kind }) => kind === "turn");
-  const command = failed.findLast(
+  const suspects = failed.filter(
     (node) => node.kind === "command" && (node.exitCode === undefined || isBlamed(node, outcome, strict)),
   );
+  const command = suspects.findLast((node) => isQuoted(node, outcome, strict)) ?? suspects.at(-1);
   if (turn && (outcome.error || !command)) return deepestFailure(turn)[0];
   if (command || phase) return command ?? phase;
   // An agent that carries on after a failed command has dealt with it. An error in a span is the application's own.

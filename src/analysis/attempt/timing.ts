@@ -14,6 +14,8 @@ export interface TimingNode {
   /** It is what failed the attempt. A tree has at most one. */
   culprit?: boolean;
   exitCode?: number;
+  /** The end of what a command printed. */
+  output?: string;
   span?: Span;
   children: TimingNode[];
 }

@@ -2,7 +2,7 @@
 import type { AttemptResult } from "../../model/attempt.ts";
 import type { Named } from "../../model/figures.ts";
 import { costSample, timeSample } from "../costs.ts";
-import { keyOf, type Reading, readingsOf } from "../named.ts";
+import { keyOf, MOST_NAMES, namedValue, type Reading, readingsOf } from "../named.ts";
 import { ALPHA, pairedChange, signFlipTest } from "../statistics/paired.ts";
 import { type Bounds, FEWEST_PAIRS, type Interval, meanOf } from "../statistics/rates.ts";
 import { measuredAttempts, type Trial } from "../trials.ts";
@@ -35,16 +35,8 @@ interface Source {
   pairs: Pair[];
 }
 
-/** As many as a summary lists. The names that the most evals have are kept. */
-const MOST_NAMES = 50;
-
 function sourceOf({ value: _, ...named }: Reading): Source & { inBaseline: number } {
-  const { kind, name } = named;
-  const read: Source["read"] = ({ scores = {}, metrics = {} }) => {
-    if (kind === "score") return Object.hasOwn(scores, name) ? scores[name] : undefined;
-    return metrics[name]?.value;
-  };
-  return { named, read, pairs: [], inBaseline: 0 };
+  return { named, read: (result) => namedValue(result, named), pairs: [], inBaseline: 0 };
 }
 
 function namedSources(pairs: readonly Pair[]): (Source & { inBaseline: number })[] {

@@ -76,13 +76,13 @@ const isRated = ({ counts }: Row): boolean => counts.rate + counts.points > 0;
 const isUnrated = ({ counts }: Row): boolean => counts.unrated > 0;
 const takersOf = ({ counts }: Row): number => counts.rate + counts.points + counts.unrated + counts.skipped;
 
-type Contender = Pick<RankedExperiment, "run" | "summary" | "value" | "partial">;
+type Unranked = Pick<RankedExperiment, "run" | "summary" | "value" | "partial">;
 
 /** The best first, and last those that took too few evals. Ranks count from 1, and equal figures share one. */
-export function inRankOrder(contenders: readonly Contender[]): RankedExperiment[] {
+export function inRankOrder(unranked: readonly Unranked[]): RankedExperiment[] {
   // A value lies between 0 and 1, so these offsets put one without a value, and then a partial one, below all others.
-  const merit = ({ value, partial }: Contender): number => (value ?? -1) - (partial ? 3 : 0);
-  const sorted = contenders.toSorted((a, b) => merit(b) - merit(a));
+  const merit = ({ value, partial }: Unranked): number => (value ?? -1) - (partial ? 3 : 0);
+  const sorted = unranked.toSorted((a, b) => merit(b) - merit(a));
   return sorted.map((own) => ({
     rank: sorted.findIndex((other) => merit(other) - merit(own) < 1e-9) + 1,
     experimentId: own.run.experimentId,
@@ -110,17 +110,17 @@ export function ranks(all: readonly Results[], summarize = summaryOf): Ranking {
   });
   const whole = members.filter(({ partial }) => !partial);
   const common = whole.length > 0 ? rows.filter(({ taken }) => whole.every(({ index }) => taken[index])) : [];
-  const contenders = members.map(({ results, index, partial }): Contender => {
+  const unranked = members.map(({ results, index, partial }): Unranked => {
     const counted = common.length > 0 && !partial ? common : rows.filter(({ taken }) => taken[index]);
     const value = meanOf(counted.map(({ taken }) => countedValue(taken[index])));
     return { run: runInfo(results.run), summary: summarize(results), value, partial };
   });
   const byScore = (common.length > 0 ? common : rows).some(({ counts }) => onlyUnrated || counts.points > 0);
-  return { experiments: inRankOrder(contenders), common: common.length, rankedBy: byScore ? "score" : "passRate" };
+  return { experiments: inRankOrder(unranked), common: common.length, rankedBy: byScore ? "score" : "passRate" };
 }
 
 /** Lets the viewer answer other requests before a step that goes through every eval. */
-async function inTurn<T>(step: () => T): Promise<T> {
+async function afterPause<T>(step: () => T): Promise<T> {
   await setImmediate();
   return step();
 }
@@ -136,8 +136,8 @@ export async function withTests(ranked: Ranking, all: readonly Results[]): Promi
       Results,
       Results,
     ];
-    const pairing = await inTurn(() => pairEvals(baseline, candidate));
-    const { pairs, delta, interval, pValue, conclusion } = await inTurn(() => decide(pairing));
+    const pairing = await afterPause(() => pairEvals(baseline, candidate));
+    const { pairs, delta, interval, pValue, conclusion } = await afterPause(() => decide(pairing));
     experiments.push({ ...other, againstFirst: { pairs, delta, interval, pValue, conclusion } });
   }
   return { ...ranked, experiments };

@@ -28,15 +28,15 @@ export async function latestOf(store: Store, experimentIds: readonly string[]): 
 }
 
 /** An experiment's latest results, summed up. */
-export interface Summed {
+export interface LatestSummary {
   summary: Summary;
   evals: number;
   /** The number of those evals whose results come from runs before the newest. */
   earlier: number;
 }
 
-/** It lets go of each attempt once that is counted, which is a quarter faster than keeping 100,000 of them. */
-export async function sumLatest(store: Store, newest: StoredRun): Promise<Summed | undefined> {
+/** It lets go of each attempt once that is counted, since keeping 100,000 of them would take longer. */
+export async function summarizeLatest(store: Store, newest: StoredRun): Promise<LatestSummary | undefined> {
   const whole = summaryIfWhole(store, newest);
   if (whole) return { summary: whole, evals: newest.header.evals, earlier: 0 };
   const results = listLatest(store, newest.header.experimentId, { takes: isRanked });

@@ -2,7 +2,7 @@ import type { Store } from "../../store/db/store.ts";
 import { evalsPiece, experimentIdsOf, runsOf, type StoredRun } from "../../store/read/runs.ts";
 import { inRankOrder, type Ranking, ranks, withTests } from "../compare/ranking.ts";
 import { runInfo, summaryOf } from "../results.ts";
-import { isRanked, latestOf, type Summed, sumLatest } from "./latest.ts";
+import { isRanked, type LatestSummary, latestOf, summarizeLatest } from "./latest.ts";
 import { remembered } from "./remembered.ts";
 import type { ListedRun } from "./runs.ts";
 
@@ -43,21 +43,21 @@ export function groups(store: Store): Group[] {
     .sort((a, b) => b.lastRan.localeCompare(a.lastRan) || b.experimentIds.length - a.experimentIds.length);
 }
 
-export type Entrant = ListedRun & Summed;
+export type LeaderboardRow = ListedRun & LatestSummary;
 
 /** Each experiment's newest run. Unless that is full and completed, the summary takes in earlier ones. */
-export const leaderboard = remembered(async (store, group): Promise<Entrant[]> => {
-  const entrants: Entrant[] = [];
+export const leaderboard = remembered(async (store, group): Promise<LeaderboardRow[]> => {
+  const rows: LeaderboardRow[] = [];
   for (const run of newestIn(store, group)) {
-    const summed = await sumLatest(store, run);
-    if (summed) entrants.push({ run: runInfo(run), ...summed });
+    const summed = await summarizeLatest(store, run);
+    if (summed) rows.push({ run: runInfo(run), ...summed });
   }
-  return entrants;
+  return rows;
 });
 
 /** Whether their last full runs listed the same evals, and no run since has added any. */
-function tookTheSameEvals(store: Store, entrants: Entrant[]): boolean {
-  const lists = entrants.map(({ run, evals }) => {
+function tookTheSameEvals(store: Store, rows: LeaderboardRow[]): boolean {
+  const lists = rows.map(({ run, evals }) => {
     const full = runsOf(store, run.experimentId).find((each) => isRanked(each) && each.header.full);
     return full?.header.evals === evals ? evalsPiece(store, full.key) : undefined;
   });
@@ -65,19 +65,19 @@ function tookTheSameEvals(store: Store, entrants: Entrant[]): boolean {
 }
 
 /** Whether every eval of it counts by its pass rate, so that the rate in its summary is the figure that ranks it. */
-const isRankedByPassRate = ({ summary, evals }: Entrant): boolean =>
+const isRankedByPassRate = ({ summary, evals }: LeaderboardRow): boolean =>
   summary.passRate?.evals === evals && !summary.points;
 
 /** A group's ranking without its tests, which take longer. It reads no attempt where the summaries are enough. */
 export const groupRanks = remembered(async (store, group): Promise<Ranking> => {
-  const entrants = await leaderboard(store, group);
-  if (entrants.every(isRankedByPassRate) && tookTheSameEvals(store, entrants)) {
-    const contenders = entrants.map(({ run, summary }) => {
+  const rows = await leaderboard(store, group);
+  if (rows.every(isRankedByPassRate) && tookTheSameEvals(store, rows)) {
+    const unranked = rows.map(({ run, summary }) => {
       return { run, summary, value: summary.passRate?.value ?? null, partial: null };
     });
-    return { experiments: inRankOrder(contenders), common: entrants[0]?.evals ?? 0, rankedBy: "passRate" };
+    return { experiments: inRankOrder(unranked), common: rows[0]?.evals ?? 0, rankedBy: "passRate" };
   }
-  const summaries = new Map(entrants.map(({ run, summary }) => [run.id, summary]));
+  const summaries = new Map(rows.map(({ run, summary }) => [run.id, summary]));
   const all = await latestOf(store, experimentsIn(store, group));
   return ranks(all, (results) => summaries.get(results.run.header.id) ?? summaryOf(results));
 });
