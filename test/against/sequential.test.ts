@@ -18,6 +18,36 @@ test.each([{}, { evals: 100 }, { evals: 100, rate: 0.98, coins: 0.04 }, { coins:
   },
 );
 
+test.each([
+  { rate: 1, coins: 0 },
+  { rate: 0.99, coins: 0.02 },
+])("a fall from a baseline that passed nearly all is found early: %j", (suite) => {
+  const { worse, attempts } = simulate({ ...suite, evals: 100, drop: 0.2 }, 200);
+  expect(worse).toBeGreaterThanOrEqual(0.9);
+  expect(attempts).toBeLessThanOrEqual(0.5);
+});
+
+test.each([0.99, 0.97, 0.95, 0.9])(
+  "an agent that passes each eval with chance %d is seldom worse than its own lucky baseline",
+  (chance) => {
+    expect(simulate({ evals: 200, chance }, 1000).exit1).toBeLessThanOrEqual(0.05);
+  },
+);
+
+test.each([10, 20, 300])("when all of %d evals break, it is worse, and the interval leaves out no change", (evals) => {
+  const [{ test, worse }] = plays({ evals, rate: 1, coins: 0, drop: 1 }, 1);
+  expect(worse).toBe(1);
+  expect(test.interval()[1]).toBeLessThan(-0.01);
+});
+
+test("the interval agrees with the conclusion", () => {
+  for (const { test, worse, noWorse } of [...plays({ drop: 0 }, 40), ...plays({ drop: 0.1 }, 40)]) {
+    const [low, high] = test.interval();
+    if (worse) expect(high).toBeLessThanOrEqual(0);
+    if (noWorse) expect(low).toBeGreaterThanOrEqual(-0.05);
+  }
+});
+
 test("the interval covers the truth wherever the test stopped", () => {
   const covered = [...plays({ drop: 0.1 }, 300)].filter(({ test }) => {
     const [low, high] = test.interval();

@@ -6,12 +6,12 @@ import { ALPHA, signFlipTest } from "../../src/analysis/statistics/paired.ts";
 const CONCURRENCY = 16;
 const MARGIN = 0.05;
 
-/** About `rate` of the evals pass, `coins` of them by the toss of a coin. The candidate breaks `drop` of them for good. */
-function suite({ evals = 500, rate = 0.8, coins = 0.1, drop = 0, unknown = 0, costs = false }, random) {
+/** About `rate` of the evals pass, `coins` of them by the toss of a coin. The candidate breaks `drop` of them for good. With `chance`, each passes that often instead. */
+function suite({ evals = 500, rate = 0.8, coins = 0.1, drop = 0, unknown = 0, costs = false, chance: each }, random) {
   const spread = () => Math.exp(Math.sqrt(-2 * Math.log(1 - random())) * Math.cos(2 * Math.PI * random()));
   const sure = Math.round(evals * (rate - coins / 2));
   return Array.from({ length: evals }, (_, index) => {
-    const chance = index < sure ? 1 : index < sure + evals * coins ? 0.5 : 0;
+    const chance = each ?? (index < sure ? 1 : index < sure + evals * coins ? 0.5 : 0);
     const after = sure >= drop * evals ? (index < drop * evals ? 0 : chance) : chance * (1 - drop / rate);
     const value = Number(random() < after);
     return {
@@ -81,6 +81,8 @@ if (import.meta.main) {
     "2,000 evals": { evals: 2000 },
     "500, with 40% coin flips": { coins: 0.4 },
     "500, all coin flips": { coins: 1, rate: 0.5 },
+    "100, all passing": { evals: 100, rate: 1, coins: 0 },
+    "500, each passing 97% of the time": { rate: 0.97, chance: 0.97 },
     "500, with 1% unknown": { unknown: 0.01 },
     "500 of uneven cost": { costs: true },
   };

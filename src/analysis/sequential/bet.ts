@@ -16,6 +16,9 @@ const STAKES = [
   { share: 0.55, wealth: 0.8 },
 ];
 
+/** A lucky baseline varies less than its agent does. So its variance is raised by a share, and by some flips it never had. */
+const HIDDEN_NOISE = { share: 0.25, flips: 1 };
+
 /** For each distinct weight, the lowest and the highest baseline value: between them they hold the worst that a draw can be. */
 function extremesOf(order: readonly Draw[]): Draw[] {
   return [...Map.groupBy(order, ({ weight }) => weight)].flatMap(([weight, same]) =>
@@ -29,6 +32,8 @@ function extremesOf(order: readonly Draw[]): Draw[] {
 export class Bet {
   private readonly extremes: Draw[];
   private readonly baselineVariance: number;
+  /** The most that two runs of these evals can differ by luck, as the mean of their squared changes. */
+  private readonly mostNoise: number;
   private readonly logWealth = STAKES.map(({ wealth }) => Math.log(wealth));
   /** Totals over the evals that are not drawn yet. `claimed` is what their values must add up to if the claim is true. */
   private readonly left: { baseline: number; weight: number; claimed: number };
@@ -47,6 +52,10 @@ export class Bet {
     const mean = baseline / order.length;
     this.extremes = extremesOf(order);
     this.baselineVariance = sum(order.map((draw) => (draw.baseline - mean) ** 2)) / order.length;
+    const claimedMean = Math.min(1, Math.max(0, mean + change));
+    this.mostNoise =
+      (1 + HIDDEN_NOISE.share) * (this.baselineVariance + claimedMean * (1 - claimedMean)) +
+      HIDDEN_NOISE.flips / order.length;
     this.left = { baseline, weight: sum(order.map(({ weight }) => weight)), claimed: baseline + change * order.length };
   }
 
@@ -81,7 +90,7 @@ export class Bet {
    * normal error of that size would add to each stake's wealth on average.
    */
   evidence(): number {
-    const luck = this.meanSquaredChange() / this.order.length;
+    const luck = this.noise() / this.order.length;
     const logs = STAKES.map(
       ({ share }, index) => (this.logWealth[index] as number) - (luck * (share * this.sensitivity) ** 2) / 2,
     );
@@ -89,8 +98,13 @@ export class Bet {
     return most + Math.log(sum(logs.map((log) => Math.exp(log - most))));
   }
 
-  /** How noisy the results are: at one attempt each, the share of evals that flipped. It starts at one in ten. */
-  meanSquaredChange(): number {
+  /** How much of the change so far could be luck. Where the baseline passed nearly all, many new misses cannot be. */
+  noise(): number {
+    return Math.min(this.meanSquaredChange(), this.mostNoise);
+  }
+
+  /** At one attempt each, the share of evals that flipped. It starts at one in ten. */
+  private meanSquaredChange(): number {
     return (this.squaredChanges + 1) / (this.drawn + 10);
   }
 }

@@ -1,5 +1,5 @@
 // Whether a candidate is worse than its baseline, decided as its results come in. It is pure, and valid whenever it stops.
-import { type Bounds, type Interval, sum } from "../statistics/rates.ts";
+import { type Bounds, clusteredRate, type Interval, sum } from "../statistics/rates.ts";
 import { Bet, type Draw } from "./bet.ts";
 
 export type SequentialConclusion = "worse" | "no-worse" | "inconclusive";
@@ -12,18 +12,22 @@ export interface Progress {
 
 /** The wealth at which a claim is rejected: a true one gets there at most once in 20 times. */
 const PROOF = 20;
+/** Distances from the estimate at which the ends of its interval are looked for, each a fifth more than the last. */
+const STEPS = Array.from({ length: 30 }, (_, index) => 0.005 * 1.2 ** index);
 
 export class SequentialTest {
   private readonly seen: Bounds[] = [];
   private readonly worse: Bet;
   private readonly noWorse: Bet;
+  private readonly baselineMean: number;
 
   /** `alarms` is the number of tests, this one included, of which any may call the candidate worse. */
   constructor(
     private readonly order: readonly Draw[],
-    margin: number,
+    private readonly margin: number,
     private readonly alarms = 1,
   ) {
+    this.baselineMean = sum(order.map(({ baseline }) => baseline)) / order.length;
     this.worse = new Bet(order, 0, -1);
     this.noWorse = new Bet(order, -margin, 1);
   }
@@ -37,7 +41,7 @@ export class SequentialTest {
 
   progress(): Progress {
     // A noisy suite often runs to its end, where `compare` may raise a false alarm too. Together they must stay under 5%.
-    const caution = Math.max(1, 5 * this.worse.meanSquaredChange());
+    const caution = Math.max(1, 5 * this.worse.noise());
     const share = (bet: Bet, proof: number): number => Math.min(1, Math.max(0, bet.evidence() / Math.log(proof)));
     return { worse: share(this.worse, PROOF * caution * this.alarms), noWorse: share(this.noWorse, PROOF) };
   }
@@ -59,21 +63,40 @@ export class SequentialTest {
     return delta === null ? [-1, 1] : [this.limit(delta, -1), this.limit(delta, 1)];
   }
 
-  /** The furthest change on that side of `delta` that still stands, found by halving. */
+  /** The nearest change on that side of `delta` that is ruled out. That rules out all beyond it too. */
   private limit(delta: number, side: 1 | -1): number {
-    const mean = sum(this.order.map(({ baseline }) => baseline)) / this.order.length;
-    let [stands, rejected] = [delta, side > 0 ? 1 - mean : -mean];
-    while (Math.abs(rejected - stands) > 1e-4) {
-      const change = (stands + rejected) / 2;
+    const isRejected = (change: number): boolean => {
       const bet = new Bet(this.order, change, side > 0 ? -1 : 1);
-      const refutes = (bounds: Bounds): boolean => {
+      return this.seen.some((bounds) => {
         bet.add(bounds[side > 0 ? 1 : 0]);
         return bet.evidence() >= Math.log(PROOF);
-      };
-      if (this.seen.some(refutes)) rejected = change;
-      else stands = change;
+      });
+    };
+    // A bet may fail against a far claim and win against a near one, so the search goes outward. It tries the claim
+    // that the conclusion rests on too, so that the two always agree.
+    const steps = STEPS.map((step) => delta + side * step).filter((change) => this.isPossible(change));
+    const rejected = [...steps, side > 0 ? 0 : -this.margin]
+      .filter((change) => side * change > side * delta)
+      .sort((a, b) => side * (a - b))
+      .find(isRejected);
+    if (rejected === undefined) return this.furthestChange(side);
+    let [near, far] = [steps.findLast((change) => side * change < side * rejected) ?? delta, rejected];
+    while (Math.abs(far - near) > 1e-4) {
+      const change = (near + far) / 2;
+      if (isRejected(change)) far = change;
+      else near = change;
     }
-    return rejected;
+    return far;
+  }
+
+  private isPossible(change: number): boolean {
+    return this.baselineMean + change >= 0 && this.baselineMean + change <= 1;
+  }
+
+  /** To a candidate that passes all, or none, from where the baseline would stand without its own luck. */
+  private furthestChange(side: 1 | -1): number {
+    const [low, high] = clusteredRate(this.order.map(({ baseline }) => baseline))?.interval ?? [0, 1];
+    return side > 0 ? 1 - low : -high;
   }
 }
 
