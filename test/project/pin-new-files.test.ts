@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { evalOf, project, until } from "../support/project.ts";
+import { echo, echoWith, evalOf, project, until } from "../support/project.ts";
 import { SEND_AND_PASS, waitForFile } from "../support/snippets.ts";
 
 const withAgent = (body, files = {}) =>
@@ -64,4 +64,19 @@ test.concurrent("what the project's own reporter writes at the end is left out, 
   });
   expect([await reused(app), await reused(app), await reused(app)]).toEqual([0, 1, 1]);
   expect(app.read("summary.md")).not.toBe("old");
+});
+
+test("trajectories, a sheet to label and the labels made from it leave a pin as it is", async () => {
+  const app = project({
+    ...echo,
+    "experiments/local.ts": echoWith('inputs: ["agents/**"]'),
+    "evals/a.eval.ts": evalOf('await t.send("x"); t.succeeded();'),
+  });
+  await app.exp();
+  await app.run(["export", "--atif"]);
+  const { stdout } = await app.run(["label", "--sample", "1"]);
+  app.write({ "sheet.csv": `\uFEFF${stdout.replace(/,,\n$/, ",pass,\n")}` });
+  expect((await app.run(["label", "--from", "sheet.csv", "--by", "model"])).code).toBe(0);
+  expect(["trajectories", "labels/model.jsonl"].map(app.has)).toEqual([true, true]);
+  expect((await app.exp()).receipt.reused).toBe(1);
 });

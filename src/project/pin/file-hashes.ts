@@ -4,9 +4,16 @@ import { readNote, writeNote } from "./notes.ts";
 
 /** A file that changed this lately could change again within one tick of its clock. */
 const SETTLED_MS = 2000;
-/** How niceeval's JSON documents, exports, JUnit reports and saved viewer pages start. */
-const OWN_OUTPUT =
-  /^\{\s*"format":\s*"niceeval\b|^<!doctype html>.*<title>niceeval<\/title>|^<\?xml[^>]*>\s*<testsuites name="niceeval"/s;
+/** How the files that niceeval writes start, read as Latin-1. */
+const OWN_OUTPUTS = [
+  /^\{\s*"format":\s*"niceeval\b/,
+  /^<!doctype html>.*<title>niceeval<\/title>/s,
+  /^<\?xml[^>]*>\s*<testsuites name="niceeval"/,
+  // A trajectory, whose session is a locator.
+  /^\{\s*"schema_version":\s*"ATIF-[^"]*",\s*"session_id":\s*"@/,
+  // A sheet to label, also as a spreadsheet saves it again.
+  /^(\xEF\xBB\xBF)?"?locator\W+eval\W+conversation\W+label\b/,
+];
 
 export interface Hashed {
   /** As git names the same bytes, so that committing a file changes nothing. An `x` follows if it is executable. */
@@ -67,6 +74,6 @@ function hashFile(path: string, { size, mode }: Stats): Hashed {
   }
   return {
     hash: hasher.digest("hex") + (mode & 0o100 ? "x" : ""),
-    ownOutput: OWN_OUTPUT.test(start ?? "") || undefined,
+    ownOutput: OWN_OUTPUTS.some((pattern) => pattern.test(start ?? "")) || undefined,
   };
 }
