@@ -81,8 +81,9 @@ const fields = new Map<string, z.ZodType>(Object.entries(schema.shape));
 
 /** Looks only at the fields that are there. A dataset has thousands of definitions, and most set two. */
 function isSound(definition: object): boolean {
-  if (!Object.hasOwn(Object(definition), "test")) return false;
-  for (const key in definition) if (!fields.get(key)?.validate(definition[key as never])) return false;
+  if (!Object.hasOwn(Object(definition), "test") || typeof (definition as Eval).test !== "function") return false;
+  for (const key in definition)
+    if (key !== "test" && !fields.get(key)?.validate(definition[key as never])) return false;
   return true;
 }
 

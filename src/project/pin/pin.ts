@@ -40,7 +40,7 @@ export async function readPins(
   root: string,
   catalog: Catalog,
   outputs: Outputs,
-  environment: Hashes,
+  readEnvironment: () => Hashes,
 ): Promise<Map<string, Pin>> {
   const packagesOf = ({ pairings, evals }: CatalogExperiment): string[] => {
     const names = new Set([...pairings.map(({ setup }) => setup), ...evals.map((at) => catalog.evals[at]?.source)]);
@@ -48,9 +48,10 @@ export async function readPins(
   };
   const trees = new Map<string, Promise<Tree>>();
   const treeAt = (folder: string): Promise<Tree> => trees.getOrInsertComputed(folder, () => listTree(root, folder));
-  // git works while the evals are looked for.
+  // git works while the evals are looked for, and the environment is read.
   const project = treeAt("");
   const ownersOf = ownersIn(root);
+  const environment = readEnvironment();
 
   const alike = new Map<string, Pin>();
   const pins = new Map<string, Pin>();

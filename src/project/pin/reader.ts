@@ -6,6 +6,7 @@ import { isLog } from "./file-kinds.ts";
 import { inputsAmong } from "./new-files.ts";
 import { trackOutputs } from "./outputs.ts";
 import { type Pin, readPins } from "./pin.ts";
+import type { Hashes } from "./pinned-list.ts";
 import { printedTo } from "./printed-to.ts";
 import { listTree, statsOf } from "./tree.ts";
 import { environmentHashes } from "./whole-environment.ts";
@@ -34,7 +35,8 @@ export async function openPins(root: string, catalog: Catalog, since: number, ju
     since,
     reports.map((path) => fromRoot(root, path)),
   );
-  const environment = environmentHashes(root, process.env);
+  let known: Hashes | undefined;
+  const environment = (): Hashes => (known ??= environmentHashes(root, process.env));
   const pins = await readPins(root, catalog, outputs, environment);
   outputs.startRun(inputsAmong([...new Set(pins.values())]));
   const reader: PinReader = {

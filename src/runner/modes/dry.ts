@@ -18,6 +18,11 @@ function lastCost({ earlier }: PlannedSlot, replay: boolean): number | undefined
     : agent + judgeCostUSD;
 }
 
+function reasonsOf(slots: PlannedSlot[]): string {
+  const reasons = slots.map(({ decision }) => decision.reason);
+  return reasons.filter((reason, index) => reasons.indexOf(reason) === index).join("; ");
+}
+
 function rowsOf({ experiment, slots }: PlannedRun, replay: boolean): DryRow[] {
   const meanOf = (judgeOnly: boolean): number => {
     const known = slots.flatMap((slot) => lastCost(slot, judgeOnly) ?? []);
@@ -36,7 +41,7 @@ function rowsOf({ experiment, slots }: PlannedRun, replay: boolean): DryRow[] {
         experimentId: experiment.id,
         evalId: entry.id,
         action: due.length > 0 ? "run" : "carry",
-        reason: [...new Set((due.length > 0 ? due : own).map(({ decision }) => decision.reason))].join("; "),
+        reason: reasonsOf(due.length > 0 ? due : own),
         run: due.length,
         carry: own.length - due.length,
         replayable: (due.length > 0 && due.every(({ decision }) => decision.replayable)) || undefined,

@@ -49,7 +49,7 @@ export function backgrounds(
     };
     const runKey = replay ? requireRun(store, replay, [experimentId]).key : undefined;
     return {
-      history: historyOf(store, experimentId, strict, runKey),
+      history: historyOf(store, experimentId, { strict, evals: catalog.evals.length, runKey }),
       present: {
         reuse,
         resumeFrom,

@@ -62,13 +62,36 @@ const NO_HISTORY: History = {
   acceptance: () => undefined,
 };
 
-/** With `runKey`, only the slots of that run are looked at. */
-export function historyOf(store: Store, experimentId: string, strict: boolean, runKey?: number): History {
-  if (!store.query("SELECT 1 FROM runs WHERE experiment_id = ?").get(experimentId)) return NO_HISTORY;
+const COLUMNS = "run, reason, first, locator, run_id, fingerprint, checksum, result";
+
+/** The slots of a run by eval, each at its attempt number. */
+function slotsOfRun(store: Store, key: number): Map<string, Row[]> {
+  const byEval = new Map<string, Row[]>();
+  const rows = store
+    .query(`SELECT ${COLUMNS}, slots.eval_id, slots.attempt FROM slots JOIN attempts USING (locator) WHERE run = ?`)
+    .values(key) as [...Row, evalId: string, attempt: number][];
+  for (const row of rows) byEval.getOrInsert(row[8], [])[row[9]] = row as unknown as Row;
+  return byEval;
+}
+
+export interface HistoryOptions {
+  strict: boolean;
+  /** How many evals will be asked about. */
+  evals: number;
+  /** Only the slots of this run are looked at. */
+  runKey?: number;
+}
+
+export function historyOf(store: Store, experimentId: string, { strict, evals, runKey }: HistoryOptions): History {
+  const lastKey = runKey ?? store.query("SELECT max(key) FROM runs WHERE experiment_id = ?").values(experimentId)[0]?.[0];
+  if (typeof lastKey !== "number") return NO_HISTORY;
+  // The last run answers most questions, and reading it at once costs half as much as a query for each slot.
+  const takesMost = 2 * evals >= (runAt(store, lastKey)?.header.evals ?? 0);
+  const lastRun = takesMost ? slotsOfRun(store, lastKey) : undefined;
   // The `+` keeps SQLite from planning the join anew for each set of values.
   const slotWhere = (clause: string): ReturnType<Store["query"]> =>
     store.query(`
-      SELECT run, reason, first, locator, run_id, fingerprint, checksum, result FROM slots JOIN attempts USING (locator)
+      SELECT ${COLUMNS} FROM slots JOIN attempts USING (locator)
       WHERE slots.experiment_id = +? AND slots.eval_id = +? AND slots.attempt = +? AND ${clause}
         ${runKey === undefined ? "" : `AND run = ${runKey}`}
       ORDER BY run DESC LIMIT 1`);
@@ -119,12 +142,12 @@ export function historyOf(store: Store, experimentId: string, strict: boolean, r
     lackedOnlyJudge: ({ locator, result: { unknown } }) =>
       unknown === "judge" || (unknown === "stopped" && judgingOf(store, locator) !== undefined),
     latest(evalId, attempt, fits) {
-      for (let key = Number.MAX_SAFE_INTEGER; ; ) {
-        const [row] = before.values(experimentId, evalId, attempt, key) as Row[];
-        const earlier = row && earlierOf(row);
+      const heldBefore = (key: number): Row | undefined => before.values(experimentId, evalId, attempt, key)[0] as Row;
+      for (let row = lastRun?.get(evalId)?.[attempt] ?? heldBefore(lastKey + 1); row; row = heldBefore(row[0])) {
+        const earlier = earlierOf(row);
         if (!earlier || (fits?.(earlier) ?? true)) return earlier;
-        key = earlier.runKey;
       }
+      return undefined;
     },
     under: (evalId, attempt, fingerprint) =>
       (made.values(experimentId, evalId, attempt, fingerprint) as [number][])
