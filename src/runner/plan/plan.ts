@@ -51,7 +51,7 @@ export interface PlannedRun {
   against?: RunHeader["against"];
 }
 
-/** What is known of one experiment's backgroundOf, and of the files today. */
+/** What is known of one experiment's earlier runs, and of the files today. */
 export type BackgroundOf = (experimentId: string) => {
   history: History;
   present: Present;

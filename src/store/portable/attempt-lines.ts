@@ -11,7 +11,7 @@ import { addAcceptance, addSpans } from "../db/write.ts";
 import { EVIDENCE_COLUMNS, type EvidenceRow, evidenceOf } from "../read/evidence.ts";
 import { journalOf } from "../read/journal.ts";
 import type { StoredRun } from "../read/runs.ts";
-import { EVENT_SCHEMAS, LINE_SCHEMAS, type Line, Lines, PIECE_KINDS, Pieces } from "./export-format.ts";
+import { EVENT_SCHEMAS, type Line, Lines, PIECE_KINDS, Pieces } from "./export-format.ts";
 
 type Acceptance = NonNullable<Line<"attempt">["acceptances"]>[number];
 type PieceKind = (typeof PIECE_KINDS)[number];
@@ -76,7 +76,7 @@ export function attemptLine(store: Store, row: AttemptRow): AttemptLine {
     if (state === "recorded") (line.evidence as Record<PieceKind, unknown>)[kind] = value;
     else if (state === "invalid") markInvalid(line, kind);
   }
-  if (!LINE_SCHEMAS[isUnfinished ? "unfinished" : "attempt"]().validate(line)) markDamage(line);
+  if (!safeParse(isUnfinished ? Lines.unfinished : Lines.attempt, line).success) markDamage(line);
   return line;
 }
 
@@ -100,7 +100,7 @@ export function* eventLines(store: Store, locator: number, line: AttemptLine): G
 
 /** What is wrong with an event, if anything. */
 export function faultIn(event: Line<"event">["event"]): string | undefined {
-  const schema = EVENT_SCHEMAS.get(event.type)?.();
+  const schema = EVENT_SCHEMAS.get(event.type);
   const issue = schema && safeParse(schema, event).error?.issues[0];
   return issue && `event.${issue.path.join(".")}: ${issue.message}`;
 }

@@ -5,7 +5,6 @@ import { ALPHABET } from "../../model/locator.ts";
 import { ModelCall } from "../../model/model-call.ts";
 import { Completion, EvalEntry, GitState, Origin, RunHeader } from "../../model/run.ts";
 import { Artifact, Leftover, TurnChanges } from "../../model/workspace.ts";
-import { compiledWhenBusy } from "./compiled.ts";
 
 export const EXPORT_FORMAT = "niceeval.results";
 export const EXPORT_VERSION = 2;
@@ -27,7 +26,7 @@ export const Pieces = Evidence.extend({ spans: z.array(Span) });
 export const PIECE_KINDS = Pieces.keyof().options;
 
 /** The events that something reads. One of any other type travels as it is. */
-const EVENTS: [type: string, schema: z.ZodType][] = [
+export const EVENT_SCHEMAS = new Map<string, z.ZodType>([
   ["turn", z.object({ index: Index, turn: TurnRecord })],
   ["judge-answer", z.object({ index: Index, call: JudgeCall })],
   [
@@ -42,8 +41,7 @@ const EVENTS: [type: string, schema: z.ZodType][] = [
   ["changes", z.object({ changes: TurnChanges })],
   ["leftovers", z.object({ leftovers: z.array(Leftover) })],
   ["artifact", z.object({ artifact: Artifact })],
-];
-export const EVENT_SCHEMAS = new Map(EVENTS.map(([type, schema]) => [type, compiledWhenBusy(schema)]));
+]);
 
 const anyAttempt = {
   locator: Locator,
@@ -107,11 +105,6 @@ export const Lines = {
 export type LineType = keyof typeof Lines;
 export type Line<Type extends LineType> = z.infer<(typeof Lines)[Type]>;
 export type Counts = Record<Exclude<LineType, "end">, number>;
-
-/** `Lines`, for checking one line after another. */
-export const LINE_SCHEMAS = Object.fromEntries(
-  Object.entries<z.ZodType>(Lines).map(([type, schema]) => [type, compiledWhenBusy(schema)]),
-) as Record<LineType, () => z.ZodType>;
 
 export function noLines(): Counts {
   return { text: 0, attempt: 0, unfinished: 0, event: 0, run: 0, evals: 0, slot: 0 };

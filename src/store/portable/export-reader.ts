@@ -6,7 +6,6 @@ import {
   EXPORT_FORMAT,
   EXPORT_VERSION,
   FirstLine,
-  LINE_SCHEMAS,
   type Line,
   Lines,
   type LineType,
@@ -86,7 +85,7 @@ function* checkedLines(path: string): Generator<ReadLine> {
     if (!Object.hasOwn(Lines, raw.type)) continue;
 
     const type = raw.type as LineType;
-    const fields = parse(LINE_SCHEMAS[type](), raw, `${path} is damaged at line ${number}`, DAMAGE);
+    const fields = parse(Lines[type], raw, `${path} is damaged at line ${number}`, DAMAGE);
     if (type === "end") {
       const written = (fields as Line<"end">).counts;
       const [kind, count] = Object.entries(counts).find(([kind, count]) => (written[kind] ?? 0) !== count) ?? [];

@@ -83,7 +83,8 @@ export interface HistoryOptions {
 }
 
 export function historyOf(store: Store, experimentId: string, { strict, evals, runKey }: HistoryOptions): History {
-  const lastKey = runKey ?? store.query("SELECT max(key) FROM runs WHERE experiment_id = ?").values(experimentId)[0]?.[0];
+  const lastKey =
+    runKey ?? store.query("SELECT max(key) FROM runs WHERE experiment_id = ?").values(experimentId)[0]?.[0];
   if (typeof lastKey !== "number") return NO_HISTORY;
   // The last run answers most questions, and reading it at once costs half as much as a query for each slot.
   const takesMost = 2 * evals >= (runAt(store, lastKey)?.header.evals ?? 0);
