@@ -1,5 +1,5 @@
 // The loaded project as plain data, with the fingerprints of all that could run.
-import { type Catalog, type CatalogEval, type CatalogExperiment, isPinned } from "../model/catalog.ts";
+import type { Catalog, CatalogEval, CatalogExperiment } from "../model/catalog.ts";
 import { contentHash, nameOf } from "../model/hash.ts";
 import { expectRunOf } from "../platform/tuning.ts";
 import { isScoreEval } from "../project/define/eval.ts";
@@ -53,7 +53,7 @@ export async function catalogOf(project: Project, request: LoadRequest): Promise
       return described;
     }),
   );
-  if (catalog.experiments.some(isPinned)) catalog.config.hash = configHash(project.config);
+  catalog.config.hash = configHash(project.config);
   expectRunOf(catalog);
   return catalog;
 }

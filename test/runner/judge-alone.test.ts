@@ -133,3 +133,15 @@ test.concurrent("a retry that was cut off and finished later leaves the first mi
   expect((await summaryOf(app)).passRate.value).toBe(0);
   expect(agent.sent).toHaveLength(2);
 });
+
+test.concurrent("the config counts the same for a pinned experiment, whichever others run beside it", async () => {
+  using agent = agentServer();
+  const app = project({
+    ...pinnedOn(agent.url),
+    "experiments/a-first.ts": experimentOn(agent.url),
+    ...judgedEval("t.succeeded();"),
+    ...configWith("referee"),
+  });
+  await app.exp(["local"]);
+  expect((await app.exp(["--all"])).receipt).toMatchObject({ passed: 2, reused: 1 });
+});
