@@ -119,9 +119,10 @@ export async function exitCodeOf(command: Docker.Exec): Promise<number> {
 export async function removeContainer(container: Docker.Container): Promise<void> {
   await container.remove({ force: true, v: true }).catch(async (error) => {
     if (statusOf(error) === 404) return;
-    // It may be removing itself, which can only be waited for.
+    // It may be stopping or removing itself.
     for (let tries = 0; tries < 300; tries++, await Bun.sleep(Math.min(5 * tries, 100))) {
-      if ((await container.inspect().then(() => 200, statusOf)) === 404) return;
+      const status = await container.remove({ force: true, v: true }).then(() => 404, statusOf);
+      if (status === 404) return;
       if (statusOf(error) !== 409 && tries > 20) break;
     }
     throw error;
