@@ -6,7 +6,7 @@ import type { Usage } from "../model/turn.ts";
 import { addCosts, addUsage } from "../model/usage.ts";
 import type { TurnTraffic } from "../protocol/calls/gateway.ts";
 import { Recordings } from "./recordings.ts";
-import { type ToolStep, ToolTrail } from "./tool-trail.ts";
+import { ToolCallTracker, type ToolStep } from "./tool-calls.ts";
 
 export interface LoggedCall extends ToolStep {
   /**
@@ -28,7 +28,7 @@ export class CallLog {
   /** Later requests build on the answer to the first miss, so only that one is explained. */
   missExplained = false;
   readonly #byTurn = new Map<number, LoggedCall[]>();
-  readonly #tools = new ToolTrail();
+  readonly #tools = new ToolCallTracker();
   #recordings: Promise<Recordings> | undefined;
 
   constructor(private readonly load: () => Promise<RecordedAttempt[]>) {}

@@ -1,7 +1,7 @@
 // The model gateway: a server on loopback that stands between agents and their models. It runs in the supervisor, so
 // it outlives an executor, and no agent is ever given a real key.
 //
-//   request → endpoints.ts (is it a model call?) → switchboard.ts (whose?) → model-call.ts (reuse, or admit and relay)
+//   request → endpoints.ts (is it a model call?) → tokens.ts (whose?) → model-call.ts (reuse, or admit and relay)
 import { messageOf, UserError } from "../model/errors.ts";
 import { requestPacker } from "../model/packed-request.ts";
 import { withDeadline } from "../platform/deadline.ts";
@@ -15,7 +15,7 @@ import type { GatewayHost } from "./host.ts";
 import { outgoingOf, readBody } from "./incoming.ts";
 import { offlineMiss, serveModelCall } from "./model-call.ts";
 import { DRAIN_MS, relay } from "./relay.ts";
-import { type ModelTurn, Switchboard } from "./switchboard.ts";
+import { type ModelTurn, TokenRegistry } from "./tokens.ts";
 import { Warnings } from "./warnings.ts";
 
 export interface Gateway {
@@ -32,7 +32,7 @@ interface InFlight {
 }
 
 export function startGateway(host: GatewayHost): Gateway {
-  const board = new Switchboard((locator) => new CallLog(() => host.recordings(locator)));
+  const registry = new TokenRegistry((locator) => new CallLog(() => host.recordings(locator)));
   const servers = new Map<number, Bun.Server<undefined>>();
   const inFlight = new Set<InFlight>();
   const warnings = new Warnings(host.warn);
@@ -41,12 +41,12 @@ export function startGateway(host: GatewayHost): Gateway {
 
   async function answer(request: Request): Promise<Response> {
     const url = new URL(request.url);
-    const holder = board.holderOf(offeredTokens(request.headers, url));
+    const holder = registry.holderOf(offeredTokens(request.headers, url));
     if (!holder) return errorResponse(401, "This is not a token of the gateway, or its attempt has ended.");
     const endpoint = endpointOf(request.method, url.pathname, request.headers);
     if (!endpoint) {
       const what = `${request.method} ${url.pathname}`;
-      if (request.method === "POST") warnings.turnedAway(what);
+      if (request.method === "POST") warnings.unsupportedEndpoint(what);
       return errorResponse(404, `The gateway carries only model calls, and ${what} is none.`);
     }
     const { format } = endpoint;
@@ -57,30 +57,30 @@ export function startGateway(host: GatewayHost): Gateway {
         const miss = offlineMiss(`${url.pathname} is never recorded.`);
         // Clients list models in passing, and go on without.
         if (request.method === "POST")
-          board.place(holder, request.headers.get("traceparent")).turn?.refused.resolve(faultFrom(miss));
+          registry.ownerOf(holder, request.headers.get("traceparent")).turn?.refused.resolve(faultFrom(miss));
         return errorResponse(400, miss.message);
       }
       return relay(outgoingOf(request, url, endpoint, holder.route, read).outgoing, request.signal, cutOff).response;
     }
 
-    const place = board.place(holder, request.headers.get("traceparent"));
-    warnings.noteCall(place.turn?.agent);
+    const owner = registry.ownerOf(holder, request.headers.get("traceparent"));
+    warnings.noteCall(owner.turn?.agent);
     const model = endpoint.model ?? (typeof read.body.model === "string" ? read.body.model : undefined);
     const incoming = {
-      place,
+      owner,
       format,
       model,
       body: read.body,
-      packStray: strayPackers.getOrInsertComputed(place.experimentId, requestPacker),
+      packStray: strayPackers.getOrInsertComputed(owner.experimentId, requestPacker),
       clientGone: request.signal,
       cutOff,
-      ...outgoingOf(request, url, endpoint, place.route, read),
+      ...outgoingOf(request, url, endpoint, owner.route, read),
     };
     return new Promise((respond, fail) => {
       const ended = serveModelCall(host, incoming, respond)
         .catch(fail)
         .finally(() => inFlight.delete(call));
-      const call: InFlight = { turn: place.turn, cutOff, ended };
+      const call: InFlight = { turn: owner.turn, cutOff, ended };
       inFlight.add(call);
     });
   }
@@ -112,7 +112,7 @@ export function startGateway(host: GatewayHost): Gateway {
   function serveFixed(experimentId: string, route: Route): void {
     if (!route.fixed) return;
     listen(route.fixed.port);
-    board.issue(experimentId, route, undefined, route.fixed.token);
+    registry.issue(experimentId, route, undefined, route.fixed.token);
   }
 
   /** Gives calls a while to end by themselves, so that their usage is known, and then cuts them off. */
@@ -121,22 +121,22 @@ export function startGateway(host: GatewayHost): Gateway {
     const ended = Promise.all(calls.map((call) => call.ended));
     if (!hurry) await withDeadline(ended, DRAIN_MS);
     for (const { cutOff } of calls) cutOff.abort();
-    // One that still waits for leave to spend ends only with its attempt.
+    // One that still waits for the budget to admit it ends only with its attempt.
     await withDeadline(ended, 200);
   }
 
   const turnAt = ({ locator, turn }: TurnKey): ModelTurn | undefined =>
-    board.turnsOf(locator).findLast((each) => each.turn === turn);
+    registry.turnsOf(locator).findLast((each) => each.turn === turn);
 
   const calls: Handlers<GatewayCalls> = {
     grantToken({ experimentId, locator, route }) {
       serveFixed(experimentId, route);
-      return { origin: listen(), token: board.issue(experimentId, route, locator) };
+      return { origin: listen(), token: registry.issue(experimentId, route, locator) };
     },
 
     async openModelTurn(turn) {
       serveFixed(turn.experimentId, turn.route);
-      return { origin: listen(), token: await board.open(turn) };
+      return { origin: listen(), token: await registry.open(turn) };
     },
 
     watchModelTurn(key) {
@@ -148,8 +148,8 @@ export function startGateway(host: GatewayHost): Gateway {
     async closeModelTurn(key) {
       const turn = turnAt(key);
       if (!turn) throw new UserError("The attempt has ended.");
-      if (turn.state === "open") warnings.noteTurn(turn.agent, () => board.holdsOthersUp(turn));
-      board.close(turn);
+      if (turn.state === "open") warnings.noteTurn(turn.agent, () => registry.holdsOthersUp(turn));
+      registry.close(turn);
       await drain(
         [...inFlight].filter((call) => call.turn === turn),
         key.hurry,
@@ -164,12 +164,12 @@ export function startGateway(host: GatewayHost): Gateway {
       };
     },
 
-    lateModelCalls: (locator) => board.turnsOf(locator).flatMap(({ strays, turn }) => (strays ? turn : [])),
+    lateModelCalls: (locator) => registry.turnsOf(locator).flatMap(({ strays, turn }) => (strays ? turn : [])),
   };
 
   return {
     calls,
-    attemptEnded: (locator) => board.endAttempt(locator),
+    attemptEnded: (locator) => registry.endAttempt(locator),
     async close() {
       await drain([...inFlight], false);
       for (const server of servers.values()) void server.stop(true);

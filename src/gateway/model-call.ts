@@ -15,11 +15,11 @@ import type { Caller, GatewayHost } from "./host.ts";
 import { type Answer, readAnswer } from "./read-answer.ts";
 import { type Recorded, requestHash } from "./recordings.ts";
 import { type Exchange, type Outgoing, relay } from "./relay.ts";
-import type { Place } from "./switchboard.ts";
-import { toolOffer } from "./tool-trail.ts";
+import type { CallOwner } from "./tokens.ts";
+import { toolOffer } from "./tool-calls.ts";
 
 export interface Incoming {
-  place: Place;
+  owner: CallOwner;
   format: WireFormat;
   model: string | undefined;
   body: RequestBody;
@@ -38,8 +38,8 @@ export async function serveModelCall(
   incoming: Incoming,
   respond: (response: Response | Promise<Response>) => void,
 ): Promise<void> {
-  const { place, format, model, body, outgoing } = incoming;
-  const { experimentId, route, attempt, turn } = place;
+  const { owner, format, model, body, outgoing } = incoming;
+  const { experimentId, route, attempt, turn } = owner;
   // An attempt that was lost may start again under its locator, and a call that outlives it is no part of the new try.
   const living = (): typeof attempt => (attempt?.ended ? undefined : attempt);
   const who = (): Caller => ({ experimentId, locator: living()?.locator });
@@ -78,8 +78,8 @@ export async function serveModelCall(
     }
     if (host.offline) throw offlineMiss(logged.miss);
     if (incoming.missingKey) throw incoming.missingKey;
-    const leave = host.admit(who());
-    if (leave) await (turn ? turn.waits.during(leave) : leave);
+    const admission = host.admit(who());
+    if (admission) await (turn ? turn.waits.during(admission) : admission);
   } catch (error) {
     const fault = faultFrom(error);
     logged.state = "free";

@@ -8,7 +8,7 @@ const MOST_MISSES = 3;
 export class Warnings {
   readonly #given = new Set<string>();
   /** For each agent that has ended a turn, whether any call has come from it. */
-  readonly #heardFrom = new Map<string, boolean>();
+  readonly #hasCalled = new Map<string, boolean>();
   #strays = 0;
   #misses = 0;
 
@@ -17,18 +17,18 @@ export class Warnings {
   /** Without an agent, the call found no turn. */
   noteCall(agent: string | undefined): void {
     if (agent === undefined) this.#strays++;
-    else this.#heardFrom.set(agent, true);
+    else this.#hasCalled.set(agent, true);
   }
 
   noteTurn(agent: string, holdsOthersUp: () => boolean): void {
-    if (!this.#heardFrom.getOrInsert(agent, false)) return;
+    if (!this.#hasCalled.getOrInsert(agent, false)) return;
     const message =
       `The model calls of "${agent}" do not name their turn, so its turns run one at a time. ` +
       "Have the server pass the traceparent header of each request on to its model calls.";
     if (!this.#given.has(message) && holdsOthersUp()) this.#once(message);
   }
 
-  turnedAway(request: string): void {
+  unsupportedEndpoint(request: string): void {
     this.#once(`The gateway carries only model calls, and turned away ${request}.`);
   }
 
@@ -37,8 +37,8 @@ export class Warnings {
   }
 
   atEnd(): void {
-    for (const [agent, heard] of this.#heardFrom) {
-      if (heard) continue;
+    for (const [agent, called] of this.#hasCalled) {
+      if (called) continue;
       this.warn(
         `No model call of "${agent}" came through the gateway. Start its program with ctx.gateway.env, ` +
           "or give a server that you start the gateway's `port` and `token`.",

@@ -27,7 +27,7 @@ export interface Container {
 }
 
 /** Gives a new sandbox the folders and files that every task expects. */
-export async function furnish(
+export async function setUpContainer(
   attempt: Attempt,
   { sandbox, machine }: Pick<Container, "sandbox" | "machine">,
   { config, folder, holdsTests }: Environment,

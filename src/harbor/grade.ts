@@ -20,7 +20,7 @@ export function grade(assertions: Assertions, { steps, config }: Task, results: 
     results.map((result) => result.rewards),
     config.multi_step_reward_strategy,
   );
-  const telling =
+  const decisive =
     results.find((result) => result.rewards?.values().some((value) => value < 1) ?? true) ?? results.at(-1);
   const tests = results.flatMap((result, index) =>
     result.tests.map((test) => (stepName(index) ? { ...test, name: `${stepName(index)} › ${test.name}` } : test)),
@@ -31,7 +31,7 @@ export function grade(assertions: Assertions, { steps, config }: Task, results: 
   for (const name of gates) {
     const value = rewards?.get(name);
     const score = asScore(value ?? 0);
-    const output = name === shown && score < 1 ? telling?.output : undefined;
+    const output = name === shown && score < 1 ? decisive?.output : undefined;
     const received = [value === undefined ? problem?.detail : String(value), output].filter(Boolean).join("\n");
     const gist = value === undefined ? problem?.gist : undefined;
     assert(name, { kind: "tests", score, expected: "1", received, gist, tests: name === shown ? tests : [] }, GATE);

@@ -1,8 +1,8 @@
 // A step's artifacts: stored with the attempt, and all that a separate verifier gets of the agent's work.
 import { posix } from "node:path";
+import type { AttemptSandboxes } from "../attempt/sandbox/attempt-sandboxes.ts";
 import { outputOf } from "../attempt/sandbox/output.ts";
 import { recordedChanges } from "../attempt/sandbox/recorded-changes.ts";
-import type { Workplace } from "../attempt/sandbox/workplace.ts";
 import { contentHash } from "../model/hash.ts";
 import { hashPath } from "../project/fingerprint/hash-path.ts";
 import { runCommand } from "../sandbox/command.ts";
@@ -41,12 +41,12 @@ function requestOf({ artifacts, verifier, start }: Step): string {
 
 /** Runs the step's collect commands and stores its artifacts. Given a `spool`, it also reads them for a separate verifier. */
 export async function collect(
-  workplace: Workplace,
+  sandboxes: AttemptSandboxes,
   container: Container,
   step: Step,
   spool?: Spool,
 ): Promise<Handover> {
-  const { attempt, artifacts } = workplace;
+  const { attempt, artifacts } = sandboxes;
   const handover: Handover = new Map();
   const isMain = ({ service }: { service: string }): boolean => service === "main";
 
@@ -82,7 +82,7 @@ export async function collect(
       }
     }
   }
-  if (spool) record(workplace, step, handover);
+  if (spool) record(sandboxes, step, handover);
   return handover;
 }
 
@@ -101,16 +101,16 @@ function leadsOut(path: string, { type, read }: Content, source: string): boolea
   return target.startsWith("/") || climbsLater || !posix.resolve(posix.dirname(path), target).startsWith(`${source}/`);
 }
 
-function record({ attempt }: Workplace, step: Step, handover: Handover): void {
+function record({ attempt }: AttemptSandboxes, step: Step, handover: Handover): void {
   const turn = attempt.turnRecords.length - 1;
   attempt.emit({ type: "changes", changes: { turn, handover: requestOf(step), ...storedFiles(handover) } });
 }
 
 /** Under `--replay`: what the recorded attempt handed over after its latest send. */
-export function recordedHandover(workplace: Workplace, step: Step): Handover {
-  const { job, turnRecords } = workplace.attempt;
+export function recordedHandover(sandboxes: AttemptSandboxes, step: Step): Handover {
+  const { job, turnRecords } = sandboxes.attempt;
   const handover = contentsIn(recordedChanges(job, turnRecords.length - 1, requestOf(step)));
-  record(workplace, step, handover);
+  record(sandboxes, step, handover);
   return handover;
 }
 

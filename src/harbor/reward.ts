@@ -1,5 +1,7 @@
 // What a task's tests write to say how well it was done.
+
 import { clip } from "../secrets/mask.ts";
+import { objectIn } from "../text/json.ts";
 import type { StepConfig, TaskConfig } from "./config.ts";
 
 /** By name. `reward.txt` gives the one named `reward`. */
@@ -24,14 +26,6 @@ export function readRewards(name: (typeof REWARD_FILES)[number], bytes: Uint8Arr
   const isNumber = (value: unknown): boolean => typeof value === "boolean" || Number.isFinite(value);
   if (entries.length === 0 || !entries.every(([, value]) => isNumber(value))) throw wrong("an object of numbers");
   return new Map(entries.map(([key, value]) => [key, Number(value)]));
-}
-
-function objectIn(text: string): object | undefined {
-  try {
-    return text.startsWith("{") ? JSON.parse(text) : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 /** Whether the steps after this one may run. */

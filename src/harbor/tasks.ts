@@ -9,6 +9,7 @@ import { type Eval, type EvalSet, makeEvalSet } from "../project/define/eval.ts"
 import { projectFile } from "../project/files.ts";
 import { hashPath } from "../project/fingerprint/hash-path.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { PATH_RULE } from "../text/path-rule.ts";
 import { unsupported } from "./config.ts";
 import { providerFor } from "./provider.ts";
 import { readTask, type Task } from "./task.ts";
@@ -42,7 +43,7 @@ export function harborTasks(
     throw new UserError(
       `harborTasks: there is no ${isFolder(root) ? "task.toml under" : "folder"} ${projectPath(root)}.`,
       {
-        fix: "A path that starts with ./ or ../ is relative to the eval file, and any other to the project root.",
+        fix: PATH_RULE,
       },
     );
   }

@@ -2,16 +2,16 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { equip, isEquipmentTaken, type TaskEquipment } from "../agents/equipment.ts";
+import { type AttemptSandboxes, sandboxesOf } from "../attempt/sandbox/attempt-sandboxes.ts";
 import { outputOf } from "../attempt/sandbox/output.ts";
 import { untimed } from "../attempt/sandbox/untimed.ts";
-import { type Workplace, workplaceOf } from "../attempt/sandbox/workplace.ts";
 import type { TestContext } from "../attempt/test-context.ts";
 import { UserError } from "../model/errors.ts";
 import type { SandboxProvider } from "../sandbox/provider.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { hostEntries, upload } from "../sandbox/transfer.ts";
 import { type EnvironmentConfig, unsupported } from "./config.ts";
-import { awaitHealth, type Container, furnish, withNetwork } from "./container.ts";
+import { awaitHealth, type Container, setUpContainer, withNetwork } from "./container.ts";
 import { grade } from "./grade.ts";
 import { serviceOf } from "./handover.ts";
 import { meetsMinimum } from "./reward.ts";
@@ -22,7 +22,7 @@ import { resolveHeaders, resolveVariables } from "./variables.ts";
 import { clearTests, notVerified, type StepResult, type Tests, verifyStep } from "./verifier.ts";
 
 /** For what a step does before and after its send, apart from its tests: scripts, healthchecks and a verifier's image. */
-const GROUNDWORK_LIMIT_MS = 3 * 60 * 60_000;
+const SETUP_LIMIT_MS = 3 * 60 * 60_000;
 
 interface Trial {
   container: Container;
@@ -36,9 +36,9 @@ const trials = new WeakMap<Sandbox, Trial>();
 
 /** All that can go wrong before the agent is paid for goes wrong here. */
 export async function setUp(task: Task, verifiers: (SandboxProvider | undefined)[], sandbox: Sandbox): Promise<void> {
-  const workplace = workplaceOf(sandbox);
-  const { attempt, sends, machine } = workplace;
-  sends.isForeign = true;
+  const sandboxes = sandboxesOf(sandbox);
+  const { attempt, sends, machine } = sandboxes;
+  sends.isHarborTask = true;
   const tests = task.steps.map(({ verifier }, index): Tests => {
     const layers = verifier.tests.flatMap((folder) => scriptFolder(task.folder, folder, "/tests", "test.sh"));
     const entries = [...new Map(layers.map((entry) => [entry.path, entry])).values()];
@@ -47,17 +47,18 @@ export async function setUp(task: Task, verifiers: (SandboxProvider | undefined)
   for (const { service } of task.steps.flatMap((step) => [...step.artifacts, ...step.verifier.collect])) {
     serviceOf(machine, service);
   }
-  if (hasEquipment(task.config.environment) && usesAgent(workplace)) equip(sandbox, equipmentOf(task));
+  if (hasEquipment(task.config.environment) && usesAgent(sandboxes)) equip(sandbox, equipmentOf(task));
 
-  const container = await furnish(attempt, { sandbox, machine }, task.environment);
+  const container = await setUpContainer(attempt, { sandbox, machine }, task.environment);
   const { healthcheck } = task.config.environment;
   if (healthcheck)
-    await untimed(attempt, "The healthcheck", GROUNDWORK_LIMIT_MS, awaitHealth(container, healthcheck, attempt.signal));
+    await untimed(attempt, "The healthcheck", SETUP_LIMIT_MS, awaitHealth(container, healthcheck, attempt.signal));
   await becomeUser(container, task.config.agent.user);
   trials.set(sandbox, { container, tests });
 }
 
-const usesAgent = ({ attempt }: Workplace): boolean => attempt.plan.options.mode === "run" && !attempt.job.replay;
+const usesAgent = ({ attempt }: AttemptSandboxes): boolean =>
+  attempt.plan.options.mode === "run" && !attempt.job.replay;
 const hasEquipment = ({ mcp_servers, skills_dir }: EnvironmentConfig): boolean =>
   mcp_servers.length > 0 || !!skills_dir;
 
@@ -81,8 +82,8 @@ async function becomeUser({ machine: { users }, imageUser }: Container, user = i
 }
 
 export async function runSteps(task: Task, t: TestContext): Promise<void> {
-  const workplace = workplaceOf(t.sandbox);
-  const { attempt, assertions } = workplace;
+  const sandboxes = sandboxesOf(t.sandbox);
+  const { attempt, assertions } = sandboxes;
   const trial = trials.get(t.sandbox) as Trial;
   const { container } = trial;
   const results: StepResult[] = [];
@@ -90,14 +91,14 @@ export async function runSteps(task: Task, t: TestContext): Promise<void> {
   const programs = programNamesIn(trial.tests.flatMap(({ entries }) => entries));
 
   for (const [index, step] of task.steps.entries()) {
-    const limit = GROUNDWORK_LIMIT_MS + step.verifier.timeoutMs;
+    const limit = SETUP_LIMIT_MS + step.verifier.timeoutMs;
     // A replay needs nothing of the agent's container.
     if (step.name !== undefined && !attempt.job.replay) {
       const problem = await untimed(
         attempt,
         "Preparing a step",
         limit,
-        prepareStep(workplace, container, step, task.steps[index - 1]),
+        prepareStep(sandboxes, container, step, task.steps[index - 1]),
       );
       if (problem) {
         results.push(notVerified("a step could not start", problem));
@@ -114,7 +115,7 @@ export async function runSteps(task: Task, t: TestContext): Promise<void> {
     const turn = await withNetwork(container, network, () => session.send({ text: step.instruction, timeoutMs }));
     // An agent that gave up or crashed is graded like any other, on what it left.
     if (turn.status !== "completed") t.log(`The agent's turn ended as ${turn.status}.`);
-    if (hasEquipment(task.config.environment) && usesAgent(workplace) && !isEquipmentTaken(t.sandbox)) {
+    if (hasEquipment(task.config.environment) && usesAgent(sandboxes) && !isEquipmentTaken(t.sandbox)) {
       throw unsupported(
         `The task brings MCP servers or skills, which the agent "${attempt.plan.agent.name}" did not take.`,
         'Use a built-in coding agent, or have the adapter call taskEquipment(sandbox), from "niceeval/adapter".',
@@ -126,7 +127,7 @@ export async function runSteps(task: Task, t: TestContext): Promise<void> {
       attempt,
       "Verifying",
       limit,
-      verifyStep(workplace, container, step, tests, findTampering),
+      verifyStep(sandboxes, container, step, tests, findTampering),
     );
     results.push(result);
     if (!result.rewards || !meetsMinimum(result.rewards, step.minReward)) break;
@@ -136,7 +137,7 @@ export async function runSteps(task: Task, t: TestContext): Promise<void> {
 
 /** Gives what kept it from starting, if that may be the doing of an earlier step's agent. */
 async function prepareStep(
-  { attempt }: Workplace,
+  { attempt }: AttemptSandboxes,
   container: Container,
   step: Step,
   previous: Step | undefined,
@@ -167,5 +168,5 @@ export async function solve(task: Task, sandbox: Sandbox): Promise<void> {
   const result = await sandbox.runShell("/solution/solve.sh", { env, check: false });
   if (result.exitCode === 0) return;
   const message = `solve.sh exited with code ${result.exitCode}.\n${outputOf(result)}`.trim();
-  workplaceOf(sandbox).attempt.diagnostic({ code: "solution-failed", level: "warning", message });
+  sandboxesOf(sandbox).attempt.diagnostic({ code: "solution-failed", level: "warning", message });
 }

@@ -1,8 +1,8 @@
 // Runs one step's tests, in the agent's container or in one of their own, and reads what they say.
 import { posix } from "node:path";
 import { cannotReplay } from "../attempt/replay.ts";
+import type { AttemptSandboxes } from "../attempt/sandbox/attempt-sandboxes.ts";
 import { outputOf } from "../attempt/sandbox/output.ts";
-import type { Workplace } from "../attempt/sandbox/workplace.ts";
 import type { TestLine } from "../model/attempt.ts";
 import { messageOf } from "../model/errors.ts";
 import { rewrite } from "../sandbox/diff/contents.ts";
@@ -16,7 +16,7 @@ import { type Entry, upload } from "../sandbox/transfer.ts";
 import { guardFiles } from "../sandbox/verify/guard.ts";
 import { readReport } from "../sandbox/verify/report.ts";
 import { formatDuration } from "../text/format.ts";
-import { type Container, furnish, OUTPUT_FILE, VERIFIER_LOGS, withNetwork } from "./container.ts";
+import { type Container, OUTPUT_FILE, setUpContainer, VERIFIER_LOGS, withNetwork } from "./container.ts";
 import { artifactName, collect, deliver, recordedHandover } from "./handover.ts";
 import { REWARD_FILES, type Rewards, readRewards } from "./reward.ts";
 import { isRewardForged, type Tampering } from "./tampering.ts";
@@ -52,19 +52,19 @@ const FORGED = ["the reward was forged", "A process that the agent left running 
 
 /** `findTampering` is given where the tests run in the agent's container. */
 export async function verifyStep(
-  workplace: Workplace,
+  sandboxes: AttemptSandboxes,
   own: Container,
   step: Step,
   tests: Tests,
   findTampering?: () => Promise<Tampering>,
 ): Promise<StepResult> {
-  const { attempt, sends } = workplace;
+  const { attempt, sends } = sandboxes;
   const { environment } = step.verifier;
   attempt.progress("Verifying");
   if (!environment) {
     if (attempt.job.replay)
       throw cannotReplay("the task is verified in place, in a sandbox that is gone.", attempt.job);
-    await collect(workplace, own, step);
+    await collect(sandboxes, own, step);
     const { replacedPrograms = [], runnerFiles = [] } = (await findTampering?.()) ?? {};
     if (replacedPrograms.length > 0) {
       const detail = `The agent put a stand-in of its own in the place of ${replacedPrograms.join(", ")}, which the tests run`;
@@ -77,23 +77,17 @@ export async function verifyStep(
     }
     // Whatever the agent has put where the tests go would be run with them.
     await clearTests(own, !own.hasOwnTests || step.name !== undefined);
-    return runTests(workplace, own, step, tests, sends.leftovers.hasProcesses);
+    return runTests(sandboxes, own, step, tests, sends.leftovers.hasProcesses);
   }
 
-  const spool = new Spool();
-  try {
-    const handover = attempt.job.replay
-      ? recordedHandover(workplace, step)
-      : await collect(workplace, own, step, spool);
-    const provider = mergeSandboxes(tests.provider, attempt.plan.experiment.sandbox) as SandboxProvider;
-    const fresh = await workplace.start(provider);
-    const container = await attempt.phase("sandbox.setup", () => furnish(attempt, fresh, environment));
-    await deliver(container, handover);
-    await clearTests(container, false);
-    return await runTests(workplace, container, step, tests, false);
-  } finally {
-    spool.close();
-  }
+  using spool = new Spool();
+  const handover = attempt.job.replay ? recordedHandover(sandboxes, step) : await collect(sandboxes, own, step, spool);
+  const provider = mergeSandboxes(tests.provider, attempt.plan.experiment.sandbox) as SandboxProvider;
+  const fresh = await sandboxes.start(provider);
+  const container = await attempt.phase("sandbox.setup", () => setUpContainer(attempt, fresh, environment));
+  await deliver(container, handover);
+  await clearTests(container, false);
+  return await runTests(sandboxes, container, step, tests, false);
 }
 
 /** Empties the verifier's logs, and with `testsToo`, removes /tests. */
@@ -106,7 +100,7 @@ ${testsToo ? 'rm -rf /tests 2>/dev/null || [ -z "$(ls -A /tests)" ]' : ""}`;
 }
 
 async function runTests(
-  { artifacts }: Workplace,
+  { artifacts }: AttemptSandboxes,
   container: Container,
   step: Step,
   { entries, env }: Tests,
@@ -126,35 +120,28 @@ async function runTests(
   const logs = await findFiles(machine, [VERIFIER_LOGS]);
   const wanted = [...REWARD_FILES, OUTPUT_FILE, REPORT_FILE].map((name) => `${VERIFIER_LOGS}/${name}`);
   const small = [...logs].filter(([path, stamp]) => wanted.includes(path) && sizeOf(stamp) <= READ_LIMIT);
-  const spool = new Spool();
-  try {
-    const contents = await readTree(machine, new Map(small), spool);
-    const read = (name: string): Buffer | undefined => contents.get(`${VERIFIER_LOGS}/${name}`)?.read();
-    await artifacts.store(machine, logs, (path) => artifactName(step, posix.relative("/logs", path)));
+  using spool = new Spool();
+  const contents = await readTree(machine, new Map(small), spool);
+  const read = (name: string): Buffer | undefined => contents.get(`${VERIFIER_LOGS}/${name}`)?.read();
+  await artifacts.store(machine, logs, (path) => artifactName(step, posix.relative("/logs", path)));
 
-    const seen = {
-      tests: testsIn(read(REPORT_FILE)),
-      output: outputOf({ ...result, stdout: String(read(OUTPUT_FILE) ?? "") }),
-    };
-    const none = (gist: string, detail: string): StepResult => ({ ...seen, problem: { gist, detail } });
-    if (result.timedOut) return none("the tests timed out", `The tests timed out after ${formatDuration(timeoutMs)}`);
-    const rewritten = await findRewritten?.();
-    if (rewritten)
-      return none("the tests were changed", `${rewritten} changed while a process of the agent's was running`);
-    if (agentLeftProcesses && (await isRewardForged(container))) return none(...FORGED);
-    const file = REWARD_FILES.find((name) => logs.has(`${VERIFIER_LOGS}/${name}`));
-    if (!file)
-      return none(
-        "no reward",
-        `The tests exited with code ${result.exitCode}, and wrote no reward to ${VERIFIER_LOGS}`,
-      );
-    try {
-      return { ...seen, rewards: readRewards(file, read(file) ?? Buffer.alloc(0)) };
-    } catch (error) {
-      return none("no reward", messageOf(error));
-    }
-  } finally {
-    spool.close();
+  const seen = {
+    tests: testsIn(read(REPORT_FILE)),
+    output: outputOf({ ...result, stdout: String(read(OUTPUT_FILE) ?? "") }),
+  };
+  const none = (gist: string, detail: string): StepResult => ({ ...seen, problem: { gist, detail } });
+  if (result.timedOut) return none("the tests timed out", `The tests timed out after ${formatDuration(timeoutMs)}`);
+  const rewritten = await findRewritten?.();
+  if (rewritten)
+    return none("the tests were changed", `${rewritten} changed while a process of the agent's was running`);
+  if (agentLeftProcesses && (await isRewardForged(container))) return none(...FORGED);
+  const file = REWARD_FILES.find((name) => logs.has(`${VERIFIER_LOGS}/${name}`));
+  if (!file)
+    return none("no reward", `The tests exited with code ${result.exitCode}, and wrote no reward to ${VERIFIER_LOGS}`);
+  try {
+    return { ...seen, rewards: readRewards(file, read(file) ?? Buffer.alloc(0)) };
+  } catch (error) {
+    return none("no reward", messageOf(error));
   }
 }
 

@@ -20,7 +20,7 @@ export class ProviderFault extends UserError {
 }
 
 /** For a send that was only this one request, and so may be repeated if the fault can pass. */
-export function repeatable(error: unknown): unknown {
+export function asRetryable(error: unknown): unknown {
   if (!(error instanceof ProviderFault && error.transient)) return error;
   return new RetryableError({ message: error.message, retryAfterMs: error.retryAfterMs, cause: error });
 }

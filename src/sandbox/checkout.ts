@@ -6,6 +6,7 @@ import { contentHash } from "../model/hash.ts";
 import { parse, strict } from "../model/parse.ts";
 import type { Machine } from "./driver.ts";
 import { cacheFolder, createWhole, removeFolder } from "./folders.ts";
+import { oneAtATime, type TaskQueue } from "./one-at-a-time.ts";
 import { hostEntries, upload } from "./transfer.ts";
 
 const sourceSchema = strict({
@@ -14,7 +15,7 @@ const sourceSchema = strict({
 });
 
 /** One at a time for each repository, so that attempts which start together fetch it once. */
-const queues = new Map<string, Promise<unknown>>();
+const queues = new Map<string, TaskQueue>();
 
 export async function checkout(
   machine: Machine,
@@ -24,12 +25,9 @@ export async function checkout(
 ): Promise<void> {
   const { repo, commit } = parse(sourceSchema, source, "checkout");
   const url = /^[^/]+:/.test(repo) ? repo : resolve(repo);
-  const turn = (queues.get(url) ?? Promise.resolve()).then(() => cachedCheckout(url, commit, signal));
-  queues.set(
-    url,
-    turn.catch(() => {}),
-  );
-  await upload(machine, hostEntries(await turn, machine.workdir));
+  const enqueue = queues.getOrInsertComputed(url, oneAtATime);
+  const folder = await enqueue(() => cachedCheckout(url, commit, signal));
+  await upload(machine, hostEntries(folder, machine.workdir));
 }
 
 /** A folder with the commit checked out. Its `.git` was only ever given that commit and its ancestors. */

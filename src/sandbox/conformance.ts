@@ -2,11 +2,11 @@
 import { deepStrictEqual as equal, match, ok, rejects } from "node:assert/strict";
 import { mkdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { machineOf } from "./api.ts";
 import { AgentDiff } from "./diff/agent-diff.ts";
 import { listLayer, restoreLayer, saveLayer, saveWorkspace } from "./layer.ts";
 import { OUTPUT_LIMIT } from "./output.ts";
 import type { Sandbox } from "./sandbox.ts";
-import { machineOf } from "./surface.ts";
 
 /** `host` is an empty folder on the host. */
 type Check = (sandbox: Sandbox, host: string) => Promise<void>;

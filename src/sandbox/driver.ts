@@ -49,7 +49,7 @@ export interface CreateRequest {
 /** What `sandbox enter` and the clean-up after a crash need to find a sandbox again. It never holds a secret. */
 export type Address = Record<string, string>;
 
-/** A handle with the short cuts that only built-in providers have. */
+/** A `SandboxHandle` with the extra operations that only built-in providers have. */
 export interface Machine extends SandboxHandle {
   /** Where the host's tools folder is mounted, if the mount took. */
   toolsDir?: string;
@@ -90,7 +90,7 @@ export interface Machine extends SandboxHandle {
   fileClock?(): string;
   /** Runs a shell script as root, for less than `exec` costs. */
   runAsRoot?(script: Uint8Array, output: Output): Promise<number>;
-  /** Throws for a path that leads out of a sandbox that has no walls. */
+  /** Throws for a path that leads out of a sandbox that is not isolated. */
   confine?(path: string): void;
 }
 

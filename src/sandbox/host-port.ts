@@ -1,6 +1,6 @@
+import { machineOf } from "./api.ts";
 import { hostOf, isLoopback, portOf } from "./network/setting.ts";
 import type { Sandbox } from "./sandbox.ts";
-import { machineOf } from "./surface.ts";
 
 /** Undefined for a URL that is not on this machine's loopback. */
 export function loopbackAddress(url: string): { hostname: string; port: number } | undefined {

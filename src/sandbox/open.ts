@@ -1,10 +1,10 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { sandboxApiOf } from "./api.ts";
 import { projectFolder } from "./folders.ts";
 import { startInstance } from "./instance.ts";
 import type { SandboxProvider } from "./provider.ts";
 import type { Sandbox } from "./sandbox.ts";
-import { surfaceOf } from "./surface.ts";
 
 export interface OpenSandbox extends Sandbox, AsyncDisposable {
   stop(): Promise<void>;
@@ -16,7 +16,7 @@ export async function openSandbox(
   { environment, signal = new AbortController().signal }: { environment?: string; signal?: AbortSignal } = {},
 ): Promise<OpenSandbox> {
   const instance = await startInstance(provider, { environment, signal, progress() {}, keepable: false });
-  const { sandbox } = surfaceOf(instance, {
+  const { sandbox } = sandboxApiOf(instance, {
     signal: () => signal,
     checks: () => false,
     resolve: (path) => (path instanceof URL ? fileURLToPath(path) : resolve(projectFolder, path)),

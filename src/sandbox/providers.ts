@@ -46,18 +46,18 @@ export function localSandbox(options: LocalSandboxOptions = {}): SandboxProvider
   const missing = readOnly.find((path) => !existsSync(path));
   if (missing) throw new UserError(`localSandbox: readOnly: there is no ${missing}.`);
   const { network: _, ...given } = options;
-  const walls = isolation === "none" ? undefined : { readOnly, project: projectFolder };
+  const bwrap = isolation === "none" ? undefined : { readOnly, project: projectFolder };
   return providerOf({
     name: "local",
     options: given,
     remake: localSandbox,
     networks: { own: network },
     cannotEnforce: ({ own, experiment }) =>
-      walls || [own, experiment].every((setting) => setting === undefined || setting === "host")
+      bwrap || [own, experiment].every((setting) => setting === undefined || setting === "host")
         ? undefined
         : 'with isolation: "none" cannot turn the network off, or limit it',
     ingredients: async () => ({ "sandbox options": JSON.stringify(given) }),
-    driver: async () => (await import("./local/driver.ts")).localDriver(walls),
+    driver: async () => (await import("./local/driver.ts")).localDriver(bwrap),
   });
 }
 

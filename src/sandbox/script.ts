@@ -31,14 +31,14 @@ export async function* once(data: string | Uint8Array): AsyncGenerator<Uint8Arra
 }
 
 /** Whether work for this user can go through `runAsRoot`, and so spare a container an exec. */
-export function hasShortCut({ users, runAsRoot }: Machine, root: boolean): boolean {
+export function canUseRootShell({ users, runAsRoot }: Machine, root: boolean): boolean {
   return users !== undefined && runAsRoot !== undefined && (root || isRootUser(users.current));
 }
 
 /** Runs one of niceeval's own scripts, with any bytes going in and coming out. */
 export function runScript(machine: Machine, script: string, options: ScriptOptions = {}): Promise<ScriptResult> {
   const { args = [], root = false, input } = options;
-  if (!input && hasShortCut(machine, root))
+  if (!input && canUseRootShell(machine, root))
     return runAsRoot(machine, toRaw(`set -- ${args.map(quote).join(" ")}\n${script}`), options.onStdout);
   return collect(options.onStdout, async (output) => {
     const exec: Exec = (text, more) =>

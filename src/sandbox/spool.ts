@@ -29,6 +29,10 @@ export class Spool {
     for (let at = from; at < this.size; at += PIECE) yield this.read(at, Math.min(PIECE, this.size - at));
   }
 
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
   close(): void {
     if (this.#fd !== undefined) closeSync(this.#fd);
     this.#fd = undefined;

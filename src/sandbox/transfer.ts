@@ -6,7 +6,7 @@ import { UserError } from "../model/errors.ts";
 import { quote } from "../text/shell-quote.ts";
 import type { Machine } from "./driver.ts";
 import type { FileOptions } from "./sandbox.ts";
-import { expectSuccess, hasShortCut, inPiecesOf, runAsRoot, runScript } from "./script.ts";
+import { canUseRootShell, expectSuccess, inPiecesOf, runAsRoot, runScript } from "./script.ts";
 
 /** Something to put in a sandbox at `path`, which is absolute. */
 export type Entry = { path: string; mode: number; mtime?: Date } & (
@@ -79,7 +79,7 @@ export async function upload(
   const sizeOf = (entry: Entry): number =>
     "size" in entry ? entry.size : "content" in entry ? entry.content.length : 0;
   const inline =
-    hasShortCut(machine, root) && entries.reduce((sum, entry) => sum + 1024 + sizeOf(entry), 0) < INLINE_LIMIT;
+    canUseRootShell(machine, root) && entries.reduce((sum, entry) => sum + 1024 + sizeOf(entry), 0) < INLINE_LIMIT;
   const result = inline
     ? await runAsRoot(
         machine,

@@ -1,6 +1,5 @@
 /** JSON for any value that user code can make: BigInts, cycles, maps, sets, errors and patterns become readable text. */
 export function toJson(value: unknown): string {
-  if (isCell(value) || isFlatRow(value)) return JSON.stringify(value);
   const ancestors: unknown[] = [];
   const originals: unknown[] = [];
   function replace(this: unknown, _key: string, item: unknown): unknown {
@@ -22,13 +21,6 @@ export function toJson(value: unknown): string {
   return JSON.stringify(value, replace) ?? "undefined";
 }
 
-const isCell = (value: unknown): boolean => typeof value === "string" || Number.isFinite(value);
-
-/** A dataset's usual row, which needs no replacer and is several times quicker without one. */
-function isFlatRow(value: unknown): boolean {
-  return value?.constructor === Object && Object.values(value).every(isCell);
-}
-
 function plainly(item: object): unknown {
   if (item instanceof Map) return Object.fromEntries([...item].map(([key, value]) => [String(key), value]));
   if (item instanceof Set) return [...item];
@@ -43,4 +35,40 @@ export function stringify(value: unknown): string {
   } catch {
     return toJson(value);
   }
+}
+
+/** Whether it is an object with keys, as opposed to an array, null or a primitive. */
+export function isTable(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Undefined unless the text is a JSON object. */
+export function objectIn(text: string): object | undefined {
+  const trimmed = text.trim();
+  try {
+    return trimmed.startsWith("{") ? JSON.parse(trimmed) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Writes plain data as JSON. An iterator in it becomes an array, whose items are never all in memory at once. */
+export function writeJson(value: unknown, write: (text: string) => void): void {
+  if (value instanceof Iterator || Array.isArray(value)) {
+    write("[");
+    value.forEach((item: unknown, index: number) => {
+      if (index > 0) write(",");
+      if (value instanceof Iterator) write(JSON.stringify(item));
+      else writeJson(item, write);
+    });
+    write("]");
+  } else if (isTable(value)) {
+    write("{");
+    const entries = Object.entries(value).filter(([, item]) => item !== undefined);
+    for (const [index, [key, item]] of entries.entries()) {
+      write(`${index > 0 ? "," : ""}${JSON.stringify(key)}:`);
+      writeJson(item, write);
+    }
+    write("}");
+  } else write(JSON.stringify(value ?? null));
 }

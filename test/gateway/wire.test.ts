@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import Anthropic from "@anthropic-ai/sdk";
 import OpenAI from "openai";
 import { inOrder, startModel } from "../../examples/scripted-model/server.ts";
-import { ToolTrail } from "../../src/gateway/tool-trail.ts";
+import { ToolCallTracker } from "../../src/gateway/tool-calls.ts";
 import { requestUnpacker } from "../../src/model/packed-request.ts";
 import { toolCallsOf } from "../../src/model/tool-calls.ts";
 import { eventStream, serve, sse } from "../agents/rig.ts";
@@ -242,7 +242,7 @@ test("a call that was never run is not paired with the result of a later one tha
     { results: [], answer: [call("lookup")] },
     { results: [{ callId: "call_0", output: "found" }], answer: [] },
   ];
-  expect(toolCallsOf(new ToolTrail().follow(steps).events)).toMatchObject([{ name: "lookup", output: "found" }]);
+  expect(toolCallsOf(new ToolCallTracker().follow(steps).events)).toMatchObject([{ name: "lookup", output: "found" }]);
 });
 
 test("a provider's own tool counts at once, and a result whose call was not seen casts doubt", async () => {
@@ -268,6 +268,6 @@ test("the calls of a conversation that began elsewhere are not this turn's", () 
     { results: [{ callId: "1" }], answer: [] },
     { results: [{ callId: "2" }], answer: [] },
   ];
-  const { events, foreignResults } = new ToolTrail().follow(steps);
+  const { events, foreignResults } = new ToolCallTracker().follow(steps);
   expect([toolCallsOf(events), foreignResults]).toMatchObject([[{ name: "lookup" }], true]);
 });

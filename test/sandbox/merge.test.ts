@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import { defineSandbox, dockerSandbox, e2bSandbox, localSandbox } from "../../src/api/sandbox.ts";
+import { machineOf } from "../../src/sandbox/api.ts";
 import { cannotRun } from "../../src/sandbox/local/bubblewrap.ts";
 import { mergeSandboxes } from "../../src/sandbox/merge.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { partsOf } from "../../src/sandbox/provider.ts";
-import { machineOf } from "../../src/sandbox/surface.ts";
 import { sandboxEval, sandboxProject, shellExperiment } from "./support.ts";
 
 const noBubblewrap = !Bun.which("bwrap");

@@ -3,12 +3,12 @@ import { UserError } from "../../model/errors.ts";
 import type { Ingredients } from "../../model/hash.ts";
 import { callable, parse } from "../../model/parse.ts";
 import {
+  asRetryable,
   connectionFault,
   droppedFault,
   excerpt,
   LATER_FIX,
   ProviderFault,
-  repeatable,
   retryAfterMs,
   type Server,
   statusFault,
@@ -74,7 +74,7 @@ export function endpoint(
 
   /** An application that drops the connection may have crashed on this very input. */
   function dropped(cause: unknown): unknown {
-    if (modelApi) return repeatable(droppedFault(server, cause));
+    if (modelApi) return asRetryable(droppedFault(server, cause));
     const fix = "Look in the application's log: it may have crashed, or a proxy may have timed out.";
     return new UserError(`${url} closed the connection before it had answered.`, { fix, cause });
   }
@@ -136,11 +136,11 @@ function refusal(server: Server, { status, headers }: Response, body: string, is
     });
   }
   const fault = statusFault(server, status, body, headers);
-  if (isModelApi || status === 429 || !fault.transient) return repeatable(fault);
+  if (isModelApi || status === 429 || !fault.transient) return asRetryable(fault);
   // Of an application's faults, only 503 says that it did nothing. Any other is its answer to this input.
   if (status !== 503) return new UserError(fault.message, { fix: "Look in the application's log." });
   const wait = retryAfterMs(headers);
-  return repeatable(
+  return asRetryable(
     new ProviderFault(fault.message, { code: "outage", fix: LATER_FIX, transient: "busy", retryAfterMs: wait }),
   );
 }

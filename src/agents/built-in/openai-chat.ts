@@ -3,7 +3,7 @@ import { UserError } from "../../model/errors.ts";
 import { keyEnvField, parse, strict } from "../../model/parse.ts";
 import type { Turn, TurnInput } from "../../model/turn.ts";
 import { priced } from "../../providers/cost.ts";
-import { excerpt, LATER_FIX, repeatable, type Server } from "../../providers/faults.ts";
+import { asRetryable, excerpt, LATER_FIX, type Server } from "../../providers/faults.ts";
 import { chatTurn, readChatCompletion } from "../../providers/formats/chat-completion.ts";
 import { dataUrl } from "../../providers/formats/wire.ts";
 import { registerSecret } from "../../secrets/mask.ts";
@@ -91,7 +91,7 @@ function turnOf(json: unknown, server: Server): Turn {
   try {
     return chatTurn(readChatCompletion(json, server));
   } catch (error) {
-    throw repeatable(error);
+    throw asRetryable(error);
   }
 }
 

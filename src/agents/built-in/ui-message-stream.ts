@@ -3,8 +3,8 @@ import { UserError } from "../../model/errors.ts";
 import type { AgentEvent } from "../../model/events.ts";
 import { parse, strict } from "../../model/parse.ts";
 import type { Turn, TurnInput, Usage } from "../../model/turn.ts";
-import { approvalRequest, cutOff, LISTS_EVERYTHING, stoppedTurn } from "../../providers/formats/result.ts";
-import { answered, dataUrl, joinSaid, thought } from "../../providers/formats/wire.ts";
+import { approvalRequest, LISTS_EVERYTHING, stoppedTurn, unfinishedReason } from "../../providers/formats/result.ts";
+import { answerEvents, dataUrl, joinMessages, thinkingEvents } from "../../providers/formats/wire.ts";
 import { type Agent, type AgentContext, defineAgent, urlSchema } from "../agent.ts";
 import { aiSdkUsage } from "../converters/ai-sdk-usage.ts";
 import { driveFrameStream } from "../streams/drive.ts";
@@ -141,9 +141,9 @@ async function readTurn(response: Response, reply: UiMessage, ctx: AgentContext)
     if (part.type === "step-start") steps.push([]);
     steps.at(-1)?.push(...partEvents(part, earlier.has(part)));
   }
-  const events = steps.flatMap(joinSaid);
+  const events = steps.flatMap(joinMessages);
   const data = parts.filter(({ type }) => type.startsWith("data-")).map((part) => [part.type.slice(5), part.data]);
-  const stopped = stoppedTurn(events, usageOf(stream, steps.length - 1), cutOff(stream.finishReason));
+  const stopped = stoppedTurn(events, usageOf(stream, steps.length - 1), unfinishedReason(stream.finishReason));
   const turn = { ...stopped, evidenceCoverage: ending.evidenceCoverage };
   if (data.length > 0) turn.data = Object.fromEntries(data);
   if (ending.status === "completed" && stream.errors.length === 0) return turn;
@@ -162,7 +162,8 @@ function requestOf(part: UiPart): AgentEvent[] {
 
 function partEvents(part: UiPart, calledEarlier: boolean): AgentEvent[] {
   const { type, text, toolCallId: callId, state, approval } = part;
-  if (callId === undefined) return type === "text" ? answered(text) : type === "reasoning" ? thought(text) : [];
+  if (callId === undefined)
+    return type === "text" ? answerEvents(text) : type === "reasoning" ? thinkingEvents(text) : [];
   if (state === "input-streaming") return [];
   const events: AgentEvent[] = calledEarlier
     ? []

@@ -4,7 +4,7 @@ import { parse } from "../../model/parse.ts";
 import { addUsage } from "../../model/usage.ts";
 import { openAIUsage } from "../../providers/formats/openai-usage.ts";
 import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
-import { knownTypes, said, toolInput, toolOutput } from "../../providers/formats/wire.ts";
+import { knownTypes, messageEvents, toolInput, toolOutput } from "../../providers/formats/wire.ts";
 import type { FrameReducer, ReducerState } from "../streams/reducer.ts";
 import { type CliCall, callEvents, resultEvents } from "./reading.ts";
 
@@ -62,7 +62,7 @@ export function fromBubTape(): FrameReducer {
       switch (entry?.type) {
         case "message": {
           const text = toolOutput(entry.content);
-          return entry.role === "assistant" && typeof text === "string" ? said(text) : [];
+          return entry.role === "assistant" && typeof text === "string" ? messageEvents(text) : [];
         }
         case "tool_call":
           open = entry.calls.map(({ id: callId, function: { name, arguments: text } }) => {

@@ -3,12 +3,12 @@ import { contentHash } from "../../model/hash.ts";
 import { shareFromHost } from "../../sandbox/tools.ts";
 import { readFrames } from "../streams/drive.ts";
 import { fromBubTape } from "./bub-tape.ts";
-import type { Cli, Place } from "./cli.ts";
+import type { Cli, InstallContext } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
 import { installedOnce, notInstalled } from "./installs.ts";
-import { missingProgram } from "./machine.ts";
 import { shareProgram } from "./npm.ts";
-import { recorded, unseen } from "./reading.ts";
+import { missingProgram } from "./platform.ts";
+import { readJsonLines, unseen } from "./reading.ts";
 
 /** PYTHONPATH would do the same, but would also reach the Python that the agent runs. */
 const START = "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); runpy.run_module('bub', run_name='__main__')";
@@ -46,8 +46,8 @@ export const cli: Cli = {
     api: providerApi(providerOf(model)),
   }),
 
-  async install(place) {
-    const { sandbox, machine, options, files } = place;
+  async install(context) {
+    const { sandbox, platform, options, files } = context;
     if (files.executable) {
       if (!options.pythonPlugins?.length && !options.instructions)
         return [await shareProgram(sandbox, files.executable)];
@@ -55,8 +55,8 @@ export const cli: Cli = {
         fix: "Leave out one of the two.",
       });
     }
-    if (machine.missing.includes("python3")) throw missingProgram("Python 3.12 or later", "bub");
-    return ["python3", "-I", "-c", START, await installPackages(place)];
+    if (platform.missing.includes("python3")) throw missingProgram("Python 3.12 or later", "bub");
+    return ["python3", "-I", "-c", START, await installPackages(context)];
   },
 
   launch({ ctx, prompt, apiKey, baseUrl, home, folder, options }) {
@@ -90,7 +90,7 @@ export const cli: Cli = {
   async read(_, send) {
     // A tape's name ends with a hash of its session's id.
     const ending = Bun.CryptoHasher.hash("md5", send.ctx.session.id ?? "", "hex").slice(0, 16);
-    const tape = await recorded(send, 'cat "$1"/*__"$2".jsonl', `${send.home}/.bub/tapes`, ending);
+    const tape = await readJsonLines(send, 'cat "$1"/*__"$2".jsonl', `${send.home}/.bub/tapes`, ending);
     const entries = unseen(send, tape, ({ id, date }) => `${id} ${date}`);
     return readFrames(entries, fromBubTape(), send.ctx);
   },
@@ -101,14 +101,14 @@ function withoutKeys(env: Record<string, string> = {}): Record<string, string> {
 }
 
 /** pip runs in the first sandbox, since it must fit that Python. The host keeps the result, unopened, for the others. */
-async function installPackages({ sandbox, machine, ctx, options, version }: Place): Promise<string> {
+async function installPackages({ sandbox, platform, ctx, options, version }: InstallContext): Promise<string> {
   const release = version === "latest" ? "" : `==${version}`;
   const packages = [`bub[trace]${release}`, ...(options.pythonPlugins ?? [])];
   const what = packages.join(", ");
   const { stdout: python } = await sandbox.runCommand("python3", ["-VV"], { check: true });
   // What is latest today must not be taken from the cache tomorrow.
-  const key = JSON.stringify([packages, release || new Date().toDateString(), python, machine.cpu, machine.musl]);
-  const target = `${machine.home}/.niceeval/bub`;
+  const key = JSON.stringify([packages, release || new Date().toDateString(), python, platform.cpu, platform.musl]);
+  const target = `${platform.home}/.niceeval/bub`;
   const folder = await installedOnce(`bub-${contentHash(key)}`, what, ctx, async (draft) => {
     const args = ["-m", "pip", "install", "--quiet", "--target", target, ...packages];
     const { exitCode, stderr } = await sandbox.runCommand("python3", args, {

@@ -27,10 +27,10 @@ export const cli: Cli = {
     api: providerApi("anthropic"),
   }),
 
-  async install(place) {
-    const { os, cpu, musl } = place.machine;
+  async install(context) {
+    const { os, cpu, musl } = context.platform;
     const main = "@anthropic-ai/claude-code";
-    return [await npmProgram({ main, name: `${main}-${os}-${cpu}${musl ? "-musl" : ""}`, program: "claude" }, place)];
+    return [await npmProgram({ main, name: `${main}-${os}-${cpu}${musl ? "-musl" : ""}`, program: "claude" }, context)];
   },
 
   launch({ ctx, prompt, apiKey, baseUrl, credentials, folder, plugins, mcpServers, options, files }) {
@@ -67,7 +67,7 @@ export const cli: Cli = {
     };
   },
 
-  hopeless(frame, { mcpServers }) {
+  fatalError(frame, { mcpServers }) {
     const { subtype, attempt, error_status } = Object(frame);
     // The first retry can mend an expired token.
     if (subtype === "api_retry" && error_status === 401 && attempt > 1) {

@@ -5,8 +5,8 @@ import type { AgentContext } from "../agent.ts";
 import type { FrameReducer } from "../streams/reducer.ts";
 import type { Credentials, KeySource } from "./credentials.ts";
 import type { LocalFiles } from "./local-files.ts";
-import type { Machine } from "./machine.ts";
 import type { AnyOptions, McpServer } from "./options.ts";
+import type { Platform } from "./platform.ts";
 
 /** All that differs between one coding agent's CLI and another's. */
 export interface Cli {
@@ -25,10 +25,10 @@ export interface Cli {
   /** Without a model, all the variables that it might use. */
   keySource(model: string | undefined): KeySource;
   /** Makes it available in the sandbox, and gives the words that start it. */
-  install(place: Place): Promise<string[]>;
+  install(place: InstallContext): Promise<string[]>;
   launch(send: Send): Launch | Promise<Launch>;
   /** The fault that this line of its output shows, if going on would only waste minutes or money. */
-  hopeless?(frame: unknown, send: Send): Error | undefined;
+  fatalError?(frame: unknown, send: Send): Error | undefined;
   /** The MCP server that it went on without, for a CLI that says so only in passing. */
   deadServer?(stderr: string, send: Send): string | undefined | Promise<string | undefined>;
   /** Reads what it prints, as it prints it. */
@@ -38,9 +38,9 @@ export interface Cli {
 }
 
 /** Where a CLI is being installed. */
-export interface Place {
+export interface InstallContext {
   sandbox: Sandbox;
-  machine: Machine;
+  platform: Platform;
   ctx: AttemptContext;
   options: AnyOptions;
   files: LocalFiles;

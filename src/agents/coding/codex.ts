@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Usage } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
-import { counted } from "../../providers/formats/wire.ts";
+import { nonZeroUsage } from "../../providers/formats/wire.ts";
 import { NETWORK_VARIABLES } from "../../sandbox/network/variables.ts";
 import { fromCodexThreadEvents } from "../streams/codex.ts";
 import { readFrames } from "../streams/drive.ts";
@@ -10,7 +10,7 @@ import { byName, type Cli, type Send } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
 import { mergeConfig } from "./existing-config.ts";
 import { npmProgram } from "./npm.ts";
-import { namedSkills, recorded, totalUsage, unseen, usedSubagent, withGaps } from "./reading.ts";
+import { namedSkills, readJsonLines, totalUsage, unseen, usedSubagent, withGaps } from "./reading.ts";
 
 const count = z.number().nonnegative();
 const UsageRecord = z.object({
@@ -48,13 +48,13 @@ export const cli: Cli = {
     api: providerApi("openai"),
   }),
 
-  async install(place) {
-    const { os, cpu } = place.machine;
+  async install(context) {
+    const { os, cpu } = context.platform;
     const main = "@openai/codex";
     const target = `${cpu === "x64" ? "x86_64" : "aarch64"}-${os === "linux" ? "unknown-linux-musl" : "apple-darwin"}`;
     const spec = (version: string): string => `npm:${main}@${version}-${os}-${cpu}`;
     return [
-      await npmProgram({ main, name: `${main}-${os}-${cpu}`, spec, program: `vendor/${target}/bin/codex` }, place),
+      await npmProgram({ main, name: `${main}-${os}-${cpu}`, spec, program: `vendor/${target}/bin/codex` }, context),
     ];
   },
 
@@ -108,7 +108,7 @@ export const cli: Cli = {
   async read(frames, send) {
     const turn = await readFrames(frames, fromCodexThreadEvents(), send.ctx);
     const requests = await recordedUsage(send);
-    const counts = requests.flatMap((request) => counted(request) ?? []);
+    const counts = requests.flatMap((request) => nonZeroUsage(request) ?? []);
     const usage = await totalUsage(send, counts);
     const mentioned = new Set(send.prompt.match(/\$[\w-]+/g));
     turn.events = [...namedSkills(send, (name) => mentioned.has(`$${name}`)), ...withSkills(turn.events)];
@@ -123,7 +123,7 @@ export const cli: Cli = {
 /** Unlike the stream, the session's files name the model, and count subagents and turns that failed. */
 async function recordedUsage(send: Send): Promise<Usage[]> {
   const script = `find "$1" -name '*.jsonl' -exec grep -hF '"type":"token_usage_record"' {} +`;
-  const records = (await recorded(send, script, `${send.home}/.codex/sessions`))
+  const records = (await readJsonLines(send, script, `${send.home}/.codex/sessions`))
     .flatMap((line) => UsageRecord.safeParse(line).data?.payload ?? [])
     .filter(({ session_id }) => session_id === send.ctx.session.id);
   return unseen(send, records, ({ response_id }) => response_id).map(({ usage, model }) => ({

@@ -4,9 +4,9 @@ import { byName, type Cli, flag, type Send } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
 import { mergeConfig } from "./existing-config.ts";
 import { fromGeminiEvents } from "./gemini-frames.ts";
-import { missingProgram } from "./machine.ts";
 import { npmProgram } from "./npm.ts";
-import { recorded, totalUsage, usedSubagent, withGaps } from "./reading.ts";
+import { missingProgram } from "./platform.ts";
+import { readJsonLines, totalUsage, usedSubagent, withGaps } from "./reading.ts";
 
 const ToolResponse = z.object({
   functionResponse: z.object({ id: z.string(), response: z.object({ output: z.string() }) }),
@@ -33,12 +33,12 @@ export const cli: Cli = {
     api: providerApi("gemini"),
   }),
 
-  async install(place) {
+  async install(context) {
     // An older one dies of a syntax error that does not name the cause.
-    const { stdout } = await place.sandbox.runShell("node --version", { check: false });
+    const { stdout } = await context.sandbox.runShell("node --version", { check: false });
     if (!(Number.parseInt(stdout.slice(1), 10) >= 20)) throw missingProgram("Node.js 20 or later", "Gemini CLI");
     const name = "@google/gemini-cli";
-    return ["node", await npmProgram({ main: name, name, program: "bundle/gemini.js" }, place)];
+    return ["node", await npmProgram({ main: name, name, program: "bundle/gemini.js" }, context)];
   },
 
   launch({ ctx, prompt, apiKey, baseUrl, home, mcpServers, options, existingConfig }) {
@@ -92,7 +92,7 @@ export const cli: Cli = {
 /** What the model was told of each call, from the chats that the CLI keeps. */
 async function toolOutputs(send: Send): Promise<Map<string, string>> {
   const script = `grep -hF '"type":"user","content":[{"functionResponse"' "$1"/*/chats/*.jsonl`;
-  const messages = await recorded(send, script, `${send.home}/.gemini/tmp`);
+  const messages = await readJsonLines(send, script, `${send.home}/.gemini/tmp`);
   return new Map(
     messages
       .flatMap(({ content }) => content)

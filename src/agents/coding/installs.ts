@@ -3,9 +3,10 @@ import { dirname, join } from "node:path";
 import { UserError } from "../../model/errors.ts";
 import type { HookContext } from "../../model/hooks.ts";
 import { createWhole, toolsFolder } from "../../sandbox/folders.ts";
+import { oneAtATime, type TaskQueue } from "../../sandbox/one-at-a-time.ts";
 import { clip } from "../../secrets/mask.ts";
 
-const queues = new Map<string, Promise<unknown>>();
+const queues = new Map<string, TaskQueue>();
 
 /** Gives a folder on the host that every sandbox can be shown. `fill` runs only if no earlier attempt has filled it. */
 export async function installedOnce(
@@ -26,9 +27,7 @@ export async function installedOnce(
     });
   };
   // Attempts wait their turn, and do not share one result: the attempt that is installing may be aborted.
-  const mine = (queues.get(folder) ?? Promise.resolve()).then(install, install);
-  queues.set(folder, mine);
-  await mine;
+  await queues.getOrInsertComputed(folder, oneAtATime)(install);
   return folder;
 }
 

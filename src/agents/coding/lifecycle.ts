@@ -2,8 +2,8 @@ import { basename } from "node:path";
 import { UserError } from "../../model/errors.ts";
 import type { Ingredients } from "../../model/hash.ts";
 import type { AttemptContext } from "../../model/hooks.ts";
+import { installing } from "../../sandbox/api.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { installing } from "../../sandbox/surface.ts";
 import type { Agent } from "../agent.ts";
 import { digest } from "../built-in/options.ts";
 import { type TaskEquipment, taskEquipment } from "../equipment.ts";
@@ -11,8 +11,8 @@ import type { Cli, Prepared } from "./cli.ts";
 import { upstreamsOf } from "./credentials.ts";
 import { readExistingConfig } from "./existing-config.ts";
 import { type LocalFiles, readLocalFiles } from "./local-files.ts";
-import { missingProgram, survey } from "./machine.ts";
 import type { AnyOptions, McpServer } from "./options.ts";
+import { detectPlatform, missingProgram } from "./platform.ts";
 import { credentialsOf, reach, signInOf } from "./sign-in.ts";
 import { runTurn } from "./turn.ts";
 
@@ -85,19 +85,19 @@ async function prepare(
   const own = options.mcpServers ?? [];
   const servers = [...own, ...taskServers(cli, equipment, own)];
   const commands = servers.flatMap((server) => ("command" in server ? server.command : []));
-  const machine = await survey(sandbox, ["python3", ...commands]);
+  const platform = await detectPlatform(sandbox, ["python3", ...commands]);
   // Most CLIs go on without a server that does not start, and the eval would blame the agent.
   for (const server of servers) {
-    if ("command" in server && machine.missing.includes(server.command)) {
+    if ("command" in server && platform.missing.includes(server.command)) {
       throw missingProgram(server.command, `The MCP server ${server.name}`);
     }
   }
 
-  const { home } = machine;
+  const { home } = platform;
   const folder = `${home}/.niceeval`;
   const version = options.version ?? cli.testedVersion;
   const [command, plugins, mcpServers, signIn, existingConfig] = await Promise.all([
-    installing(sandbox, cli.title, cli.install({ sandbox, machine, ctx, options, files, version })),
+    installing(sandbox, cli.title, cli.install({ sandbox, platform, ctx, options, files, version })),
     Promise.all(
       files.plugins.map(async (plugin, index) => {
         const inside = `${folder}/plugins/${index}/${basename(plugin)}`;

@@ -5,10 +5,10 @@ import type { HookContext } from "../../model/hooks.ts";
 import { cacheFolder, removeFolder } from "../../sandbox/folders.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { shareFromHost } from "../../sandbox/tools.ts";
-import type { Place } from "./cli.ts";
+import type { InstallContext } from "./cli.ts";
 import { installedOnce, notInstalled } from "./installs.ts";
-import type { Machine } from "./machine.ts";
 import { isExactVersion } from "./options.ts";
+import type { Platform } from "./platform.ts";
 
 /** Where npm keeps a CLI's build for one kind of machine. */
 export interface NpmBuild {
@@ -23,23 +23,26 @@ export interface NpmBuild {
 }
 
 /** Gives the program's path inside the sandbox: the user's `executable`, or else a build from npm. */
-export async function npmProgram(build: NpmBuild, { sandbox, machine, ctx, files, version }: Place): Promise<string> {
+export async function npmProgram(
+  build: NpmBuild,
+  { sandbox, platform, ctx, files, version }: InstallContext,
+): Promise<string> {
   if (files.executable) return shareProgram(sandbox, behindLauncher(files.executable, build));
   const exact = await exactVersion(build.main, version);
-  const modules = await installOnHost(build.name, build.spec?.(exact) ?? exact, machine, ctx);
+  const modules = await installOnHost(build.name, build.spec?.(exact) ?? exact, platform, ctx);
   return shareProgram(sandbox, join(modules, build.name, build.program));
 }
 
 /** Gives the path inside the sandbox of a command from any package, which may need the packages beside it. */
 export async function npmCommand(
   sandbox: Sandbox,
-  machine: Machine,
+  platform: Platform,
   command: string,
   npmPackage: string,
   ctx?: Pick<HookContext, "progress">,
 ): Promise<string> {
   const [, name = npmPackage, version = "latest"] = /^(.[^@]*)@(.+)$/.exec(npmPackage) ?? [];
-  const modules = await installOnHost(name, await exactVersion(name, version), machine, ctx);
+  const modules = await installOnHost(name, await exactVersion(name, version), platform, ctx);
   const link = join(modules, ".bin", command);
   if (existsSync(link))
     return join(await shareFromHost(sandbox, modules), relative(realpathSync(modules), realpathSync(link)));
@@ -75,11 +78,11 @@ async function exactVersion(name: string, version: string): Promise<string> {
   );
 }
 
-/** Installs a package on the host, built for `machine`, and gives its `node_modules`. */
+/** Installs a package on the host, built for `platform`, and gives its `node_modules`. */
 async function installOnHost(
   name: string,
   spec: string,
-  { os, cpu }: Machine,
+  { os, cpu }: Platform,
   ctx?: Pick<HookContext, "progress">,
 ): Promise<string> {
   const wanted = `${name}@${spec}`;

@@ -2,8 +2,8 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import { addUsage } from "../../model/usage.ts";
-import { cutOff, LISTS_EVERYTHING, unfinishedAnswer } from "../../providers/formats/result.ts";
-import { knownTypes, said, thought } from "../../providers/formats/wire.ts";
+import { LISTS_EVERYTHING, unfinishedAnswer, unfinishedReason } from "../../providers/formats/result.ts";
+import { knownTypes, messageEvents, thinkingEvents } from "../../providers/formats/wire.ts";
 import type { FrameReducer, ReducerState } from "../streams/reducer.ts";
 import { callEvents, resultEvents, toolName } from "./reading.ts";
 
@@ -50,9 +50,9 @@ export function fromOpenCodeEvents(mcpServers: readonly { name: string }[]): Fra
   function partEvents(part: z.output<typeof Part>): AgentEvent[] {
     switch (part?.type) {
       case "text":
-        return said(part.text);
+        return messageEvents(part.text);
       case "reasoning":
-        return thought(part.text);
+        return thinkingEvents(part.text);
       case "step-start":
         // OpenCode goes on after an error that it can mend, such as a full context.
         reducer.finished = reducer.failed = false;
@@ -73,7 +73,7 @@ export function fromOpenCodeEvents(mcpServers: readonly { name: string }[]): Fra
               // It reports 0 for a model that it has no price for.
               ...(part.cost > 0 && { costUSD: part.cost }),
             });
-        const reason = cutOff(part.reason);
+        const reason = unfinishedReason(part.reason);
         reducer.failed ||= reason !== undefined;
         return reason ? [unfinishedAnswer(reason)] : [];
       }

@@ -5,7 +5,7 @@ import { byName, type Cli, flag, type Send } from "./cli.ts";
 import { providerApi } from "./credentials.ts";
 import { npmProgram } from "./npm.ts";
 import { fromOpenCodeEvents } from "./opencode-frames.ts";
-import { recorded, unseen, withGaps } from "./reading.ts";
+import { readJsonLines, unseen, withGaps } from "./reading.ts";
 
 const ChildSession = z.object({
   messages: z.array(z.object({ parts: z.array(z.looseObject({ id: z.string(), type: z.string() })) })),
@@ -43,10 +43,10 @@ export const cli: Cli = {
     return { pairs, ownKeys, api: providerApi(provider), optional: !model || !KEYED.includes(provider) };
   },
 
-  async install(place) {
-    const { os, cpu, musl } = place.machine;
+  async install(context) {
+    const { os, cpu, musl } = context.platform;
     const name = `opencode-${os}-${cpu}${musl ? "-musl" : ""}`;
-    return [await npmProgram({ main: "opencode-ai", name, program: "bin/opencode" }, place)];
+    return [await npmProgram({ main: "opencode-ai", name, program: "bin/opencode" }, context)];
   },
 
   async launch(send) {
@@ -150,7 +150,7 @@ async function subagentFrames(sessionId: unknown, send: Send): Promise<unknown[]
   // It exits before a pipe has taken all of a long export, so that goes through a file.
   const script = `file=$1; shift; env "$@" >"$file" && tr -d '\\n' <"$file"; rm -f "$file"`;
   const file = `${send.home}/.export-${crypto.randomUUID()}`;
-  const [exported] = await recorded(send, script, file, ...variables, ...send.command, "export", sessionId);
+  const [exported] = await readJsonLines(send, script, file, ...variables, ...send.command, "export", sessionId);
   const parts = ChildSession.safeParse(exported).data?.messages.flatMap((message) => message.parts);
   const doings = parts?.filter(({ type }) => type === "tool" || type === "step-finish");
   // A subagent's answer that was cut off does not fail the turn of the agent that called it.

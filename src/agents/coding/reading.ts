@@ -18,7 +18,11 @@ export function usedSubagent({ events }: Pick<Turn, "events">): boolean {
 }
 
 /** The JSON lines that a script prints: how the files that a CLI keeps are read. */
-export async function recorded({ ctx }: Send, script: string, ...args: string[]): Promise<Record<string, unknown>[]> {
+export async function readJsonLines(
+  { ctx }: Send,
+  script: string,
+  ...args: string[]
+): Promise<Record<string, unknown>[]> {
   const { onStdout, end } = followJsonl();
   await ctx.sandbox.runCommand("sh", ["-c", script, "sh", ...args], { check: false, onStdout });
   return end().frames;

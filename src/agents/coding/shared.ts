@@ -26,14 +26,14 @@ export async function ensureInstalled(
   npmPackage: string,
   ctx?: Pick<HookContext, "progress">,
 ): Promise<string> {
-  const [{ survey }, { npmCommand }, { installing }] = await Promise.all([
-    import("./machine.ts"),
+  const [{ detectPlatform }, { npmCommand }, { installing }] = await Promise.all([
+    import("./platform.ts"),
     import("./npm.ts"),
-    import("../../sandbox/surface.ts"),
+    import("../../sandbox/api.ts"),
   ]);
-  const machine = await survey(sandbox, [command]);
-  if (machine.missing.length === 0) return command;
-  return installing(sandbox, npmPackage, npmCommand(sandbox, machine, command, npmPackage, ctx));
+  const platform = await detectPlatform(sandbox, [command]);
+  if (platform.missing.length === 0) return command;
+  return installing(sandbox, npmPackage, npmCommand(sandbox, platform, command, npmPackage, ctx));
 }
 
 /**

@@ -64,7 +64,7 @@ async function run(cli: Cli, send: Send): Promise<Jsonl & { result: CommandResul
 
   // What this throws kills the CLI.
   const { onStdout, end } = followJsonl((frame) => {
-    const fault = cli.hopeless?.(frame, send);
+    const fault = cli.fatalError?.(frame, send);
     if (fault) throw fault;
     for (const event of reducer.add(frame)) {
       events.push(event);

@@ -3,8 +3,14 @@ import { messageOf } from "../../model/errors.ts";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn, Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
-import { approvalRequest, cutOff, parseResult, requireAnswer, stoppedTurn } from "../../providers/formats/result.ts";
-import { answered, joinSaid, knownTypes, thought } from "../../providers/formats/wire.ts";
+import {
+  approvalRequest,
+  parseResult,
+  requireAnswer,
+  stoppedTurn,
+  unfinishedReason,
+} from "../../providers/formats/result.ts";
+import { answerEvents, joinMessages, knownTypes, thinkingEvents } from "../../providers/formats/wire.ts";
 import { aiSdkUsage } from "./ai-sdk-usage.ts";
 
 const Result = z.lazy(() => {
@@ -79,7 +85,7 @@ export function fromAiSdk(result: unknown): Turn {
   const events = [...(first?.role === "tool" ? answeredCalls(first.content) : []), ...steps.flatMap(stepEvents)];
   const reason = steps.at(-1)?.finishReason;
   requireAnswer(undefined, reason);
-  const turn = stoppedTurn(events, totalUsage(steps), cutOff(reason));
+  const turn = stoppedTurn(events, totalUsage(steps), unfinishedReason(reason));
   return { ...turn, data: structuredOutput(fields) };
 }
 
@@ -100,13 +106,13 @@ function stepEvents(step: Step): AgentEvent[] {
     ...step.toolCalls.map((call) => ({ ...call, type: "tool-call" }) as const),
     ...step.toolResults.map(({ toolCallId, result }) => ({ type: "tool-result", toolCallId, output: result }) as const),
   ];
-  return joinSaid(
+  return joinMessages(
     content.flatMap((part): AgentEvent[] => {
       switch (part?.type) {
         case "text":
-          return answered(part.text);
+          return answerEvents(part.text);
         case "reasoning":
-          return thought(part.text);
+          return thinkingEvents(part.text);
         case "tool-call":
           return [
             { type: "action.called", callId: part.toolCallId, name: part.toolName, input: part.input ?? part.args },

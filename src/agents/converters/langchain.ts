@@ -2,9 +2,9 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
-import { approvalRequest, cutOff, parseResult, requireAnswer } from "../../providers/formats/result.ts";
-import { answered, counted, thought, toolOutput } from "../../providers/formats/wire.ts";
-import { type Piece, type Remembering, reportedKeys, SUBAGENT_HIDDEN, turnOfNew } from "./pieces.ts";
+import { approvalRequest, parseResult, requireAnswer, unfinishedReason } from "../../providers/formats/result.ts";
+import { answerEvents, nonZeroUsage, thinkingEvents, toolOutput } from "../../providers/formats/wire.ts";
+import { type Piece, reportedKeys, type SessionContext, SUBAGENT_HIDDEN, turnOfNew } from "./pieces.ts";
 
 const State = z.lazy(() => {
   const text = z.string().nullish().catch(undefined);
@@ -73,7 +73,7 @@ const FIX = "Pass what invoke() gave: a message, a list of messages, or a state 
  * @example
  * return fromLangChain(await graph.invoke({ messages: input.text }, config), ctx);
  */
-export function fromLangChain(result: unknown, ctx?: Remembering): Turn {
+export function fromLangChain(result: unknown, ctx?: SessionContext): Turn {
   const isState = result instanceof Promise || ["messages", "__interrupt__"].some((field) => field in Object(result));
   const state = parseResult(State, isState ? result : { messages: [result].flat() }, "fromLangChain", FIX);
   const { messages } = state;
@@ -92,7 +92,7 @@ export function fromLangChain(result: unknown, ctx?: Remembering): Turn {
   const turn = turnOfNew(
     [...own.map(pieceOf), { key: undefined, events: requests }],
     reportedKeys(ctx),
-    cutOff(reason),
+    unfinishedReason(reason),
   );
   if (turn.events.some(startsSubagent)) turn.evidenceCoverage = SUBAGENT_HIDDEN;
   return { ...turn, data: state.structuredResponse ?? state.structured_response };
@@ -122,10 +122,10 @@ function pieceOf(message: Message): Piece {
     model: metadata?.model_name ?? metadata?.model ?? undefined,
   };
   const events = [
-    ...thought(
+    ...thinkingEvents(
       extra?.reasoning_content ?? blocks.map((block) => Object(block).thinking ?? Object(block).reasoning).join(""),
     ),
-    ...answered(blocks.map((block) => (block.type === "text" ? block.text : "")).join("") || extra?.refusal),
+    ...answerEvents(blocks.map((block) => (block.type === "text" ? block.text : "")).join("") || extra?.refusal),
     ...calls.map(
       (call): AgentEvent => ({
         type: "action.called",
@@ -135,7 +135,7 @@ function pieceOf(message: Message): Piece {
       }),
     ),
   ];
-  return { key, events, usage: counted(usage) ?? null };
+  return { key, events, usage: nonZeroUsage(usage) ?? null };
 }
 
 /** The middleware for approvals lists the calls that wait. Any other interrupt has a value of the graph's own. */

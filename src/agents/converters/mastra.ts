@@ -2,9 +2,9 @@ import * as z from "zod";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
-import { approvalRequest, cutOff, parseResult, requireAnswer } from "../../providers/formats/result.ts";
-import { answered, counted, knownTypes, thought } from "../../providers/formats/wire.ts";
-import { type Piece, type Remembering, reportedKeys, SUBAGENT_HIDDEN, turnOfNew } from "./pieces.ts";
+import { approvalRequest, parseResult, requireAnswer, unfinishedReason } from "../../providers/formats/result.ts";
+import { answerEvents, knownTypes, nonZeroUsage, thinkingEvents } from "../../providers/formats/wire.ts";
+import { type Piece, reportedKeys, type SessionContext, SUBAGENT_HIDDEN, turnOfNew } from "./pieces.ts";
 
 const Output = z.lazy(() => {
   const anything = z.unknown().optional();
@@ -43,7 +43,7 @@ const FIX = "Pass the result of agent.generate(). After agent.stream(), pass awa
  * @example
  * return fromMastra(await agent.generate(input.text, { abortSignal: ctx.signal }), ctx);
  */
-export function fromMastra(result: unknown, ctx?: Remembering): Turn {
+export function fromMastra(result: unknown, ctx?: SessionContext): Turn {
   const output = parseResult(Output, result, "fromMastra", FIX);
   const { finishReason, suspendPayload, tripwire } = output;
   requireAnswer(output.error instanceof Error ? output.error.message : output.error, finishReason);
@@ -67,7 +67,7 @@ export function fromMastra(result: unknown, ctx?: Remembering): Turn {
       ),
     );
   else pieces.push({ key: undefined, events: [approvalRequest(paused.toolCallId, paused.toolName, paused.args)] });
-  const turn = turnOfNew(pieces, seen, tripwire?.reason ?? (paused ? undefined : cutOff(finishReason)));
+  const turn = turnOfNew(pieces, seen, tripwire?.reason ?? (paused ? undefined : unfinishedReason(finishReason)));
   if (paused) seen.add(`approval ${paused.toolCallId}`);
   else seen.clear();
   // Mastra offers a subagent or a workflow as a tool with such a name, and does not list what happens inside it.
@@ -114,8 +114,8 @@ function piecesOf({ content, usage, response }: Step, index: number): Piece[] {
   });
   const step = {
     key: `step ${index}`,
-    events: [...thought(textOf("reasoning")), ...answered(textOf("text"))],
-    usage: counted(used) ?? null,
+    events: [...thinkingEvents(textOf("reasoning")), ...answerEvents(textOf("text"))],
+    usage: nonZeroUsage(used) ?? null,
   };
   return [step, ...tools.map(([key, event]) => ({ key, events: [event] }))];
 }

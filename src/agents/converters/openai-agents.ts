@@ -3,9 +3,9 @@ import { messageOf } from "../../model/errors.ts";
 import type { AgentEvent } from "../../model/events.ts";
 import type { Turn } from "../../model/turn.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
-import { approvalRequest, cutOff, parseResult } from "../../providers/formats/result.ts";
-import { answered, counted, thought, toolInput } from "../../providers/formats/wire.ts";
-import { type Piece, type Remembering, reportedKeys, SUBAGENT_HIDDEN, turnOfNew } from "./pieces.ts";
+import { approvalRequest, parseResult, unfinishedReason } from "../../providers/formats/result.ts";
+import { answerEvents, nonZeroUsage, thinkingEvents, toolInput } from "../../providers/formats/wire.ts";
+import { type Piece, reportedKeys, type SessionContext, SUBAGENT_HIDDEN, turnOfNew } from "./pieces.ts";
 
 const Run = z.lazy(() => {
   const text = z.string().nullish().catch(undefined);
@@ -60,14 +60,14 @@ const FIX = "Pass the result of run(). For a streamed run, await its `completed`
  * @example
  * return fromOpenAIAgents(await run(agent, input.text, { signal: ctx.signal }), ctx);
  */
-export function fromOpenAIAgents(result: unknown, ctx?: Remembering): Turn {
+export function fromOpenAIAgents(result: unknown, ctx?: SessionContext): Turn {
   const run = parseResult(Run, result, "fromOpenAIAgents", FIX);
   const { newItems, rawResponses, interruptions, runContext } = run;
   const items = newItems.filter(({ type }) => type !== "tool_approval_item");
   const requests = rawResponses.map(({ usage, providerData }, index): Piece => {
     const input = splitCached(usage.inputTokens, usage.inputTokensDetails?.[0]?.cached_tokens);
     const used = { ...input, outputTokens: usage.outputTokens, requests: 1, model: providerData?.model ?? undefined };
-    return { key: `request ${index}`, usage: counted(used) ?? null };
+    return { key: `request ${index}`, usage: nonZeroUsage(used) ?? null };
   });
   const approvals = interruptions.map(({ rawItem }) =>
     approvalRequest(callIdOf(rawItem), rawItem.name ?? undefined, inputOf(rawItem)),
@@ -90,7 +90,7 @@ function whyUnfinished({ error, cancelled, rawResponses }: z.output<typeof Run>)
   if (error) return messageOf(error);
   if (cancelled) return "the run was cancelled";
   const last = rawResponses.at(-1)?.providerData;
-  return cutOff(last?.status ?? last?.choices?.[0]?.finish_reason);
+  return unfinishedReason(last?.status ?? last?.choices?.[0]?.finish_reason);
 }
 
 const callIdOf = ({ callId, id }: Item["rawItem"]): string => callId ?? id ?? "";
@@ -99,8 +99,8 @@ const inputOf = (raw: Item["rawItem"]): unknown => toolInput(raw.arguments) ?? r
 function eventsOf({ type, rawItem: raw, output = raw.output }: Item): AgentEvent[] {
   const textOf = (parts: typeof raw.content): string | undefined =>
     parts?.map((part) => part.text ?? part.refusal ?? part.transcript).join("");
-  if (type === "message_output_item") return answered(textOf(raw.content));
-  if (type === "reasoning_item") return thought(textOf(raw.rawContent) || textOf(raw.content));
+  if (type === "message_output_item") return answerEvents(textOf(raw.content));
+  if (type === "reasoning_item") return thinkingEvents(textOf(raw.rawContent) || textOf(raw.content));
   const callId = callIdOf(raw);
   // The SDK tells the model of a refusal or an exception in words, and calls the result completed.
   const failed =

@@ -5,7 +5,7 @@ import { addUsage } from "../../model/usage.ts";
 import { stoppedTurn } from "../../providers/formats/result.ts";
 import type { AgentContext, AgentSession } from "../agent.ts";
 
-export type Remembering = Pick<AgentContext, "session">;
+export type SessionContext = Pick<AgentContext, "session">;
 
 /** A message, a tool's result or a model request. */
 export interface Piece {
@@ -26,7 +26,7 @@ export const SUBAGENT_HIDDEN: Readonly<EvidenceCoverage> = Object.freeze({
 const reported = new WeakMap<AgentSession["state"], Set<string | undefined>>();
 
 /** The keys of the pieces that this conversation's earlier turns have held. */
-export function reportedKeys(ctx: Remembering | undefined): Set<string | undefined> {
+export function reportedKeys(ctx: SessionContext | undefined): Set<string | undefined> {
   return ctx ? reported.getOrInsertComputed(ctx.session.state, () => new Set()) : new Set();
 }
 

@@ -5,8 +5,8 @@ import type { Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
 import { type AnthropicBlock, AnthropicContent, AnthropicUsage } from "../../providers/formats/anthropic.ts";
 import { builtInCall, canonicalTool } from "../../providers/formats/canonical-tools.ts";
-import { cutOff, LISTS_EVERYTHING, unfinishedAnswer } from "../../providers/formats/result.ts";
-import { counted, knownTypes, said, thought, toolOutput } from "../../providers/formats/wire.ts";
+import { LISTS_EVERYTHING, unfinishedAnswer, unfinishedReason } from "../../providers/formats/result.ts";
+import { knownTypes, messageEvents, nonZeroUsage, thinkingEvents, toolOutput } from "../../providers/formats/wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
 export interface ClaudeSdkReducer extends SdkReducer {
@@ -119,7 +119,7 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
   function finish(frame: FrameOf<"result">): AgentEvent[] {
     for (const { tool_use_id } of frame.permission_denials) markRejected(tool_use_id);
     const everyModel = sessionUsage(frame);
-    reducer.usage = counted(everyModel ?? (frame.usage && { ...frame.usage, costUSD: frame.total_cost_usd }));
+    reducer.usage = nonZeroUsage(everyModel ?? (frame.usage && { ...frame.usage, costUSD: frame.total_cost_usd }));
     reducer.usageScope = everyModel && reducer.sessionId;
     reducer.data = frame.structured_output;
     reducer.finished = true;
@@ -150,8 +150,8 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
       // A background task can wake the agent after a result, and another result then closes the stream.
       if (speaks) reducer.finished = false;
       return frame.message.content.flatMap((block) => {
-        if (speaks && block?.type === "text") return said(block.text);
-        if (speaks && block?.type === "thinking") return thought(block.thinking);
+        if (speaks && block?.type === "text") return messageEvents(block.text);
+        if (speaks && block?.type === "thinking") return thinkingEvents(block.thinking);
         return block ? toolEvents(block, Object(frame.tool_use_result).status === "async_launched") : [];
       });
     },
@@ -162,7 +162,7 @@ export function fromClaudeSdkMessages(): ClaudeSdkReducer {
 /** A run that was aborted, or whose last answer was cut off, can still have the subtype `success`. */
 function whyUnfinished({ terminal_reason: ending, stop_reason }: FrameOf<"result">): string | undefined {
   if (ending && !ORDERLY_ENDINGS.has(ending)) return ending;
-  return ending === "tool_deferred" ? undefined : cutOff(stop_reason);
+  return ending === "tool_deferred" ? undefined : unfinishedReason(stop_reason);
 }
 
 /** `modelUsage` counts subagents and compaction, which the result's own `usage` leaves out. */

@@ -4,7 +4,7 @@ import { parse } from "../../model/parse.ts";
 import { builtInCall } from "../../providers/formats/canonical-tools.ts";
 import { splitCached } from "../../providers/formats/openai-usage.ts";
 import { LISTS_EVERYTHING } from "../../providers/formats/result.ts";
-import { knownTypes, said, thought, toolOutput } from "../../providers/formats/wire.ts";
+import { knownTypes, messageEvents, thinkingEvents, toolOutput } from "../../providers/formats/wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
 export interface CodexReducer extends SdkReducer {
@@ -65,8 +65,8 @@ export function fromCodexThreadEvents(): CodexReducer {
   const started = new Set<string>();
 
   function itemEvents(item: Item, completed: boolean): AgentEvent[] {
-    if (item.type === "agent_message") return completed ? said(item.text) : [];
-    if (item.type === "reasoning") return completed ? thought(item.text) : [];
+    if (item.type === "agent_message") return completed ? messageEvents(item.text) : [];
+    if (item.type === "reasoning") return completed ? thinkingEvents(item.text) : [];
     if (item.type === "error") return completed ? [{ type: "error", message: item.message ?? "" }] : [];
     // A search starts before its query is known.
     if (item.type === "web_search" && !completed) return [];

@@ -3,8 +3,8 @@ import type { AgentEvent } from "../../model/events.ts";
 import { parse } from "../../model/parse.ts";
 import { addUsage } from "../../model/usage.ts";
 import { builtInCall } from "../../providers/formats/canonical-tools.ts";
-import { cutOff, LISTS_EVERYTHING, unfinishedAnswer } from "../../providers/formats/result.ts";
-import { counted, knownTypes, said, thought, toolOutput } from "../../providers/formats/wire.ts";
+import { LISTS_EVERYTHING, unfinishedAnswer, unfinishedReason } from "../../providers/formats/result.ts";
+import { knownTypes, messageEvents, nonZeroUsage, thinkingEvents, toolOutput } from "../../providers/formats/wire.ts";
 import { callResults, type ReducerState, type SdkReducer } from "./reducer.ts";
 
 const Frame = z.lazy(() =>
@@ -60,7 +60,7 @@ export function fromPiAgentEvents(): SdkReducer {
 
   function assistantEvents(raw: unknown): AgentEvent[] {
     const { content, model, stopReason, errorMessage, usage } = parse(AssistantMessage, raw, "A pi assistant message");
-    const request = counted(
+    const request = nonZeroUsage(
       usage && {
         inputTokens: usage.input,
         outputTokens: usage.output,
@@ -77,8 +77,10 @@ export function fromPiAgentEvents(): SdkReducer {
     hasUncountedRequest ||= !request && stopReason !== "error" && stopReason !== "aborted";
     if (hasUncountedRequest) reducer.usage = undefined;
     else if (request) reducer.usage = addUsage(reducer.usage, request);
-    const events = content.flatMap((block) => (block?.type === "text" ? said(block.text) : thought(block?.thinking)));
-    reducer.failed = cutOff(stopReason) !== undefined;
+    const events = content.flatMap((block) =>
+      block?.type === "text" ? messageEvents(block.text) : thinkingEvents(block?.thinking),
+    );
+    reducer.failed = unfinishedReason(stopReason) !== undefined;
     return reducer.failed ? [...events, unfinishedAnswer(errorMessage ?? stopReason)] : events;
   }
 

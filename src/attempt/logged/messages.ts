@@ -1,7 +1,7 @@
 // Chat messages as OpenAI, Anthropic, the AI SDK, LangChain and the GenAI conventions write them. They differ in names
 // and not in meaning, and LangChain passes each provider's parts through, so one reader takes them all.
 import type { ActionStatus } from "../../model/events.ts";
-import { answered, joinSaid, thought, toolInput, toolOutput } from "../../providers/formats/wire.ts";
+import { answerEvents, joinMessages, thinkingEvents, toolInput, toolOutput } from "../../providers/formats/wire.ts";
 import { type Entry, type Fields, fieldsOf, isEvent, listOf, modelAnswer, readEach, textAmong } from "./entries.ts";
 
 const ROLES = new Map<string, "user" | "assistant" | "tool" | "system">([
@@ -62,7 +62,7 @@ export function readMessage(given: unknown): Entry[] | undefined {
   const parts = message.parts ?? (typeof content === "string" ? [content] : content);
   const read = readEach(parts, "content", (part) => readPart(part, speaker));
   const events = read.filter(isEvent);
-  const entries = [...(role === "user" ? events : joinSaid(events)), ...read.filter((entry) => !isEvent(entry))];
+  const entries = [...(role === "user" ? events : joinMessages(events)), ...read.filter((entry) => !isEvent(entry))];
   return role === "assistant" ? [usageOf(message), ...besideContent(message, entries)] : entries;
 }
 
@@ -89,7 +89,7 @@ function besideContent(message: Fields, entries: Entry[]): Entry[] {
   const calls = callsBeside(message).filter((entry) => entry.type !== "action.called" || !known.has(entry.callId));
   const spoken = textAmong(message.refusal, fieldsOf(message.audio).transcript);
   return [
-    ...thought(textAmong(message.reasoning_content)),
+    ...thinkingEvents(textAmong(message.reasoning_content)),
     ...entries,
     ...(spoken ? readPart(spoken, "assistant") : []),
     ...calls,
@@ -103,7 +103,7 @@ function readPart(given: unknown, role: "user" | "assistant"): Entry[] {
   if (typeof part.state === "string" && /^(tool-|dynamic-tool$)/.test(type)) return uiToolPart(part, type);
   if (TEXT.test(type)) {
     const text = textAmong(part.text, part.content, part.refusal);
-    if (role === "assistant") return answered(text);
+    if (role === "assistant") return answerEvents(text);
     return text ? [{ type: "message", role, text }] : [];
   }
   if (THINKING.test(type)) {
@@ -112,7 +112,7 @@ function readPart(given: unknown, role: "user" | "assistant"): Entry[] {
       listOf(part.summary)
         .map((block) => fieldsOf(block).text)
         .join("\n");
-    return thought(text);
+    return thinkingEvents(text);
   }
   if (CALL.test(type)) return [call(part)];
   if (RESULT.test(type)) return resultPart(part);

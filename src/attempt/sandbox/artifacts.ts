@@ -32,13 +32,9 @@ export class Artifacts {
   async store(machine: Machine, files: ReadonlyMap<string, Stamp>, nameOf: (path: string) => string): Promise<void> {
     const taken = [...files].filter(([path]) => this.#claim(nameOf(path)));
     const fitting = taken.filter(([, stamp]) => this.#reserve(sizeOf(stamp)));
-    const spool = new Spool();
-    try {
-      const contents = await readTree(machine, new Map(fitting), spool);
-      for (const [path, stamp] of taken) this.#emit(nameOf(path), sizeOf(stamp), contents.get(path));
-    } finally {
-      spool.close();
-    }
+    using spool = new Spool();
+    const contents = await readTree(machine, new Map(fitting), spool);
+    for (const [path, stamp] of taken) this.#emit(nameOf(path), sizeOf(stamp), contents.get(path));
   }
 
   #claim(name: string): boolean {

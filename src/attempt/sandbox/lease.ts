@@ -1,14 +1,14 @@
 // One sandbox from its creation to its removal, whether one attempt uses it or many do in turn.
 import { formatLocator } from "../../model/locator.ts";
+import { type SandboxApi, sandboxApiOf } from "../../sandbox/api.ts";
 import type { Instance } from "../../sandbox/instance.ts";
 import { type SavedWorkspace, saveWorkspace } from "../../sandbox/layer.ts";
 import { partsOf, type SandboxProvider } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { inBackground, takeInstance } from "../../sandbox/supply.ts";
-import { type Surface, surfaceOf } from "../../sandbox/surface.ts";
+import { inBackground, takeInstance } from "../../sandbox/spares.ts";
 import type { Attempt } from "../attempt.ts";
+import { attemptAsCaller } from "./caller.ts";
 import { untimedPhase } from "./untimed.ts";
-import { attemptAsUser } from "./user.ts";
 
 /** It takes in the build of an image, for which a provider has a shorter limit of its own. */
 const CREATE_LIMIT_MS = 3 * 60 * 60_000;
@@ -51,7 +51,7 @@ export class Lease {
     this.instance.label({ evalId: attempt.job.evalId });
   }
 
-  async setUp({ sandbox, hashCalls }: Surface): Promise<void> {
+  async setUp({ sandbox, hashCalls }: SandboxApi): Promise<void> {
     const { attempt } = this;
     const { setups } = partsOf(this.provider);
     this.#forHooks = sandbox;
@@ -66,8 +66,8 @@ export class Lease {
 
   /** The hooks get an object of their own, since what they start must outlive the first attempt. */
   async setUpToShare(): Promise<void> {
-    const user = attemptAsUser(() => this.attempt);
-    await this.setUp(surfaceOf(this.instance, user));
+    const user = attemptAsCaller(() => this.attempt);
+    await this.setUp(sandboxApiOf(this.instance, user));
     this.saved = await this.attempt.clock.paused(saveWorkspace(this.instance.machine));
   }
 

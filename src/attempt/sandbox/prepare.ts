@@ -3,13 +3,13 @@ import { messageOf } from "../../model/errors.ts";
 import { splitFingerprint } from "../../model/fingerprint.ts";
 import { projectPath, projectRoot } from "../../project/call-site.ts";
 import { hashPath } from "../../project/fingerprint/hash-path.ts";
+import { sandboxApiOf } from "../../sandbox/api.ts";
 import { listLayer, restoreLayer, saveLayer } from "../../sandbox/layer.ts";
-import { surfaceOf } from "../../sandbox/surface.ts";
 import type { Attempt } from "../attempt.ts";
+import { attemptAsCaller } from "./caller.ts";
 import type { Lease } from "./lease.ts";
 import { claimSnapshot, findSnapshot, type Manifest, type Snapshot, saveSnapshot, snapshotKey } from "./snapshots.ts";
 import { untimedPhase } from "./untimed.ts";
-import { attemptAsUser } from "./user.ts";
 
 const PREPARE_LIMIT_MS = 60 * 60_000;
 
@@ -53,8 +53,8 @@ async function restore(attempt: Attempt, { instance }: Lease, snapshot: Snapshot
 /** Gives the host files that it uploaded. */
 async function run(attempt: Attempt, lease: Lease): Promise<Manifest["files"]> {
   const files: Manifest["files"] = {};
-  const { sandbox, killProcesses } = surfaceOf(lease.instance, {
-    ...attemptAsUser(() => attempt),
+  const { sandbox, killProcesses } = sandboxApiOf(lease.instance, {
+    ...attemptAsCaller(() => attempt),
     uploaded(path) {
       const hash = hashPath(path);
       files[projectPath(path)] = hash;

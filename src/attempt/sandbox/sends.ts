@@ -16,10 +16,10 @@ import { quote } from "../../text/shell-quote.ts";
 import type { Attempt } from "../attempt.ts";
 import { cannotReplay } from "../replay.ts";
 import type { Send } from "../sandbox.ts";
+import { type Activity, sendSignal } from "./caller.ts";
 import { recordedChanges } from "./recorded-changes.ts";
 import { commandOf, isShellCall } from "./shell-calls.ts";
 import { untimed } from "./untimed.ts";
-import { type Activity, sendSignal } from "./user.ts";
 
 const DIFF_LIMIT_MS = 10 * 60_000;
 /** How long an aborted attempt waits to learn what its agent had changed. */
@@ -32,7 +32,7 @@ export class Sends implements Activity {
   readonly diff: AgentDiff;
   readonly leftovers: LeftoverWatch;
   /** Set for a task in another tool's format, whose tests expect no summary and are never given a copy of the workspace. */
-  isForeign = false;
+  isHarborTask = false;
   readonly #attempt: Attempt;
   readonly #machine: Machine;
   /** The sends that are running, by their place among the attempt's. */
@@ -99,7 +99,7 @@ export class Sends implements Activity {
 
   async #takeBaseline(isKnown: boolean): Promise<void> {
     if (!isKnown) await this.#lookAtOthers();
-    if (this.isForeign) return;
+    if (this.isHarborTask) return;
     const except = this.#fromAgentSetup;
     this.#start ??= { hash: this.diff.copy.hash(except), except };
   }
@@ -113,7 +113,7 @@ export class Sends implements Activity {
 
   /** In place of a send: makes the changes of the recorded send at `place` again. */
   replay(place: number, send: Send): Promise<void> {
-    if (this.isForeign) return Promise.resolve();
+    if (this.isHarborTask) return Promise.resolve();
     const changes = recordedChanges(this.#attempt.job, place);
     const { start } = changes;
     if (start && !this.#start) this.#fromAgentSetup.push(...start.except);
@@ -140,7 +140,7 @@ export class Sends implements Activity {
     const calls = this.#calls;
     const transitions = await this.#update("agent");
     if (hasWorkspace(this.#machine)) attempt.diff = this.diff.changes();
-    if (!this.isForeign)
+    if (!this.isHarborTask)
       attempt.emit({
         type: "changes",
         changes: { turn, start: turn === 0 ? this.#start : undefined, ...storedChanges(this.#machine, transitions) },
@@ -149,7 +149,7 @@ export class Sends implements Activity {
     if (stringify(leftovers) !== this.#reportedLeftovers) attempt.emit({ type: "leftovers", leftovers });
     this.#reportedLeftovers = stringify(leftovers);
     if (calls === this.#calls) this.#knownUntil = performance.now() + FRESH_MS;
-    this.#summaryDue = !this.isForeign && hasWorkspace(this.#machine);
+    this.#summaryDue = !this.isHarborTask && hasWorkspace(this.#machine);
   }
 
   watch(call: Promise<unknown>): void {
@@ -165,7 +165,7 @@ export class Sends implements Activity {
     this.#knownUntil = 0;
     // A look on each side of the agent's setup tells its files from the eval's.
     const isAgentSetup = this.#attempt.phaseName === "agent.setup";
-    if (isAgentSetup !== this.#isAgentSetup && !this.isForeign && !this.#baseline && !this.#attempt.signal.aborted) {
+    if (isAgentSetup !== this.#isAgentSetup && !this.isHarborTask && !this.#baseline && !this.#attempt.signal.aborted) {
       if (!isEmpty) this.#busy = untimed(this.#attempt, "Finding the diff", DIFF_LIMIT_MS, this.#lookAtOthers());
       this.#isAgentSetup = isAgentSetup;
     }

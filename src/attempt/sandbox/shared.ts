@@ -3,7 +3,7 @@ import type { SandboxProvider } from "../../sandbox/provider.ts";
 import type { Attempt } from "../attempt.ts";
 import type { Lease } from "./lease.ts";
 
-export interface Seat {
+export interface SharedSandbox {
   /** Absent until an attempt has set one up, and after it has been kept or has broken. */
   lease: Lease | undefined;
   readonly experimentId: string;
@@ -13,32 +13,35 @@ export interface Seat {
   free: Promise<unknown>;
 }
 
-let seats: Seat[] = [];
+let allShared: SharedSandbox[] = [];
 
 /** Joins the line. `leave` must be called whether or not `turn` was reached. */
-export function queueForSeat(attempt: Attempt, provider: SandboxProvider): { turn: Promise<Seat>; leave(): void } {
+export function queueForShared(
+  attempt: Attempt,
+  provider: SandboxProvider,
+): { turn: Promise<SharedSandbox>; leave(): void } {
   const { experimentId } = attempt.job;
   const { environment } = attempt.plan.definition;
-  const seat = seats.find(
+  const shared = allShared.find(
     (other) => other.experimentId === experimentId && other.provider === provider && other.environment === environment,
   ) ?? { experimentId, provider, environment, lease: undefined, free: Promise.resolve() };
-  if (!seats.includes(seat)) seats.push(seat);
-  const before = seat.free;
+  if (!allShared.includes(shared)) allShared.push(shared);
+  const before = shared.free;
   const left = Promise.withResolvers<void>();
-  seat.free = Promise.all([before, left.promise]);
-  return { turn: before.then(() => seat), leave: left.resolve };
+  shared.free = Promise.all([before, left.promise]);
+  return { turn: before.then(() => shared), leave: left.resolve };
 }
 
 export async function endShared(experimentId: string | undefined): Promise<void> {
-  const ending = seats.filter((seat) => experimentId === undefined || seat.experimentId === experimentId);
-  seats = seats.filter((seat) => !ending.includes(seat));
+  const ending = allShared.filter((shared) => experimentId === undefined || shared.experimentId === experimentId);
+  allShared = allShared.filter((shared) => !ending.includes(shared));
   await Promise.all(
-    ending.map(async (seat) => {
-      await seat.free;
-      if (!seat.lease) return;
-      const { diagnostics, supervisor } = seat.lease.attempt;
+    ending.map(async (shared) => {
+      await shared.free;
+      if (!shared.lease) return;
+      const { diagnostics, supervisor } = shared.lease.attempt;
       const stored = diagnostics.length;
-      await seat.lease.end(false);
+      await shared.lease.end(false);
       // Its last attempt has been reported, so nobody would read these there.
       for (const { message } of diagnostics.slice(stored)) supervisor.tell({ type: "warning", message });
     }),

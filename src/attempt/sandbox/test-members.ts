@@ -3,14 +3,15 @@ import { UserError } from "../../model/errors.ts";
 import { callSite } from "../../project/call-site.ts";
 import type { ChangedFile } from "../../sandbox/diff/patch.ts";
 import { hasWorkspace } from "../../sandbox/diff/versions.ts";
+import { oneAtATime } from "../../sandbox/one-at-a-time.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { callName, type Finding, shown, unavailable, written } from "../../scoring/finding.ts";
 import { absenceOfFailure, callsOf } from "../../scoring/scope.ts";
 import { clip } from "../../secrets/mask.ts";
 import type { AssertionHandle } from "../assertions.ts";
 import type { SandboxFile, TestSandbox } from "../sandbox.ts";
+import type { AttemptSandboxes } from "./attempt-sandboxes.ts";
 import { commandOf, hasFailed, isShellCall } from "./shell-calls.ts";
-import type { Workplace } from "./workplace.ts";
 
 export type MakeFile = (sandbox: Sandbox, path: string) => SandboxFile;
 
@@ -20,36 +21,43 @@ function forLines({ source, flags }: RegExp): RegExp {
 }
 
 /** What `t.sandbox` has beyond any sandbox. */
-export function testMembers(workplace: Workplace, makeFile: MakeFile): Omit<TestSandbox, keyof Sandbox> {
-  const { attempt, assertions, sandbox } = workplace;
-  const { diff } = workplace.sends;
+export function testMembers(sandboxes: AttemptSandboxes, makeFile: MakeFile): Omit<TestSandbox, keyof Sandbox> {
+  const { attempt, assertions, sandbox } = sandboxes;
+  const { diff } = sandboxes.sends;
   const isUntouchedTry = attempt.plan.options.mode === "validate" && attempt.job.solution === undefined;
-  let verifying: Promise<unknown> = Promise.resolve();
+  const enqueue = oneAtATime();
   const refuse = (message: string, fix: string, code?: string): never => {
     throw attempt.fail(new UserError(message, { fix, code }));
   };
 
-  const slip = (message: string, fix: string): never => refuse(message, fix, "bad-argument");
+  const badArgument = (message: string, fix: string): never => refuse(message, fix, "bad-argument");
 
   function changedFiles(): Map<string, ChangedFile> {
-    if (!hasWorkspace(workplace.machine)) slip("A sandbox whose workdir is / has no diff.", "Give it a `workdir`.");
+    if (!hasWorkspace(sandboxes.machine))
+      badArgument("A sandbox whose workdir is / has no diff.", "Give it a `workdir`.");
     return diff.files;
   }
 
   function watched(given: string): string {
     const path = posix.relative(sandbox.workdir, posix.resolve(sandbox.workdir, String(given)));
     if (typeof given !== "string" || /^(\.\.(\/|$)|$)/.test(path)) {
-      slip(`${written(given)} is not a file in the workspace, so it is never in the diff.`, "Name a file inside it.");
+      badArgument(
+        `${written(given)} is not a file in the workspace, so it is never in the diff.`,
+        "Name a file inside it.",
+      );
     }
     if (diff.rules.ignores(path)) {
-      slip(`${path} is left out of the diff.`, `To watch it, add to the eval: diff: { include: [${written(path)}] }`);
+      badArgument(
+        `${path} is left out of the diff.`,
+        `To watch it, add to the eval: diff: { include: [${written(path)}] }`,
+      );
     }
     return path;
   }
 
   function searchFor(pattern: string | RegExp): () => { hit?: string; unread?: ChangedFile } {
     if (!(pattern instanceof RegExp) && (typeof pattern !== "string" || pattern === "")) {
-      slip(`The diff cannot be searched for ${written(pattern)}.`, "Give some text or a RegExp.");
+      badArgument(`The diff cannot be searched for ${written(pattern)}.`, "Give some text or a RegExp.");
     }
     const byLine = typeof pattern === "string" ? new RegExp(RegExp.escape(pattern)) : forLines(pattern);
     const indexIn = (text: string): number => text.search(byLine);
@@ -112,8 +120,7 @@ export function testMembers(workplace: Workplace, makeFile: MakeFile): Omit<Test
       const at = callSite();
       attempt.requireUngraded("sandbox.verify()");
       // One at a time, since each runs phases of the attempt.
-      const work = verifying.then(async () => (await import("./verify/verify.ts")).verify(workplace, options, at));
-      verifying = work.catch(() => {});
+      const work = enqueue(async () => (await import("./verify/verify.ts")).verify(sandboxes, options, at));
       // An error that the test catches must not leave the attempt to pass unverified.
       const checked = work.catch((error) => Promise.reject(attempt.signal.aborted ? error : attempt.fail(error, at)));
       return attempt.track("sandbox.verify()", () => at, checked);

@@ -3,8 +3,8 @@ import type { AgentEvent } from "../../model/events.ts";
 import type { Turn, Usage } from "../../model/turn.ts";
 import { addUsage } from "../../model/usage.ts";
 import { builtInCall } from "./canonical-tools.ts";
-import { cutOff, parseResult, requireAnswer, stoppedTurn } from "./result.ts";
-import { counted, joinSaid, knownTypes, said, thought, toolOutput, typeOf } from "./wire.ts";
+import { parseResult, requireAnswer, stoppedTurn, unfinishedReason } from "./result.ts";
+import { joinMessages, knownTypes, messageEvents, nonZeroUsage, thinkingEvents, toolOutput, typeOf } from "./wire.ts";
 
 /** A message's content. The result of each server tool has a type of its own, and all of them read as `tool_result`. */
 export const AnthropicContent = z.lazy(() =>
@@ -81,19 +81,19 @@ const Message = z.lazy(() =>
 export function fromAnthropicMessage(message: unknown): Turn {
   requireAnswer(Object(message).error);
   const { content, model, stop_reason, usage } = parseResult(Message, message, "fromAnthropicMessage");
-  const events = joinSaid(content.flatMap(blockEvents));
+  const events = joinMessages(content.flatMap(blockEvents));
   // The API leaves `stop_reason` null only until a streamed message has ended.
-  const reason = stop_reason === null ? "its stream ended early" : cutOff(stop_reason);
-  return stoppedTurn(events, counted(usage && { ...usage, requests: 1, model }), reason);
+  const reason = stop_reason === null ? "its stream ended early" : unfinishedReason(stop_reason);
+  return stoppedTurn(events, nonZeroUsage(usage && { ...usage, requests: 1, model }), reason);
 }
 
 function blockEvents(block: AnthropicBlock | undefined): AgentEvent[] {
   if (!block) return [];
   switch (block.type) {
     case "text":
-      return said(block.text);
+      return messageEvents(block.text);
     case "thinking":
-      return thought(block.thinking);
+      return thinkingEvents(block.thinking);
     case "tool_result": {
       const status = block.is_error || typeOf(block.content).endsWith("_error") ? "failed" : "completed";
       return [{ type: "action.result", callId: block.tool_use_id, output: toolOutput(block.content), status }];

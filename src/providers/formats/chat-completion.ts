@@ -3,8 +3,8 @@ import type { AgentEvent } from "../../model/events.ts";
 import type { Turn, Usage } from "../../model/turn.ts";
 import type { Server } from "../faults.ts";
 import { openAIUsage } from "./openai-usage.ts";
-import { cutOff, parseResult, requireAnswer, stoppedTurn } from "./result.ts";
-import { answered, knownTypes, thought, toolInput } from "./wire.ts";
+import { parseResult, requireAnswer, stoppedTurn, unfinishedReason } from "./result.ts";
+import { answerEvents, knownTypes, thinkingEvents, toolInput } from "./wire.ts";
 
 const Completion = z.lazy(() => {
   const text = z.string().nullish();
@@ -70,14 +70,14 @@ export function readChatCompletion(completion: unknown, server?: Server): ChatAn
     reasoning: message.reasoning_content ?? message.reasoning ?? undefined,
     calls,
     parsed: message.parsed ?? undefined,
-    cutOffBy: cutOff(reason),
+    cutOffBy: unfinishedReason(reason),
     usage: openAIUsage(usage, model),
   };
 }
 
 export function chatTurn({ text, refusal, reasoning, calls, parsed, cutOffBy, usage }: ChatAnswer): Turn {
   return {
-    ...stoppedTurn([...thought(reasoning), ...answered(text || refusal), ...calls], usage, cutOffBy),
+    ...stoppedTurn([...thinkingEvents(reasoning), ...answerEvents(text || refusal), ...calls], usage, cutOffBy),
     data: parsed,
     evidenceCoverage: { messages: "complete", status: "complete" },
   };

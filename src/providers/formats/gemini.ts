@@ -3,8 +3,8 @@ import type { AgentEvent } from "../../model/events.ts";
 import type { Turn } from "../../model/turn.ts";
 import { builtInCall } from "./canonical-tools.ts";
 import { splitCached } from "./openai-usage.ts";
-import { cutOff, parseResult, requireAnswer, stoppedTurn } from "./result.ts";
-import { counted, joinSaid, said, thought } from "./wire.ts";
+import { parseResult, requireAnswer, stoppedTurn, unfinishedReason } from "./result.ts";
+import { joinMessages, messageEvents, nonZeroUsage, thinkingEvents } from "./wire.ts";
 
 const Part = z.lazy(() => {
   const text = z.string().optional();
@@ -58,7 +58,11 @@ export function fromGeminiContent(result: unknown): Turn {
     requests: 1,
     model: modelVersion,
   };
-  return stoppedTurn(joinSaid(events), counted(usage), promptFeedback?.blockReason ?? cutOff(finishReason));
+  return stoppedTurn(
+    joinMessages(events),
+    nonZeroUsage(usage),
+    promptFeedback?.blockReason ?? unfinishedReason(finishReason),
+  );
 }
 
 function partEvents(part: z.output<typeof Part>): AgentEvent[] {
@@ -82,5 +86,5 @@ function partEvents(part: z.output<typeof Part>): AgentEvent[] {
     const { toolType, id = toolType, response } = part.toolResponse;
     return [{ type: "action.result", callId: id, output: response, status: "completed" }];
   }
-  return part.thought ? thought(part.text) : said(part.text);
+  return part.thought ? thinkingEvents(part.text) : messageEvents(part.text);
 }

@@ -4,7 +4,7 @@ import type { Turn } from "../../model/turn.ts";
 import { builtInCall } from "./canonical-tools.ts";
 import { openAIUsage } from "./openai-usage.ts";
 import { approvalRequest, parseResult, requireAnswer, stoppedTurn } from "./result.ts";
-import { answered, thought, toolInput } from "./wire.ts";
+import { answerEvents, thinkingEvents, toolInput } from "./wire.ts";
 
 const Response = z.lazy(() => {
   const text = z.string().nullish();
@@ -63,8 +63,8 @@ function itemEvents(item: Item): AgentEvent[] {
   const textOf = (parts: Item["content"], between: string): string | undefined =>
     parts?.map((part) => part.text ?? part.refusal ?? "").join(between);
 
-  if (type === "message") return answered(textOf(item.content, ""));
-  if (type === "reasoning") return thought(textOf(item.content, "\n\n") || textOf(item.summary, "\n\n"));
+  if (type === "message") return answerEvents(textOf(item.content, ""));
+  if (type === "reasoning") return thinkingEvents(textOf(item.content, "\n\n") || textOf(item.summary, "\n\n"));
   if (type === "compaction") return [{ type: "compaction" }];
   if (type.endsWith("_output")) return [ended];
   if (type === "program") return [builtInCall(callId, type, { code: item.code })];

@@ -28,7 +28,7 @@ const WHOLE =
   /^(stop|stop[-_]?sequence|end|end[-_]?turn|eos(_token)?|completed?|finished|tool[-_]?(calls?|use)|function[-_]call)$/i;
 
 /** The reason why a model stopped, unless it is known to mean that the answer is whole. */
-export function cutOff(reason: string | null | undefined): string | undefined {
+export function unfinishedReason(reason: string | null | undefined): string | undefined {
   return reason && !WHOLE.test(reason) ? reason : undefined;
 }
 

@@ -25,16 +25,16 @@ export function knownTypes<const Options extends readonly [Tagged, ...Tagged[]]>
 }
 
 /** Servers that do not count tokens report zeros, which must not pass for a free request. */
-export function counted(usage: Usage | null | undefined): Usage | undefined {
+export function nonZeroUsage(usage: Usage | null | undefined): Usage | undefined {
   return usage && totalTokens(usage) > 0 ? usage : undefined;
 }
 
 /** No event for no text, so that `turn.message` is the last thing that was really said. */
-export function said(text: string | null | undefined): AgentEvent[] {
+export function messageEvents(text: string | null | undefined): AgentEvent[] {
   return text ? [{ type: "message", role: "assistant", text }] : [];
 }
 
-export function thought(text: string | null | undefined): AgentEvent[] {
+export function thinkingEvents(text: string | null | undefined): AgentEvent[] {
   return text ? [{ type: "thinking", text }] : [];
 }
 
@@ -42,10 +42,13 @@ export function thought(text: string | null | undefined): AgentEvent[] {
 const THINKING = /^\s*<think>(.*?)(?:<\/think>|$)|^((?:(?!<think>).)*?)\n<\/think>(?=\n|$)/s;
 
 /** A model's text as events. Open models put their thinking in front of the reply, in a `<think>` block. */
-export function answered(text: string | null | undefined): AgentEvent[] {
+export function answerEvents(text: string | null | undefined): AgentEvent[] {
   const block = text?.includes("think>") && THINKING.exec(text);
-  if (!block) return said(text);
-  return [...thought((block[1] ?? block[2])?.trim()), ...said(text?.slice(block[0].length).trimStart())];
+  if (!block) return messageEvents(text);
+  return [
+    ...thinkingEvents((block[1] ?? block[2])?.trim()),
+    ...messageEvents(text?.slice(block[0].length).trimStart()),
+  ];
 }
 
 /** A tool's content blocks as one string where all of them are text, which is what an assertion wants to match. */
@@ -64,7 +67,7 @@ export function toolInput(json: unknown): unknown {
 }
 
 /** Makes one message of those that follow each other in one answer, which citations cut into pieces. */
-export function joinSaid(events: AgentEvent[]): AgentEvent[] {
+export function joinMessages(events: AgentEvent[]): AgentEvent[] {
   const joined: AgentEvent[] = [];
   for (const event of events) {
     const last = joined.at(-1);

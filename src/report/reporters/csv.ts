@@ -26,7 +26,7 @@ const COLUMNS: Column[] = [
 ];
 
 /** A spreadsheet set to another separator starts a cell after a semicolon, a tab or a line break as well. */
-function inert(cell: Cell): Cell {
+function escapeFormula(cell: Cell): Cell {
   return typeof cell === "string" ? harmless(cell).replace(/(^|[;\t\n])(?=[\s"]{0,64}[=+\-@＝＋－＠])/g, "$1'") : cell;
 }
 
@@ -43,7 +43,7 @@ export function csvReport({ store, runs }: Reported, write: (text: string) => vo
     ...[...scores].sort().map((name): Column => [`score:${name}`, (attempt) => own(attempt.scores, name)]),
     ...[...metrics].sort().map((name): Column => [`metric:${name}`, (attempt) => own(attempt.metrics, name)?.value]),
   ];
-  const writeRow = (cells: Cell[]): void => write(`${unparse([cells.map(inert)])}\r\n`);
+  const writeRow = (cells: Cell[]): void => write(`${unparse([cells.map(escapeFormula)])}\r\n`);
   // Without a byte-order mark, Excel does not read the file as UTF-8.
   write("\uFEFF");
   writeRow(["runId", "experimentId", "evalId", "attempt", "verdict", ...columns.map(([title]) => title)]);

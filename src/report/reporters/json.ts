@@ -1,22 +1,13 @@
 import { attemptSummary } from "../../analysis/attempt/summary.ts";
-import { type ExperimentOverview, evalOverview, missingSlots, showDocument } from "../../analysis/overview.ts";
+import { evalOverview, missingSlots, showDocument } from "../../analysis/overview.ts";
 import { countSummary, type EvalSlots, eachEval, entriesOf, runInfo } from "../../analysis/results.ts";
 import { unfinishedAttempts } from "../../store/read/slots.ts";
+import { writeJson } from "../../text/json.ts";
 import type { Reported } from "./cases.ts";
-
-/** The JSON of a value that ends in an empty array, up to that array's opening bracket. */
-const opening = (value: object): string => JSON.stringify(value).replace(/\]\}+$/, "");
 
 /** The document of `show --run ID --json`, with only a few attempts in memory at a time. */
 export function jsonReport({ store, runs }: Reported, write: (text: string) => void): void {
-  function writeItems(items: IteratorObject<object>): void {
-    items.forEach((item, index) => {
-      write(`${index > 0 ? "," : ""}${JSON.stringify(item)}`);
-    });
-  }
-
-  write(opening(showDocument("run", { experiments: [] })));
-  const listed = runs.map((run, index) => {
+  const listed = runs.map((run) => {
     const damagedRuns: string[] = [];
     const entries = entriesOf(store, run, damagedRuns);
     const evals = (): Generator<EvalSlots> => eachEval(store, run, entries);
@@ -26,19 +17,15 @@ export function jsonReport({ store, runs }: Reported, write: (text: string) => v
       run,
       evals().flatMap(({ slots }) => slots),
     );
-    const { experimentId } = run.header;
-    const experiment: ExperimentOverview = { experimentId, runs: [runInfo(run)], damagedRuns, summary, evals: [] };
-    write(`${index > 0 ? "," : ""}${opening(experiment)}`);
-    writeItems(evals().map(evalOverview));
-    write("]}");
-    return { evals, lacksSlots: summary.notRecorded > 0 };
+    return { experimentId: run.header.experimentId, runs: [runInfo(run)], damagedRuns, summary, evals };
   });
   const evalsIn = (some: typeof listed): IteratorObject<EvalSlots> => some.values().flatMap(({ evals }) => evals());
-  write('],"attempts":[');
-  writeItems(evalsIn(listed).flatMap(({ slots }) => slots.map(attemptSummary)));
-  write('],"notRecorded":[');
-  writeItems(evalsIn(listed.filter(({ lacksSlots }) => lacksSlots)).flatMap(missingSlots));
-  write('],"unfinished":[');
-  writeItems(runs.values().flatMap(({ header }) => unfinishedAttempts(store, header.id).map(attemptSummary)));
-  write("]}}\n");
+  const document = showDocument("run", {
+    experiments: listed.map((experiment) => ({ ...experiment, evals: experiment.evals().map(evalOverview) })),
+    attempts: evalsIn(listed).flatMap(({ slots }) => slots.map(attemptSummary)),
+    notRecorded: evalsIn(listed.filter(({ summary }) => summary.notRecorded > 0)).flatMap(missingSlots),
+    unfinished: runs.values().flatMap(({ header }) => unfinishedAttempts(store, header.id).map(attemptSummary)),
+  });
+  writeJson(document, write);
+  write("\n");
 }

@@ -44,8 +44,8 @@ function inDetail({ experimentId, evalId, runs }: EvalHistory, most: number): st
   ];
 }
 
-/** A carried result is no news, so a strip shows only the runs that executed or graded something. */
-function strip({ runs }: EvalHistory, page: Page): string {
+/** A carried result is no news, so these show only the runs that executed or graded something. */
+function verdictMarks({ runs }: EvalHistory, page: Page): string {
   const fresh = runs.filter(({ attempts }) =>
     attempts.some(({ origin }) => origin === "executed" || origin === "replayed"),
   );
@@ -97,7 +97,7 @@ function evalLines(evals: EvalHistory[], page: Page): string[] {
       ...firstOf(
         own.sort((a, b) => spotless(a) - spotless(b)),
         limit(page, Math.max(5, Math.floor(45 / byExperiment.size))),
-        (shown) => table(shown.map((history) => [`  ${name(history.evalId)}`, strip(history, page)])),
+        (shown) => table(shown.map((history) => [`  ${name(history.evalId)}`, verdictMarks(history, page)])),
       ),
     ]),
     hanging("", "One eval's runs, with their locators: niceeval show EVAL --history", page.width),

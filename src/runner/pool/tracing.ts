@@ -6,9 +6,9 @@ import type { SpanCalls, TurnCalls, TurnRequest } from "../../protocol/calls/tra
 import { clip, mask } from "../../secrets/mask.ts";
 import { formatDuration, plural } from "../../text/format.ts";
 import { Attribution, hasFlushed, type Placed, type TracedTurn } from "../../tracing/attribution.ts";
-import { gate } from "../../tracing/gate.ts";
 import { applyRules } from "../../tracing/gen-ai.ts";
 import { startReceiver } from "../../tracing/receiver.ts";
+import { turnQueue } from "../../tracing/turn-queue.ts";
 import { newTraceContext } from "../../tracing/turn-telemetry.ts";
 
 export interface TracingHost {
@@ -45,7 +45,9 @@ const MAX_WARNINGS = 10;
 export function startTracing({ settings = {}, ask, keep, warn }: TracingHost): Tracing {
   const { flushMs = FLUSH_MS, ...address } = settings;
   const attribution = new Attribution<Turn>();
-  const turnGate = gate<Turn>((a, b) => !a.sandboxed && !b.sandboxed && attribution.mustKeepApart(a.agent, b.agent));
+  const exclusiveTurns = turnQueue<Turn>(
+    (a, b) => !a.sandboxed && !b.sandboxed && attribution.mustKeepApart(a.agent, b.agent),
+  );
   const turnsByLocator = new Map<number, Turn[]>();
   /** Turns that have ended, and some of whose spans may still be on their way. */
   const awaited = new Set<Turn>();
@@ -59,7 +61,7 @@ export function startTracing({ settings = {}, ask, keep, warn }: TracingHost): T
     ...address,
     onSpans(spans, sender) {
       deliver(attribution.receive(spans, sender, Date.now()));
-      turnGate.reconsider();
+      exclusiveTurns.reconsider();
     },
     onRefusal: (reason) => warnOnce(`The trace receiver turned spans away. ${reason}`),
   });
@@ -113,7 +115,7 @@ export function startTracing({ settings = {}, ask, keep, warn }: TracingHost): T
 
   function close(turn: Turn): void {
     if (turn.end < Number.POSITIVE_INFINITY) return;
-    turnGate.leave(turn);
+    exclusiveTurns.leave(turn);
     if (attribution.end(turn, Date.now())) awaited.add(turn);
     flush(turn);
   }
@@ -146,7 +148,7 @@ export function startTracing({ settings = {}, ask, keep, warn }: TracingHost): T
         const turn: Turn = { ...request, ...trace, start: 0, end: Number.POSITIVE_INFINITY, held: [] };
         turnsByLocator.getOrInsertComputed(turn.locator, () => [])[turn.turn] = turn;
         return new Promise((resolve) =>
-          turnGate.enter(turn, () => {
+          exclusiveTurns.enter(turn, () => {
             turn.start = Date.now();
             attribution.begin(turn);
             resolve({ origin: receiver.origin, ...trace });

@@ -1,5 +1,6 @@
 import type { FileChange } from "../../model/attempt.ts";
 import type { Machine } from "../driver.ts";
+import { oneAtATime } from "../one-at-a-time.ts";
 import { type DiffOptions, type IgnoreRules, ignoreRules } from "./ignore.ts";
 import { type ChangedFile, changedFile } from "./patch.ts";
 import { isFolder, isSame, type Transition, type Version, WorkspaceCopy } from "./versions.ts";
@@ -25,7 +26,7 @@ export class AgentDiff {
   readonly #history = new Map<string, Transition[]>();
   readonly #stored = new WeakMap<ChangedFile, FileChange>();
   #agentHasWorked = false;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #enqueue = oneAtATime();
 
   constructor(machine: Machine, options: DiffOptions | undefined) {
     this.rules = ignoreRules(options);
@@ -34,7 +35,7 @@ export class AgentDiff {
 
   /** Takes in what has changed since the last call, as the agent's work or as someone else's, and gives it. */
   update(by: "agent" | "others"): Promise<Transition[]> {
-    const turn = this.#queue.then(async () => {
+    return this.#enqueue(async () => {
       const transitions = await this.copy.sync();
       this.#agentHasWorked ||= by === "agent";
       for (const { path, before, after } of this.#agentHasWorked ? transitions : []) {
@@ -43,8 +44,6 @@ export class AgentDiff {
       }
       return transitions;
     });
-    this.#queue = turn.catch(() => {});
-    return turn;
   }
 
   #add(transition: Transition): void {
@@ -74,7 +73,7 @@ export class AgentDiff {
 
   /** Waits for an update that is under way. */
   async close(): Promise<void> {
-    await this.#queue;
+    await this.#enqueue(async () => {});
     this.copy.close();
   }
 }

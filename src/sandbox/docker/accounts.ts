@@ -12,7 +12,7 @@ const PRINT_HOME = `echo "\${home:-/}"`;
  * Prints the user's home, and the workspace's path without links. With `adopts`, the user is also given an account, a home
  * and the workspace. Otherwise only a workspace that the image lacks is made.
  */
-export function firstScript(user: string, workdir: string, adopts: boolean, hasOwnName: boolean): string {
+export function accountScript(user: string, workdir: string, adopts: boolean, hasOwnName: boolean): string {
   const account = `: >>/etc/passwd; : >>/etc/group; chmod 1777 /tmp
 case $name in *[!0-9]*) new=$name:x:1000:1000 ;; *) new=sandbox:x:$name:$name ;; esac
 ${FIND_ACCOUNT} >/dev/null || echo "$new::/home/sandbox:/bin/sh" >>/etc/passwd

@@ -5,7 +5,7 @@ import type { Machine, MachineRequest } from "../driver.ts";
 import { isRootUser } from "../fields.ts";
 import { TOOLS_MOUNT, toolsFolder } from "../folders.ts";
 import { expectSuccess, runAsRoot, toRaw } from "../script.ts";
-import { firstScript, homeScript } from "./accounts.ts";
+import { accountScript, homeScript } from "./accounts.ts";
 import { attach, createContainer, type Engine, labelsOf } from "./engine.ts";
 import { runEntrypoint } from "./entrypoint.ts";
 import { envList, exec, scriptRunner } from "./exec.ts";
@@ -108,7 +108,7 @@ export async function startContainer(
   };
   try {
     await container.start();
-    const script = firstScript(
+    const script = accountScript(
       user,
       workdir,
       settings.user === undefined,

@@ -6,7 +6,7 @@ import type { ComposeOptions } from "./compose-file.ts";
 import { type ContainerSettings, startContainer } from "./container.ts";
 import { currentEndpoint } from "./endpoint.ts";
 import { type Engine, engineAt, removeContainer } from "./engine.ts";
-import { type Asking, ensureImage, type ImageSource, versionOf } from "./image.ts";
+import { ensureImage, type ImageRequest, type ImageSource, versionOf } from "./image.ts";
 
 export interface DockerSettings extends ContainerSettings {
   source(environment: string | undefined): ImageSource;
@@ -17,13 +17,13 @@ export interface DockerSettings extends ContainerSettings {
 export async function imageIngredients(
   source: ImageSource,
   compose: ComposeOptions | undefined,
-  asking: Asking,
+  request: ImageRequest,
 ): Promise<Ingredients> {
   const engine = (): Promise<Engine> => engineAt(currentEndpoint());
-  if (!asking.dry) await engine();
+  if (!request.dry) await engine();
   try {
     const file = compose && (await import("./compose-file.ts")).readCompose(compose);
-    const version = (of: ImageSource | undefined): Promise<string> => versionOf(engine, of ?? source, asking);
+    const version = (of: ImageSource | undefined): Promise<string> => versionOf(engine, of ?? source, request);
     const [own, ...others] = await Promise.all([
       version(file?.main.source),
       ...(file?.others ?? []).map((service) => version(service.source)),

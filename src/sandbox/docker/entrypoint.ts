@@ -6,7 +6,7 @@ import { exec } from "./exec.ts";
 import type { Image } from "./image.ts";
 
 /** An entrypoint that is a server itself never runs its command, and so never says that it is ready. */
-const PATIENCE_MS = 10_000;
+const READY_TIMEOUT_MS = 10_000;
 
 /**
  * Starts the image's entrypoint as the image's user, and leaves it running. Without a `command` it is given one that
@@ -37,5 +37,5 @@ export async function runEntrypoint(
     (code) => (code === 0 ? ready.resolve(code) : failed(`exited with code ${code}.`)),
     (error) => failed(`did not start: ${messageOf(error)}`),
   );
-  await withDeadline(ready.promise, canTell ? PATIENCE_MS : 300);
+  await withDeadline(ready.promise, canTell ? READY_TIMEOUT_MS : 300);
 }

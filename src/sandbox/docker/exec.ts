@@ -1,21 +1,23 @@
 // The two ways to run something in a container.
+
 import type { Duplex } from "node:stream";
 import type Docker from "dockerode";
 import { UserError } from "../../model/errors.ts";
 import type { ExecRequest, Machine, Output } from "../driver.ts";
+import { oneAtATime } from "../one-at-a-time.ts";
 import { printTrailers, untilTrailer } from "../output.ts";
 import { demultiplex, exitCodeOf } from "./engine.ts";
 
 /** Scripts take turns in the one shell, and each ends at its trailers. */
 export function scriptRunner(shell: Duplex): NonNullable<Machine["runAsRoot"]> {
   let current: Output | undefined;
-  let queue: Promise<unknown> = Promise.resolve();
+  const enqueue = oneAtATime();
   const ended = demultiplex(shell, () => current).then(() => {
     throw new UserError("The container has stopped.", { code: "sandbox" });
   });
   ended.catch(() => {});
-  return (script, { onStdout, onStderr }) => {
-    const turn = queue.then(async () => {
+  return (script, { onStdout, onStderr }) =>
+    enqueue(async () => {
       const token = crypto.randomUUID();
       const [out, err] = [Promise.withResolvers<number>(), Promise.withResolvers<number>()];
       current = {
@@ -25,9 +27,6 @@ export function scriptRunner(shell: Duplex): NonNullable<Machine["runAsRoot"]> {
       shell.write(Buffer.concat([script, Buffer.from(`code=$?; ${printTrailers(token)}\n`)]));
       return Promise.race([err.promise.then(() => out.promise), ended]);
     });
-    queue = turn.catch(() => {});
-    return turn;
-  };
 }
 
 export const envList = (env: Record<string, string> = {}): string[] =>
@@ -49,12 +48,12 @@ export async function exec(
     AttachStdout: true,
     AttachStderr: true,
   });
-  await converse(await command.start({ hijack: true, stdin: true }), request);
+  await pipeStreams(await command.start({ hijack: true, stdin: true }), request);
   return exitCodeOf(command);
 }
 
 /** Gives a process its input and passes its output on, until that ends. */
-export async function converse(stream: Duplex, request: Output & Pick<ExecRequest, "stdin">): Promise<void> {
+export async function pipeStreams(stream: Duplex, request: Output & Pick<ExecRequest, "stdin">): Promise<void> {
   const { stdin } = request;
   const ended = demultiplex(stream, () => request);
   try {

@@ -34,7 +34,7 @@ export interface Image {
 
 const USUAL_LIMIT_MS = 60 * 60_000;
 
-export interface Asking {
+export interface ImageRequest {
   progress(message: string): void;
   dry: boolean;
 }
@@ -43,7 +43,11 @@ export interface Asking {
  * What results depend on: the hash of a build's context, or a named image's digest. A registry tells that without a pull,
  * so it is the same before the image is fetched and after.
  */
-export async function versionOf(engineOf: () => Promise<Engine>, source: ImageSource, asking: Asking): Promise<string> {
+export async function versionOf(
+  engineOf: () => Promise<Engine>,
+  source: ImageSource,
+  request: ImageRequest,
+): Promise<string> {
   if (source.type === "dockerfile") return contextOf(source).version;
   const engine = await engineOf();
   const image = engine.docker.getImage(source.image);
@@ -51,8 +55,8 @@ export async function versionOf(engineOf: () => Promise<Engine>, source: ImageSo
   if (local) return digestOf(local, source.image);
   const remote = await image.distribution({ abortSignal: AbortSignal.timeout(30_000) }).catch(() => undefined);
   if (remote) return remote.Descriptor.digest;
-  if (asking.dry) return "not pulled yet";
-  await ensureImage(engine, source, { ...asking, signal: new AbortController().signal });
+  if (request.dry) return "not pulled yet";
+  await ensureImage(engine, source, { ...request, signal: new AbortController().signal });
   return digestOf(await image.inspect(), source.image);
 }
 

@@ -4,7 +4,7 @@ import type { Machine } from "../driver.ts";
 import { TOOLS_MOUNT } from "../folders.ts";
 import { runAsRoot } from "../script.ts";
 import { attach, createContainer, type Engine, labelsOf } from "./engine.ts";
-import { converse, envList, exec } from "./exec.ts";
+import { envList, exec, pipeStreams } from "./exec.ts";
 import { ensureImage } from "./image.ts";
 
 const BOOT_ID = "/proc/sys/kernel/random/boot_id";
@@ -49,7 +49,7 @@ export function machineIn(engine: Engine, container: Docker.Container, closed: b
       });
       const stream = await attach(docker, beside);
       await beside.start();
-      await converse(stream, command);
+      await pipeStreams(stream, command);
       return 0;
     },
   };

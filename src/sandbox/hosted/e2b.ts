@@ -1,7 +1,7 @@
 import { AuthenticationError, CommandExitError, RateLimitError, Sandbox, ServiceBusyError } from "e2b";
 import { quote } from "../../text/shell-quote.ts";
 import type { Driver, ExecRequest } from "../driver.ts";
-import { createPatiently, withWorkspace } from "./service.ts";
+import { createWithRetries, withWorkspace } from "./service.ts";
 
 export interface E2bSettings {
   template(environment: string | undefined): string;
@@ -23,15 +23,15 @@ export function e2bDriver({ template, timeoutMs, apiKey }: E2bSettings): Driver 
       const options = { apiKey, timeoutMs, allowInternetAccess: open, metadata: { niceeval: request.id } };
       // The SDK itself waits out a Retry-After that fits in its request's time, and its errors do not carry one.
       const create = (): Promise<Sandbox> => Sandbox.create(template(request.environment), options);
-      const sandbox = await createPatiently("E2B", request, create, (error) => ({ status: statusOf(error) }));
-      const unhurried = { requestTimeoutMs: timeoutMs };
+      const sandbox = await createWithRetries("E2B", request, create, (error) => ({ status: statusOf(error) }));
+      const longTimeout = { requestTimeoutMs: timeoutMs };
       return withWorkspace({
         sandboxId: sandbox.sandboxId,
         reach: open ? undefined : "none",
         exec: (command) => exec(sandbox, command),
         files: {
-          upload: async (path, bytes) => void (await sandbox.files.write(path, new Blob([bytes]), unhurried)),
-          download: (path) => sandbox.files.read(path, { ...unhurried, format: "bytes" }),
+          upload: async (path, bytes) => void (await sandbox.files.write(path, new Blob([bytes]), longTimeout)),
+          download: (path) => sandbox.files.read(path, { ...longTimeout, format: "bytes" }),
         },
       });
     },

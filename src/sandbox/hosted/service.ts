@@ -14,7 +14,7 @@ export async function withWorkspace(machine: Omit<Machine, "workdir">): Promise<
 }
 
 /** How long a service may keep saying that it is busy. */
-const PATIENCE_MS = 5 * 60_000;
+const BUSY_LIMIT_MS = 5 * 60_000;
 
 /** What a service said when it made no sandbox. */
 export interface Refusal {
@@ -23,13 +23,13 @@ export interface Refusal {
 }
 
 /** Asks until the service makes a sandbox, waiting for as long as it says while it is busy. */
-export async function createPatiently<T>(
+export async function createWithRetries<T>(
   service: string,
   { signal, progress }: CreateRequest,
   create: () => Promise<T>,
   refusalOf: (error: unknown) => Refusal,
 ): Promise<T> {
-  const deadline = Date.now() + PATIENCE_MS;
+  const deadline = Date.now() + BUSY_LIMIT_MS;
   for (let tries = 0; ; tries++) {
     try {
       return await create();

@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { APIError, Sandbox, type Session } from "@vercel/sandbox";
 import { retryAfterMs } from "../../providers/faults.ts";
 import type { Driver, ExecRequest } from "../driver.ts";
-import { createPatiently, withWorkspace } from "./service.ts";
+import { createWithRetries, withWorkspace } from "./service.ts";
 
 export interface VercelSettings {
   image(environment: string | undefined): string | undefined;
@@ -37,7 +37,7 @@ export function vercelDriver({ image, timeoutMs, vcpus, apiUrl, credentials }: V
           persistent: false,
           tags: { niceeval: id },
         });
-      const sandbox = await createPatiently("Vercel", request, create, (error) => ({
+      const sandbox = await createWithRetries("Vercel", request, create, (error) => ({
         status: statusOf(error),
         retryAfterMs: error instanceof APIError ? retryAfterMs(error.response.headers) : undefined,
       }));

@@ -12,7 +12,7 @@ export const ACCOUNTS = {
   group: "root:x:0:\nsandbox:x:1000:\nnogroup:x:65534:\n",
 } as const;
 
-export interface Walls {
+export interface BwrapSettings {
   /** Absolute. */
   readOnly: string[];
   project: string;
@@ -55,7 +55,7 @@ function findBubblewrap(): string {
 }
 
 /** The host's PATH, as far as it can be seen from inside. */
-export function visiblePath({ readOnly, project }: Walls): string {
+export function visiblePath({ readOnly, project }: BwrapSettings): string {
   const hidden = privateFolders(project);
   const seen = (folder: string): boolean =>
     readOnly.some((shown) => isWithin(folder, shown)) ||
@@ -69,11 +69,11 @@ export function visiblePath({ readOnly, project }: Walls): string {
  */
 export function bubblewrap(
   folder: string,
-  walls: Walls,
+  bwrap: BwrapSettings,
   hostNetwork: boolean,
   own: Record<string, string> = {},
 ): string[] {
-  const { readOnly, project } = walls;
+  const { readOnly, project } = bwrap;
   systemMounts ??= SYSTEM.filter((path) => existsSync(path))
     .flatMap(systemMount)
     .concat(resolver(), rootSecrets());

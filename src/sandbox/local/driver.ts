@@ -20,18 +20,19 @@ import { isWithin, removeFolder, TOOLS_MOUNT, toolsFolder } from "../folders.ts"
 import { openNetwork } from "../network/network.ts";
 import { modeOf, type Networks } from "../network/setting.ts";
 import { forwardTerminal, onTerminal } from "../terminal.ts";
-import { ACCOUNTS, bubblewrap, cannotRun, INSIDE, visiblePath, type Walls } from "./bubblewrap.ts";
+import { ACCOUNTS, type BwrapSettings, bubblewrap, cannotRun, INSIDE, visiblePath } from "./bubblewrap.ts";
 import { PIPES_MOUNT, startGuest } from "./guest.ts";
-import { drain, exitOf, pour } from "./pipes.ts";
+import { drain, exitOf, writeAndEnd } from "./pipes.ts";
 
-/** Where the sandboxes' folders are, and what is round them. */
+/** Where the sandboxes' folders are, and how they are isolated. The ledger stores this. */
 export interface LocalSettings {
   parent: string;
-  walls: Walls | undefined;
+  /** Absent with `isolation: "none"`. */
+  walls: BwrapSettings | undefined;
 }
 
-export function localDriver(walls: Walls | undefined): Driver {
-  return driverOf({ parent: realpathSync(tmpdir()), walls });
+export function localDriver(bwrap: BwrapSettings | undefined): Driver {
+  return driverOf({ parent: realpathSync(tmpdir()), walls: bwrap });
 }
 
 export function driverAt(address: Address): Driver {
@@ -39,7 +40,7 @@ export function driverAt(address: Address): Driver {
 }
 
 function driverOf(settings: LocalSettings): Driver {
-  const { parent, walls } = settings;
+  const { parent, walls: bwrap } = settings;
   return {
     address: { driver: "local", settings: JSON.stringify(settings) },
     keepsSpare: true,
@@ -47,15 +48,15 @@ function driverOf(settings: LocalSettings): Driver {
       const folder = join(parent, id);
       mkdirSync(folder, { mode: 0o700 });
       for (const name of Object.keys(INSIDE)) mkdirSync(join(folder, name));
-      if (walls) return { ...(await isolated(folder, walls, network === "host")), startsEmpty: true };
+      if (bwrap) return { ...(await isolated(folder, bwrap, network === "host")), startsEmpty: true };
       // One that is kept is not destroyed, and must still lose its processes.
       return { ...unisolated(folder), startsEmpty: true, stop: () => keepable && killOnHost(id) };
     },
     async destroy(id) {
-      if (!walls) await killOnHost(id);
+      if (!bwrap) await killOnHost(id);
       await removeFolder(join(parent, id));
     },
-    enter: (id, argv, networks) => enter(join(parent, id), walls, argv, networks),
+    enter: (id, argv, networks) => enter(join(parent, id), bwrap, argv, networks),
   };
 }
 
@@ -69,20 +70,25 @@ function infoFile(folder: string): Disposable & { fd: number; pid(): number | un
 }
 
 /** Waits inside until the network is up, and takes its variables. */
-const GATE = 'until [ -s "$0" ]; do sleep 0.02; done; . "$0"; exec "$@"';
-const GATE_MOUNT = "/run/niceeval/gate";
+const AWAIT_NETWORK = 'until [ -s "$0" ]; do sleep 0.02; done; . "$0"; exec "$@"';
+const READY_MOUNT = "/run/niceeval/ready";
 
-async function enter(folder: string, walls: Walls | undefined, argv: string[], networks: Networks): Promise<number> {
+async function enter(
+  folder: string,
+  bwrap: BwrapSettings | undefined,
+  argv: string[],
+  networks: Networks,
+): Promise<number> {
   if (!existsSync(folder)) throw new UserError(`Its folder, ${folder}, is gone.`);
-  const closed = walls !== undefined && modeOf(networks) !== "host";
-  const gate = join(folder, "gate");
-  writeFileSync(gate, "");
+  const closed = bwrap !== undefined && modeOf(networks) !== "host";
+  const ready = join(folder, "ready");
+  writeFileSync(ready, "");
   using info = infoFile(folder);
-  const prefix = walls
-    ? [...bubblewrap(folder, walls, !closed, { [GATE_MOUNT]: gate }), "--chdir", INSIDE.workspace]
+  const prefix = bwrap
+    ? [...bubblewrap(folder, bwrap, !closed, { [READY_MOUNT]: ready }), "--chdir", INSIDE.workspace]
     : [];
-  const command = [...prefix, ...(closed ? ["sh", "-c", GATE, GATE_MOUNT] : []), ...argv];
-  const options = { cwd: join(folder, "workspace"), env: { ...variables(folder, walls), TERM: process.env.TERM } };
+  const command = [...prefix, ...(closed ? ["sh", "-c", AWAIT_NETWORK, READY_MOUNT] : []), ...argv];
+  const options = { cwd: join(folder, "workspace"), env: { ...variables(folder, bwrap), TERM: process.env.TERM } };
   const stdio: ["inherit", "inherit", "inherit", number] = ["inherit", "inherit", "inherit", info.fd];
   const child = onTerminal()
     ? Bun.spawn(command, { ...options, stdio, terminal: { data: (_, output) => void process.stdout.write(output) } })
@@ -96,24 +102,24 @@ async function enter(folder: string, walls: Walls | undefined, argv: string[], n
   // Its files can be looked at even with no network.
   const network = await openNetwork({ ...machine, hostPid: async () => info.pid() }, networks).catch(() => undefined);
   const pairs = Object.entries(network?.variables ?? {}).map(([name, value]) => `export ${name}=${quote(value)}\n`);
-  writeFileSync(gate, `${pairs.join("")}\n`);
+  writeFileSync(ready, `${pairs.join("")}\n`);
   return await child.exited.finally(network?.close);
 }
 
-function variables(folder: string, walls: Walls | undefined): Record<string, string> {
-  const own: Record<string, string> = walls
-    ? { PATH: visiblePath(walls), HOME: INSIDE.home, USER: "sandbox" }
+function variables(folder: string, bwrap: BwrapSettings | undefined): Record<string, string> {
+  const own: Record<string, string> = bwrap
+    ? { PATH: visiblePath(bwrap), HOME: INSIDE.home, USER: "sandbox" }
     : { PATH: process.env.PATH ?? "", HOME: join(folder, "home"), TMPDIR: join(folder, "tmp") };
   return { ...own, LANG: "C.UTF-8" };
 }
 
-async function isolated(folder: string, walls: Walls, hostNetwork: boolean): Promise<Machine> {
+async function isolated(folder: string, bwrap: BwrapSettings, hostNetwork: boolean): Promise<Machine> {
   for (const [name, text] of Object.entries(ACCOUNTS)) writeFileSync(join(folder, name), text);
   const pipes = join(folder, "pipes");
   mkdirSync(pipes);
-  const argv = [...bubblewrap(folder, walls, hostNetwork, { [PIPES_MOUNT]: pipes }), "--chdir", "/"];
+  const argv = [...bubblewrap(folder, bwrap, hostNetwork, { [PIPES_MOUNT]: pipes }), "--chdir", "/"];
   using info = infoFile(folder);
-  const guest = await startGuest(argv, pipes, variables(folder, walls), info.fd).catch((error) => {
+  const guest = await startGuest(argv, pipes, variables(folder, bwrap), info.fd).catch((error) => {
     throw cannotRun(messageOf(error));
   });
   const pid = info.pid();
@@ -166,5 +172,5 @@ function execOnHost(folder: string, { argv, env, stdin, onStdout, onStderr }: Ex
     detached: true,
   });
   const ended = Promise.all([drain(child.stdout, onStdout), drain(child.stderr, onStderr)]).then(() => child.exited);
-  return exitOf(ended, stdin && child.stdin && pour(stdin, child.stdin));
+  return exitOf(ended, stdin && child.stdin && writeAndEnd(stdin, child.stdin));
 }

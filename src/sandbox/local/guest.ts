@@ -29,7 +29,7 @@ export async function startGuest(
 ): Promise<Guest> {
   const shell = startShell([...bubblewrap, "/bin/sh"], env, info);
   shell.send([GREETING]);
-  await shell.heard("0 started");
+  await shell.waitFor("0 started");
   let lastId = 0;
   return {
     exec: (request) => run(shell, pipes, ++lastId, (report) => inOwnSession(request, report), request),
@@ -63,7 +63,7 @@ async function run(
 ): Promise<number> {
   const [onHost, inside] = [`${pipes}/${id}`, `${PIPES_MOUNT}/${id}`];
   for (const stream of stdin ? ["in", "out", "err"] : ["out", "err"]) makePipe(`${onHost}.${stream}`);
-  const [started, exited] = [shell.heard(`${id} started`), shell.heard(`${id} exited`)];
+  const [started, exited] = [shell.waitFor(`${id} started`), shell.waitFor(`${id} exited`)];
   const read = Promise.all([
     readPipe(`${onHost}.out`, started, onStdout),
     readPipe(`${onHost}.err`, started, onStderr),

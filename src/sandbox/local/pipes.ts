@@ -41,7 +41,7 @@ export async function writePipe(
   using end = openEnd(path, constants.O_WRONLY);
   await opened.finally(standIn[Symbol.dispose]);
   rmSync(path, { force: true });
-  await pour(input, Bun.file(end.fd).writer());
+  await writeAndEnd(input, Bun.file(end.fd).writer());
 }
 
 export async function drain(stream: AsyncIterable<Uint8Array>, onData: Output["onStdout"]): Promise<void> {
@@ -49,7 +49,7 @@ export async function drain(stream: AsyncIterable<Uint8Array>, onData: Output["o
 }
 
 /** Writes `input` and ends `sink`. A command need not read its input, so only a failure of `input` itself is thrown. */
-export async function pour(input: AsyncIterable<Uint8Array>, sink: Bun.FileSink): Promise<void> {
+export async function writeAndEnd(input: AsyncIterable<Uint8Array>, sink: Bun.FileSink): Promise<void> {
   const fails = async (step: () => unknown): Promise<boolean> =>
     (await Promise.allSettled([Promise.try(step)]))[0].status === "rejected";
   try {

@@ -8,7 +8,7 @@ export type Code = (string | Uint8Array)[];
 export interface Shell {
   send(code: Code): void;
   /** Waits for a line that starts with these two words, and gives the number after them. It rejects if the shell ends. */
-  heard(words: string): Promise<number>;
+  waitFor(words: string): Promise<number>;
   stop(): Promise<void>;
 }
 
@@ -19,7 +19,7 @@ export function startShell(argv: string[], env: Record<string, string>, fourth: 
   const waiting = new Map<string, PromiseWithResolvers<number>>();
   let gone: Error | undefined;
 
-  function hear(line: string): void {
+  function onLine(line: string): void {
     const [id, event, number] = line.split(" ");
     waiting.get(`${id} ${event}`)?.resolve(Number(number));
     waiting.delete(`${id} ${event}`);
@@ -27,7 +27,7 @@ export function startShell(argv: string[], env: Record<string, string>, fourth: 
 
   async function listen(): Promise<void> {
     const stderr = boundedOutput(2000);
-    await Promise.all([readLines(child.stdout, hear, { enough: 100 }), drain(child.stderr, stderr.add)]);
+    await Promise.all([readLines(child.stdout, onLine, { enough: 100 }), drain(child.stderr, stderr.add)]);
     const said = stderr.text().trim();
     gone = new UserError(said || "The sandbox has ended. A command may have killed every process in it.", {
       code: "sandbox",
@@ -39,10 +39,10 @@ export function startShell(argv: string[], env: Record<string, string>, fourth: 
   return {
     send(code) {
       const write = (): unknown => Promise.all([...code.map((piece) => child.stdin.write(piece)), child.stdin.flush()]);
-      // If it has ended, `heard` says so, with a better reason.
+      // If it has ended, `waitFor` says so, with a better reason.
       Promise.try(write).catch(() => {});
     },
-    heard(words) {
+    waitFor(words) {
       const line = Promise.withResolvers<number>();
       if (gone) line.reject(gone);
       else waiting.set(words, line);

@@ -135,7 +135,7 @@ export async function openNetwork(machine: Machine, declared: Networks): Promise
       },
       (error) => {
         proxy = undefined;
-        if (needed) throw noWayOut(error);
+        if (needed) throw networkSetupError(error);
       },
     );
     return proxy;
@@ -148,7 +148,9 @@ export async function openNetwork(machine: Machine, declared: Networks): Promise
     for (const [port, listener] of hostPorts) if (!wanted.has(port) && hostPorts.delete(port)) listener.close();
     for (const port of wanted.difference(hostPorts)) {
       const serve = (socket: Duplex): unknown => passTo(["127.0.0.1", "::1"], port, track(socket, revocable));
-      const listener = await listen("127.0.0.1", port, serve).catch((error) => Promise.reject(noWayOut(error)));
+      const listener = await listen("127.0.0.1", port, serve).catch((error) =>
+        Promise.reject(networkSetupError(error)),
+      );
       hostPorts.set(port, listener);
     }
   }
@@ -159,7 +161,7 @@ export async function openNetwork(machine: Machine, declared: Networks): Promise
       return forwards.getOrInsertComputed(`${host} ${port}`, async () => {
         const hosts = host.endsWith("localhost") ? ["127.0.0.1", "::1"] : [host];
         const serve = (socket: Duplex): unknown => passTo(hosts, port, socket);
-        return (await listen("127.0.0.1", 0, serve).catch((error) => Promise.reject(noWayOut(error)))).port;
+        return (await listen("127.0.0.1", 0, serve).catch((error) => Promise.reject(networkSetupError(error)))).port;
       });
     },
     async admit({ host, port }) {
@@ -218,7 +220,7 @@ async function findLoopback(machine: Machine, needed: boolean): Promise<Loopback
   return (await import("./relay.ts")).relayLoopback(machine, needed || machine.toolsDir !== undefined);
 }
 
-function noWayOut(error: unknown): UserError {
+function networkSetupError(error: unknown): UserError {
   return new UserError(`The sandbox's network could not be set up: ${messageOf(error)}`, {
     code: "sandbox-image",
     outside: "sandbox",

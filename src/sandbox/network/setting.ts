@@ -1,6 +1,8 @@
 // What users write in a provider's `network`, and how it is read.
+
 import * as z from "zod";
 import { strict } from "../../model/parse.ts";
+import { isTable } from "../../text/json.ts";
 
 /**
  * What a sandbox may reach besides its model. `true`, the default, is the public internet and nothing on this machine
@@ -67,8 +69,7 @@ export const networkField = z
   .transform((value, context): Exclude<NetworkSetting, true> | undefined => {
     if (value === undefined || value === true) return undefined;
     if (value === false || value === "host") return value;
-    const isObject = typeof value === "object" && value !== null && !Array.isArray(value);
-    const list = isObject ? listSchema.safeParse(value) : undefined;
+    const list = isTable(value) ? listSchema.safeParse(value) : undefined;
     if (list?.success) return list.data;
     const { message = 'expected false, "host" or { allow: […] }', path = [] } = list?.error.issues[0] ?? {};
     context.addIssue({ code: "custom", message, path });

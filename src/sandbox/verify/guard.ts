@@ -18,16 +18,12 @@ export async function guardFiles(
   const before = evenIfPutBack ? await listTree(machine, paths) : undefined;
   return async () => {
     const after = await listTree(machine, paths);
-    const spool = new Spool();
-    try {
-      const contents = await readTree(machine, after, spool);
-      const isIntact = (path: string): boolean =>
-        contents.get(path)?.type === "file" &&
-        (!before || before.get(path) === after.get(path)) &&
-        readFileSync(sources.get(path) as string).equals(contents.get(path)?.read() as Buffer);
-      return paths.find((path) => !isIntact(path));
-    } finally {
-      spool.close();
-    }
+    using spool = new Spool();
+    const contents = await readTree(machine, after, spool);
+    const isIntact = (path: string): boolean =>
+      contents.get(path)?.type === "file" &&
+      (!before || before.get(path) === after.get(path)) &&
+      readFileSync(sources.get(path) as string).equals(contents.get(path)?.read() as Buffer);
+    return paths.find((path) => !isIntact(path));
   };
 }

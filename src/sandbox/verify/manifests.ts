@@ -1,13 +1,12 @@
 // A manifest is part of a solution, but it can also hold a test runner's settings. Those are put back as they were.
+
 import { posix } from "node:path";
+import { isTable } from "../../text/json.ts";
 
 type Table = Record<string, unknown>;
 
 /** Gives the agent's text with the original's runner settings, or the original where they cannot be told apart. */
 type Restore = (original: string | undefined, changed: string) => string | undefined;
-
-const isTable = (value: unknown): value is Table =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
 
 interface Format {
   parse(text: string): unknown;

@@ -3,6 +3,7 @@ import type * as z from "zod";
 import { UserError } from "../../model/errors.ts";
 import { parse } from "../../model/parse.ts";
 import { clip } from "../../secrets/mask.ts";
+import { objectIn } from "../../text/json.ts";
 
 const OPENS_REASONING = /<(think|thinking|thought|reasoning)>/i;
 const CLOSES_REASONING = /<\/(think|thinking|thought|reasoning)>/i;
@@ -137,13 +138,4 @@ function repeatsKey(json: string): boolean {
     else if (key) open.at(-1)?.add(key);
   }
   return false;
-}
-
-/** Undefined unless the text is a JSON object. */
-export function objectIn(text: string): object | undefined {
-  try {
-    return text.trim().startsWith("{") ? JSON.parse(text.trim()) : undefined;
-  } catch {
-    return undefined;
-  }
 }

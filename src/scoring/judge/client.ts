@@ -1,6 +1,6 @@
 import { UserError } from "../../model/errors.ts";
 import type { HostedUsage } from "../../providers/cost.ts";
-import { connectionFault, ProviderFault, repeatable, type Server, statusFault } from "../../providers/faults.ts";
+import { asRetryable, connectionFault, ProviderFault, type Server, statusFault } from "../../providers/faults.ts";
 import { type ChatAnswer, readChatCompletion } from "../../providers/formats/chat-completion.ts";
 import { requireAnswer } from "../../providers/formats/result.ts";
 import { request } from "../../providers/http.ts";
@@ -9,7 +9,7 @@ import { retrying, type Waiter } from "../../providers/retrying.ts";
 import { Throttle } from "../../providers/throttle.ts";
 import { clip } from "../../secrets/mask.ts";
 import { formatDuration } from "../../text/format.ts";
-import { objectIn } from "./answer.ts";
+import { objectIn } from "../../text/json.ts";
 import type { JudgeEndpoint } from "./settings.ts";
 
 /** The judge did the work, so it is paid for, whether or not there is an answer to read. */
@@ -35,7 +35,7 @@ export function askWithRetries<T extends object>(
   const throttle = throttles.getOrInsertComputed(`${url} ${maxConcurrency}`, () => new Throttle(maxConcurrency));
   return retrying(waiter, "judge", throttle, async () => {
     const result = await request();
-    if ("error" in result) throw repeatable(result.error);
+    if ("error" in result) throw asRetryable(result.error);
     return result;
   });
 }

@@ -4,6 +4,9 @@ import { contentHash, type Ingredients } from "../../model/hash.ts";
 import { countField, keyEnvField, strict, timeoutField } from "../../model/parse.ts";
 import { registerHeaderSecrets, registerSecret } from "../../secrets/mask.ts";
 
+/** Taken before the executor watches which variables are read, since the judge has its own part of a fingerprint. */
+const environment = process.env;
+
 /**
  * Which model judges, and how to reach it. Each field is taken from the call, else the eval, the experiment, the config.
  *
@@ -157,7 +160,7 @@ function first<Field extends keyof JudgeSettings>(layers: JudgeLayers, field: Fi
 
 /** CI sets a variable to the empty string when its secret is missing. */
 function env(name: string): string | undefined {
-  return process.env[name]?.trim() || undefined;
+  return environment[name]?.trim() || undefined;
 }
 
 function isHttpUrl(text: string): boolean {

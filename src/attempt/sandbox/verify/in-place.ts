@@ -5,16 +5,16 @@ import type { Entry } from "../../../sandbox/transfer.ts";
 import { guardFiles } from "../../../sandbox/verify/guard.ts";
 import { configuresRunner } from "../../../sandbox/verify/runner-files.ts";
 import { correctInPlace } from "../../../sandbox/verify/workspace.ts";
-import { addHidden, type Check, type Outcome, runScript, runTests } from "./run-tests.ts";
+import { addHidden, type Check, type Outcome, runCheckScript, runTests } from "./run-tests.ts";
 
 export async function runInPlace(check: Check): Promise<Outcome> {
-  const { workplace, selection, install } = check;
-  const { sandbox, machine, sends } = workplace;
+  const { sandboxes, selection, install } = check;
+  const { sandbox, machine, sends } = sandboxes;
   await sends.ready();
   await correctInPlace(machine, sends.diff, selection);
   await dropFromHome(check);
   if (install) {
-    const result = await runScript(check, sandbox, install);
+    const result = await runCheckScript(check, sandbox, install);
     if (result.exitCode !== 0) return { run: { script: "install", result, tests: [] }, notes: [] };
   }
 
@@ -28,7 +28,7 @@ export async function runInPlace(check: Check): Promise<Outcome> {
   return { run, notes: [] };
 }
 
-async function dropFromHome({ workplace: { machine, sends }, selection, keep = [] }: Check): Promise<void> {
+async function dropFromHome({ sandboxes: { machine, sends }, selection, keep = [] }: Check): Promise<void> {
   const remove = [...sends.leftovers.homeFiles].filter((path) => configuresRunner(path) && !keep.includes(`~/${path}`));
   if (remove.length === 0) return;
   await rewrite(machine, await sends.leftovers.home(), { remove, write: new Map() });
@@ -37,7 +37,7 @@ async function dropFromHome({ workplace: { machine, sends }, selection, keep = [
 
 /** A runner's file that has come into the workspace since the send ended. */
 async function findPlanted(
-  { workplace: { machine, sends }, selection }: Check,
+  { sandboxes: { machine, sends }, selection }: Check,
   hidden: Entry[],
 ): Promise<string | undefined> {
   const uploaded = new Set(hidden.map(({ path }) => posix.relative(machine.workdir, path)));

@@ -10,14 +10,14 @@ import type { Entry } from "../../../sandbox/transfer.ts";
 import { removeLinksTo, uploadHidden } from "../../../sandbox/verify/hidden.ts";
 import { readReport } from "../../../sandbox/verify/report.ts";
 import type { Selection } from "../../../sandbox/verify/select.ts";
+import type { AttemptSandboxes } from "../attempt-sandboxes.ts";
 import type { TestRun, VerifyOptions } from "../verification.ts";
-import type { Workplace } from "../workplace.ts";
 
 const REPORT_LIMIT = 64 * 2 ** 20;
 
 /** One call of `verify`, with what has been worked out for it. */
 export interface Check extends VerifyOptions {
-  workplace: Workplace;
+  sandboxes: AttemptSandboxes;
   timeoutMs: number;
   selection: Selection;
   /** The eval's `files`, for a sandbox with this workspace. */
@@ -32,12 +32,12 @@ export interface Outcome {
 
 /** Uploads the eval's `files`, and gives them. */
 export async function addHidden(
-  { workplace, selection, hiddenIn, keep = [], root }: Check,
+  { sandboxes, selection, hiddenIn, keep = [], root }: Check,
   machine: Machine,
 ): Promise<Entry[]> {
   const hidden = hiddenIn(machine.workdir);
   await uploadHidden(machine, hidden, root);
-  const { copy, originals } = workplace.sends.diff;
+  const { copy, originals } = sandboxes.sends.diff;
   const isKept = matcher(keep);
   const links = [...originals.keys()].filter(
     (path) => copy.versions.get(path)?.content?.type === "symlink" && !selection.corrections.has(path) && !isKept(path),
@@ -48,7 +48,11 @@ export async function addHidden(
   return hidden;
 }
 
-export function runScript({ env, root, timeoutMs }: Check, sandbox: Sandbox, text: string): Promise<CommandResult> {
+export function runCheckScript(
+  { env, root, timeoutMs }: Check,
+  sandbox: Sandbox,
+  text: string,
+): Promise<CommandResult> {
   return sandbox.runShell(text, { env, root, timeoutMs, check: false });
 }
 
@@ -58,7 +62,7 @@ export async function runTests(check: Check, sandbox: Sandbox, machine: Machine)
     const planted = [...(await findFiles(machine, [report])).keys()];
     await rewrite(machine, "/", { remove: planted, write: new Map() });
   }
-  const result = await runScript(check, sandbox, command);
+  const result = await runCheckScript(check, sandbox, command);
   return { script: "command", result, tests: [], ...(report && (await readReports(machine, report))) };
 }
 
@@ -68,19 +72,15 @@ async function readReports(machine: Machine, glob: string): Promise<Partial<Test
   if (files.size === 0) return fault(`The command wrote no ${glob}`);
   if (files.values().reduce((sum, stamp) => sum + sizeOf(stamp), 0) > REPORT_LIMIT)
     return fault(`${glob} is over 64 MiB`);
-  const spool = new Spool();
-  try {
-    const contents = await readTree(machine, files, spool);
-    const tests: TestRun["tests"] = [];
-    for (const path of files.keys()) {
-      try {
-        for (const test of readReport(contents.get(path)?.read() ?? Buffer.alloc(0))) tests.push(test);
-      } catch (error) {
-        return fault(`${path} cannot be read. ${messageOf(error)}`);
-      }
+  using spool = new Spool();
+  const contents = await readTree(machine, files, spool);
+  const tests: TestRun["tests"] = [];
+  for (const path of files.keys()) {
+    try {
+      for (const test of readReport(contents.get(path)?.read() ?? Buffer.alloc(0))) tests.push(test);
+    } catch (error) {
+      return fault(`${path} cannot be read. ${messageOf(error)}`);
     }
-    return tests.length > 0 ? { tests } : fault(`${glob} holds no test`);
-  } finally {
-    spool.close();
   }
+  return tests.length > 0 ? { tests } : fault(`${glob} holds no test`);
 }

@@ -1,4 +1,5 @@
 // `t.sandbox.verify`: runs hidden tests on the agent's changes, where the agent cannot have touched the tests or their runner.
+
 import { existsSync } from "node:fs";
 import { basename, posix } from "node:path";
 import * as z from "zod";
@@ -9,19 +10,20 @@ import { hostEntries } from "../../../sandbox/transfer.ts";
 import { type DroppedChange, selectChanges } from "../../../sandbox/verify/select.ts";
 import { callName } from "../../../scoring/finding.ts";
 import { GATE } from "../../../scoring/grading.ts";
+import { PATH_RULE } from "../../../text/path-rule.ts";
 import type { AssertionHandle } from "../../assertions.ts";
 import { cannotReplay } from "../../replay.ts";
+import type { AttemptSandboxes } from "../attempt-sandboxes.ts";
+import { attemptAsCaller } from "../caller.ts";
 import { untimed } from "../untimed.ts";
-import { attemptAsUser } from "../user.ts";
 import { findingOf, type Verification, type VerifyOptions } from "../verification.ts";
-import type { Workplace } from "../workplace.ts";
 import { runAfresh } from "./afresh.ts";
 import { runInPlace } from "./in-place.ts";
 import type { Check } from "./run-tests.ts";
 
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
 /** For all but the two scripts: building an image, a provider's hooks, `prepare` and copying. */
-const GROUNDWORK_LIMIT_MS = 5 * 60 * 60_000;
+const SETUP_LIMIT_MS = 5 * 60 * 60_000;
 
 const script = z.string("expected a shell script").trim().min(1, "expected a shell script");
 const globs = z.array(z.string().min(1));
@@ -40,29 +42,29 @@ const Options = strict({
   root: z.boolean().optional(),
 });
 
-const slip = (message: string, fix: string): UserError => new UserError(message, { fix, code: "bad-argument" });
+const badArgument = (message: string, fix: string): UserError => new UserError(message, { fix, code: "bad-argument" });
 
 export async function verify(
-  workplace: Workplace,
+  sandboxes: AttemptSandboxes,
   given: VerifyOptions,
   at: SourceLocation | undefined,
 ): Promise<AssertionHandle & Verification> {
-  const { attempt, assertions, sends, machine } = workplace;
+  const { attempt, assertions, sends, machine } = sandboxes;
   const options = parse(Options, given, "sandbox.verify", { code: "bad-argument", at });
   const { command, inPlace, only, keep, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   if (attempt.turns.length === 0 || sends.sending) {
-    throw slip("sandbox.verify() has no finished turn to grade.", "Await t.send() first.");
+    throw badArgument("sandbox.verify() has no finished turn to grade.", "Await t.send() first.");
   }
   if (inPlace && attempt.job.replay)
     throw cannotReplay("it is verified in place, in a sandbox that is gone.", attempt.job);
   if (!inPlace && !hasWorkspace(machine)) {
-    throw slip(
+    throw badArgument(
       "sandbox.verify() cannot copy a workspace that is /.",
       "Give the sandbox a `workdir`, or pass inPlace: true.",
     );
   }
 
-  const hiddenIn = hiddenFiles(workplace, options.files ?? {});
+  const hiddenIn = hiddenFiles(sandboxes, options.files ?? {});
   const hidden = hiddenIn(machine.workdir)
     .filter(({ type }) => type !== "directory")
     .map(({ path }) => posix.relative(machine.workdir, path))
@@ -75,10 +77,10 @@ export async function verify(
     only,
     keep,
   });
-  const check: Check = { ...options, timeoutMs, workplace, selection, hiddenIn };
+  const check: Check = { ...options, timeoutMs, sandboxes, selection, hiddenIn };
 
   attempt.progress("Verifying");
-  const limit = Math.min(2 * timeoutMs + GROUNDWORK_LIMIT_MS, 2 ** 31 - 1);
+  const limit = Math.min(2 * timeoutMs + SETUP_LIMIT_MS, 2 ** 31 - 1);
   const { run, notes } = await untimed(attempt, "Verifying", limit, inPlace ? runInPlace(check) : runAfresh(check));
 
   const { dropped } = selection;
@@ -98,15 +100,12 @@ function describeDropped(dropped: readonly DroppedChange[]): string {
   return `The tests did not see some of the agent's changes: ${listed.join("; ")}${more}.`;
 }
 
-function hiddenFiles({ attempt }: Workplace, files: Record<string, string>): Check["hiddenIn"] {
-  const user = attemptAsUser(() => attempt);
+function hiddenFiles({ attempt }: AttemptSandboxes, files: Record<string, string>): Check["hiddenIn"] {
+  const user = attemptAsCaller(() => attempt);
   const uploads = Object.entries(files).map(([from, to]) => {
     const source = user.resolve(from);
     if (!existsSync(source)) {
-      throw slip(
-        `sandbox.verify: files: there is no ${source}.`,
-        "A path that starts with ./ or ../ is relative to the eval file, and any other to the project root.",
-      );
+      throw badArgument(`sandbox.verify: files: there is no ${source}.`, PATH_RULE);
     }
     user.uploaded?.(source);
     const isFile = !existsSync(`${source}/.`);

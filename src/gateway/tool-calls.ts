@@ -23,7 +23,7 @@ type Called = Extract<AgentEvent, { type: "action.called" }>;
 type Result = Extract<AgentEvent, { type: "action.result" }>;
 
 /** Follows one attempt's tool calls. A model only asks for a call, so one counts once a later request carries its result. */
-export class ToolTrail {
+export class ToolCallTracker {
   /** Calls that wait for their result, which may come in a later turn. */
   #waiting: Called[] = [];
   readonly #everAsked = new Set<string | undefined>();

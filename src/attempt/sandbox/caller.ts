@@ -5,7 +5,7 @@ import { UserError } from "../../model/errors.ts";
 import { callSite } from "../../project/call-site.ts";
 import { projectFile } from "../../project/files.ts";
 import { hashPath } from "../../project/fingerprint/hash-path.ts";
-import type { SandboxUser } from "../../sandbox/surface.ts";
+import type { SandboxCaller } from "../../sandbox/api.ts";
 import { clip } from "../../secrets/mask.ts";
 import type { Attempt } from "../attempt.ts";
 import { teardownSignal } from "../hooks.ts";
@@ -29,7 +29,7 @@ export interface Activity {
 }
 
 /** Ties a sandbox's calls to an attempt: its signal, its timings, its files and its rule about `await`. */
-export function attemptAsUser(current: () => Attempt, activity?: Activity): SandboxUser {
+export function attemptAsCaller(current: () => Attempt, activity?: Activity): SandboxCaller {
   const inTest = (): boolean => !teardownSignal.getStore() && /^(eval\.run|assertions\.)/.test(current().phaseName);
   return {
     signal: () => teardownSignal.getStore() ?? sendSignal.getStore() ?? current().signal,

@@ -5,6 +5,7 @@ import { UserError } from "../model/errors.ts";
 import { contentHash } from "../model/hash.ts";
 import { callable, parse, strict } from "../model/parse.ts";
 import { clip, mask } from "../secrets/mask.ts";
+import { PATH_RULE } from "../text/path-rule.ts";
 import { type Command, killCommands, type RunAs, runAs, runCommand } from "./command.ts";
 import { userField } from "./fields.ts";
 import { matcher } from "./globs.ts";
@@ -14,7 +15,7 @@ import { expectSuccess, runScript } from "./script.ts";
 import { download, exists, hostEntries, upload } from "./transfer.ts";
 
 /** What a sandbox needs from whoever is using it. */
-export interface SandboxUser {
+export interface SandboxCaller {
   /** The signal of the phase that is running. */
   signal(): AbortSignal;
   /** Whether a non-zero exit throws by default. */
@@ -33,7 +34,7 @@ export interface SandboxUser {
   onCommand?(line: string): (exitCode: number | undefined, result?: CommandResult) => void;
 }
 
-export interface Surface {
+export interface SandboxApi {
   readonly sandbox: Sandbox;
   /** Kills all that its commands have left running. */
   killProcesses(): Promise<void>;
@@ -81,7 +82,7 @@ const fileOptions = strict({ root: z.boolean().optional() });
 const pattern = z.string().regex(/^[^!]/, "expected a pattern that is not empty and does not start with !");
 const uploadOptions = strict({ ...fileOptions.shape, exclude: z.array(pattern).optional() });
 
-const live = new WeakMap<Sandbox, { machine: NetworkedMachine; user: SandboxUser }>();
+const live = new WeakMap<Sandbox, { machine: NetworkedMachine; caller: SandboxCaller }>();
 let surfaces = 0;
 
 export function machineOf(sandbox: Sandbox): NetworkedMachine {
@@ -92,11 +93,11 @@ export function machineOf(sandbox: Sandbox): NetworkedMachine {
 
 /** Only the first attempts wait for an install, so it must not count toward their timeout. */
 export function installing<T>(sandbox: Sandbox, what: string, work: Promise<T>): Promise<T> {
-  return live.get(sandbox)?.user.untimed?.(`Installing ${what}`, work) ?? work;
+  return live.get(sandbox)?.caller.untimed?.(`Installing ${what}`, work) ?? work;
 }
 
 /** The `Sandbox` that users see, for any provider. */
-export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUser): Surface {
+export function sandboxApiOf({ id, sandboxId, machine }: Instance, caller: SandboxCaller): SandboxApi {
   const group = `${id}-${surfaces++}-`;
   const usersOfCommands = new Map<string, RunAs>();
   let commands = 0;
@@ -108,21 +109,21 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
   function call<T>(name: string, given: unknown[], work: () => Promise<T>): Promise<T> {
     calls?.push([name, given]);
     const guarded = async (): Promise<T> => {
-      user.signal().throwIfAborted();
+      caller.signal().throwIfAborted();
       return work();
     };
-    return user.around ? user.around(name, guarded) : guarded();
+    return caller.around ? caller.around(name, guarded) : guarded();
   }
 
   async function run(command: Command, options: CommandOptions): Promise<CommandResult> {
     const line = typeof command === "string" ? command : command.join(" ");
-    const check = options.check ?? user.checks();
-    const ended = user.onCommand?.(line);
+    const check = options.check ?? caller.checks();
+    const ended = caller.onCommand?.(line);
     let result: CommandResult | undefined;
     try {
       const who = runAs(machine, options);
       usersOfCommands.set(JSON.stringify(who), who);
-      result = await runCommand(machine, `${group}${commands++}.`, command, options, user.signal());
+      result = await runCommand(machine, `${group}${commands++}.`, command, options, caller.signal());
     } finally {
       ended?.(result?.exitCode, result);
     }
@@ -137,20 +138,24 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
   }
 
   function copyIn(kind: "file" | "folder", from: string | URL, to: string, options: UploadOptions = {}): Promise<void> {
-    const source = user.resolve(from);
+    const source = caller.resolve(from);
     const name = kind === "file" ? "uploadFile" : "uploadDirectory";
     return call(name, [source, to, options], async () => {
       const { root, exclude = [] }: UploadOptions = parse(kind === "file" ? fileOptions : uploadOptions, options, name);
       const stats = statSync(source, { throwIfNoEntry: false });
       if (!(kind === "file" ? stats?.isFile() : stats?.isDirectory())) {
         throw new UserError(`There is no ${kind} ${source} to upload.`, {
-          fix: "A path that starts with ./ or ../ is relative to the eval file, and any other to the project root.",
+          fix: PATH_RULE,
         });
       }
       const target = inside(kind === "file" && /(^\.|\/)$/.test(to) ? posix.join(to, basename(source)) : to);
       const excludes = matcher(exclude);
-      const entries = hostEntries(source, target, (path) => user.withholds?.(path) || excludes(relative(source, path)));
-      user.uploaded?.(source);
+      const entries = hostEntries(
+        source,
+        target,
+        (path) => caller.withholds?.(path) || excludes(relative(source, path)),
+      );
+      caller.uploaded?.(source);
       if (entries.length > 0) return upload(machine, entries, { root });
       machine.confine?.(target);
       expectSuccess(
@@ -197,7 +202,7 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
     uploadFile: (from, to = "./", options) => copyIn("file", from, to, options),
     uploadDirectory: (from, to = ".", options) => copyIn("folder", from, to, options),
     downloadFile(path, to, options) {
-      const target = to && user.resolve(to);
+      const target = to && caller.resolve(to);
       return call("downloadFile", [path], async () => {
         const { bytes, mode } = await download(machine, inside(path), asked("downloadFile", options));
         if (target) {
@@ -210,10 +215,10 @@ export function surfaceOf({ id, sandboxId, machine }: Instance, user: SandboxUse
     },
     checkout: (source) =>
       call("checkout", [source], async () =>
-        (await import("./checkout.ts")).checkout(machine, source, user.resolve, user.signal()),
+        (await import("./checkout.ts")).checkout(machine, source, caller.resolve, caller.signal()),
       ),
   };
-  live.set(sandbox, { machine, user });
+  live.set(sandbox, { machine, caller });
   return {
     sandbox,
     async killProcesses() {

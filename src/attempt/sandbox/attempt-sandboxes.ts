@@ -1,23 +1,23 @@
 import type { Verdict } from "../../model/attempt.ts";
+import { type SandboxApi, sandboxApiOf } from "../../sandbox/api.ts";
 import type { NetworkedMachine } from "../../sandbox/instance.ts";
 import type { SandboxProvider } from "../../sandbox/provider.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
-import { type Surface, surfaceOf } from "../../sandbox/surface.ts";
 import type { Assertions } from "../assertions.ts";
 import type { Attempt } from "../attempt.ts";
 import { Artifacts } from "./artifacts.ts";
+import { attemptAsCaller } from "./caller.ts";
 import { Lease } from "./lease.ts";
 import { prepare } from "./prepare.ts";
 import type { Sends } from "./sends.ts";
-import { attemptAsUser } from "./user.ts";
 
 /** A sandbox that the agent has never been in. */
-export interface FreshSandbox extends Surface {
+export interface FreshSandbox extends SandboxApi {
   machine: NetworkedMachine;
 }
 
 /** The sandboxes of one attempt: the agent's own, and those that are started to grade its work. */
-export class Workplace {
+export class AttemptSandboxes {
   readonly attempt: Attempt;
   readonly artifacts: Artifacts;
   readonly #fresh: Lease[] = [];
@@ -30,7 +30,7 @@ export class Workplace {
   ) {
     this.attempt = assertions.attempt;
     this.artifacts = new Artifacts(this.attempt);
-    workplaces.set(sandbox, this);
+    bySandbox.set(sandbox, this);
   }
 
   get machine(): NetworkedMachine {
@@ -41,12 +41,12 @@ export class Workplace {
   async start(provider: SandboxProvider): Promise<FreshSandbox & { lease: Lease }> {
     const lease = await Lease.create(this.attempt, provider);
     this.#fresh.push(lease);
-    const surface = surfaceOf(
+    const api = sandboxApiOf(
       lease.instance,
-      attemptAsUser(() => this.attempt),
+      attemptAsCaller(() => this.attempt),
     );
-    await lease.setUp(surface);
-    return { ...surface, machine: lease.instance.machine, lease };
+    await lease.setUp(api);
+    return { ...api, machine: lease.instance.machine, lease };
   }
 
   /** Starts one like the agent's, as the eval's `prepare` leaves it. */
@@ -77,11 +77,11 @@ export class Workplace {
   }
 }
 
-const workplaces = new WeakMap<Sandbox, Workplace>();
+const bySandbox = new WeakMap<Sandbox, AttemptSandboxes>();
 
 /** What lies behind the sandbox that an attempt's hooks and test are given. */
-export function workplaceOf(sandbox: Sandbox): Workplace {
-  const workplace = workplaces.get(sandbox);
-  if (!workplace) throw new TypeError("Expected the sandbox of an attempt.");
-  return workplace;
+export function sandboxesOf(sandbox: Sandbox): AttemptSandboxes {
+  const sandboxes = bySandbox.get(sandbox);
+  if (!sandboxes) throw new TypeError("Expected the sandbox of an attempt.");
+  return sandboxes;
 }

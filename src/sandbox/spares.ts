@@ -1,4 +1,4 @@
-// Keeps the creation and removal of sandboxes out of the attempts' way.
+// Starts spare sandboxes ahead of need and removes used ones in the background, so that attempts wait for neither.
 import { setImmediate } from "node:timers/promises";
 import type { InstanceRequest } from "./driver.ts";
 import { type Instance, type Labels, startInstance } from "./instance.ts";
@@ -9,7 +9,7 @@ const background = new Set<Promise<unknown>>();
 const spares = new Map<SandboxProvider, Map<string | undefined, Promise<Instance | undefined> | undefined>>();
 
 /**
- * Work that nothing waits for until `settleSupply`. A sandbox that cannot be removed stays in the ledger, so the
+ * Work that nothing waits for until `awaitBackground`. A sandbox that cannot be removed stays in the ledger, so the
  * supervisor tries again, and says why if it cannot either.
  */
 export function inBackground(work: Promise<unknown>): void {
@@ -34,16 +34,18 @@ async function take(provider: SandboxProvider, request: InstanceRequest, labels:
   const { environment } = request;
   const spare = ready.get(environment);
   // The second request is the first sign that there will be many.
-  const worthOne = keepsSpare && ready.has(environment);
+  const needsSpare = keepsSpare && ready.has(environment);
   ready.set(environment, undefined);
 
   const instance = await spare;
   instance?.label(labels);
   const taken = instance ?? (await startInstance(provider, request, labels));
-  if (worthOne && !ready.get(environment) && !request.signal.aborted && spareCount() < MAX_SPARES) {
-    const unhurried = { ...request, signal: new AbortController().signal, progress() {} };
+  if (needsSpare && !ready.get(environment) && !request.signal.aborted && spareCount() < MAX_SPARES) {
+    const spareRequest = { ...request, signal: new AbortController().signal, progress() {} };
     // The attempt gets its first command under way before this takes a turn.
-    const next = setImmediate().then(() => startInstance(provider, unhurried, { experimentId: labels.experimentId }));
+    const next = setImmediate().then(() =>
+      startInstance(provider, spareRequest, { experimentId: labels.experimentId }),
+    );
     ready.set(
       environment,
       next.catch(() => undefined),
@@ -56,13 +58,13 @@ async function take(provider: SandboxProvider, request: InstanceRequest, labels:
 const MAX_SPARES = 4;
 const spareCount = (): number => [...spares.values()].flatMap((ready) => [...ready.values()]).filter(Boolean).length;
 
-/** Waits for all that is going on in the background. At the very end, the spares go too. */
-export async function settleSupply(last: boolean): Promise<void> {
+/** Waits for all that is going on in the background. With `isFinal`, it removes the spares too. */
+export async function awaitBackground(isFinal: boolean): Promise<void> {
   do {
-    for (const ready of last ? spares.values() : []) {
+    for (const ready of isFinal ? spares.values() : []) {
       for (const spare of ready.values()) inBackground(Promise.resolve(spare).then((instance) => instance?.remove()));
       ready.clear();
     }
     await Promise.all(background);
-  } while (last && background.size > 0);
+  } while (isFinal && background.size > 0);
 }

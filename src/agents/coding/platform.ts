@@ -2,7 +2,7 @@ import { UserError } from "../../model/errors.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 
 /** What kind of machine a sandbox is. */
-export interface Machine {
+export interface Platform {
   home: string;
   /** As npm names them. */
   os: "linux" | "darwin";
@@ -12,14 +12,14 @@ export interface Machine {
   missing: string[];
 }
 
-const SURVEY = `
+const DETECT_SCRIPT = `
 echo "$HOME"; uname -s; uname -m
 if ldd --version 2>&1 | grep -q musl; then echo musl; else echo other; fi
 for program; do command -v -- "$program" >/dev/null || echo "$program"; done`;
 
 /** One command, since each costs Docker a tenth of a second. */
-export async function survey(sandbox: Sandbox, programs: string[] = []): Promise<Machine> {
-  const { stdout } = await sandbox.runCommand("sh", ["-c", SURVEY, "sh", ...programs], { check: true });
+export async function detectPlatform(sandbox: Sandbox, programs: string[] = []): Promise<Platform> {
+  const { stdout } = await sandbox.runCommand("sh", ["-c", DETECT_SCRIPT, "sh", ...programs], { check: true });
   const [home = "", system, processor = "", libc, ...missing] = stdout.trimEnd().split("\n");
   const cpu = /^(aarch|arm)64$/.test(processor) ? "arm64" : "x64";
   return { home, os: system === "Darwin" ? "darwin" : "linux", cpu, musl: libc === "musl", missing };

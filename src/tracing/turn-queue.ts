@@ -3,7 +3,7 @@ import { CLOCK_SLACK_MS } from "./attribution.ts";
 /** Wide enough that no moment lies in both of two turns that follow each other. */
 const GAP_MS = 2 * CLOCK_SLACK_MS + 2;
 
-export interface Gate<Turn> {
+export interface TurnQueue<Turn> {
   /** Calls `start` as soon as the turn clashes with none that is running. Turns go in the order in which they came. */
   enter(turn: Turn, start: () => void): void;
   /** The turn is over, or no longer waits. */
@@ -13,7 +13,7 @@ export interface Gate<Turn> {
 }
 
 /** Keeps apart the turns whose spans can be told apart only by their time. */
-export function gate<Turn>(clash: (a: Turn, b: Turn) => boolean): Gate<Turn> {
+export function turnQueue<Turn>(clash: (a: Turn, b: Turn) => boolean): TurnQueue<Turn> {
   const waiting = new Map<Turn, () => void>();
   const running = new Set<Turn>();
 

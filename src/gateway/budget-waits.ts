@@ -1,19 +1,19 @@
 /** A shorter wait is not worth telling the attempt of. */
 const NOTICE_MS = 50;
 
-/** The time in which one turn's calls wait for the budget's leave. That is niceeval's doing, and must not count against the agent. */
-export class LeaveWaits {
+/** The time in which one turn's calls wait for the budget to admit them. That is niceeval's doing, and must not count against the agent. */
+export class BudgetWaits {
   #waiting = 0;
   #since = 0;
   #earlierMs = 0;
   #began = Promise.withResolvers<"waiting">();
   #ended = Promise.withResolvers<null>();
 
-  async during(leave: Promise<unknown>): Promise<void> {
+  async during(admission: Promise<unknown>): Promise<void> {
     if (this.#waiting++ === 0) this.#since = performance.now();
     const notice = setTimeout(() => this.#began.resolve("waiting"), NOTICE_MS);
     try {
-      await leave;
+      await admission;
     } finally {
       clearTimeout(notice);
       if (--this.#waiting === 0) {

@@ -1,12 +1,12 @@
 // Who holds each token, and which turn a call belongs to. Where that is in doubt the call is a stray: never the wrong turn.
 import type { Fault } from "../model/catalog.ts";
 import type { Grant, OpenTurn, Route } from "../protocol/calls/gateway.ts";
-import { gate } from "../tracing/gate.ts";
+import { turnQueue } from "../tracing/turn-queue.ts";
+import { BudgetWaits } from "./budget-waits.ts";
 import type { CallLog } from "./call-log.ts";
-import { LeaveWaits } from "./leave-waits.ts";
 
 /** The holder of one token: an experiment, an attempt or a turn. */
-export interface Holder {
+export interface TokenHolder {
   experimentId: string;
   route: Route;
   attempt?: LiveAttempt;
@@ -28,23 +28,23 @@ export interface LiveAttempt {
 
 export interface ModelTurn extends OpenTurn {
   attempt: LiveAttempt;
-  shared: Holder[];
+  shared: TokenHolder[];
   state: "waiting" | "open" | "closed";
   /** A call that may be its own could not be placed, or came after it had closed. */
   strays: boolean;
   /** The first call that the gateway refused. It resolves with null when the turn closes without one. */
   refused: PromiseWithResolvers<Fault | null>;
-  waits: LeaveWaits;
+  waits: BudgetWaits;
 }
 
 /** Whose a call is, as far as can be told. */
-export type Place = Pick<Holder, "experimentId" | "route" | "attempt" | "turn">;
+export type CallOwner = Pick<TokenHolder, "experimentId" | "route" | "attempt" | "turn">;
 
-export class Switchboard {
-  readonly #holders = new Map<string, Holder>();
+export class TokenRegistry {
+  readonly #holders = new Map<string, TokenHolder>();
   readonly #attempts = new Map<number, LiveAttempt>();
   readonly #byTraceId = new Map<string | undefined, ModelTurn>();
-  readonly #gate = gate<ModelTurn>((a, b) =>
+  readonly #queue = turnQueue<ModelTurn>((a, b) =>
     a.shared.some((holder) => !holder.propagates && b.shared.includes(holder)),
   );
 
@@ -58,7 +58,7 @@ export class Switchboard {
     return token;
   }
 
-  holderOf(tokens: string[]): Holder | undefined {
+  holderOf(tokens: string[]): TokenHolder | undefined {
     return tokens.map((token) => this.#holders.get(token)).find(Boolean);
   }
 
@@ -74,7 +74,7 @@ export class Switchboard {
       state: "waiting",
       strays: false,
       refused: Promise.withResolvers(),
-      waits: new LeaveWaits(),
+      waits: new BudgetWaits(),
     };
     const token = this.issue(experimentId, route, locator);
     // A program that is started in one turn may go on to serve the attempt's later ones.
@@ -87,7 +87,7 @@ export class Switchboard {
         for (const holder of shared) Object.assign(holder, { experimentId, route }).turns.add(turn);
         resolve(token);
       };
-      if (shared.length > 0) this.#gate.enter(turn, start);
+      if (shared.length > 0) this.#queue.enter(turn, start);
       else start();
     });
   }
@@ -100,15 +100,15 @@ export class Switchboard {
     if (turn.state === "closed") return;
     turn.state = "closed";
     turn.refused.resolve(null);
-    if (turn.shared.length > 0) this.#gate.leave(turn);
+    if (turn.shared.length > 0) this.#queue.leave(turn);
   }
 
   /** Whether another turn waits for this one because their server's calls do not name their turn. */
   holdsOthersUp(turn: ModelTurn): boolean {
-    const blind = turn.shared.filter(({ propagates }) => !propagates);
+    const unnamed = turn.shared.filter(({ propagates }) => !propagates);
     const waits = ({ state, shared }: ModelTurn): boolean =>
-      state === "waiting" && shared.some((holder) => blind.includes(holder));
-    return blind.length > 0 && this.#attempts.values().some(({ turns }) => turns.values().some(waits));
+      state === "waiting" && shared.some((holder) => unnamed.includes(holder));
+    return unnamed.length > 0 && this.#attempts.values().some(({ turns }) => turns.values().some(waits));
   }
 
   endAttempt(locator: number): void {
@@ -125,11 +125,11 @@ export class Switchboard {
   }
 
   /** A call belongs to the turn that its `traceparent` names, else to its token's, else to the only one that is open. */
-  place(holder: Holder, traceparent: string | null): Place {
+  ownerOf(holder: TokenHolder, traceparent: string | null): CallOwner {
     const named = this.#byTraceId.get(traceparent?.split("-")[1]);
     if (named && !holder.propagates && !holder.turn) {
       holder.propagates = true;
-      this.#gate.reconsider();
+      this.#queue.reconsider();
     }
     const own = named ?? (holder.turn?.state === "open" ? holder.turn : undefined);
     const open = own || holder.propagates ? [] : [...holder.turns].filter(({ state }) => state === "open");
