@@ -48,6 +48,8 @@ export interface AttemptPlan {
 export interface Supervisor {
   /** Reports one of its own events. */
   emit(event: AttemptEvent): void;
+  /** Settles once its answers so far are in the store. Undefined if none of them came from a server. */
+  answersStored(): Promise<unknown> | undefined;
   tell(message: FromExecutor): void;
   ask: Ask<SupervisorCalls>;
 }

@@ -5,7 +5,7 @@ import type { GatewayAccess } from "../model/gateway.ts";
 import { parse } from "../model/parse.ts";
 import { type EvidenceCoverage, Turn, type TurnInput, type Usage } from "../model/turn.ts";
 import { checkIn } from "../platform/event-loop.ts";
-import { expectIdleTime } from "../platform/tuning.ts";
+import { compileAsUsual } from "../platform/tuning.ts";
 import { faultOf } from "../project/fault.ts";
 import { priced, priceTable } from "../providers/cost.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -39,9 +39,9 @@ const OUT_OF_TIME = Symbol("out of time");
 
 let firstSend = true;
 
-/** Loads the price table while the first slow answer is awaited, when that time is free. */
+/** Compiling and loading the price table are free while the first slow answer is awaited. */
 function warmUp(): void {
-  expectIdleTime();
+  compileAsUsual();
   void priceTable();
 }
 
@@ -130,6 +130,9 @@ export class AgentCall {
 
     let returned: unknown;
     try {
+      // However far the supervisor lags, a crash then loses no more than one answer of a conversation.
+      const storing = attempt.supervisor.answersStored();
+      if (storing) await attempt.clock.paused(storing).then(() => this.signal.throwIfAborted());
       if (!gateway && attempt.job.budgeted) await attempt.admit("agent");
       this.owesSpend = !gateway;
       returned = await withRetries(attempt, (retries) => {

@@ -1,7 +1,6 @@
 // The loaded project as plain data, with the fingerprints of all that could run.
 import type { Catalog, CatalogEval, CatalogExperiment } from "../model/catalog.ts";
 import { contentHash, nameOf } from "../model/hash.ts";
-import { expectRunOf } from "../platform/tuning.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { isFileReporter } from "../project/define/reporters.ts";
 import { MAX_STORED_SOURCE } from "../project/fingerprint/closure.ts";
@@ -40,7 +39,8 @@ export async function catalogOf(project: Project, request: LoadRequest): Promise
     return describeEval(entry, source, rows?.[entry.row ?? -1]);
   });
 
-  const indexes = new Map(project.evals.map((entry, index) => [entry, index]));
+  const indexes = new Map<ProjectEval, number>();
+  for (const entry of project.evals) indexes.set(entry, indexes.size);
   catalog.experiments = await Promise.all(
     project.experiments.map(async (experiment) => {
       const described = describeExperiment(experiment, inputs);
@@ -54,7 +54,6 @@ export async function catalogOf(project: Project, request: LoadRequest): Promise
     }),
   );
   catalog.config.hash = configHash(project.config);
-  expectRunOf(catalog);
   return catalog;
 }
 

@@ -5,13 +5,13 @@ import { checkIn } from "../platform/event-loop.ts";
 import type { AttemptEvent } from "../protocol/attempt-events.ts";
 import type { FromExecutor } from "../protocol/messages.ts";
 import { MESSAGE_FD } from "../protocol/messages.ts";
-import { eventLine, readEventLine, unseal } from "../protocol/sealed.ts";
+import { BETWEEN_PIECES, eventLine, readEventLine, textOf } from "../protocol/sealed.ts";
 import { areClear, maskedJson } from "../secrets/content.ts";
 import { stringify } from "../text/json.ts";
 
 const MAX_HELD = 64 * 1024;
 /** So many writes may wait for room in the pipe while the supervisor commits. */
-const MAX_UNSENT = 32;
+const MAX_UNSENT = 128;
 
 type Held = FromExecutor | AttemptEvent;
 
@@ -26,8 +26,13 @@ function queueHeld(): void {
   const [messages, text] = [held, heldText];
   [held, heldText] = [[], ""];
   // Looking may find a new secret, of which the supervisor is then told first.
-  const masked = areClear(messages, text) ? text : maskedLines(messages, text);
+  const masked = areClear(messages.map(partWithChunks), text) ? text : maskedLines(messages, text);
   unsent.push(Buffer.from(masked));
+}
+
+/** Of a result, only logs and diagnostics can hold a text that came in pieces. */
+function partWithChunks(message: Held): unknown {
+  return message.type === "finished" ? [message.evidence.logs, message.evidence.outcome.diagnostics] : message;
 }
 
 /** It goes by the text, since project code may have changed a message's objects while it was held. */
@@ -37,7 +42,8 @@ function maskedLines(messages: Held[], text: string): string {
     if (messages[index]?.type === "secret" || messages[index]?.type === "call") return line;
     const sealed = readEventLine(line);
     if (!sealed) return maskedJson(JSON.parse(line));
-    return eventLine(sealed.locator, sealed.event.type, maskedJson(unseal(sealed.event)));
+    const pieces = sealed.event.json.split(BETWEEN_PIECES).map((piece) => piece && maskedJson(JSON.parse(piece)));
+    return eventLine(sealed.locator, sealed.event.type, pieces.join(BETWEEN_PIECES));
   });
   return `${lines.join("\n")}\n`;
 }
@@ -81,7 +87,7 @@ export function hold(message: FromExecutor): void {
 
 export function holdEvent(locator: number, event: AttemptEvent): void {
   held.push(event);
-  heldText += `${eventLine(locator, event.type, stringify(event))}\n`;
+  heldText += `${eventLine(locator, event.type, textOf(event, stringify))}\n`;
   if (heldText.length <= MAX_HELD) return;
   // Making a writer is the one way to have the pipe refuse a write instead of blocking it.
   if (!sink && process.platform !== "win32") sink = Bun.file(MESSAGE_FD).writer();

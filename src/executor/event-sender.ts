@@ -1,6 +1,7 @@
 // Decides when an attempt's events go to the supervisor. Whatever may have been paid for goes at once. The events of an
 // attempt that is free and instant go in batches, to save a write each, since a crash loses nothing of value there.
 import { Attempt, type AttemptPlan, type Supervisor } from "../attempt/attempt.ts";
+import type { TurnRecord } from "../model/attempt.ts";
 import type { AttemptEvent } from "../protocol/attempt-events.ts";
 import type { Job } from "../protocol/messages.ts";
 import { flush, holdEvent, tell } from "./channel.ts";
@@ -31,6 +32,7 @@ export class EventSender implements Supervisor {
   private readonly startedInTurn = currentLoopTurn();
   /** While it is `batching`, the supervisor has not been told that the attempt has started. */
   private state: "batching" | "prompt" = "batching";
+  private hasUnstoredAnswer = false;
 
   constructor(
     job: Job,
@@ -47,6 +49,13 @@ export class EventSender implements Supervisor {
     else if (!batched) this.announce();
     holdEvent(this.attempt.job.locator, event);
     if (!batched) flush();
+    if (event.type === "turn" && !this.isInstant(event.turn)) this.hasUnstoredAnswer = true;
+  }
+
+  answersStored(): Promise<unknown> | undefined {
+    if (!this.hasUnstoredAnswer) return undefined;
+    this.hasUnstoredAnswer = false;
+    return this.ask("stored", null);
   }
 
   /** Lets a slow attempt be seen as running, although it has had nothing to report. */
@@ -60,7 +69,11 @@ export class EventSender implements Supervisor {
 
   private isFree(event: AttemptEvent): boolean {
     if (event.type !== "turn") return event.type === "finished";
-    return loopTurns === this.startedInTurn && !event.turn.usage && event.turn.durationMs < INSTANT_MS;
+    return !event.turn.usage && this.isInstant(event.turn);
+  }
+
+  private isInstant({ durationMs }: TurnRecord): boolean {
+    return loopTurns === this.startedInTurn && durationMs < INSTANT_MS;
   }
 
   private announce(): void {

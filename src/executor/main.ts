@@ -4,7 +4,10 @@ import { finishSandboxes } from "../attempt/sandbox.ts";
 import type { Selection } from "../model/catalog.ts";
 import { UserError } from "../model/errors.ts";
 import type { GatewayAccess } from "../model/gateway.ts";
+import { compileAhead } from "../model/parse.ts";
+import { Turn } from "../model/turn.ts";
 import { readLines } from "../platform/lines.ts";
+import { attemptsIn, expectAttempts } from "../platform/tuning.ts";
 import { projectRoot } from "../project/call-site.ts";
 import { faultOf } from "../project/fault.ts";
 import { candidates, discoverExperiments } from "../project/load/discovery.ts";
@@ -51,6 +54,12 @@ async function gatewayFor({ id, definition: { agent } }: ProjectExperiment): Pro
   return experimentAccess(calls.ask, id, agent, project?.config.pricing);
 }
 
+/** Uses the time in which the supervisor plans. */
+function getReady(attempts: number): void {
+  expectAttempts(attempts);
+  compileAhead(Turn, attempts);
+}
+
 const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(
   (message) => {
     if (message.type === "reply") endPrintedLines();
@@ -68,7 +77,9 @@ const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(
       if (importedSeveral(project, selection)) return project.experiments.map(({ id }) => id);
       ({ options } = request);
       planOf = planner(project, options);
-      return catalogOf(project, request);
+      const catalog = await catalogOf(project, request);
+      if (request.pair) setImmediate(getReady, attemptsIn(catalog));
+      return catalog;
     },
     setUp: async (id): Promise<null> => setUp(experiment(id), await gatewayFor(experiment(id))),
     tearDown: (id) => tearDown(experiment(id)),

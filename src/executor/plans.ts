@@ -46,7 +46,8 @@ export type PlanOf = (job: Pick<Job, "experimentId" | "evalId" | "solution">) =>
 
 export function planner(project: Project, options: AttemptOptions): PlanOf {
   const experiments = new Map(project.experiments.map((experiment) => [experiment.id, experiment]));
-  const evals = new Map(project.evals.map((entry) => [entry.id, entry]));
+  const evals = new Map<string, Project["evals"][number]>();
+  for (const entry of project.evals) evals.set(entry.id, entry);
   const paths = new Map<string, string>();
   const absolute = (file: string): string => join(projectRoot, file);
 

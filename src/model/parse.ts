@@ -49,11 +49,21 @@ export function parse<Schema extends z.ZodType>(
 const PARSES_BEFORE_COMPILING = 100;
 const uses = new WeakMap<z.ZodType, { count: number; schema: z.ZodType }>();
 
+const useOf = (schema: z.ZodType): { count: number; schema: z.ZodType } =>
+  uses.getOrInsertComputed(schema, () => ({ count: 0, schema }));
+
+/** For a schema that is about to parse so many values, while there is time to spare. */
+export function compileAhead(schema: z.ZodType, parses: number): void {
+  const use = useOf(schema);
+  if (parses >= PARSES_BEFORE_COMPILING && use.count < PARSES_BEFORE_COMPILING)
+    Object.assign(use, { count: PARSES_BEFORE_COMPILING, schema: z.compile(schema) });
+}
+
 export function safeParse<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
 ): z.ZodSafeParseResult<z.output<Schema>> {
-  const use = uses.getOrInsertComputed(schema, () => ({ count: 0, schema }));
+  const use = useOf(schema);
   if (++use.count === PARSES_BEFORE_COMPILING) use.schema = z.compile(schema);
   return (use.schema as Schema).safeParse(value, { jitless: true });
 }

@@ -1,25 +1,38 @@
-// Compiling takes a core of its own, and in a run of a thousand attempts it costs a fifth more time than it saves.
+// All that niceeval asks of the runtime's compilers and collector. Each gain was measured on 2 cores, with the row of
+// scripts/bench that it names.
 import type { Catalog } from "../model/catalog.ts";
 
-/** From about this many attempts on, it pays. */
+/** Options that a process can only be given as it starts. */
+export const EXECUTOR_TUNING = {
+  // Or on a machine with 16 GiB the heap triples between full collections.
+  BUN_JSC_heapGrowthFunctionThresholdInMB: "100000000",
+  // The first compiler tier is cheap, so it starts early although `expectShortRun` holds the others back: 7% at `1k`.
+  BUN_JSC_thresholdForJITAfterWarmUp: "50",
+  // The top tier costs more than it saves, short of a loop that is truly hot: 5% at `10k`.
+  BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "5000000",
+};
+
+/** A run that has lasted this long will likely last long enough to earn the compilers' time back. */
+const SHORT_RUN_MS = 500;
+/** So will an executor's with this many attempts. */
 const MANY = 2500;
 
-/** Has the runtime compile only code that is very hot. */
+/** Has the runtime compile only very hot code at first, since compiling takes a core of its own: 15% at `1k`. */
 export function expectShortRun(): void {
-  Bun.unsafe.setJITPolicy(16);
+  Bun.unsafe.setJITPolicy(40);
+  setTimeout(compileAsUsual, SHORT_RUN_MS).unref();
+}
+
+export function compileAsUsual(): void {
+  Bun.unsafe.setJITPolicy(1);
 }
 
 export function expectAttempts(count: number): void {
-  if (count >= MANY) Bun.unsafe.setJITPolicy(2);
+  if (count >= MANY) compileAsUsual();
 }
 
-export function expectRunOf({ experiments }: Catalog): void {
-  expectAttempts(experiments.reduce((sum, { evals, config }) => sum + evals.length * (config.attempts ?? 1), 0));
-}
-
-/** Beside an agent that keeps the process waiting, compiling is free. */
-export function expectIdleTime(): void {
-  Bun.unsafe.setJITPolicy(1);
+export function attemptsIn({ experiments }: Catalog): number {
+  return experiments.reduce((sum, { evals, config }) => sum + evals.length * (config.attempts ?? 1), 0);
 }
 
 /** In a long synchronous loop, as in `export` and `import`, the heap otherwise grows to several times what is in use. */

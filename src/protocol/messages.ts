@@ -109,7 +109,10 @@ export interface ExecutorCalls extends JudgeCalls, ReporterCalls, SandboxCalls, 
 }
 
 /** What an executor may ask of the supervisor. */
-export interface SupervisorCalls extends BudgetCalls, GatewayCalls, PlaceCalls, RecordedJudgeCalls, TurnCalls {}
+export interface SupervisorCalls extends BudgetCalls, GatewayCalls, PlaceCalls, RecordedJudgeCalls, TurnCalls {
+  /** Answers once every event that was sent before it has been committed. */
+  stored(nothing: null): null;
+}
 
 export type CallMessage = { type: "call"; id: string; name: string; argument: unknown };
 export type ReplyMessage = { type: "reply"; id: string; value?: unknown; fault?: Fault };

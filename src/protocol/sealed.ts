@@ -2,17 +2,27 @@
 // who read it pay to parse it.
 import { maskedJson } from "../secrets/content.ts";
 import type { AttemptEvent, EventOf } from "./attempt-events.ts";
+import { piecesOf, ReceivedFinished } from "./finished-text.ts";
 
 type Type = AttemptEvent["type"];
 
 export type Sealed<Of extends Type = Type> = { [Each in Of]: { type: Each; json: string } }[Of];
 
-export function seal<Event extends AttemptEvent>(event: Event): Sealed<Event["type"]> {
-  return { type: event.type, json: maskedJson(event) } as Sealed<Event["type"]>;
+/** Stands between the pieces of an event that has several. JSON never holds a bare tab. */
+export const BETWEEN_PIECES = "\t";
+
+/** An event as the store wants it. That of spans is their bare list, which nothing on the way reads. */
+export function textOf(event: AttemptEvent, toJson: (value: unknown) => string): string {
+  if (event.type === "finished") return piecesOf(event, toJson).join(BETWEEN_PIECES);
+  return toJson(event.type === "spans" ? event.spans : event);
 }
 
-export function unseal<Of extends Type>({ json }: { type: Of; json: string }): EventOf<Of> {
-  return JSON.parse(json);
+export function seal<Event extends AttemptEvent>(event: Event): Sealed<Event["type"]> {
+  return { type: event.type, json: textOf(event, maskedJson) } as Sealed<Event["type"]>;
+}
+
+export function unseal<Of extends Exclude<Type, "spans">>({ type, json }: { type: Of; json: string }): EventOf<Of> {
+  return type === "finished" ? (new ReceivedFinished(json.split(BETWEEN_PIECES)) as never) : JSON.parse(json);
 }
 
 /** No JSON message starts with it. */

@@ -104,6 +104,7 @@ export async function execute(
       },
       judgeAnswers: (locator) => recordedJudgeAnswers(store, recorder.slotName(locator)),
       record: (who, event) => recorder.record(who, event),
+      stored: () => recorder.stored(),
       returned: ({ locator }) => recorder.returned(locator),
       emit,
       stop,

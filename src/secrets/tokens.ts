@@ -73,7 +73,8 @@ function looksRandom(word: string): boolean {
 }
 
 /** A text's random words, as start and end. It looks at about one character in four of ordinary prose. */
-function* randomWords(text: string): Generator<[number, number]> {
+function randomWords(text: string): [number, number][] {
+  const words: [number, number][] = [];
   for (let start = 0; start + SHORTEST <= text.length; ) {
     let before = start + SHORTEST - 1;
     while (before >= start && IN_WORD[text.charCodeAt(before)] === 1) before--;
@@ -86,10 +87,11 @@ function* randomWords(text: string): Generator<[number, number]> {
     if (looksRandom(text.slice(start, end))) {
       while (start > 0 && IN_TOKEN[text.charCodeAt(start - 1)] === 1) start--;
       while (end < text.length && IN_TOKEN[text.charCodeAt(end)] === 1) end++;
-      yield [start, end];
+      words.push([start, end]);
     }
     start = end;
   }
+  return words;
 }
 
 const PRIVATE_KEY = /-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\w+/=\s\\]{100,10000}-----END [A-Z ]*-----/g;

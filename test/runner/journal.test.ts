@@ -4,7 +4,7 @@ import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
 import { agentServer, costing, experimentOn, numbered } from "../support/agent-server.ts";
-import { project, until } from "../support/project.ts";
+import { project } from "../support/project.ts";
 
 /** Each send names its process, its eval and its turn, so that no two are alike. */
 const talking = (count, turns) => ({
@@ -47,14 +47,9 @@ test.each([0, 1, 2, 3].map((part) => [part + 1, moments.slice(part * 25, part * 
     for (const { victim, request, delayMs } of some) {
       const reached = Promise.withResolvers();
       const given = [];
-      let isOrphaned = false;
       using server = agentServer(async (text, { sent }) => {
         if (sent.length === request) reached.resolve(text);
         await Bun.sleep(10);
-        // Commits run beside the conversation. This agent is slower than they are, however busy the machine is.
-        if (victim === "supervisor" && !text.endsWith(" 0"))
-          await until(() => isOrphaned || journalOf(app).answered.includes(turnAfter(text, -1)));
-        if (isOrphaned) return new Promise(() => {});
         given.push(text);
         return text;
       });
@@ -65,7 +60,6 @@ test.each([0, 1, 2, 3].map((part) => [part + 1, moments.slice(part * 25, part * 
       const { child, done } = app.start(["exp", "--json"]);
       const executor = Number.parseInt(await reached.promise, 10);
       await Bun.sleep(delayMs);
-      isOrphaned = victim === "supervisor";
       try {
         process.kill(victim === "executor" ? executor : child.pid, "SIGKILL");
       } catch {
@@ -74,8 +68,7 @@ test.each([0, 1, 2, 3].map((part) => [part + 1, moments.slice(part * 25, part * 
       const { stdout } = await done;
 
       // Only the last answer of a conversation can have been on its way: to the executor, or from there to the store.
-      const later = victim === "executor" ? server.sent : given;
-      const inFlight = (text) => text.startsWith(`${executor} `) && !later.includes(turnAfter(text, 1));
+      const inFlight = (text) => text.startsWith(`${executor} `) && !server.sent.includes(turnAfter(text, 1));
       const { answered, usd } = journalOf(app);
       expect(given.filter((text) => !answered.includes(text) && !inFlight(text))).toEqual([]);
       expect(answered.length - usd).toBeLessThanOrEqual(2);

@@ -1,5 +1,6 @@
 // Ingest is all that the supervisor does for an export: HTTP, decoding, attribution, the rules, masking and the commit.
 
+import { type Sealed, seal } from "../../../src/protocol/sealed.ts";
 import { startTracing } from "../../../src/runner/pool/tracing.ts";
 import { registerSecret } from "../../../src/secrets/mask.ts";
 import { writeStore } from "../../../src/store/db/store.ts";
@@ -39,11 +40,11 @@ const FORMATS = [
 export async function ingest(): Promise<Line[]> {
   const store = writeStore(folderOf("otlp"));
   registerSecret("KEY", "a-key-that-no-span-holds");
-  const kept: Parameters<typeof addSpans>[] = [];
+  const kept: [locator: number, event: Sealed<"spans">][] = [];
   const tracing = startTracing({
     settings: { flushMs: 0 },
     ask: () => Promise.reject(),
-    keep: (locator, spans) => kept.push([store, locator, spans]),
+    keep: (locator, spans) => kept.push([locator, seal({ type: "spans", spans })]),
     warn: console.warn,
   });
   let locator = 0;
@@ -66,7 +67,7 @@ export async function ingest(): Promise<Line[]> {
 
   function commitKept(): void {
     commit(store, () => {
-      for (const write of kept.splice(0)) addSpans(...write);
+      for (const [locator, event] of kept.splice(0)) addSpans(store, locator, event.json);
     });
   }
 
@@ -77,7 +78,7 @@ export async function ingest(): Promise<Line[]> {
       const body = encode((await Promise.all(range(TURNS_AN_EXPORT).map(finishedTurn))).flat()) as Uint8Array;
       decoding.push(await timed(() => decode(body)));
       answering.push(await timed(() => receive(type, body)));
-      const spans = sum(kept.map(([, , json]) => JSON.parse(json).length));
+      const spans = sum(kept.map(([, event]) => JSON.parse(event.json).length));
       if (spans !== SPANS) throw new Error(`${spans} of ${SPANS} spans were kept`);
       storing.push(await timed(commitKept));
     }

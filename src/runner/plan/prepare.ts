@@ -1,7 +1,6 @@
 // Gathers what the planner needs from the disk and the store.
 import { shellWord } from "../../analysis/shell-word.ts";
 import { type Catalog, isPinned } from "../../model/catalog.ts";
-import { expectRunOf } from "../../platform/tuning.ts";
 import type { PinReader } from "../../project/pin/reader.ts";
 import type { Store } from "../../store/db/store.ts";
 import { plural } from "../../text/format.ts";
@@ -29,7 +28,6 @@ export async function planFor(
   { catalog }: { catalog: Catalog },
   wanted?: Wanted,
 ): Promise<PlannedRun[]> {
-  expectRunOf(catalog);
   const warn = (message: string): void => emit({ type: "warning", message });
   const since = options.watch ? Date.parse(identity.startedAt) : undefined;
   const reader = options.mode === "validate" ? undefined : await pinsOf(root, catalog, since, options.junit);

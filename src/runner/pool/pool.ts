@@ -64,6 +64,10 @@ export async function startPool(root: string, loaded: Loaded, upstream: Upstream
       ...tracing?.calls,
       ...gateway.calls,
       ...places.callsFor(executor),
+      async stored() {
+        await upstream.stored?.();
+        return null;
+      },
       admit: (request) => upstream.ask("admit", { ...request, experimentId: executor.experimentId }),
       judgeAnswers: (locator) => upstream.ask("judgeAnswers", locator),
     }),

@@ -1,5 +1,6 @@
 import { type ProcessGroup, processGroup } from "../../platform/process-group.ts";
 import { RUNTIME_FLAGS } from "../../platform/runtime-flags.ts";
+import { EXECUTOR_TUNING } from "../../platform/tuning.ts";
 import { loadEnvFile } from "../../project/env-file.ts";
 import { findProjectRoot } from "../../project/root.ts";
 import { EXECUTOR_ARGUMENT } from "../../protocol/messages.ts";
@@ -16,10 +17,7 @@ const RUNTIME_ENV = {
   BUN_FEATURE_FLAG_NO_ORPHANS: "1",
   // Or `fetch` stops at 256 requests at once.
   BUN_CONFIG_MAX_HTTP_REQUESTS: "65535",
-  // Or on a machine with 16 GiB the heap triples between full collections.
-  BUN_JSC_heapGrowthFunctionThresholdInMB: "100000000",
-  // The top compiler tier costs more than it saves, short of a loop that is truly hot.
-  BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "500000",
+  ...EXECUTOR_TUNING,
 };
 
 /** The binary has its flags built in. */

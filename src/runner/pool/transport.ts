@@ -54,4 +54,6 @@ export interface Upstream {
   ask: Ask<InvocationCalls>;
   /** Whether its calls need an `admit`. */
   isBudgeted(experimentId: string): boolean;
+  /** Settles once all that was emitted has been committed. A queue's worker has no store, and so lacks it. */
+  stored?(): Promise<void>;
 }

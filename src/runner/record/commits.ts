@@ -7,8 +7,11 @@ import { commit } from "../../store/db/write.ts";
 const SPACING_MS = 100;
 /** What was paid for waits only this long, in which an attempt's last turn and its result mostly come together. */
 const URGENT_MS = 2;
-/** A longer commit would let the executor's pipe fill up, and stall it. */
-const MOST_WRITES = 2000;
+/**
+ * So many writes are committed without waiting. The number grows with the run: a short one then commits while its executor
+ * works, and a long one rewrites the same index pages less often. Past the most, the executor's pipe would fill up.
+ */
+const BATCH = { least: 300, most: 1500 };
 
 export class Commits {
   private readonly failed = new AbortController();
@@ -16,9 +19,11 @@ export class Commits {
   readonly failure: AbortSignal = this.failed.signal;
   private writes: (() => void)[] = [];
   private readonly preparations: (() => void)[] = [];
+  private awaited: PromiseWithResolvers<void> | undefined;
   private timer: Timer | undefined;
   private dueAt = Number.POSITIVE_INFINITY;
   private lastCommit = 0;
+  private written = 0;
 
   constructor(
     private readonly store: Store,
@@ -34,7 +39,8 @@ export class Commits {
 
   /** Adds a write to the next commit, which always waits until the next attempts have been started. */
   add(write: () => void, urgent = false): void {
-    if (this.writes.push(write) >= MOST_WRITES) this.commitBy(0);
+    const batch = Math.min(Math.max(this.written / 2, BATCH.least), BATCH.most);
+    if (this.writes.push(write) >= batch) this.commitBy(0);
     else this.commitBy(urgent ? performance.now() + URGENT_MS : this.lastCommit + SPACING_MS);
   }
 
@@ -54,6 +60,14 @@ export class Commits {
     this.commitBy(this.lastCommit + SPACING_MS);
   }
 
+  /** Commits at the end of this turn of the event loop, and settles once that has been tried. */
+  async soon(): Promise<void> {
+    if (this.caughtUp || this.failure.aborted) return;
+    this.awaited ??= Promise.withResolvers();
+    this.commitBy(0);
+    await this.awaited.promise;
+  }
+
   /** Commits what is waiting. After a failure it is kept, in case the disk has room later. */
   flush(): void {
     for (const prepare of this.preparations.splice(0)) prepare();
@@ -67,7 +81,11 @@ export class Commits {
     } catch (error) {
       this.failed.abort(error);
       return;
+    } finally {
+      this.awaited?.resolve();
+      this.awaited = undefined;
     }
+    this.written += this.writes.length;
     this.writes = [];
     this.dueAt = Number.POSITIVE_INFINITY;
     this.onCommitted();

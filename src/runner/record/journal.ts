@@ -1,6 +1,6 @@
 // Turns the events of one attempt into writes to the store.
-import { FINAL_KINDS, type FinalEvidenceText } from "../../model/evidence.ts";
 import type { Finished } from "../../protocol/attempt-events.ts";
+import { piecesOf } from "../../protocol/finished-text.ts";
 import { type Sealed, unseal } from "../../protocol/sealed.ts";
 import { type AttemptIdentity, appendEventJson, beginAttempt, finishAttempt } from "../../store/db/journal.ts";
 import type { Store } from "../../store/db/store.ts";
@@ -37,8 +37,7 @@ export class Journal {
   append(event: Sealed): void {
     const { store, commits } = this;
     const { locator } = this.identity;
-    if (event.type === "spans")
-      return void commits.add(() => addSpans(store, locator, JSON.stringify(unseal(event).spans)));
+    if (event.type === "spans") return void commits.add(() => addSpans(store, locator, event.json));
     if (event.type === "started") this.startedAt = unseal(event).startedAt;
     if (event.type === "turn" && (this.state === "new" || this.state === "instant")) {
       if (this.state === "new") commits.beforeNext(() => this.state === "instant" && this.begin());
@@ -60,14 +59,13 @@ export class Journal {
   }
 
   /** `alongside` is committed with the result. */
-  finish({ result, evidence }: Finished, alongside: () => void): void {
+  finish(finished: Finished, alongside: () => void): void {
     if (this.state === "cutOff") this.begin();
     const instantTurns = this.state === "begun" ? undefined : this.instantTurns.splice(0);
     this.state = "finished";
+    const [result = "", outcome, steps, logs, diff] = piecesOf(finished, JSON.stringify);
     const write = (): void => {
-      const pieces: FinalEvidenceText = {};
-      for (const kind of FINAL_KINDS) pieces[kind] = JSON.stringify(evidence[kind]);
-      finishAttempt(this.store, this.identity, JSON.stringify(result), pieces, instantTurns);
+      finishAttempt(this.store, this.identity, result, { outcome, steps, logs, diff }, instantTurns);
       alongside();
     };
     this.commits.add(write, this.isUrgent);

@@ -1,8 +1,9 @@
 // Puts an invocation's runs and attempts in the store. Nothing is reported before it is committed.
 
 import { type Summing, startSummary, summarize } from "../../analysis/summary.ts";
-import type { AttemptResult } from "../../model/attempt.ts";
+import type { AttemptResult, Evidence } from "../../model/attempt.ts";
 import type { Catalog, Fault } from "../../model/catalog.ts";
+import { pathsOf } from "../../model/fingerprint.ts";
 import { countingOf } from "../../model/outside.ts";
 import type { Completion, GitState, Origin, RunHeader } from "../../model/run.ts";
 import { ownerOf } from "../../platform/owner.ts";
@@ -47,6 +48,8 @@ export class Recorder {
   /** By locator, the attempts that this invocation is to make. */
   private readonly assigned = new Map<number, Assignment>();
   private readonly unreported: [OpenRun, RecordedSlot][] = [];
+  /** The `source` of each eval file that imports others. Only their assertions can point into another file. */
+  private readonly importing: ReadonlySet<string>;
   private hasLostTries = false;
 
   constructor(
@@ -56,6 +59,8 @@ export class Recorder {
     private readonly emit: Listener,
   ) {
     this.commits = new Commits(store, () => this.report());
+    const sources = Object.keys(catalog.ingredients);
+    this.importing = new Set(sources.filter((source) => pathsOf(catalog.ingredients[source], "file").length > 1));
   }
 
   /** Aborted, with the error, when the store cannot be written. */
@@ -112,10 +117,9 @@ export class Recorder {
       const origin = run.header.mode === "replay" ? "replayed" : "executed";
       const { entry, fingerprint } = slot.of;
       const fill = this.fill(run, slot, origin, { locator, fingerprint, result: event.result });
-      journal.finish(event, () => {
-        fill();
-        keepPointedSources(this.store, this.root, this.catalog, fingerprint, entry.file, event.evidence.outcome);
-      });
+      journal.finish(event, fill);
+      if (event.result.verdict === "errored" || this.importing.has(entry.source))
+        this.keepSources(slot, event.evidence.outcome);
       this.hasLostTries ||= journal.leftUnfinished;
       assignment.journal = undefined;
       assignment.isFinished = true;
@@ -123,6 +127,10 @@ export class Recorder {
     // The attempt's result has its cost already, and cannot take this in.
     else if (event.type === "spend" && journal.isFinished) this.straysOf(experimentId).append(event);
     else journal.append(event);
+  }
+
+  private keepSources({ of: { fingerprint, entry } }: PlannedSlot, outcome: Evidence["outcome"]): void {
+    this.commits.add(() => keepPointedSources(this.store, this.root, this.catalog, fingerprint, entry.file, outcome));
   }
 
   returned(locator: number): void {
@@ -194,6 +202,11 @@ export class Recorder {
   /** Commits what is waiting, and then reports it. */
   flush(): void {
     this.commits.flush();
+  }
+
+  /** Settles once what is waiting has been committed. */
+  stored(): Promise<void> {
+    return this.commits.soon();
   }
 
   private report(): void {

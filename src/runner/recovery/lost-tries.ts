@@ -53,11 +53,13 @@ export class LostTries {
   }
 
   /** Forgets the job, and adds what it lost on the way to the result that stands. */
-  close(locator: number, { evidence: { outcome } }: Finished): void {
+  close(locator: number, finished: Finished): void {
     const notes = this.notes.get(locator);
-    if (notes) outcome.diagnostics = [...notes, ...(outcome.diagnostics ?? [])];
-    this.notes.delete(locator);
     this.current.delete(locator);
+    if (!notes) return;
+    const { outcome } = finished.evidence;
+    outcome.diagnostics = [...notes, ...(outcome.diagnostics ?? [])];
+    this.notes.delete(locator);
   }
 
   private resultFor(locator: number, { error, timedOutAfterMs, teardownLost }: EventOf<"lost">): Finished {

@@ -46,8 +46,15 @@ export class Backlog {
     return this.waiting[kind].at(-1) as Job;
   }
 
-  take(kind: JobKind, count: number): Job[] {
-    return this.waiting[kind].splice(-count).reverse();
+  /** Takes the next job, and every `step`th after it. Dealt like cards to that many lanes, jobs end about in their order. */
+  take(kind: JobKind, count: number, step: number): Job[] {
+    const waiting = this.waiting[kind];
+    const jobs: Job[] = [];
+    const others: Job[] = [];
+    for (let index = 0; jobs.length < count && waiting.length > 0; index++)
+      (index % step === 0 ? jobs : others).push(waiting.pop() as Job);
+    while (others.length > 0) waiting.push(others.pop() as Job);
+    return jobs;
   }
 
   putBack(job: Job): void {

@@ -30,6 +30,7 @@ export interface Drive {
   judgeAnswers?: InvocationCalls["judgeAnswers"];
   /** Takes each event in order. A job's end always comes as `finished`, and that comes once. */
   record?(who: Spender, event: Recorded): void;
+  stored?: Upstream["stored"];
   /** The job was given back, and may or may not start again. */
   returned?(job: Job): void;
   emit: Listener;
@@ -105,7 +106,7 @@ export async function drive({
 
   function end(job: Job, ending: EventOf<"finished" | "lost">): void {
     const finished = tries.finish(job.locator, ending);
-    const { error } = finished.evidence.outcome;
+    const error = finished.result.verdict === "errored" ? finished.evidence.outcome.error : undefined;
     const mismatched = job.replay?.completes && error?.code === "replay-mismatch";
     leave(job);
     if (mismatched) {
@@ -181,6 +182,7 @@ export async function drive({
   const transport = await connect({
     emit: receive,
     ask: async (name, argument) => calls[name](argument as never) as never,
+    stored: sink.stored,
     isBudgeted: (experimentId) => scheduler.isBudgeted(experimentId),
   });
 

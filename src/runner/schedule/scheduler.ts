@@ -56,7 +56,9 @@ interface Queue extends Work {
   isUnmet: ReturnType<typeof unmetRule>;
   streak: ErrorStreak;
   running: Counts;
+  /** Counts of jobs. One that was returned is in neither. */
   started: number;
+  ended: number;
   open: boolean;
   batch: number;
   completion: Completion;
@@ -73,7 +75,7 @@ interface Place {
   left: number;
 }
 
-const MAX_BATCH = 192;
+const MAX_BATCH = 512;
 
 export class Scheduler {
   private readonly queues = new Map<string, Queue>();
@@ -129,6 +131,7 @@ export class Scheduler {
   /** Returns false when the job met an outage, and its result is to wait for one more try. */
   finished(job: Job, result: AttemptResult, error: AttemptError | undefined): boolean {
     const queue = this.leave(job);
+    queue.ended++;
     const fitting = queue.streak.unbroken ? 1 : Math.floor(LANE_MS / result.durationMs);
     queue.batch = Math.max(1, Math.min(queue.batch + 1, fitting, MAX_BATCH));
     this.budget.end(job.locator, result.unknown !== "stopped");
@@ -252,12 +255,11 @@ export class Scheduler {
   private start(queue: Queue, kind: JobKind): Job[] {
     const { bail, batching, pace } = this.rules;
     const bound = this.budget.binds(queue.experimentId);
+    const evenShare = Math.ceil((queue.backlog.count(kind) + queue.started - queue.ended) / queue.cap.total);
     // In these, each start depends on the results before it.
-    const size =
-      bail || bound || pace || queue.config.earlyExit || !batching
-        ? 1
-        : Math.min(queue.batch, Math.ceil(queue.backlog.count(kind) / queue.cap.total));
-    const jobs = queue.backlog.take(kind, size);
+    const size = bail || bound || pace || queue.config.earlyExit || !batching ? 1 : Math.min(queue.batch, evenShare);
+    const limit = kind === "sandboxed" ? kind : "total";
+    const jobs = queue.backlog.take(kind, size, queue.cap[limit] - queue.running[limit]);
     const lane: Place = { queue, sandboxed: kind === "sandboxed", left: jobs.length };
     for (const job of jobs) this.lanes.set(job, lane);
     for (const job of bound ? jobs : []) {
@@ -316,6 +318,7 @@ function queueOf(work: Work, order: Order): Queue {
     streak: new ErrorStreak(),
     running: { total: 0, sandboxed: 0 },
     started: 0,
+    ended: 0,
     open: false,
     batch: 1,
     completion: "completed",
