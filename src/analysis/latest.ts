@@ -3,7 +3,7 @@
 
 import type { Store } from "../store/db/store.ts";
 import { runAt, runsOf, type StoredRun } from "../store/read/runs.ts";
-import { lastRunKeys, slotsAround, slotsByEval } from "../store/read/slots.ts";
+import { lastRunKeys, slotsBetween, slotsByEval } from "../store/read/slots.ts";
 import { type EvalSlots, entriesOf, isFairRun, type Results } from "./results.ts";
 
 /** `passedOver` has the ids of newer runs whose results are not to be used. */
@@ -50,18 +50,34 @@ export function listLatest(
 /** The attempts that are read in one step. */
 const STEP = 2000;
 
-/** Gives these evals, which are in the order of ids, their slots in this run. It yields those of each step. */
-function* fillFrom(store: Store, run: StoredRun, evals: EvalSlots[]): Generator<EvalSlots[]> {
+type Fill = (store: Store, run: StoredRun, evals: EvalSlots[]) => void;
+
+const fillByName: Fill = (store, run, evals) => {
+  const filled = slotsByEval(store, run.key, evals.map(idOf));
+  for (const each of evals) {
+    each.run = run;
+    each.slots = filled.get(each.entry.id) ?? [];
+  }
+};
+
+/**
+ * For most of the run that listed them, which is read sooner as a range of ids. SQLite sorts a few characters otherwise
+ * than JavaScript does, so an eval may be passed over. It is then left empty, to be asked for by name.
+ */
+const fillByRange: Fill = (store, run, evals) => {
+  let next = 0;
+  for (const slot of slotsBetween(store, run.key, evals[0]?.entry.id ?? "", evals.at(-1)?.entry.id ?? "")) {
+    while (next < evals.length - 1 && idOf(evals[next] as EvalSlots) < slot.evalId) next++;
+    const each = evals[next];
+    if (each?.entry.id === slot.evalId) each.slots.push(slot);
+  }
+};
+
+function* inSteps(fill: Fill, store: Store, run: StoredRun, evals: EvalSlots[]): Generator<EvalSlots[]> {
   const size = Math.ceil(STEP / run.header.config.attempts);
-  const isMostOfRun = evals.length > run.header.evals / 2;
   for (let first = 0; first < evals.length; first += size) {
     const some = evals.slice(first, first + size);
-    const ids = some.map(idOf);
-    const filled = isMostOfRun ? slotsAround(store, run.key, ids) : slotsByEval(store, run.key, ids);
-    for (const each of some) {
-      each.run = run;
-      each.slots = filled.get(each.entry.id) ?? [];
-    }
+    fill(store, run, some);
     yield some;
   }
 }
@@ -73,7 +89,8 @@ function* fillFrom(store: Store, run: StoredRun, evals: EvalSlots[]): Generator<
 export function* fillInSteps({ store, run, evals, damagedRuns, passedOver = [] }: Latest): Generator<EvalSlots[]> {
   const empty: EvalSlots[] = [];
   for (const [listedIn, own] of Map.groupBy(evals, (each) => each.run)) {
-    for (const some of fillFrom(store, listedIn, own)) {
+    const fill = own.length > listedIn.header.evals / 2 ? fillByRange : fillByName;
+    for (const some of inSteps(fill, store, listedIn, own)) {
       empty.push(...some.filter(({ slots }) => slots.length === 0));
       yield some.filter(({ slots }) => slots.length > 0);
     }
@@ -81,7 +98,7 @@ export function* fillInSteps({ store, run, evals, damagedRuns, passedOver = [] }
   const keys = lastRunKeys(store, run.header.experimentId, empty.map(idOf), [...damagedRuns, ...passedOver]);
   for (const [key, own] of Map.groupBy(empty, (_, index) => keys[index])) {
     const earlier = key ? runAt(store, key) : undefined;
-    if (earlier) yield* fillFrom(store, earlier, own);
+    if (earlier) yield* inSteps(fillByName, store, earlier, own);
     else yield own;
   }
 }

@@ -56,26 +56,11 @@ interface Row {
   counts: Record<Taken["kind"], number>;
 }
 
-function rowsOf(all: readonly Results[]): Row[] {
-  const rows = new Map<string, Row>();
-  const emptyRow = (): Row => ({
-    taken: new Array(all.length),
-    counts: { rate: 0, points: 0, unrated: 0, skipped: 0 },
-  });
-  for (const [index, { evals }] of all.entries()) {
-    for (const own of evals) {
-      const [row, taken] = [rows.getOrInsertComputed(own.entry.id, emptyRow), takenOf(own)];
-      row.taken[index] = taken;
-      row.counts[taken.kind]++;
-    }
-  }
-  return [...rows.values()];
-}
-
 const isRated = ({ counts }: Row): boolean => counts.rate + counts.points > 0;
 const isUnrated = ({ counts }: Row): boolean => counts.unrated > 0;
 const takersOf = ({ counts }: Row): number => counts.rate + counts.points + counts.unrated + counts.skipped;
 
+export type Summarized = Pick<RankedExperiment, "run" | "summary">;
 type Unranked = Pick<RankedExperiment, "run" | "summary" | "value" | "partial">;
 
 /** The best first, and last those that took too few evals. Ranks count from 1, and equal figures share one. */
@@ -95,8 +80,7 @@ export function inRankOrder(unranked: readonly Unranked[]): RankedExperiment[] {
  * The ranking without its tests. A skip is a miss where another experiment was measured. Evals in which nothing can
  * miss rank only where there are no others.
  */
-export function ranks(all: readonly Results[], summarize = summaryOf): Ranking {
-  const every = rowsOf(all);
+function ranksOf(all: readonly Summarized[], every: Row[]): Ranking {
   const onlyUnrated = every.every((row) => isUnrated(row) || !isRated(row));
   const rows = every.filter(onlyUnrated ? isUnrated : isRated);
   const countedValue = (taken: Taken | undefined): number =>
@@ -104,19 +88,42 @@ export function ranks(all: readonly Results[], summarize = summaryOf): Ranking {
 
   // Ranks rest on the evals that all have. One that took under half of the usual evals must not shrink those to its own.
   const usual = rows.filter((row) => takersOf(row) * 2 >= all.length);
-  const members = all.map((results, index) => {
+  const members = all.map(({ run, summary }, index) => {
     const took = usual.filter(({ taken }) => taken[index]).length;
-    return { results, index, partial: took * 2 < usual.length ? { took, of: usual.length } : null };
+    return { run, summary, index, partial: took * 2 < usual.length ? { took, of: usual.length } : null };
   });
   const whole = members.filter(({ partial }) => !partial);
   const common = whole.length > 0 ? rows.filter(({ taken }) => whole.every(({ index }) => taken[index])) : [];
-  const unranked = members.map(({ results, index, partial }): Unranked => {
+  const unranked = members.map(({ run, summary, index, partial }): Unranked => {
     const counted = common.length > 0 && !partial ? common : rows.filter(({ taken }) => taken[index]);
     const value = meanOf(counted.map(({ taken }) => countedValue(taken[index])));
-    return { run: runInfo(results.run), summary: summarize(results), value, partial };
+    return { run, summary, value, partial };
   });
   const byScore = (common.length > 0 ? common : rows).some(({ counts }) => onlyUnrated || counts.points > 0);
   return { experiments: inRankOrder(unranked), common: common.length, rankedBy: byScore ? "score" : "passRate" };
+}
+
+/** Ranks experiments whose evals are handed over a few at a time. `index` is the experiment's place among them. */
+export function startRanking(all: readonly Summarized[]): {
+  add(index: number, evals: readonly EvalSlots[]): void;
+  end(): Ranking;
+} {
+  const rows = new Map<string, Row>();
+  const emptyRow = (): Row => ({
+    taken: new Array(all.length),
+    counts: { rate: 0, points: 0, unrated: 0, skipped: 0 },
+  });
+  return {
+    add(index, evals) {
+      for (const own of evals) {
+        const row = rows.getOrInsertComputed(own.entry.id, emptyRow);
+        const taken = takenOf(own);
+        row.taken[index] = taken;
+        row.counts[taken.kind]++;
+      }
+    },
+    end: () => ranksOf(all, [...rows.values()]),
+  };
 }
 
 /** Lets the viewer answer other requests before a step that goes through every eval. */
@@ -143,4 +150,8 @@ export async function withTests(ranked: Ranking, all: readonly Results[]): Promi
   return { ...ranked, experiments };
 }
 
-export const ranking = (all: readonly Results[]): Promise<Ranking> => withTests(ranks(all), all);
+export function ranking(all: readonly Results[]): Promise<Ranking> {
+  const ranker = startRanking(all.map((results) => ({ run: runInfo(results.run), summary: summaryOf(results) })));
+  for (const [index, { evals }] of all.entries()) ranker.add(index, evals);
+  return withTests(ranker.end(), all);
+}

@@ -2,8 +2,9 @@
 import { setImmediate } from "node:timers/promises";
 import type { Store } from "../../store/db/store.ts";
 import type { StoredRun } from "../../store/read/runs.ts";
-import { fillInSteps, listLatest } from "../latest.ts";
-import { type Results, startSumming, summaryOfRun } from "../results.ts";
+import { type Ranking, type Summarized, startRanking } from "../compare/ranking.ts";
+import { fillInSteps, type Latest, listLatest } from "../latest.ts";
+import { type EvalSlots, type Results, startSumming, summaryOfRun } from "../results.ts";
 import type { Summary } from "../summary.ts";
 import { remembered } from "./remembered.ts";
 
@@ -35,20 +36,33 @@ export interface LatestSummary {
   earlier: number;
 }
 
-/** It lets go of each attempt once that is counted, since keeping 100,000 of them would take longer. */
+/** Hands over the evals a step at a time. Their slots are then let go, since keeping 100,000 would take longer. */
+async function goThrough(results: Latest, take: (evals: EvalSlots[]) => void): Promise<void> {
+  for (const evals of fillInSteps(results)) {
+    take(evals);
+    for (const own of evals) own.slots = [];
+    await setImmediate();
+  }
+}
+
 export async function summarizeLatest(store: Store, newest: StoredRun): Promise<LatestSummary | undefined> {
   const whole = summaryIfWhole(store, newest);
   if (whole) return { summary: whole, evals: newest.header.evals, earlier: 0 };
   const results = listLatest(store, newest.header.experimentId, { takes: isRanked });
   if (!results) return undefined;
   const summing = startSumming(results);
-  for (const evals of fillInSteps(results)) {
-    summing.add(evals);
-    for (const own of evals) own.slots = [];
-    await setImmediate();
-  }
+  await goThrough(results, summing.add);
   const earlier = results.evals.filter(({ run }) => run.key !== newest.key).length;
   return { summary: summing.end(), evals: results.evals.length, earlier };
+}
+
+export async function rankLatest(store: Store, experiments: readonly Summarized[]): Promise<Ranking> {
+  const ranker = startRanking(experiments);
+  for (const [index, { run }] of experiments.entries()) {
+    const results = listLatest(store, run.experimentId, { takes: isRanked });
+    if (results) await goThrough(results, (evals) => ranker.add(index, evals));
+  }
+  return ranker.end();
 }
 
 /** The summary of a run that has a result for each of its experiment's evals, so that no earlier run counts. */

@@ -1,8 +1,8 @@
 import type { Store } from "../../store/db/store.ts";
 import { evalsPiece, experimentIdsOf, runsOf, type StoredRun } from "../../store/read/runs.ts";
-import { inRankOrder, type Ranking, ranks, withTests } from "../compare/ranking.ts";
-import { runInfo, summaryOf } from "../results.ts";
-import { isRanked, type LatestSummary, latestOf, summarizeLatest } from "./latest.ts";
+import { inRankOrder, type Ranking, withTests } from "../compare/ranking.ts";
+import { runInfo } from "../results.ts";
+import { isRanked, type LatestSummary, latestOf, rankLatest, summarizeLatest } from "./latest.ts";
 import { remembered } from "./remembered.ts";
 import type { ListedRun } from "./runs.ts";
 
@@ -77,9 +77,7 @@ export const groupRanks = remembered(async (store, group): Promise<Ranking> => {
     });
     return { experiments: inRankOrder(unranked), common: rows[0]?.evals ?? 0, rankedBy: "passRate" };
   }
-  const summaries = new Map(rows.map(({ run, summary }) => [run.id, summary]));
-  const all = await latestOf(store, experimentsIn(store, group));
-  return ranks(all, (results) => summaries.get(results.run.header.id) ?? summaryOf(results));
+  return rankLatest(store, rows);
 });
 
 export const groupRanking = remembered(async (store, group) =>

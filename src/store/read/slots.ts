@@ -193,12 +193,10 @@ export function slotsByEval(store: Store, runKey: number, evalIds?: readonly str
   );
 }
 
-/** The same for these evals and all whose ids lie between theirs. Where those are few, that is sooner than by name. */
-export function slotsAround(store: Store, runKey: number, evalIds: readonly string[]): Map<string, StoredSlot[]> {
-  // SQLite finds the ends, since it sorts some characters otherwise than JavaScript does.
-  const clause = `s.run = +?1 AND s.eval_id BETWEEN (SELECT min(value) FROM json_each(?2))
-    AND (SELECT max(value) FROM json_each(?2)) ORDER BY s.eval_id, s.attempt`;
-  return byEval(slotsWhere(store, clause, runKey, JSON.stringify(evalIds)));
+/** A run's filled slots for the evals from one id to another, in SQLite's order of text. */
+export function slotsBetween(store: Store, runKey: number, firstId: string, lastId: string): StoredSlot[] {
+  const clause = "s.run = +? AND s.eval_id BETWEEN +? AND +? ORDER BY s.eval_id, s.attempt";
+  return slotsWhere(store, clause, runKey, firstId, lastId);
 }
 
 export function slotsOfEval(store: Store, runKey: number, evalId: string): StoredSlot[] {
