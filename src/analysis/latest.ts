@@ -91,8 +91,9 @@ export function* fillInSteps({ store, run, evals, damagedRuns, passedOver = [] }
   for (const [listedIn, own] of Map.groupBy(evals, (each) => each.run)) {
     const fill = own.length > listedIn.header.evals / 2 ? fillByRange : fillByName;
     for (const some of inSteps(fill, store, listedIn, own)) {
-      empty.push(...some.filter(({ slots }) => slots.length === 0));
-      yield some.filter(({ slots }) => slots.length > 0);
+      const filled: EvalSlots[] = [];
+      for (const each of some) (each.slots.length > 0 ? filled : empty).push(each);
+      yield filled;
     }
   }
   const keys = lastRunKeys(store, run.header.experimentId, empty.map(idOf), [...damagedRuns, ...passedOver]);

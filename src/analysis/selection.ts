@@ -3,7 +3,7 @@ import { UserError } from "../model/errors.ts";
 import { select } from "../model/selector.ts";
 import type { Store } from "../store/db/store.ts";
 import { experimentIdsOf, requireRun, requireRuns } from "../store/read/runs.ts";
-import { expectWholeRuns, recordedEvalIds } from "../store/read/slots.ts";
+import { recordedEvalIds } from "../store/read/slots.ts";
 import { evalHistories, type History, trendOf } from "./history.ts";
 import { fillLatest, listLatest } from "./latest.ts";
 import { narrow, type Results, resultsOfRun } from "./results.ts";
@@ -28,7 +28,6 @@ function selectEvals(all: Results[], selectors: readonly string[]): Results[] {
 }
 
 export function selectResults(store: Store, { evals, exp, run }: Selection): Results[] {
-  expectWholeRuns(store);
   const experimentIds = selectExperiments(store, exp);
   if (run !== undefined) {
     const named = requireRuns(store, run, experimentIds).map((each) => resultsOfRun(store, each));

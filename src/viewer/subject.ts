@@ -10,7 +10,6 @@ import { explained, readStore, type Store, storePath } from "../store/db/store.t
 import { exportRuns } from "../store/portable/export.ts";
 import { keepSummary, openExports } from "../store/portable/open-exports.ts";
 import type { StoredRun } from "../store/read/runs.ts";
-import { expectWholeRuns } from "../store/read/slots.ts";
 import { type Definitions, type Problem, projectDefinitions } from "./definitions.ts";
 
 /** What is being viewed. */
@@ -35,7 +34,6 @@ export function projectSubject({ live }: { live: boolean }): Subject {
   const root = resultsRoot();
   function snapshot(): Store {
     const store = readStore(root);
-    expectWholeRuns(store);
     store.run("BEGIN");
     return store;
   }

@@ -3,7 +3,6 @@ import { UserError } from "../../model/errors.ts";
 import { matchSelector, select } from "../../model/selector.ts";
 import type { Store } from "../../store/db/store.ts";
 import { damagedRun, experimentIdsOf, findRun, requireRuns, runsOf, type StoredRun } from "../../store/read/runs.ts";
-import { expectWholeRuns } from "../../store/read/slots.ts";
 import { nearest } from "../../text/nearest.ts";
 import { type Results, resultsOfRun } from "../results.ts";
 
@@ -143,7 +142,6 @@ function asBaseline(run: StoredRun): StoredRun {
 export type Contest = { baseline: Results; candidate: Results } | { group: Results[] };
 
 export function contestOf(first: Side, second: Side | undefined, exp: string | undefined): Contest {
-  expectWholeRuns(first.store);
   if (!second) {
     const ids = narrowed(first, exp);
     const latest = ids.map((id) =>

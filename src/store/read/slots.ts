@@ -160,11 +160,6 @@ function slotsWhere(store: Store, clause: string, ...values: (string | number)[]
   return rows.map((row) => decodedSlot(store, row, knownTags));
 }
 
-/** For a reader of whole runs: the file is mapped, and not copied a page at a time. That halves the time of the join. */
-export function expectWholeRuns(store: Store): void {
-  store.run(`PRAGMA mmap_size = ${2 ** 31}`);
-}
-
 const BATCH = 200;
 
 /** A run's filled slots, of which only a few are in memory at a time. */
