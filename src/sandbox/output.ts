@@ -1,4 +1,5 @@
 import { StringDecoder } from "node:string_decoder";
+import { collectAfterOutput } from "../platform/tuning.ts";
 import { formatCount } from "../text/format.ts";
 
 export const OUTPUT_LIMIT: number = 16 * 2 ** 20;
@@ -20,6 +21,7 @@ export function boundedOutput(limit: number = OUTPUT_LIMIT): BoundedOutput {
   const next = (): number => (total < half ? total : half + (total % half));
   return {
     add(chunk) {
+      collectAfterOutput(total, total + chunk.length);
       const needed = Math.min(limit, total + chunk.length);
       if (needed > kept.length) {
         const larger = Buffer.allocUnsafeSlow(Math.min(limit, needed * GROWTH));
