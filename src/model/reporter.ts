@@ -23,8 +23,9 @@ export interface RunStart {
   total: number;
 }
 
-/** What `onEvalComplete` is given: one attempt at one eval. */
-export interface EvalResult {
+/** What reporters and documents both say of an attempt. */
+export interface AttemptFacts {
+  /** For a reporter, the run that holds it. In a document, the run that made it, which for a carried one is earlier. */
   runId: string;
   experimentId: string;
   evalId: string;
@@ -45,8 +46,12 @@ export interface EvalResult {
   tags: string[];
   scores: Record<string, number>;
   metrics: Record<string, Metric>;
-  /** Why it did not pass, in one line. */
+  /** Why it did not pass, in a line that attempts which failed alike share. */
   cause: string | null;
+}
+
+/** What `onEvalComplete` is given: one attempt at one eval. */
+export interface EvalResult extends AttemptFacts {
   assertions: AssertionRecord[];
   error: AttemptError | null;
 }

@@ -1,44 +1,23 @@
-import type { Metric, Verdict } from "../../model/attempt.ts";
 import { formatLocator } from "../../model/locator.ts";
 import type { OutsideCause } from "../../model/outside.ts";
+import type { AttemptFacts } from "../../model/reporter.ts";
 import type { Origin } from "../../model/run.ts";
-import type { Usage } from "../../model/turn.ts";
 import type { StoredAttempt } from "../../store/read/slots.ts";
-import { type Outcome, outcomeOf } from "../outcome.ts";
+import { outcomeOf } from "../outcome.ts";
 
 /** An attempt as every document lists it. Null is unknown, never 0. */
-export interface AttemptSummary {
-  locator: string;
-  experimentId: string;
-  evalId: string;
-  attempt: number;
-  verdict: Verdict;
-  /** What it counts as, and for `unknown`, why. */
-  outcome: Outcome;
+export interface AttemptSummary extends AttemptFacts {
+  /** Why its outcome is `unknown`. */
   unknown: OutsideCause | null;
   softMisses: number;
-  /** Where it is a retry: the slot's first result, which is the one that rates count. */
-  first: Pick<AttemptSummary, "locator" | "verdict" | "cause"> | null;
-  durationMs: number;
-  agentMs: number;
-  costUSD: number | null;
-  usage: Usage | null;
-  tags: string[];
-  scores: Record<string, number>;
-  metrics: Record<string, Metric>;
-  origin: Origin;
   /** How many of its model calls were answered from a recording. */
   reused: "some" | "all" | null;
   /** Why it was executed or carried. */
   reason: string | null;
-  /** The run that made it. For a carried attempt, that is an earlier one. */
-  runId: string;
   startedAt: string;
   /** 0 without judge calls. */
   judgeCostUSD: number | null;
   points: { earned: number; outOf: number } | null;
-  /** Why it did not pass, in a line that attempts which failed alike share. */
-  cause: string | null;
   replayOf: string | null;
   /** Unless it is `recorded`, it has no verdict, and stands as an unknown error. `core-invalid` is a damaged record. */
   state: "recorded" | "core-invalid" | "running" | "unfinished";
