@@ -1,5 +1,6 @@
 import type { Confusion } from "../analysis/confusion.ts";
 import type { Summary } from "../analysis/summary.ts";
+import type { RunHeader } from "../model/run.ts";
 import { formatCount } from "../text/format.ts";
 import { formatCostSum, formatPercentiles, formatPoints, formatRate } from "./figures.ts";
 import {
@@ -21,20 +22,26 @@ import { oneLine } from "./text.ts";
 interface Row {
   experimentId: string;
   summary: Summary;
+  /** The runs that its results come from. */
+  runs?: Pick<RunHeader, "against">[];
 }
+
+/** Under `--against` the comparison decides, and the evals that it spared are no shortfall. */
+const isAgainst = ({ runs }: Row): boolean => runs?.length === 1 && runs[0]?.against !== undefined;
 
 function count(title: string, field: "failed" | "errored" | "skipped" | "notRecorded"): Column<Row> {
   return { title, align: "r", cell: (row) => formatCount(row.summary[field]), when: (row) => row.summary[field] };
 }
 
-function heldMark({ held, passRate }: Summary): string {
-  return held && !passRate ? UNRATED : mark(held ? "passed" : "failed");
+function heldMark(row: Row): string {
+  const { held, passRate } = row.summary;
+  return isAgainst(row) || (held && !passRate) ? UNRATED : mark(held ? "passed" : "failed");
 }
 
 const COLUMNS: Column<Row>[] = [
   {
     title: "  experiment",
-    cell: ({ experimentId, summary }) => `${heldMark(summary)} ${name(experimentId)}`,
+    cell: (row) => `${heldMark(row)} ${name(row.experimentId)}`,
   },
   { title: "pass rate (95%)", cell: ({ summary }) => formatRate(summary.passRate) },
   { title: "points", cell: ({ summary }) => formatPoints(summary.points), when: ({ summary }) => summary.points },
@@ -83,10 +90,13 @@ function namedLines({ experimentId, summary }: Row, several: boolean, page: Page
 
 /** A row for each experiment, why each one that did not hold did not, and its named scores and metrics. */
 export function summaryTable(rows: Row[], width: number, full = false): string[] {
-  const remarks = rows.flatMap(({ experimentId, summary }) => {
+  const remarks = rows.flatMap((row) => {
+    const { experimentId, summary } = row;
     const notes = summaryNotes(summary);
     return [
-      ...(summary.shortfall ? hanging("  ", `${experimentId} did not hold: ${summary.shortfall}.`, width) : []),
+      ...(summary.shortfall && !isAgainst(row)
+        ? hanging("  ", `${experimentId} did not hold: ${summary.shortfall}.`, width)
+        : []),
       ...(notes.length > 0 ? hanging("  ", `${experimentId}: ${notes.join("; ")}.`, width) : []),
     ];
   });

@@ -47,6 +47,9 @@ test("a worse agent is found early, an equal one is cleared, and neither run bec
   expect(stdout).toContain(`Stopping early saved ${EVALS - suite.server.sent.length} of 300 attempts`);
   expect(suite.server.sent.length).toBeLessThan(EVALS / 2);
   expect(suite.read("out.xml")).not.toContain("<error");
+  const shown = (await suite.run(["show", "--run", "latest"])).stdout;
+  expect(shown).toContain("--against stopped the run");
+  expect(shown).not.toMatch(/did not hold|✗ local/);
 });
 
 test("results count in the order they started, so slow failures are not overtaken", async () => {
