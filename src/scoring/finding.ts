@@ -1,5 +1,6 @@
 import type { AssertionRecord } from "../model/attempt.ts";
 import type { OutsideCause } from "../model/outside.ts";
+import { maskedJson, splitsSecret } from "../secrets/content.ts";
 import { clip } from "../secrets/mask.ts";
 import { toJson } from "../text/json.ts";
 
@@ -31,7 +32,9 @@ const MAX_SHOWN = 1024 * 1024;
 
 /** A received value as it is stored: text as itself, anything else as JSON. */
 export function shown(value: unknown): string {
-  return clip(typeof value === "string" && value !== "" ? value : written(value), MAX_SHOWN);
+  if (typeof value === "string" && value !== "") return clip(value, MAX_SHOWN);
+  // As one text, a list's chunks would be apart, and a secret that they hold between them would not be found.
+  return clip(splitsSecret(value) ? maskedJson(JSON.parse(toJson(value))) : written(value), MAX_SHOWN);
 }
 
 /** A value much as it would be written in a test. */

@@ -82,7 +82,8 @@ const textsOf = (chunks: Chunk[]): string[] => chunks.map(({ holder, key }) => h
 /** As deep as the chunks in a tool's output lie in an event. It also ends the search of a value that holds itself. */
 const CHUNK_DEPTH = 6;
 
-function splitsSecret(value: unknown, depth = 0): boolean {
+/** Whether a secret is spread over the chunks of some list in the value. */
+export function splitsSecret(value: unknown, depth = 0): boolean {
   if (typeof value !== "object" || value === null || depth > CHUNK_DEPTH || ArrayBuffer.isView(value)) return false;
   if (Array.isArray(value)) {
     let texts = 0;
