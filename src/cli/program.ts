@@ -1,3 +1,4 @@
+import { fstatSync } from "node:fs";
 import { Command, CommanderError } from "commander";
 import { describeError, UserError } from "../model/errors.ts";
 import { VERSION } from "../model/version.ts";
@@ -42,6 +43,8 @@ async function run(words: string[]): Promise<void> {
     const command = program.command(name).description(summary).showHelpAfterError(`See: niceeval ${name} --help`);
     if (name === typed) (await load()).declare(command);
   }
+  // A page of the manual may be saved for an agent to read, and then counts in a pin.
+  if (typed !== "docs" && fstatSync(1).isFile()) (await import("../project/pin/printed-files.ts")).notePrintedFile();
   await program.parseAsync(words, { from: "user" });
 }
 

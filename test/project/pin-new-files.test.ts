@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { echo, echoWith, evalOf, project, until } from "../support/project.ts";
+import { echo, echoWith, evalOf, niceeval, project, until } from "../support/project.ts";
 import { SEND_AND_PASS, waitForFile } from "../support/snippets.ts";
 
 const withAgent = (body, files = {}) =>
@@ -79,4 +79,29 @@ test("trajectories, a sheet to label and the labels made from it leave a pin as 
   expect((await app.run(["label", "--from", "sheet.csv", "--by", "model"])).code).toBe(0);
   expect(["trajectories", "labels/model.jsonl"].map(app.has)).toEqual([true, true]);
   expect((await app.exp()).receipt.reused).toBe(1);
+});
+
+test("a file that a command printed to leaves a pin as it is, until it is edited", async () => {
+  const app = withAgent("");
+  await app.exp();
+  const script = '"$@" show > results.txt; "$@" compare local local --markdown > comment.md; "$@" exp --dry > plan.txt';
+  await Bun.spawn(["sh", "-c", script, "sh", ...niceeval], { cwd: app.root, env: { PATH: process.env.PATH } }).exited;
+  expect(app.read("results.txt")).toContain("local");
+  expect(await reused(app)).toBe(1);
+  app.write({ "results.txt": "Now a prompt." });
+  expect(await reused(app)).toBe(0);
+});
+
+test("a call in the config's default export counts in a pin, and its reporters do not", async () => {
+  const config = (stage, more = "", imports = "") => ({
+    "niceeval.config.ts": `import { defineConfig } from "niceeval"; ${imports}
+const use = (stage) => { process.env.STAGE = stage; return "shop"; };
+export default defineConfig({ name: use("${stage}"), ${more} });`,
+  });
+  const app = withAgent("", config("staging"));
+  await app.exp();
+  app.write(config("staging", 'reporters: [JUnit("out.xml")]', 'import { JUnit } from "niceeval/reporters";'));
+  expect(await reused(app)).toBe(1);
+  app.write(config("production"));
+  expect(await reused(app)).toBe(0);
 });

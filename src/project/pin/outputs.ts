@@ -5,6 +5,7 @@ import { resolve } from "node:path";
 import { type FileHashes, stampOf } from "./file-hashes.ts";
 import { isLog, isProse, isSource, withoutIds } from "./file-kinds.ts";
 import { readNote, writeNote } from "./notes.ts";
+import { printedFiles } from "./printed-files.ts";
 import { printedTo } from "./printed-to.ts";
 import { statsOf } from "./tree.ts";
 
@@ -40,6 +41,7 @@ export interface Outputs {
 export function trackOutputs(root: string, hashes: FileHashes, since: number, reports: string[]): Outputs {
   const earlier = readNote<Note>(root, "outputs") ?? new Map<string, Note>();
   const notes = new Map<string, Note>(reports.map((path) => [path, { kind: "always" }]));
+  const wasPrinted = printedFiles(root);
   const hashesAtStart = new Map<string, string>();
   let stage: "loading" | "running" | "reporting" = "loading";
   let mayBeInput: (path: string) => boolean;
@@ -82,7 +84,7 @@ export function trackOutputs(root: string, hashes: FileHashes, since: number, re
       const known = notes.get(path) ?? (isLoading ? noteAtStart(path, stats, untracked) : undefined);
       if (isLeftOut(known)) return notes.getOrInsert(path, known).hash;
       const { hash, ownOutput } = hashes.of(path, stats);
-      if (ownOutput && untracked) return undefined;
+      if (untracked && (ownOutput || wasPrinted(stats))) return undefined;
       if (isLoading) hashesAtStart.set(path, hash);
       const changed = isLoading ? isSavedSinceLoad(stats) : hashesAtStart.get(path) !== hash;
       const note = changed && untracked ? notes.getOrInsertComputed(path, noteChange) : undefined;
