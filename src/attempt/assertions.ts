@@ -26,6 +26,8 @@ export class AssertionHandle extends Graded<AssertionHandle> {
   kind: Finding["kind"];
   /** @internal For one that was put off: finds a miss that no later turn could make good. */
   missSoFar: (() => Finding | undefined) | undefined;
+  /** @internal */
+  stopsOnMiss = false;
   readonly #group = currentGroup.getStore();
   readonly #attempt: Attempt;
   readonly #name: string;
@@ -69,6 +71,7 @@ export class AssertionHandle extends Graded<AssertionHandle> {
 
   /** @internal */
   stopOnMiss(): void {
+    this.stopsOnMiss = true;
     const outcome = this.record()?.outcome;
     if (outcome === "passed" || (outcome === "unavailable" && this.grading.optional)) return;
     // The rest of the test goes unchecked, so even a soft miss cannot leave it green. A score eval just loses the points.
@@ -158,6 +161,7 @@ export class JudgeHandle extends AssertionHandle implements PromiseLike<JudgeRes
 /** The assertions of one attempt, in the order they were written. */
 export class Assertions {
   handles: AssertionHandle[] = [];
+  testHasEnded = false;
   readonly measures = new Measures();
 
   constructor(readonly attempt: Attempt) {}

@@ -10,7 +10,7 @@ import { GATE } from "../scoring/grading.ts";
 import { failureOf } from "../scoring/scope.ts";
 import { Assertions } from "./assertions.ts";
 import { type Attempt, Stopped } from "./attempt.ts";
-import { checkCompletion } from "./completion.ts";
+import { checkCompletion, noteEndOfTest } from "./completion.ts";
 import { finish, judgement } from "./finish.ts";
 import { awaitPendingWork } from "./grace.ts";
 import { PendingWork, testWork } from "./pending-work.ts";
@@ -41,6 +41,7 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
         await attempt.phase("agent.setup", () => agent.setup?.(opened.forHooks, attempt.context()));
       await attempt.phase("eval.run", () => runTest(attempt, assertions, opened));
       if (attempt.gateway) await attempt.gateway.settle();
+      noteEndOfTest(assertions);
       if (!assertions.settled) await attempt.phase("assertions.evaluate", () => assertions.settle());
       checkThoroughness(attempt, assertions);
     } catch (error) {

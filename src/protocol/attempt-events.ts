@@ -35,15 +35,15 @@ export interface Finished {
 }
 
 /** What an assertion had found: its score, or for one that the judge decides, what the judge was given. */
-export type Found = Partial<Pick<AssertionRecord, "score" | "received">>;
+export type Found = Partial<Pick<AssertionRecord, "outcome" | "score" | "received">>;
 
 export type AttemptEvent =
   /** `startedAt` is in milliseconds since the epoch. An attempt that is free and instant does without it. */
   | { type: "started"; startedAt: number }
   /** A send has ended, with an answer or without. `index` is its place among the attempt's sends. */
   | { type: "turn"; index: number; turn: TurnRecord }
-  /** After this many `turns` it asks the judge. If it is cut off now, another attempt can finish it without the agent. */
-  | ({ type: "judging"; turns: number; found: Found[] } & Pick<AttemptResult, "seen" | "files">)
+  /** Its test has ended after this many `turns`, and asked the judge. If it is cut off now, it can be finished without the agent. */
+  | ({ type: "judging"; turns: number; found: Found[] } & Pick<AttemptResult, "metrics" | "seen" | "files">)
   | { type: "judge-answer"; index: number; call: JudgeCall }
   /** A request that went through the gateway has ended. */
   | { type: "model-call"; call: ModelCall }

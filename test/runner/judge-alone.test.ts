@@ -145,3 +145,64 @@ test.concurrent("the config counts the same for a pinned experiment, whichever o
   await app.exp(["local"]);
   expect((await app.exp(["--all"])).receipt).toMatchObject({ passed: 2, reused: 1 });
 });
+
+/** An agent that does harm which only the test's own look at the world can see. */
+const harmful = {
+  "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval";
+const send = () => {
+  globalThis.deleted = 1;
+  return { status: "completed", events: [{ type: "message", role: "assistant", text: "Done." }] };
+};
+export default defineExperiment({ agent: defineAgent({ name: "harmful", version: "1", send }) });`,
+};
+const NO_HARM = "t.check(globalThis.deleted ?? 0, m.equals(0));";
+const THROW_ON_HARM = 'if (globalThis.deleted) throw new Error("It deleted a row.");';
+const QUESTION = ASK.slice(0, -1);
+
+test.concurrent.each([
+  ["Ctrl-C", NO_HARM],
+  ["Ctrl-C", THROW_ON_HARM],
+  ["a timeout", THROW_ON_HARM],
+])("a test that %s cut off at an awaited judge is not finished without its agent (%#)", async (cause, check) => {
+  using model = hangingJudge();
+  const app = project({ ...harmful, ...judgedEval(`await ${ASK} ${check}`) });
+  const options = { env: settingsOf(model) };
+  const { child, done } = app.start(["exp", ...(cause === "a timeout" ? ["--timeout", "2s"] : [])], options);
+  if (cause === "Ctrl-C") {
+    await until(() => model.requests.length > 0);
+    child.kill("SIGINT");
+  }
+  expect((await done).code).toBe(cause === "Ctrl-C" ? 130 : 1);
+  model.up = true;
+  expect((await app.exp([], options)).receipt).toMatchObject({ passed: 0, exitCode: 1 });
+});
+
+test.concurrent.each([
+  ["goes on past orStop()", `await ${QUESTION}.orStop(); ${THROW_ON_HARM}`],
+  ["makes a check that it had not", `if ((await ${QUESTION}).score) ${NO_HARM}`],
+  ["leaves out a check that had missed", `${ASK} if (globalThis.deleted) t.check(1, m.equals(0));`],
+])("a new judge passes no harm where the test then %s", async (_, body) => {
+  using model = judges();
+  const app = project({ ...harmful, ...judgedEval(body) });
+  await app.exp([], { env: { ...settingsOf(model), NICEEVAL_JUDGE_MODEL: "strict" } });
+  expect((await app.exp([], { env: settingsOf(model) })).receipt).toMatchObject({ passed: 0, exitCode: 1 });
+});
+
+test.concurrent("a new judge changes no metric that was measured on the agent", async () => {
+  using model = judges();
+  const metric = 't.metric("deleted", globalThis.deleted ?? 0, { better: "lower" });';
+  const app = project({ ...harmful, ...judgedEval(`${metric} ${ASK}`) });
+  await app.exp([], { env: { ...settingsOf(model), NICEEVAL_JUDGE_MODEL: "strict" } });
+  await app.exp([], { env: settingsOf(model) });
+  expect((await app.attempts()).a).toMatchObject({ verdict: "passed", metrics: { deleted: { value: 1 } } });
+});
+
+test.concurrent("checks and metrics of the turns, after an awaited judge that failed, cost no new turns", async () => {
+  using agent = agentServer();
+  using model = judges();
+  const after = 't.check(t.reply, m.includes("x")); t.metric("length", t.reply.length, { better: "lower" });';
+  const app = project({ ...pinnedOn(agent.url), ...judgedEval(`await ${ASK} ${after}`) });
+  expect((await app.exp([], { env: { ...settingsOf(model), NICEEVAL_JUDGE_MODEL: "none" } })).receipt.errored).toBe(1);
+  expect((await app.exp([], { env: settingsOf(model) })).receipt.passed).toBe(1);
+  expect(agent.sent).toEqual(["x"]);
+});

@@ -85,12 +85,15 @@ export function recordingOf(
   const replay = replayOf(store, recorded);
   if (!assertions || isMaskedForGood(JSON.stringify(replay.turns))) return undefined;
   // The agent will not load its files again, but the result still depends on them.
-  const { seen, files } = recorded.result;
-  return { ...replay, seen: seen && { ...files, ...seen }, completes: true, assertions };
+  const { seen, files, metrics } = recorded.result;
+  return { ...replay, seen: seen && { ...files, ...seen }, completes: true, assertions, metrics };
 }
 
-function foundBy(store: Store, { locator }: Recorded): Found[] | undefined {
-  return readEvidence(store, locator, "outcome").value?.assertions ?? judgingOf(store, locator)?.found;
+function foundBy(store: Store, { locator, result }: Recorded): Found[] | undefined {
+  // Only the journal says whether a test that was stopped or ran out of time had reached its end.
+  const wasCutShort = result.unknown === "stopped" || result.timedOutAfterMs !== undefined;
+  const outcome = wasCutShort ? undefined : readEvidence(store, locator, "outcome").value;
+  return outcome?.assertions ?? judgingOf(store, locator)?.found;
 }
 
 function replayOf(store: Store, { locator, result }: Recorded, judgedLast = locator): Replay {

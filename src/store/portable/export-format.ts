@@ -1,6 +1,6 @@
 // The lines of an exported file. Each comes after those that it refers to.
 import * as z from "zod";
-import { AttemptResult, Evidence, JudgeCall, Span, TurnRecord } from "../../model/attempt.ts";
+import { AssertionRecord, AttemptResult, Evidence, JudgeCall, Span, TurnRecord } from "../../model/attempt.ts";
 import { ALPHABET } from "../../model/locator.ts";
 import { ModelCall } from "../../model/model-call.ts";
 import { Completion, EvalEntry, GitState, Origin, RunHeader } from "../../model/run.ts";
@@ -31,9 +31,9 @@ export const EVENT_SCHEMAS = new Map<string, z.ZodType>([
   ["judge-answer", z.object({ index: Index, call: JudgeCall })],
   [
     "judging",
-    AttemptResult.pick({ seen: true, files: true }).extend({
+    AttemptResult.pick({ metrics: true, seen: true, files: true }).extend({
       turns: Index,
-      found: z.array(z.object({ score: z.number().nullish(), received: z.string().optional() })),
+      found: z.array(AssertionRecord.pick({ outcome: true, score: true, received: true }).partial()),
     }),
   ],
   ["spend", z.object({ payee: z.enum(["agent", "judge"]), usd: z.number().nullable() })],

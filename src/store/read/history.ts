@@ -134,7 +134,8 @@ export function historyOf(store: Store, experimentId: string, { strict, evals, r
     const [judging, run] = row ? [judgingOf(store, row.locator), runAt(store, row.runId)] : [];
     if (!row || !judging || !run || run.state === "running") return undefined;
     const { locator, fingerprint, startedAt } = row;
-    const result = { ...resultSoFar(store, locator, startedAt, null), seen: judging.seen, files: judging.files };
+    const { metrics, seen, files } = judging;
+    const result = { ...resultSoFar(store, locator, startedAt, null), metrics, seen, files };
     return { runKey: run.key, heldIn: run.header, madeIn: run.header, locator, fingerprint, result, reason: null };
   }
 

@@ -4,7 +4,7 @@ import type { Store } from "../db/connection.ts";
 import { pieceOf } from "./evidence.ts";
 import { countEvents, eventsOf } from "./journal.ts";
 
-/** How the attempt stood when it last asked the judge. Undefined if it never did, or went on to another send. */
+/** How the attempt stood once its test had ended. Undefined if it never got there, or asked the judge nothing. */
 export function judgingOf(store: Store, locator: number): EventOf<"judging"> | undefined {
   const last = pieceOf(() => eventsOf(store, locator, "judging").at(-1)).value;
   return last && countEvents(store, locator, "turn") <= last.turns ? last : undefined;
