@@ -91,6 +91,7 @@ export class Attempt implements AttemptScope, Holder {
   /** What its sends have cost, even where one was refused and has no usage. Null once that is not known. */
   paidUSD: number | null = 0;
   leftWorkPending = false;
+  isUnconfirmed = false;
   /** The test has read something that the agent gave, so what it does from then on may be the agent's doing. */
   answerRead = false;
   gateway: AttemptGateway | undefined;

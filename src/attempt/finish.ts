@@ -106,6 +106,7 @@ export function finish(attempt: Attempt, assertions: Assertions, seen: AttemptRe
     seen,
     files: fromSetup ? { ...fromSetup, ...attempt.files } : attempt.files,
     pendingWork: attempt.leftWorkPending || undefined,
+    unconfirmed: attempt.isUnconfirmed || undefined,
     reused: gateway?.reused(),
     replayOf: job.replay?.completes ? undefined : job.replay?.locator,
   };

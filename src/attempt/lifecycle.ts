@@ -14,6 +14,7 @@ import { checkCompletion, noteEndOfTest } from "./completion.ts";
 import { finish, judgement } from "./finish.ts";
 import { awaitPendingWork } from "./grace.ts";
 import { PendingWork, testWork } from "./pending-work.ts";
+import { checkReplayedMisses } from "./replayed-misses.ts";
 import { type AttemptSandbox, noSandbox, openSandbox } from "./sandbox.ts";
 import { isReplayed } from "./send.ts";
 import { TestContext } from "./test-context.ts";
@@ -60,6 +61,7 @@ export function runAttempt(attempt: Attempt, onIdle: () => void): Promise<Finish
     }
     await turn;
     if (attempt.job.replay?.completes) checkCompletion(attempt, assertions);
+    else if (attempt.job.replay) checkReplayedMisses(assertions);
     attempt.move({ on: "graded" });
     if (
       attempt.error ||

@@ -231,6 +231,8 @@ export const AttemptResult = z.object({
   softMisses: z.number().optional(),
   /** Its test left work running past the grace, so it is never carried. */
   pendingWork: z.literal(true).optional(),
+  /** A replay in which a check that had missed passed on another value, so it is never carried. */
+  unconfirmed: z.literal(true).optional(),
   /** Milliseconds since the epoch. */
   startedAt: z.number(),
   durationMs: z.number(),

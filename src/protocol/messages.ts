@@ -1,7 +1,7 @@
 // What the supervisor and an executor say to each other: one JSON object a line, except that an attempt's
 // events travel sealed (sealed.ts).
 
-import type { AttemptResult, JudgeCall, TurnRecord } from "../model/attempt.ts";
+import type { AssertionRecord, AttemptResult, JudgeCall, TurnRecord } from "../model/attempt.ts";
 import type { Catalog, Fault, Selection } from "../model/catalog.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
 import type { TurnChanges } from "../model/workspace.ts";
@@ -76,6 +76,8 @@ export interface Replay {
   completes?: true;
   /** With `completes`: what its assertions found. If they now find something else, the result is `replay-mismatch`. */
   assertions?: Found[];
+  /** Without `completes`: its assertions that missed. */
+  misses?: Pick<AssertionRecord, "name" | "received">[];
   /** With `completes`: what it measured, which must not differ either. */
   metrics?: AttemptResult["metrics"];
 }

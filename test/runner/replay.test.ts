@@ -85,3 +85,29 @@ test("--replay grades recorded turns with no agent call, and what it cannot repl
   expect((await app.attempts()).a.origin).toBe("replayed");
   expect((await app.exp()).receipt).toMatchObject({ reused: 1, passed: 3 });
 });
+
+test("a replay in which a check passes only because the agent did no harm this time is not carried", async () => {
+  const checking = (word) => ({
+    "evals/world.eval.ts": evalOf(`await t.send("x"); t.check(globalThis.deleted ?? 0, m.equals(0)); // ${word}`),
+    "evals/reply.eval.ts": evalOf(
+      `await t.send("x"); t.check(t.reply, m.satisfies((reply) => reply.includes("${word}"), "is right"));`,
+    ),
+  });
+  const app = project({
+    "experiments/local.ts": `import { defineAgent, defineExperiment } from "niceeval";
+const send = () => {
+  globalThis.deleted = 1;
+  return { status: "completed", events: [{ type: "message", role: "assistant", text: "Done. ".repeat(100) }] };
+};
+export default defineExperiment({ agent: defineAgent({ name: "harmful", version: "1", send }) });`,
+    ...checking("Finished"),
+  });
+  expect((await app.exp()).receipt.failed).toBe(2);
+  app.write(checking("Done"));
+  expect((await app.run(["exp", "--replay"])).stderr).toContain("equals(0) had missed, and passes on another value");
+  await app.exp();
+  expect(await app.attempts()).toMatchObject({
+    world: { verdict: "failed", origin: "executed" },
+    reply: { verdict: "passed", origin: "carried" },
+  });
+});

@@ -71,7 +71,9 @@ export function replayFor(
   { mode }: ExpOptions,
 ): Replay | undefined {
   if (earlier && decision.completes) return recordingOf(store, earlier);
-  return earlier && mode === "replay" ? replayOf(store, earlier, judgedLast) : undefined;
+  if (!earlier || mode !== "replay") return undefined;
+  const assertions = readEvidence(store, earlier.locator, "outcome").value?.assertions;
+  return { ...replayOf(store, earlier, judgedLast), misses: assertions?.filter(({ outcome }) => outcome === "failed") };
 }
 
 type Recorded = Pick<Earlier, "locator" | "result">;

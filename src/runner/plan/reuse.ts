@@ -17,9 +17,10 @@ const NOT_REACHED = "the unfinished run had not reached it";
 /** The agent was really called for it, as the slot's own measurement. */
 export const isLive = ({ madeIn }: Earlier): boolean => madeIn?.mode !== "replay" && !madeIn?.against?.confirms;
 
-/** A replay stands for a slot too, if it was graded and its recording was pinned. */
+/** A replay stands for a slot too, if it was graded, its recording was pinned, and it needs no live run to confirm it. */
 export function standsForSlot(earlier: Earlier): boolean {
   if (earlier.madeIn?.mode !== "replay") return isLive(earlier);
+  if (earlier.result.unconfirmed) return false;
   return hasPin(earlier.fingerprint) && (earlier.result.verdict !== "errored" || earlier.result.unknown === "judge");
 }
 
