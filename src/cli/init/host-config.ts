@@ -53,7 +53,10 @@ function baseFile(specifier: string, folder: string): string[] {
   return [];
 }
 
-/** A config merged with those that it extends. Its patterns are spelled from its own folder. */
+/**
+ * A config merged with those that it extends. Its patterns are spelled from its own folder. get-tsconfig, which does this
+ * elsewhere, gives nothing at all when one base is not installed, and `init` must still keep what the others exclude.
+ */
 export function effectiveConfig(path: string, folder = dirname(path), trail: string[] = []): TsConfig {
   if (trail.includes(resolve(path))) return {};
   const { extends: bases, compilerOptions, ...lists } = readConfig(path);
