@@ -33,12 +33,12 @@ const newPage = (browser: Browser): Promise<Page> =>
 const has = (selector: string): string => `document.querySelector(${JSON.stringify(selector)})`;
 
 /** The headline comes with the ranks. */
-export const RANKED = `${has(".lead strong")} && ${has("a.cell")}`;
+const RANKED = `${has(".lead strong")} && ${has("a.cell")}`;
 /** The tests against the leader come after them. */
-export const TESTED = `${RANKED} && /significantly|cannot show/.test(${has(".lead")}.textContent)`;
+const TESTED = `${RANKED} && /significantly|cannot show/.test(${has(".lead")}.textContent)`;
 
 /** From the start of `niceeval view` until `condition` holds in a browser that was already open. */
-export const screenOf = (browser: Browser, name: string, root: string, condition: string): Contender => ({
+const screenOf = (browser: Browser, name: string, root: string, condition: string): Contender => ({
   name,
   async run() {
     await using page = await newPage(browser);
@@ -86,7 +86,7 @@ const rowIn = (label: string): string => has(`[aria-label="${label}"] [data-row]
 const SORTED = has("[aria-sort]");
 
 /** A visit to every page. It finds things by CSS, since finding them by role would itself hold the page up. */
-export const TOUR: Action[] = [
+const TOUR: Action[] = [
   ["the first screen", async () => {}, RANKED],
   [
     "the whole grid",
@@ -130,7 +130,7 @@ const attemptAt = (evalId: string) => async (page: Page) => {
 };
 
 /** Long transcripts: one of 300 turns, and one with a result of 2 MB on one line. */
-export const READING: Action[] = [
+const READING: Action[] = [
   ["300 turns", attemptAt("long"), has(".entry")],
   ["their end", (page) => page.locator('[aria-label^="Transcript"]').press("End"), has(".entry")],
   ["finding in them", search("answer 217"), has("mark")],
@@ -141,7 +141,7 @@ export const READING: Action[] = [
 ];
 
 /** Each action's longest task, or 0 if none took 50 ms, and the time until its result was shown. */
-export async function* tour(
+async function* tour(
   browser: Browser,
   url: string,
   actions: Action[],
