@@ -61,7 +61,8 @@ export function viewing() {
       expect(faults).toEqual([]);
       expect(await page.evaluate("document.documentElement.scrollWidth <= innerWidth")).toBe(true);
     }
-    const go = (hash) => page.goto(own + hash);
+    // Not by `goto`, which in Firefox never returns if the page rewrites its address at the same moment.
+    const go = (hash) => page.evaluate((wanted) => location.assign(wanted), hash);
     return { page, faults, go, sees, seesWhole, isSound, [Symbol.asyncDispose]: () => context.close() };
   }
 

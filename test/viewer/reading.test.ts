@@ -50,7 +50,11 @@ inEachBrowser((open) => {
     await using view = await attemptAt("long");
     const list = view.page.getByRole("group", { name: /^Transcript/ });
     await list.focus();
-    for (let press = 0; press < 45; press++) await view.page.keyboard.press("j");
+    for (let press = 0; press < 45; press++) {
+      await view.page.keyboard.press("j");
+      // Rows are drawn once a frame, and no keyboard repeats faster than that.
+      await view.page.evaluate("new Promise(requestAnimationFrame)");
+    }
     expect(await view.page.evaluate("document.activeElement.innerText")).toContain("answer 21");
     await until(() => view.page.keyboard.press("PageDown").then(() => view.page.getByText(/^question 1\d\d$/).count()));
   });
