@@ -296,7 +296,10 @@ describe.skipIf(!redisServer)("a queued run (redis-server)", () => {
     const files = onServer(server, 40, { fields: 'setup() { throw new Error("port in use"); },' });
     await using _ = await startWorkers(redis.url, [files]);
     const { code, receipt, events } = await project(files).exp(["--queue", redis.url]);
-    expect([code, receipt.completion, events[1].message]).toEqual([2, "aborted", "port in use"]);
+    expect([code, receipt.completion]).toEqual([2, "aborted"]);
+    expect(new Set(events.filter(({ event }) => event === "error").map(({ message }) => message))).toEqual(
+      new Set(["port in use", "Its first 5 attempts all errored for one cause: port in use"]),
+    );
   });
 
   test("receives its spans through the workers", async () => {

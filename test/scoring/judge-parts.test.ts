@@ -5,14 +5,16 @@ import { fenced } from "../../src/scoring/judge/material.ts";
 import { closedQA } from "../../src/scoring/judge/questions.ts";
 import { judgeIngredients, resolveJudge } from "../../src/scoring/judge/settings.ts";
 
-const original = process.env;
+/** The judge holds on to `process.env` itself, so it is changed in place. */
+function setEnvironment(variables) {
+  for (const name of Object.keys(process.env)) delete process.env[name];
+  Object.assign(process.env, variables);
+}
+
+const original = { ...process.env };
 const keys = { OPENAI_API_KEY: "openai", CODEX_API_KEY: "codex", MINE: "mine" };
-beforeEach(() => {
-  process.env = { NICEEVAL_JUDGE_MODEL: "m", ...keys };
-});
-afterEach(() => {
-  process.env = original;
-});
+beforeEach(() => setEnvironment({ NICEEVAL_JUDGE_MODEL: "m", ...keys }));
+afterEach(() => setEnvironment(original));
 
 const [A, B] = ["http://a.test/v1", "http://b.test/v1"];
 
