@@ -8,27 +8,33 @@ export const EXECUTOR_TUNING = {
   BUN_JSC_heapGrowthFunctionThresholdInMB: "100000000",
   // The first compiler tier is cheap, so it starts early although `expectShortRun` holds the others back: 7% at `1k`.
   BUN_JSC_thresholdForJITAfterWarmUp: "50",
-  // The top tier costs more than it saves, short of a loop that is truly hot: 5% at `10k`.
-  BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "5000000",
+  // The top tier costs more than it saves, short of a loop that is truly hot.
+  BUN_JSC_thresholdForFTLOptimizeAfterWarmUp: "500000",
 };
 
-/** A run that has lasted this long will likely last long enough to earn the compilers' time back. */
-const SHORT_RUN_MS = 500;
-/** So will an executor's with this many attempts. */
-const MANY = 2500;
+/**
+ * How many times hotter than usual code must be to be compiled at first, and for how long. A process that has lasted
+ * longer will likely earn the compilers' time back.
+ */
+const AT_FIRST = { supervisor: { scale: 40, ms: 500 }, executor: { scale: 160, ms: 120 } };
 
-/** Has the runtime compile only very hot code at first, since compiling takes a core of its own: 15% at `1k`. */
-export function expectShortRun(): void {
-  Bun.unsafe.setJITPolicy(40);
-  setTimeout(compileAsUsual, SHORT_RUN_MS).unref();
+/** Holds the compilers back, since they take a core of their own: 15% at `1k`. */
+export function expectShortRun(role: keyof typeof AT_FIRST): void {
+  Bun.unsafe.setJITPolicy(AT_FIRST[role].scale);
+  setTimeout(compileAsUsual, AT_FIRST[role].ms).unref();
 }
 
+let isHeldBack = true;
+
 export function compileAsUsual(): void {
+  isHeldBack = false;
   Bun.unsafe.setJITPolicy(1);
 }
 
+/** Lets an executor compile sooner, the more attempts it is about to make. */
 export function expectAttempts(count: number): void {
-  if (count >= MANY) compileAsUsual();
+  if (count >= 2500) compileAsUsual();
+  else if (count >= 400 && isHeldBack) Bun.unsafe.setJITPolicy(40);
 }
 
 export function attemptsIn({ experiments }: Catalog): number {
