@@ -25,6 +25,7 @@ import type { AgentCall } from "./call-agent.ts";
 import { Clock } from "./clock.ts";
 import type { AttemptGateway } from "./gateway-seam.ts";
 import { checkedDiagnostic, NO_FLAGS, tearDownWithin, teardownSignal } from "./hooks.ts";
+import { takePlace } from "./places.ts";
 import { type AttemptState, nextState, RUNNING, type Transition } from "./state.ts";
 
 /** An eval and an experiment, and what they come to together. */
@@ -304,12 +305,12 @@ export class Attempt implements AttemptScope, Holder {
 
   /** Runs `work` while fewer than `most` others do under this key, in any executor. */
   async inPlace<T>(key: string, most: number, work: () => Promise<T>): Promise<T> {
-    await this.clock.paused(this.supervisor.ask("takePlace", { key, most }));
+    const free = await this.clock.paused(takePlace(this.supervisor.ask, key, most));
     try {
       this.signal.throwIfAborted();
       return await work();
     } finally {
-      void this.supervisor.ask("freePlace", key);
+      free();
     }
   }
 

@@ -5,6 +5,8 @@ const HOLDER_SHARE = 0.15;
 const LEAST_HELD_MS = 200;
 const CROWDED_SHARE = 0.5;
 const WINDOW_MS = 3000;
+/** About how long a further executor takes to be ready. */
+const START_UP_MS = 50;
 
 /** Tells when several attempts' own synchronous work is taking most of a process's time. */
 export class Crowding {
@@ -12,6 +14,8 @@ export class Crowding {
   private heldMs = 0;
   private since = 0;
   private started = 0;
+  private firstCrowdedAt = Number.POSITIVE_INFINITY;
+  private handedOver = 0;
 
   noteStart(): void {
     this.started++;
@@ -30,10 +34,22 @@ export class Crowding {
     // A busy machine pauses this process now and then, which looks like a hold by a few of very many quick attempts.
     const enoughHolders = this.holders.size >= Math.max(LEAST_HOLDERS, this.started * HOLDER_SHARE);
     const crowded = enoughHolders && this.heldMs >= Math.max(LEAST_HELD_MS, elapsed * CROWDED_SHARE);
+    if (crowded) this.firstCrowdedAt = Math.min(this.firstCrowdedAt, now);
     if (crowded || elapsed > WINDOW_MS) {
       this.holders.clear();
       this.heldMs = 0;
     }
     return crowded;
+  }
+
+  /**
+   * Whether a lane that is about to start should go back to the supervisor instead. When a process is first crowded, half
+   * of its `lanes` do, or the further executor would have no work until they had all run.
+   */
+  handsOverLane(lanes: number): boolean {
+    const sinceCrowded = performance.now() - this.firstCrowdedAt;
+    if (sinceCrowded < START_UP_MS || sinceCrowded > WINDOW_MS || this.handedOver >= lanes) return false;
+    this.handedOver++;
+    return true;
   }
 }

@@ -30,6 +30,7 @@ export async function runLane(jobs: Job[], planOf: PlanOf, ask: Supervisor["ask"
   jobsGiven += jobs.length;
   const timer = jobs.length > 1 ? setTimeout(() => giveBack(lane), MAX_WAIT_MS) : undefined;
   await nextTurn();
+  if (crowding.handsOverLane(lanes.size)) giveBack(lane);
 
   let last: Promise<void> | undefined;
   for (let job = lane.waiting.shift(); job; job = lane.waiting.shift()) {
@@ -74,10 +75,12 @@ const timeLeft = (attempt: Attempt): number => attempt.job.timeoutMs - attempt.c
 
 function timeOutOverdue(): void {
   // Holds of unknown owner count against nobody, until they add up to more than all the attempts here may take.
-  const attempts = [...lanes].flatMap(({ current }) => current?.attempt ?? []);
-  const allowedMs = attempts.reduce((sum, { job }) => sum + job.timeoutMs, 0);
-  for (const attempt of attempts)
-    if (timeLeft(attempt) <= 0 || heldMs(attempt).byUnknown > allowedMs) attempt.timeOut();
+  let allowedMs = 0;
+  for (const { current } of lanes) allowedMs += current?.attempt.job.timeoutMs ?? 0;
+  for (const { current } of lanes) {
+    const attempt = current?.attempt;
+    if (attempt && (timeLeft(attempt) <= 0 || heldMs(attempt).byUnknown > allowedMs)) attempt.timeOut();
+  }
 }
 
 /** Tells the supervisor's watchdog that this process is not stuck. */

@@ -31,11 +31,13 @@ async function contenders(work: Work, more: Files = {}, args: string[] = []): Pr
 }
 
 /** The same work as people also run it. */
-function variations(work: Work): Contender[] {
+async function variations(work: Work): Promise<Contender[]> {
   const expected = passed(work.files * work.cases);
   const others = filesOf(5000, (n) => [`src/part-${n % 100}/file-${n}.ts`, `export const n = ${n};\n`]);
   const repository = projectOf(`${work.name}.git`, { ...evalFilesOf(work), ...others });
   const commit = "git init -q && git add -A && git -c user.name=bench -c user.email=bench@example.com commit -qm files";
+  // git reads again any file that is as new as its index.
+  await Bun.sleep(1100);
   execSync(commit, { cwd: repository });
   return [
     fresh(`${AT_ONCE} at once with --json`, projectOf(`${work.name}.json`, evalFilesOf(work)), expected, [
@@ -63,7 +65,7 @@ const echoRow = (title: string, factor: number, work: Work, { inLessMemory = fal
   peers: "all",
   async run() {
     const field = await contenders(work);
-    const ways = variations(work);
+    const ways = await variations(work);
     const [ours, least, ...others] = await measure([...field, ...ways] as Field, CLOSE_SHARE_MS);
     const [rivals, varied] = [others.slice(0, -ways.length), others.slice(-ways.length)];
     const [leanest] = rivals.filter(({ mb }) => mb).sort((a, b) => Number(a.mb) - Number(b.mb));

@@ -5,8 +5,8 @@ import { commit } from "../../store/db/write.ts";
 
 /** Commits of what is cheap to make again are at least this far apart. What comes alone is committed at once. */
 const SPACING_MS = 100;
-/** What was paid for waits only this long, in which an attempt's last turn and its result mostly come together. */
-const URGENT_MS = 2;
+/** What was paid for waits only this long, so that answers which come together share a commit. */
+const URGENT_MS = 10;
 /**
  * So many writes are committed without waiting. The number grows with the run: a short one then commits while its executor
  * works, and a long one rewrites the same index pages less often. Past the most, the executor's pipe would fill up.
