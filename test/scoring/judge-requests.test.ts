@@ -151,6 +151,27 @@ describe("a real server's ways", () => {
 });
 
 describe("many calls", () => {
+  test("keep to one limit across experiments, which run in different processes", async () => {
+    let [active, most] = [0, 0];
+    using model = startModel(async () => {
+      most = Math.max(most, ++active);
+      await Bun.sleep(20);
+      active--;
+      return says("yes");
+    });
+    const { receipt } = await project({
+      ...echo,
+      "experiments/other.ts": echo["experiments/local.ts"],
+      "niceeval.config.ts": configOf({ judge: { model: "m", baseUrl: model.baseUrl, maxConcurrency: 2 } }),
+      "evals/a.eval.ts": evalOf(
+        'await t.send("Hello"); for (let n = 0; n < 4; n++) await t.judge.autoevals.closedQA("Q" + n).gate();',
+        "attempts: 3,",
+      ),
+    }).exp(["--all"]);
+    expect([receipt.passed, model.requests.length]).toEqual([6, 24]);
+    expect(most).toBeLessThanOrEqual(2);
+  });
+
   const twelve = 'await t.send("Hello"); for (let n = 0; n < 12; n++) t.judge.autoevals.closedQA("Q" + n).gate();';
 
   test.each([
