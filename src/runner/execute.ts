@@ -110,6 +110,8 @@ export async function execute(
       stop,
       failure: recorder.failure,
     });
+    // The pins' last check reads from the store which version each attempt met.
+    recorder.flush();
     if (!stop.hurry.aborted) await pins.finish();
     return {
       runs: recorder.publish(completionOf, stop.hurry.aborted ? undefined : await git),
