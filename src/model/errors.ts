@@ -96,5 +96,6 @@ export function messageOf(error: unknown): string {
 /** An error in a few lines for a person: where, what, and what to do. */
 export function describeError({ message, fix, at }: UserError): string {
   const where = at ? `${at.file}${at.line === undefined ? "" : `:${at.line}`}: ` : "";
-  return `${where}${message}${fix ? `\n${fix}` : ""}`;
+  // A fault in a data file names its place in its message too.
+  return `${message.startsWith(where) ? "" : where}${message}${fix ? `\n${fix}` : ""}`;
 }
