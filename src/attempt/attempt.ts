@@ -62,6 +62,7 @@ export class Stopped extends Error {
 
 const OVER = new Stopped("The attempt is over.");
 const MAX_LOG = 1024 * 1024;
+const warned = new Set<string>();
 
 /** The state of one running attempt. Everything that it does is recorded here. */
 export class Attempt implements AttemptScope, Holder {
@@ -334,6 +335,13 @@ export class Attempt implements AttemptScope, Holder {
 
   progress(message: string): void {
     this.emit({ type: "progress", message: clip(String(message), 500) });
+  }
+
+  /** Stores a warning with the attempt, and prints it unless this process has printed the same one. */
+  warn(code: string, message: string): void {
+    this.diagnostic({ code, level: "warning", message });
+    if (!warned.has(message)) this.supervisor.tell({ type: "warning", message });
+    warned.add(message);
   }
 
   diagnostic(diagnostic: DiagnosticInput): void {

@@ -40,7 +40,7 @@ function journalFindings({ attempt, handles, measures }: Assertions): void {
       const { score, outcome } = each.record() ?? {};
       return each instanceof JudgeHandle ? { outcome, received: received.get(each) } : { outcome, score };
     });
-    const seen = await attempt.plan.seen?.(attempt.job);
+    const seen = await attempt.plan.seen(attempt.job);
     const files = { ...setupFiles.get(attempt.job.experimentId), ...attempt.files };
     if (!attempt.cancelled) attempt.emit({ type: "judging", turns, found, metrics: measures.metrics(), seen, files });
   });

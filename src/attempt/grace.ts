@@ -7,7 +7,6 @@ const DEFAULT_GRACE_MS = 10_000;
 const POLL_MS = 5;
 
 const described = ({ what, at }: Work): string => `${what} at ${at.file}:${at.line}`;
-const warned = new Set<string>();
 
 /** Lets the work that a test left behind finish, so that its assertions count. What outlasts the grace is named. */
 export async function awaitPendingWork(attempt: Attempt, pending: PendingWork): Promise<void> {
@@ -38,7 +37,5 @@ export async function awaitPendingWork(attempt: Attempt, pending: PendingWork): 
   const message =
     `The test left work that outlasts its grace of ${formatDuration(graceMs)}: ${left}. ` +
     "What that would check is missing, and the result is never carried. Await it, clear or unref its timer, or raise `graceMs`.";
-  attempt.diagnostic({ code: "pending-work", level: "warning", message });
-  if (!warned.has(message)) attempt.supervisor.tell({ type: "warning", message });
-  warned.add(message);
+  attempt.warn("pending-work", message);
 }

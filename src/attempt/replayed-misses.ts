@@ -6,8 +6,6 @@ import { type Assertions, JudgeHandle } from "./assertions.ts";
 /** A check that passes keeps only so much of its value. */
 const COMPARED_LENGTH = 200;
 
-const warned = new Set<string>();
-
 /** Warns of such a check, and keeps the attempt from being carried. */
 export function checkReplayedMisses({ attempt, evaluated }: Assertions): void {
   const misses = attempt.job.replay?.misses ?? [];
@@ -26,9 +24,7 @@ export function checkReplayedMisses({ attempt, evaluated }: Assertions): void {
       `${now.name} had missed, and passes on another value without the agent. ` +
       "Such a replay is not carried, so the next run checks it with the agent.";
     attempt.isUnconfirmed = true;
-    attempt.diagnostic({ code: "replay-unconfirmed", level: "warning", message });
-    if (!warned.has(message)) attempt.supervisor.tell({ type: "warning", message });
-    warned.add(message);
+    attempt.warn("replay-unconfirmed", message);
     return;
   }
 }
