@@ -20,10 +20,11 @@ const TIMED_OUT = 124;
 
 /**
  * The words come in variables, so that `pkill -f` on the command does not hit this shell. The `cat`s give it real
- * pipes, and keep them open for its background processes.
+ * pipes, and keep them open for its background processes. Input that the command leaves unread is drained, since Podman
+ * drops the rest of the output once a write of input has failed.
  */
 function wrapper(variables: string[], isScript: boolean, hasInput: boolean, keepsPipes = false): string {
-  const run = `${hasInput ? "cat 2>/dev/null 3>&- | " : ""}run "$@"`;
+  const run = `${hasInput ? "{ cat || cat >/dev/null; } 2>/dev/null 3>&- | " : ""}run "$@"`;
   return `set -- ${variables.map((name) => `"$${name}"`).join(" ")}; unset ${variables.join(" ")}
 ${isScript ? 'if command -v bash >/dev/null; then set -- "$1" bash -c "$2"; else set -- "$1" sh -c "$2"; fi' : ""}
 run() {

@@ -111,3 +111,17 @@ test.concurrent("the suite names what a faulty provider gets wrong", async () =>
   expect(problem).toContain("lets none of the host's variables in");
   expect(problem).toContain("follows no link out to the host");
 });
+
+test.skipIf(!podman.available)("a command that leaves its input unread keeps its output on Podman", async () => {
+  const { env } = await podman.start();
+  const body = `async test(t) {
+    const runs = Array.from({ length: 24 }, () => t.sandbox.runShell("echo done", { stdin: new Uint8Array(2e6) }));
+    for (const { exitCode, stdout } of await Promise.all(runs)) t.check([exitCode, stdout], m.equals([0, "done\\n"]));
+  }`;
+  const files = {
+    "experiments/local.ts": shellExperiment(image("test-busybox:1")),
+    "evals/a.eval.ts": sandboxEval(body),
+  };
+  const { problems, receipt } = await (await sandboxProject(files, env)).exp();
+  expect([problems, receipt.passed]).toEqual([[], 1]);
+});
