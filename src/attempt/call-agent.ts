@@ -139,7 +139,7 @@ export class AgentCall {
         checkIn(attempt);
         record.startMs = attempt.clock.now();
         record.retries = retries || undefined;
-        this.stopwatch = attempt.clock.stopwatch();
+        this.stopwatch = attempt.clock.stopwatch(record.startMs);
         return this.timeUp ? this.withinLimit(this.timeUp, () => agent.send(input, ctx)) : agent.send(input, ctx);
       });
     } catch (error) {

@@ -41,8 +41,7 @@ export class Clock {
   }
 
   /** Times one send. It leaves out what other attempts surely held, and `doubtMs` is what they may have held besides. */
-  stopwatch(): () => { durationMs: number; doubtMs: number } {
-    const startMs = this.now();
+  stopwatch(startMs: number): () => { durationMs: number; doubtMs: number } {
     const before = heldMs(this.holder);
     return () => {
       const { byOthers, byUnknown } = heldMs(this.holder);

@@ -5,7 +5,7 @@ import { checkIn } from "../platform/event-loop.ts";
 import type { AttemptEvent } from "../protocol/attempt-events.ts";
 import type { FromExecutor } from "../protocol/messages.ts";
 import { MESSAGE_FD } from "../protocol/messages.ts";
-import { BETWEEN_PIECES, eventLine, readEventLine, textOf } from "../protocol/sealed.ts";
+import { eventLine, maskedText, readEventLine, textOf } from "../protocol/sealed.ts";
 import { areClear, maskedJson } from "../secrets/content.ts";
 import { stringify } from "../text/json.ts";
 
@@ -13,44 +13,34 @@ const MAX_HELD = 64 * 1024;
 /** So many writes may wait for room in the pipe while the supervisor commits. */
 const MAX_UNSENT = 128;
 
-type Held = FromExecutor | AttemptEvent;
-
-/** Messages that wait to go together, and their lines, which are not masked yet. */
-let held: Held[] = [];
-let heldText = "";
+/** The lines that wait to go together, which are not masked yet. */
+let held = "";
+/** The values in them that may hold a text which came in pieces. */
+let chunked: unknown[] = [];
 const unsent: Buffer[] = [];
 let retry: Timer | undefined;
 let sink: Bun.FileSink | undefined;
 
 function queueHeld(): void {
-  const [messages, text] = [held, heldText];
-  [held, heldText] = [[], ""];
+  const [text, values] = [held, chunked];
+  [held, chunked] = ["", []];
   // Looking may find a new secret, of which the supervisor is then told first.
-  const masked = areClear(messages.map(partWithChunks), text) ? text : maskedLines(messages, text);
-  unsent.push(Buffer.from(masked));
-}
-
-/** Of a result, only logs and diagnostics can hold a text that came in pieces. */
-function partWithChunks(message: Held): unknown {
-  return message.type === "finished" ? [message.evidence.logs, message.evidence.outcome.diagnostics] : message;
+  unsent.push(Buffer.from(areClear(values, text) ? text : text.split("\n").map(maskedLine).join("\n")));
 }
 
 /** It goes by the text, since project code may have changed a message's objects while it was held. */
-function maskedLines(messages: Held[], text: string): string {
-  const lines = text.split("\n", messages.length).map((line, index) => {
-    // The supervisor needs these as they are, and neither stores nor prints them.
-    if (messages[index]?.type === "secret" || messages[index]?.type === "call") return line;
-    const sealed = readEventLine(line);
-    if (!sealed) return maskedJson(JSON.parse(line));
-    const pieces = sealed.event.json.split(BETWEEN_PIECES).map((piece) => piece && maskedJson(JSON.parse(piece)));
-    return eventLine(sealed.locator, sealed.event.type, pieces.join(BETWEEN_PIECES));
-  });
-  return `${lines.join("\n")}\n`;
+function maskedLine(line: string): string {
+  if (line === "") return line;
+  const sealed = readEventLine(line);
+  if (sealed) return eventLine(sealed.locator, sealed.event.type, maskedText(sealed.event));
+  const message: FromExecutor = JSON.parse(line);
+  // The supervisor needs these as they are, and neither stores nor prints them.
+  return message.type === "secret" || message.type === "call" ? line : maskedJson(message);
 }
 
 /** Writes as much as the pipe takes. Returns whether that was all. */
 function write(): boolean {
-  if (held.length > 0) queueHeld();
+  if (held !== "") queueHeld();
   try {
     for (let bytes = unsent[0]; bytes; bytes = unsent[0]) {
       const written = writeSync(MESSAGE_FD, bytes);
@@ -81,14 +71,20 @@ export function sendHeld(): void {
 
 /** Holds a message back to go with others. Only for what is cheap to make again. */
 export function hold(message: FromExecutor): void {
-  held.push(message);
-  heldText += `${stringify(message)}\n`;
+  chunked.push(message);
+  held += `${stringify(message)}\n`;
 }
 
-export function holdEvent(locator: number, event: AttemptEvent): void {
-  held.push(event);
-  heldText += `${eventLine(locator, event.type, textOf(event, stringify))}\n`;
-  if (heldText.length <= MAX_HELD) return;
+/** `turns` are the events behind a result's `instantTurns`. */
+export function holdEvent(locator: number, event: AttemptEvent, turns?: AttemptEvent[]): void {
+  if (event.type !== "finished") chunked.push(event);
+  else {
+    const { logs, outcome } = event.evidence;
+    if (logs ?? outcome.diagnostics) chunked.push([logs, outcome.diagnostics]);
+    if (turns) chunked.push(...turns);
+  }
+  held += `${eventLine(locator, event.type, textOf(event, stringify))}\n`;
+  if (held.length <= MAX_HELD) return;
   // Making a writer is the one way to have the pipe refuse a write instead of blocking it.
   if (!sink && process.platform !== "win32") sink = Bun.file(MESSAGE_FD).writer();
   sendHeld();

@@ -40,7 +40,7 @@ export async function runLane(jobs: Job[], planOf: PlanOf, ask: Supervisor["ask"
     // The next attempt starts as soon as this one has run its last project code, and not once it is reported. Its
     // request would otherwise wait behind every answer that came at the same time.
     await new Promise<void>((free, fail) => {
-      last = runAndReport(sender.attempt, free).then(free, fail);
+      last = runAndReport(sender, free).then(free, fail);
     });
   }
   await last;
@@ -49,13 +49,14 @@ export async function runLane(jobs: Job[], planOf: PlanOf, ask: Supervisor["ask"
   sendHeld();
 }
 
-async function runAndReport(attempt: Attempt, onIdle: () => void): Promise<void> {
+async function runAndReport(sender: EventSender, onIdle: () => void): Promise<void> {
+  const { attempt } = sender;
   crowding.noteStart();
   joinLoop(attempt);
   const finished = await runAttempt(attempt, onIdle);
   leaveLoop(attempt);
-  if (attempt.cancelled) return tell({ type: "returned", locators: [attempt.job.locator] });
-  attempt.emit(finished);
+  if (attempt.cancelled) return sender.giveBack();
+  sender.emit(finished);
   if (finished.result.verdict === "passed") attempt.reportedAsPassed();
 }
 

@@ -32,6 +32,8 @@ export interface Finished {
   type: "finished";
   result: AttemptResult;
   evidence: Pick<Evidence, "outcome"> & Partial<Pick<Evidence, FinalKind>>;
+  /** An attempt that was free and instant has sent nothing before. These are its `turn` events, as a JSON list. */
+  instantTurns?: string;
 }
 
 /** What an assertion had found: its score, or for one that the judge decides, what the judge was given. */

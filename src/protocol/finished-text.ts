@@ -1,36 +1,54 @@
-// A `finished` event travels as the pieces of JSON that the store keeps: its result, and then each kind of evidence. The
-// supervisor reads the result, and mostly stores the rest without parsing it.
+// A `finished` event travels as the pieces of JSON that the store keeps. The supervisor reads the result, and mostly stores
+// the rest without parsing it.
 import type { AttemptResult } from "../model/attempt.ts";
-import { FINAL_KINDS } from "../model/evidence.ts";
+import { FINAL_KINDS, type FinishedText } from "../model/evidence.ts";
 import type { Finished } from "./attempt-events.ts";
 
-/** Evidence that was not collected gives an empty piece. */
-export function piecesOf(finished: Finished, toJson: (value: unknown) => string): string[] {
+export function finishedText(finished: Finished, toJson: (value: unknown) => string): FinishedText {
   if (finished instanceof ReceivedFinished && finished.unread) return finished.unread;
-  const pieces = [toJson(finished.result)];
-  for (const kind of FINAL_KINDS) pieces.push(finished.evidence[kind] ? toJson(finished.evidence[kind]) : "");
-  return pieces;
+  const { outcome, steps, logs, diff } = finished.evidence;
+  return {
+    result: toJson(finished.result),
+    outcome: toJson(outcome),
+    steps: steps && toJson(steps),
+    logs: logs && toJson(logs),
+    diff: diff && toJson(diff),
+    instantTurns: finished.instantTurns,
+  };
+}
+
+/** JSON never holds a bare tab. */
+export function joinPieces(text: FinishedText): string {
+  const { result, outcome = "", steps = "", logs = "", diff = "", instantTurns = "" } = text;
+  return `${result}\t${outcome}\t${steps}\t${logs}\t${diff}\t${instantTurns}`;
 }
 
 export class ReceivedFinished implements Finished {
   readonly type = "finished";
   readonly result: AttemptResult;
+  private readonly text: FinishedText;
   private parsed: Finished["evidence"] | undefined;
 
-  constructor(private readonly pieces: string[]) {
-    this.result = JSON.parse(pieces[0] as string);
+  constructor(joined: string) {
+    const [result = "", outcome, steps, logs, diff, instantTurns] = joined.split("\t");
+    this.text = { result, outcome, steps, logs, diff, instantTurns };
+    this.result = JSON.parse(result);
   }
 
   get evidence(): Finished["evidence"] {
     const read = (piece: string | undefined): unknown => (piece ? JSON.parse(piece) : undefined);
     this.parsed ??= Object.fromEntries(
-      FINAL_KINDS.map((kind, index) => [kind, read(this.pieces[index + 1])]),
+      FINAL_KINDS.map((kind) => [kind, read(this.text[kind])]),
     ) as Finished["evidence"];
     return this.parsed;
   }
 
+  get instantTurns(): string | undefined {
+    return this.text.instantTurns;
+  }
+
   /** The pieces as they came, unless the evidence has been read, and so may have been changed. */
-  get unread(): string[] | undefined {
-    return this.parsed ? undefined : this.pieces;
+  get unread(): FinishedText | undefined {
+    return this.parsed ? undefined : this.text;
   }
 }

@@ -9,16 +9,18 @@ const SPACING_MS = 100;
 const URGENT_MS = 10;
 /**
  * So many writes are committed without waiting. The number grows with the run: a short one then commits while its executor
- * works, and a long one rewrites the same index pages less often. Past the most, the executor's pipe would fill up.
+ * works, and a long one rewrites the same index pages less often. Past the most, the executor's pipe would fill up. It shrinks
+ * again toward the end, since the last commit delays the exit.
  */
 const BATCH = { least: 300, most: 1500 };
 
 export class Commits {
+  /** How many results are still to come. */
+  due = 0;
   private readonly failed = new AbortController();
   /** Aborted, with the error, when the store cannot be written. */
   readonly failure: AbortSignal = this.failed.signal;
   private writes: (() => void)[] = [];
-  private readonly preparations: (() => void)[] = [];
   private awaited: PromiseWithResolvers<void> | undefined;
   private timer: Timer | undefined;
   private dueAt = Number.POSITIVE_INFINITY;
@@ -27,6 +29,8 @@ export class Commits {
 
   constructor(
     private readonly store: Store,
+    /** Ends each transaction. */
+    private readonly lastWrite: () => void,
     private readonly onCommitted: () => void,
   ) {
     // Or each statement that may have to be undone writes its pages to a temporary file, which doubles a commit's cost.
@@ -39,7 +43,7 @@ export class Commits {
 
   /** Adds a write to the next commit, which always waits until the next attempts have been started. */
   add(write: () => void, urgent = false): void {
-    const batch = Math.min(Math.max(this.written / 2, BATCH.least), BATCH.most);
+    const batch = Math.max(Math.min(this.written / 2, this.due, BATCH.most), BATCH.least);
     if (this.writes.push(write) >= batch) this.commitBy(0);
     else this.commitBy(urgent ? performance.now() + URGENT_MS : this.lastCommit + SPACING_MS);
   }
@@ -54,12 +58,6 @@ export class Commits {
     else this.timer = setTimeout(() => this.flush(), left);
   }
 
-  /** `prepare` may add writes of its own, just before the next commit. */
-  beforeNext(prepare: () => void): void {
-    this.preparations.push(prepare);
-    this.commitBy(this.lastCommit + SPACING_MS);
-  }
-
   /** Commits at the end of this turn of the event loop, and settles once that has been tried. */
   async soon(): Promise<void> {
     if (this.caughtUp || this.failure.aborted) return;
@@ -70,11 +68,13 @@ export class Commits {
 
   /** Commits what is waiting. After a failure it is kept, in case the disk has room later. */
   flush(): void {
-    for (const prepare of this.preparations.splice(0)) prepare();
     clearTimeout(this.timer);
     try {
       if (this.writes.length > 0) {
-        commit(this.store, () => this.writes.forEach((write) => void write()));
+        commit(this.store, () => {
+          for (const write of this.writes) write();
+          this.lastWrite();
+        });
         this.lastCommit = performance.now();
       }
       if (isRemoved(this.store)) throw removed(this.store.filename);

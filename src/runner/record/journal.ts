@@ -1,21 +1,17 @@
 // Turns the events of one attempt into writes to the store.
 import type { Finished } from "../../protocol/attempt-events.ts";
-import { piecesOf } from "../../protocol/finished-text.ts";
+import { finishedText } from "../../protocol/finished-text.ts";
 import { type Sealed, unseal } from "../../protocol/sealed.ts";
 import { type AttemptIdentity, appendEventJson, beginAttempt, finishAttempt } from "../../store/db/journal.ts";
 import type { Store } from "../../store/db/store.ts";
 import { addSpans } from "../../store/db/write.ts";
 import type { Commits } from "./commits.ts";
 
-/**
- * An `instant` attempt has had only free turns and has no row yet. It gets one at the next commit, unless it finishes first.
- * One that is `cutOff` has a row for a try that is over, which is set aside if another try follows.
- */
-type State = "new" | "instant" | "begun" | "cutOff" | "finished";
+/** One that is `cutOff` has a row for a try that is over, which is set aside if another try follows. */
+type State = "new" | "begun" | "cutOff" | "finished";
 
 export class Journal {
   private startedAt: number | undefined;
-  private instantTurns: string[] = [];
   private lostATry = false;
 
   constructor(
@@ -31,7 +27,7 @@ export class Journal {
 
   /** Whether the store has a try of it with no result. */
   get leftUnfinished(): boolean {
-    return this.lostATry || (this.state !== "new" && !this.isFinished);
+    return this.lostATry || (this.state !== "new" && this.state !== "finished");
   }
 
   append(event: Sealed): void {
@@ -39,12 +35,6 @@ export class Journal {
     const { locator } = this.identity;
     if (event.type === "spans") return void commits.add(() => addSpans(store, locator, event.json));
     if (event.type === "started") this.startedAt = unseal(event).startedAt;
-    if (event.type === "turn" && (this.state === "new" || this.state === "instant")) {
-      if (this.state === "new") commits.beforeNext(() => this.state === "instant" && this.begin());
-      this.state = "instant";
-      this.instantTurns.push(event.json);
-      return;
-    }
     if (this.state !== "begun" && this.state !== "finished") this.begin();
     if (event.type !== "started")
       commits.add(() => appendEventJson(store, locator, event.type, event.json), this.isUrgent);
@@ -53,22 +43,16 @@ export class Journal {
 
   /** The current try is over without a result. */
   cutOff(): void {
-    if (this.state === "instant") this.begin();
     if (this.state === "begun") this.state = "cutOff";
     this.lostATry ||= this.state === "cutOff";
   }
 
-  /** `alongside` is committed with the result. */
-  finish(finished: Finished, alongside: () => void): void {
+  finish(finished: Finished): void {
     if (this.state === "cutOff") this.begin();
-    const instantTurns = this.state === "begun" ? undefined : this.instantTurns.splice(0);
+    const isNew = this.state === "new";
+    const text = finishedText(finished, JSON.stringify);
     this.state = "finished";
-    const [result = "", outcome, steps, logs, diff] = piecesOf(finished, JSON.stringify);
-    const write = (): void => {
-      finishAttempt(this.store, this.identity, result, { outcome, steps, logs, diff }, instantTurns);
-      alongside();
-    };
-    this.commits.add(write, this.isUrgent);
+    this.commits.add(() => finishAttempt(this.store, this.identity, text, isNew), this.isUrgent);
   }
 
   /** Only an attempt that is free and instant sends no `started`. */
@@ -78,11 +62,7 @@ export class Journal {
 
   private begin(): void {
     const { store, identity, startedAt = Date.now() } = this;
-    const turns = this.instantTurns.splice(0);
     this.state = "begun";
-    this.commits.add(() => {
-      beginAttempt(store, identity, startedAt);
-      for (const json of turns) appendEventJson(store, identity.locator, "turn", json);
-    });
+    this.commits.add(() => beginAttempt(store, identity, startedAt));
   }
 }

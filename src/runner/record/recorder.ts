@@ -12,7 +12,7 @@ import type { EndedRun, Listener, RecordedSlot } from "../../report/events.ts";
 import { putBlob } from "../../store/db/blobs.ts";
 import { putShardPlan } from "../../store/db/shard-plan.ts";
 import type { Store } from "../../store/db/store.ts";
-import { amendAttempt, beginRun, commit, fillSlot, freeLocators, publishRun } from "../../store/db/write.ts";
+import { amendAttempt, beginRun, commit, fillSlots, freeLocators, publishRun } from "../../store/db/write.ts";
 import { readEvidence } from "../../store/read/evidence.ts";
 import { attemptAt, eachSlot, type SlotName, unfinishedAttempts } from "../../store/read/slots.ts";
 import type { ExpOptions } from "../options.ts";
@@ -31,6 +31,8 @@ export interface OpenRun {
   key: number;
   /** Undefined once a result that it took has been overturned. */
   summing: Summing | undefined;
+  /** The slots that the next commit fills, together with their results. */
+  unstored: RecordedSlot[];
   strays?: Journal;
 }
 
@@ -47,7 +49,7 @@ export class Recorder {
   private readonly commits: Commits;
   /** By locator, the attempts that this invocation is to make. */
   private readonly assigned = new Map<number, Assignment>();
-  private readonly unreported: [OpenRun, RecordedSlot][] = [];
+  private readonly unreported: RecordedSlot[] = [];
   /** The `source` of each eval file that imports others. Only their assertions can point into another file. */
   private readonly importing: ReadonlySet<string>;
   private hasLostTries = false;
@@ -58,7 +60,11 @@ export class Recorder {
     private readonly catalog: Catalog,
     private readonly emit: Listener,
   ) {
-    this.commits = new Commits(store, () => this.report());
+    this.commits = new Commits(
+      store,
+      () => this.storeSlots(),
+      () => this.report(),
+    );
     const sources = Object.keys(catalog.ingredients);
     this.importing = new Set(sources.filter((source) => pathsOf(catalog.ingredients[source], "file").length > 1));
   }
@@ -80,23 +86,27 @@ export class Recorder {
         const header = headerOf(planned, catalog, options, invocation);
         const entries = evals.map(entryOf);
         if (whole) putShardPlan(store, whole.hash, { full, evals: whole.evals.map(entryOf) });
-        const run = {
+        const run: OpenRun = {
           planned,
           header,
           key: beginRun(store, header, entries, ownerOf()),
           summing: startSummary(config, entries),
+          unstored: [],
         };
         for (const slot of planned.slots) {
           const { earlier, decision } = slot;
-          if (earlier && decision.origin !== "executed") this.fill(run, slot, decision.origin, earlier)();
+          if (earlier && decision.origin !== "executed") this.fill(run, slot, decision.origin, earlier);
         }
         this.runs.push(run);
       }
+      this.storeSlots();
     });
+    this.sumUp();
   }
 
   assign(locator: number, run: OpenRun, slot: PlannedSlot): void {
     this.assigned.set(locator, { run, slot, journal: undefined, isFinished: false });
+    this.commits.due++;
   }
 
   slotOf(locator: number): PlannedSlot {
@@ -116,8 +126,9 @@ export class Recorder {
     if (event.type === "finished") {
       const origin = run.header.mode === "replay" ? "replayed" : "executed";
       const { entry, fingerprint } = slot.of;
-      const fill = this.fill(run, slot, origin, { locator, fingerprint, result: event.result });
-      journal.finish(event, fill);
+      this.fill(run, slot, origin, { locator, fingerprint, result: event.result });
+      this.commits.due--;
+      journal.finish(event);
       if (event.result.verdict === "errored" || this.importing.has(entry.source))
         this.keepSources(slot, event.evidence.outcome);
       this.hasLostTries ||= journal.leftUnfinished;
@@ -209,11 +220,18 @@ export class Recorder {
     return this.commits.soon();
   }
 
+  private storeSlots(): void {
+    for (const { key, header, unstored } of this.runs) fillSlots(this.store, key, header.experimentId, unstored);
+  }
+
+  /** Counts the slots that have just been committed. */
+  private sumUp(): void {
+    for (const { summing, unstored } of this.runs) for (const slot of unstored.splice(0)) summing?.add(slot);
+  }
+
   private report(): void {
-    for (const [run, slot] of this.unreported.splice(0)) {
-      run.summing?.add(slot);
-      this.emit({ type: "recorded", slot });
-    }
+    this.sumUp();
+    for (const slot of this.unreported.splice(0)) this.emit({ type: "recorded", slot });
   }
 
   publish(completionOf: (experimentId: string) => Completion, git: GitState | undefined): EndedRun[] {
@@ -235,27 +253,16 @@ export class Recorder {
     return ended;
   }
 
-  /** Notes a slot for reporting, and gives the write that fills it. */
+  /** Notes a slot for the next commit, and for reporting after that. */
   private fill(
     run: OpenRun,
-    { of, attempt, decision, first }: PlannedSlot,
+    { of, attempt, decision: { reason }, first }: PlannedSlot,
     origin: Origin,
     { locator, fingerprint, result }: Pick<RecordedSlot, "locator" | "fingerprint" | "result">,
-  ): () => void {
+  ): void {
     const { id: evalId, tags } = of.entry;
-    this.unreported.push([
-      run,
-      { run: run.header, evalId, attempt, tags, locator, origin, fingerprint, result, first, reason: decision.reason },
-    ]);
-    return () =>
-      fillSlot(this.store, run.key, {
-        experimentId: run.header.experimentId,
-        evalId,
-        attempt,
-        locator,
-        origin,
-        reason: decision.reason,
-        first: first?.locator,
-      });
+    const slot = { run: run.header, evalId, attempt, tags, locator, origin, fingerprint, result, first, reason };
+    run.unstored.push(slot);
+    this.unreported.push(slot);
   }
 }

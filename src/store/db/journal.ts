@@ -1,5 +1,5 @@
 // An attempt's record, written as it happens: its start, each event as it ends, and then its result.
-import type { FinalEvidenceText } from "../../model/evidence.ts";
+import type { FinishedText } from "../../model/evidence.ts";
 import type { Fingerprint } from "../../model/fingerprint.ts";
 import type { AttemptEvent } from "../../protocol/attempt-events.ts";
 import { stringify } from "../../text/json.ts";
@@ -72,21 +72,10 @@ const FINISH = `INSERT OR REPLACE INTO attempts VALUES (?1, ?, ?, ?, ?, ?, ?, NU
   (SELECT count(*) FROM journal WHERE locator = +?1 AND type = 'turn'), ?, ?, ?, ?, ?, ?, ?)`;
 const ADD_FINISHED = "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0, ?, ?, ?, ?, ?, ?, ?)";
 
-/**
- * Stores an attempt's result, which is an `AttemptResult` as JSON, and the evidence that is not in its journal.
- *
- * An attempt that was never begun and has no turn in the journal can give its `turn` events as `instantTurns`, each as
- * JSON. They then share its row, which saves a quarter of the writing in a run of instant attempts.
- */
-export function finishAttempt(
-  store: Store,
-  identity: AttemptIdentity,
-  result: string,
-  { outcome, steps, logs, diff }: FinalEvidenceText,
-  instantTurns?: readonly string[],
-): void {
+/** Stores an attempt's result, and the evidence that is not in its journal. One that `isNew` has no row and no turn there. */
+export function finishAttempt(store: Store, identity: AttemptIdentity, text: FinishedText, isNew: boolean): void {
   store
-    .query(instantTurns ? ADD_FINISHED : FINISH)
+    .query(isNew ? ADD_FINISHED : FINISH)
     .run(
       identity.locator,
       identity.runId,
@@ -95,13 +84,13 @@ export function finishAttempt(
       identity.attempt,
       tagsJson(identity),
       identity.fingerprint,
-      checksumOf(result),
-      result,
-      packPiece(store, outcome),
-      packPiece(store, steps),
-      packPiece(store, logs),
-      packPiece(store, diff),
-      instantTurns?.length ? packPiece(store, `[${instantTurns.join()}]`) : null,
+      checksumOf(text.result),
+      text.result,
+      packPiece(store, text.outcome),
+      packPiece(store, text.steps),
+      packPiece(store, text.logs),
+      packPiece(store, text.diff),
+      packPiece(store, text.instantTurns),
     );
 }
 

@@ -30,5 +30,6 @@ export function addWholeAttempt(
   if (judge === DAMAGED) appendDamagedEvent(store, locator, "judge-answer");
   else for (const [index, call] of judge.entries()) appendEvent(store, locator, { type: "judge-answer", index, call });
   const pieces = Object.fromEntries(FINAL_KINDS.map((kind) => [kind, textOf(evidence[kind])]));
-  finishAttempt(store, identity, textOf(result) ?? DAMAGED, pieces, isBrief ? events : undefined);
+  const instantTurns = isBrief && events.length > 0 ? `[${events.join()}]` : undefined;
+  finishAttempt(store, identity, { ...pieces, result: textOf(result) ?? DAMAGED, instantTurns }, isBrief);
 }

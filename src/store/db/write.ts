@@ -55,30 +55,33 @@ export function amendAttempt(store: Store, locator: number, result: string, outc
 }
 
 export interface NewSlot {
-  experimentId: string;
   evalId: string;
   attempt: number;
   locator: number;
   origin: Origin;
   /** Why it was executed or carried. */
-  reason: string | undefined;
-  /** Where the attempt is a retry: the locator of the slot's first result. */
-  first?: number;
+  reason?: string;
+  /** Where the attempt is a retry: the slot's first result. */
+  first?: { locator: number };
 }
 
-export function fillSlot(store: Store, runKey: number, slot: NewSlot): void {
-  store
-    .query("INSERT INTO slots VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
-    .run(
-      runKey,
-      slot.evalId,
-      slot.attempt,
-      slot.experimentId,
-      slot.locator,
-      slot.origin,
-      slot.reason ?? null,
-      slot.first ?? null,
-    );
+/** One statement for so many slots takes a third less time than one for each. */
+const SLOTS_AT_ONCE = 32;
+
+const SLOT = "(?1, ?2, ?, ?, ?, ?, ?, ?)";
+const FILL_ONE = `INSERT INTO slots (run, experiment_id, eval_id, attempt, locator, origin, reason, first) VALUES ${SLOT}`;
+const FILL_MANY = FILL_ONE + `, ${SLOT}`.repeat(SLOTS_AT_ONCE - 1);
+
+export function fillSlots(store: Store, runKey: number, experimentId: string, slots: readonly NewSlot[]): void {
+  for (let next = 0; next < slots.length; ) {
+    const count = slots.length - next >= SLOTS_AT_ONCE ? SLOTS_AT_ONCE : 1;
+    const values: (string | number | null)[] = [runKey, experimentId];
+    for (const end = next + count; next < end; next++) {
+      const { evalId, attempt, locator, origin, reason, first } = slots[next] as NewSlot;
+      values.push(evalId, attempt, locator, origin, reason ?? null, first?.locator ?? null);
+    }
+    store.query(count === 1 ? FILL_ONE : FILL_MANY).run(...values);
+  }
 }
 
 /** Adds a JSON array of `Span`s to an attempt, which need not be stored yet. */

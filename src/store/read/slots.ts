@@ -91,14 +91,15 @@ export function unfinishedAttempts(store: Store, runId: string): StoredAttempt[]
 
 export type SlotName = Pick<StoredAttempt, "experimentId" | "evalId" | "attempt">;
 
-/** Every attempt that was made for a slot, or for it under one fingerprint. Unfinished ones too, and the newest first. */
-export function attemptsOfSlot(store: Store, slot: SlotName, fingerprint?: Fingerprint): StoredAttempt[] {
-  const clause = "experiment_id = +? AND eval_id = +? AND attempt = +?";
-  const values = [slot.experimentId, slot.evalId, slot.attempt];
-  const attempts =
-    fingerprint === undefined
-      ? attemptsWhere(store, clause, ...values)
-      : attemptsWhere(store, `${clause} AND fingerprint = +?`, ...values, fingerprint);
+/** Every attempt that was made for a slot. Unfinished ones too, and the newest first. */
+export function attemptsOfSlot(store: Store, { experimentId, evalId, attempt }: SlotName): StoredAttempt[] {
+  const attempts = attemptsWhere(
+    store,
+    "experiment_id = +? AND eval_id = +? AND attempt = +?",
+    experimentId,
+    evalId,
+    attempt,
+  );
   return attempts.sort((a, b) => b.result.startedAt - a.result.startedAt);
 }
 
