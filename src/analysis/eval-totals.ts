@@ -42,6 +42,12 @@ export interface EvalTotals {
   readings?: Reading[][];
 }
 
+/** Whether all that the eval brings to a summary, with this as its only slot, follows from the slot's outcome. */
+export function isBare({ scored, expectFail }: CountedEval, { attempt, result, first }: Slot): boolean {
+  const more = expectFail ?? first ?? result.points ?? result.scores ?? result.metrics ?? result.classes;
+  return attempt === 0 && !scored && more === undefined;
+}
+
 export function addToEval(totals: EvalTotals, slot: Slot, cases: CaseCounts): void {
   const sample = isSample(totals.config, slot.attempt);
   const { result } = countedOf<{ result: AttemptResult }>(slot);
@@ -90,11 +96,16 @@ export function nothingGathered(): Gathered {
   return { unknown: 0, expectedFailures: 0, standings: noStandings(), forgiving: noStandings(), ...lists };
 }
 
-export function gather(all: Gathered, { entry, config, tally: recorded, points, readings }: EvalTotals): void {
+/** `times` is the number of evals that have these very totals, which `isBare` ones may share. */
+export function gather(
+  all: Gathered,
+  { entry, config, tally: recorded, points, readings }: EvalTotals,
+  times = 1,
+): void {
   const tally = withUnrecorded(config, recorded);
   const rate = rateOf(tally.sample);
-  all.unknown += tally.all.unknown;
-  if (rate) all.rates.push(rate);
+  all.unknown += times * tally.all.unknown;
+  for (let time = 0; rate && time < times; time++) all.rates.push(rate);
   if (readings) addMeans(all.means, readings);
   if (rate && (points || entry.scored)) {
     const slots = totalOf(tally.sample) - tally.sample.skipped;
@@ -109,7 +120,7 @@ export function gather(all: Gathered, { entry, config, tally: recorded, points, 
     return;
   }
   if (entry.expectFail !== undefined && standing === "met") all.unexpectedPasses.push(entry.id);
-  all.standings[standing]++;
+  all.standings[standing] += times;
   const unknown = tally.all.unknown - recorded.all.unknown;
-  all.forgiving[recorded.all.unknown > 0 ? standingBy(config, { ...tally.all, unknown }) : standing]++;
+  all.forgiving[recorded.all.unknown > 0 ? standingBy(config, { ...tally.all, unknown }) : standing] += times;
 }

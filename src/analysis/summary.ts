@@ -1,6 +1,7 @@
 import type { AttemptResult, Verdict } from "../model/attempt.ts";
 import type { NamedMean } from "../model/figures.ts";
 import type { Origin, RunConfig } from "../model/run.ts";
+import { attemptsOf } from "../model/slot-count.ts";
 import { formatCount, formatPercent, plural } from "../text/format.ts";
 import { type CaseCounts, type Confusion, confusions } from "./confusion.ts";
 import { addCosts, addUnfinished, type Costs, costSample, isReused, noCosts, timeSample } from "./costs.ts";
@@ -9,12 +10,13 @@ import {
   type EvalTotals,
   type Gathered,
   gather,
+  isBare,
   meanPoints,
   nothingGathered,
   type Slot,
 } from "./eval-totals.ts";
 import { namedMeans } from "./named.ts";
-import { countedOf, isMeasured, outcomeOf } from "./outcome.ts";
+import { countedOf, isMeasured, type Outcome, outcomeOf } from "./outcome.ts";
 import { boundedRate, percentiles, type Rate } from "./statistics/rates.ts";
 import { type CountedEval, configOf, emptyTally, isTolerated, reaches, totalOf } from "./tally.ts";
 
@@ -117,8 +119,11 @@ export interface Summing {
 }
 
 export function startSummary(config: RunConfig, expected: readonly CountedEval[]): Summing {
-  const waiting = new Map<string, CountedEval>();
+  /** The evals that have no slot yet. Deleting a key would cost more than emptying it does. */
+  const waiting = new Map<string, CountedEval | undefined>();
   for (const entry of expected) waiting.set(entry.id, entry);
+  /** Most evals of a large run are bare, and those with the same outcome are gathered all at once. */
+  const alike: Partial<Record<Outcome, { totals: EvalTotals; times: number }>> = {};
   const begun = new Map<string, EvalTotals>();
   const totalsOf = (entry: CountedEval, settings = config): EvalTotals => {
     return { entry, config: configOf(settings, entry), tally: emptyTally() };
@@ -138,7 +143,7 @@ export function startSummary(config: RunConfig, expected: readonly CountedEval[]
     gather(all, totals);
   }
 
-  function count(totals: EvalTotals, slot: FilledSlot): void {
+  function count(entry: CountedEval, slot: FilledSlot): Outcome {
     const { origin, result } = slot;
     const outcome = outcomeOf(result);
     const counted = countedOf<{ result: AttemptResult }>(slot).result;
@@ -153,9 +158,9 @@ export function startSummary(config: RunConfig, expected: readonly CountedEval[]
 
     faults.recorded++;
     if (isMeasured(outcome)) faults.measured++;
-    if (result.verdict === "errored" && (outcome !== "miss" || totals.entry.expectFail === undefined)) faults.errored++;
+    if (result.verdict === "errored" && (outcome !== "miss" || entry.expectFail === undefined)) faults.errored++;
     if (result.verdict === "skipped" && outcome === "unknown") faults.skippedLate++;
-    if (totals.entry.unloaded && slot.attempt === 0) faults.unloadedFiles++;
+    if (entry.unloaded && slot.attempt === 0) faults.unloadedFiles++;
 
     addCosts(costs, result, origin);
     const [usd, ms] = [costSample(counted), timeSample(counted)];
@@ -164,17 +169,23 @@ export function startSummary(config: RunConfig, expected: readonly CountedEval[]
       priced.usd += usd;
       priced.attempts++;
     }
-
-    addToEval(totals, slot, cases);
+    return outcome;
   }
 
   function add(slot: FilledSlot): void {
     const { evalId } = slot;
     const earlier = begun.get(evalId);
-    const totals = earlier ?? totalsOf(waiting.get(evalId) ?? { id: evalId });
-    count(totals, slot);
-    if (!earlier) waiting.delete(evalId);
-    if (totalOf(totals.tally.all) < totals.config.attempts) begun.set(evalId, totals);
+    const entry = earlier?.entry ?? waiting.get(evalId) ?? { id: evalId };
+    const outcome = count(entry, slot);
+    if (!earlier) waiting.set(evalId, undefined);
+    const isShared = attemptsOf(entry, config) === 1 && isBare(entry, slot);
+    const same = isShared ? alike[outcome] : undefined;
+    if (same) return void same.times++;
+
+    const totals = earlier ?? totalsOf(entry);
+    addToEval(totals, slot, cases);
+    if (isShared) alike[outcome] = { totals, times: 1 };
+    else if (totalOf(totals.tally.all) < totals.config.attempts) begun.set(evalId, totals);
     else {
       if (earlier) begun.delete(evalId);
       close(totals);
@@ -183,7 +194,8 @@ export function startSummary(config: RunConfig, expected: readonly CountedEval[]
 
   function end(): Summary {
     for (const totals of begun.values()) close(totals);
-    for (const entry of waiting.values()) close(totalsOf(entry));
+    for (const { totals, times } of Object.values(alike)) gather(all, totals, times);
+    waiting.forEach((entry) => void (entry && close(totalsOf(entry))));
     return {
       rules: COUNTING_RULES,
       ...counts,
@@ -207,7 +219,10 @@ export function startSummary(config: RunConfig, expected: readonly CountedEval[]
     add,
     addEval(entry, settings, slots) {
       const totals = totalsOf(entry, settings);
-      for (const slot of slots) count(totals, slot);
+      for (const slot of slots) {
+        count(entry, slot);
+        addToEval(totals, slot, cases);
+      }
       close(totals);
     },
     addUnfinished(result) {

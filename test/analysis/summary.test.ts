@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
-import { summarize } from "../../src/analysis/summary.ts";
+import * as fc from "fast-check";
+import { startSummary, summarize } from "../../src/analysis/summary.ts";
+import { holds } from "../support/fuzz.ts";
 
 const DEFAULTS = { passRate: 1, earlyExit: false, minPassRate: 1, maxErrorRate: 0, strict: false };
 const RESULTS = {
@@ -102,4 +104,53 @@ test("an unknown cost stays unknown, and what was reused is not spent again", ()
     meanCostUSD: 1,
     spent: { usd: 1.5 },
   });
+});
+
+test("slots that come in any order give the same summary as evals that are counted one by one", () => {
+  const result = fc
+    .tuple(
+      fc.constantFrom(...Object.values(RESULTS)),
+      fc.constantFrom({}, {}, {}, { points: { earned: 1, outOf: 2 } }, { scores: { tone: 0.5 } }),
+    )
+    .map(([verdict, more]) => ({ agentMs: 1, ...verdict, ...more }));
+  const slot = fc.record({
+    result,
+    first: fc.option(fc.record({ result }), { nil: undefined, freq: 2 }),
+    at: fc.nat(),
+  });
+  const anEval = fc.record({
+    own: fc.constantFrom(
+      {},
+      {},
+      {},
+      { scored: true },
+      { expectFail: "known" },
+      { attemptCount: 1 },
+      { attemptCount: 2 },
+    ),
+    slots: fc.array(slot, { maxLength: 2 }),
+  });
+  const settings = fc.record({
+    attempts: fc.constantFrom(1, 2),
+    earlyExit: fc.boolean(),
+    maxErrorRate: fc.constantFrom(0, 0.5),
+  });
+  const rounded = (summary) => JSON.stringify(summary, (_, value) => value?.toFixed?.(9) ?? value);
+  return holds(
+    fc.property(settings, fc.array(anEval, { maxLength: 40, size: "max" }), (given, made) => {
+      const config = { ...DEFAULTS, ...given };
+      const evals = made.map(({ own, slots }, index) => ({
+        entry: { id: `e${index}`, ...own },
+        slots: slots
+          .slice(0, own.attemptCount ?? config.attempts)
+          .map((each, attempt) => ({ ...each, evalId: `e${index}`, attempt, origin: "executed" })),
+      }));
+      const oneByOne = startSummary(config, []);
+      for (const { entry, slots } of evals) oneByOne.addEval(entry, config, slots);
+      const shuffled = evals.flatMap(({ slots }) => slots).sort((a, b) => a.at - b.at);
+      const entries = evals.map(({ entry }) => entry);
+      expect(rounded(summarize(config, entries, shuffled))).toBe(rounded(oneByOne.end()));
+    }),
+    300,
+  );
 });

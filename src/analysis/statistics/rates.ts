@@ -85,7 +85,7 @@ export function passAllK(passed: number, total: number, k: number): number {
 /** The median and the 95th percentile by nearest rank, so that each is a value that really occurred. */
 export function percentiles(values: readonly number[]): { p50: number; p95: number } | null {
   if (values.length === 0) return null;
-  const sorted = Float64Array.from(values).sort();
+  const sorted = new Float64Array(values).sort();
   const at = (percent: number): number => sorted[Math.ceil((percent * sorted.length) / 100) - 1] ?? 0;
   return { p50: at(50), p95: at(95) };
 }
