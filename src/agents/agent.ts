@@ -1,11 +1,12 @@
 import * as z from "zod";
 import type { Span } from "../model/attempt.ts";
+import { definitionCheck } from "../model/definition.ts";
 import { UserError } from "../model/errors.ts";
 import type { MessageEvent } from "../model/events.ts";
 import type { GatewayOptions } from "../model/gateway.ts";
 import type { Ingredients } from "../model/hash.ts";
 import type { AttemptContext } from "../model/hooks.ts";
-import { callable, keyEnvField, parse, strict } from "../model/parse.ts";
+import { callable, keyEnvField, strict } from "../model/parse.ts";
 import { EvidenceCoverage, type Turn, type TurnInput } from "../model/turn.ts";
 import type { Price } from "../model/usage.ts";
 import type { Route } from "../protocol/calls/gateway.ts";
@@ -93,57 +94,58 @@ export const completeEvidenceCoverage: Readonly<Required<EvidenceCoverage>> = Ob
   data: "complete",
 });
 
-export const versionSchema = z.union([z.string().min(1), callable], "expected a string or a function").optional();
+export const versionSchema = (): z.ZodType<unknown> =>
+  z.union([z.string().min(1), callable], "expected a string or a function");
 
 export const urlSchema = z.lazy(() =>
   z.url({ protocol: /^https?$/, error: "expected a full URL, such as http://127.0.0.1:3000/chat" }),
 );
 
 /** `true` is checked as `{}`, since a union would hide which field is wrong. */
-const gatewaySchema = z
-  .lazy(() =>
-    z.preprocess(
-      (value) => (typeof value === "boolean" ? {} : value),
-      strict({
-        upstream: urlSchema.optional(),
-        apiKeyEnv: keyEnvField,
-        reuse: z.boolean().optional(),
-        port: z.int().min(1).max(65535).optional(),
-        token: z
-          .string()
-          .regex(/^[!-~]{16,}$/, "expected at least 16 characters, with no space")
-          .optional(),
-      })
-        .refine(({ upstream, apiKeyEnv }) => upstream || !apiKeyEnv, "apiKeyEnv needs the upstream that its key is for")
-        .refine(({ port, token }) => !port === !token, "port and token go together"),
-    ),
-  )
-  .optional();
+const gatewaySchema = (): z.ZodType =>
+  z.preprocess(
+    (value) => (typeof value === "boolean" ? {} : value),
+    strict({
+      upstream: urlSchema.optional(),
+      apiKeyEnv: keyEnvField,
+      reuse: z.boolean().optional(),
+      port: z.int().min(1).max(65535).optional(),
+      token: z
+        .string()
+        .regex(/^[!-~]{16,}$/, "expected at least 16 characters, with no space")
+        .optional(),
+    })
+      .refine(({ upstream, apiKeyEnv }) => upstream || !apiKeyEnv, "apiKeyEnv needs the upstream that its key is for")
+      .refine(({ port, token }) => !port === !token, "port and token go together"),
+  );
 
-const definitionSchema = strict({
-  name: z.string().min(1),
-  send: callable,
+const aFunction = (): z.ZodType => callable;
+
+const REQUIRED = { name: () => z.string().min(1), send: aFunction };
+const OPTIONAL = {
   version: versionSchema,
-  evidenceCoverage: strict(EvidenceCoverage.shape).optional(),
-  setup: callable.optional(),
-  teardown: callable.optional(),
-  tracing: z.union([z.boolean(), strict({ protocol: z.enum(["http/protobuf", "http/json"]).optional() })]).optional(),
-  spanMapper: callable.optional(),
+  evidenceCoverage: () => strict(EvidenceCoverage.shape),
+  setup: aFunction,
+  teardown: aFunction,
+  tracing: () => z.union([z.boolean(), strict({ protocol: z.enum(["http/protobuf", "http/json"]).optional() })]),
+  spanMapper: aFunction,
   gateway: gatewaySchema,
   // These come along when one agent is spread into another.
-  kind: z.string().optional(),
-  ingredients: callable.optional(),
-  upstreams: callable.optional(),
-});
+  kind: () => z.string(),
+  ingredients: aFunction,
+  upstreams: aFunction,
+};
+
+const check = definitionCheck(OPTIONAL, REQUIRED);
 
 /** An instance of a class may have fields of its own, and its methods need their `this`. */
 function checked(definition: AgentDefinition, caller: string): AgentDefinition {
   let fields: unknown = definition;
   if (definition instanceof Object && definition.constructor !== Object) {
-    const members = Object.keys(definitionSchema.shape).map((key) => [key, Reflect.get(definition, key)]);
+    const members = Object.keys({ ...REQUIRED, ...OPTIONAL }).map((key) => [key, Reflect.get(definition, key)]);
     fields = Object.fromEntries(members.map(([key, value]) => [key, value?.bind?.(definition) ?? value]));
   }
-  parse(definitionSchema, fields, caller);
+  check(fields, caller);
   const { gateway } = fields as AgentDefinition;
   if (typeof gateway === "object") {
     registerSecret("gateway.token", gateway.token);

@@ -63,11 +63,11 @@ export interface Judge {
 
 type Method = Exclude<keyof Judge, "autoevals"> | keyof Judge["autoevals"];
 
-const optionFields = { ...judgeFields, on: z.unknown().optional() };
-const Options = z.lazy(() => strict(optionFields));
+const optionFields = () => ({ ...judgeFields(), on: z.unknown().optional() });
+const Options = z.lazy(() => strict(optionFields()));
 const RubricOptions = z.lazy(() =>
   strict({
-    ...optionFields,
+    ...optionFields(),
     choices: z
       .record(z.string(), z.number().min(0).max(1), "expected labels and their scores, such as { good: 1, bad: 0 }")
       .refine((choices) => Object.keys(choices).length > 1, "expected at least two labels"),

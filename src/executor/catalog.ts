@@ -1,5 +1,5 @@
 // The loaded project as plain data, with the fingerprints of all that could run.
-import type { Catalog, CatalogEval, CatalogExperiment } from "../model/catalog.ts";
+import type { CatalogExperiment } from "../model/catalog.ts";
 import { contentHash, nameOf } from "../model/hash.ts";
 import { isScoreEval } from "../project/define/eval.ts";
 import { isFileReporter } from "../project/define/reporters.ts";
@@ -12,39 +12,27 @@ import type { EvalFile } from "../project/load/modules.ts";
 import type { Project, ProjectExperiment } from "../project/load/project.ts";
 import type { ProjectEval } from "../project/load/selection.ts";
 import type { LoadRequest } from "../protocol/messages.ts";
+import type { SentCatalog, SentEval } from "../protocol/sent-catalog.ts";
 import { toJson } from "../text/json.ts";
 import { pairUp } from "./pairings.ts";
 
-export async function catalogOf(project: Project, request: LoadRequest): Promise<Catalog> {
+export async function catalogOf(project: Project, request: LoadRequest): Promise<SentCatalog> {
   const { name, maxConcurrency, timeoutMs, telemetry, reporters = [], inputs = [] } = project.config;
   const fileReporters = reporters.filter(isFileReporter);
   const customReporters = reporters.length - fileReporters.length;
   const config = { name, maxConcurrency, timeoutMs, telemetry, fileReporters, customReporters };
-  const catalog: Catalog = { config, evals: [], experiments: [], ingredients: {}, sources: {} };
+  const catalog: SentCatalog = { config, evals: [], experiments: [], ingredients: {}, sources: {} };
 
-  const files = new Map<EvalFile, { source: string; rows?: string[] }>();
-  for (const from of new Set(project.evals.map(({ from }) => from))) {
-    const rows = from.rows?.map(rowHash);
-    const { ingredients, closure } = evalIngredients(from, rows);
-    const prefix = ownPrefix(from.file);
-    for (const { name, hash, text } of closure)
-      if (name.startsWith(prefix) && text !== undefined && text.length <= MAX_STORED_SOURCE)
-        catalog.sources[hash] = text;
-    const source = nameOf(ingredients);
-    catalog.ingredients[source] = ingredients;
-    files.set(from, { source, rows });
-  }
+  let file: FileParts | undefined;
   catalog.evals = project.evals.map((entry) => {
-    const { source = "", rows } = files.get(entry.from) ?? {};
-    return describeEval(entry, source, rows?.[entry.row ?? -1]);
+    const isFirst = entry.from !== file?.from;
+    if (!file || isFirst) file = addFile(catalog, entry.from);
+    return describeEval(entry, file, isFirst);
   });
-
-  const indexes = new Map<ProjectEval, number>();
-  for (const entry of project.evals) indexes.set(entry, indexes.size);
   catalog.experiments = await Promise.all(
     project.experiments.map(async (experiment) => {
       const described = describeExperiment(experiment, inputs);
-      described.evals = experiment.evals.map((entry) => indexes.get(entry) as number);
+      described.evals = indexesIn(project.evals, experiment.evals);
       if (request.selection.listing) return described;
       const { ingredients, closure } = experimentIngredients(experiment);
       described.code = contentHash(closure.map(({ hash }) => hash).join());
@@ -57,14 +45,40 @@ export async function catalogOf(project: Project, request: LoadRequest): Promise
   return catalog;
 }
 
+/** `some` is in the order of `all`. */
+function indexesIn(all: ProjectEval[], some: ProjectEval[]): number[] {
+  const indexes: number[] = [];
+  for (let index = 0; index < all.length; index++) if (all[index] === some[indexes.length]) indexes.push(index);
+  return indexes;
+}
+
+/** An eval file's parts of its evals' fingerprints. */
+interface FileParts {
+  from: EvalFile;
+  source: string;
+  rows: string[] | undefined;
+}
+
+/** Adds its ingredients and the text of its own files to the catalog. */
+function addFile(catalog: SentCatalog, from: EvalFile): FileParts {
+  const rows = from.rows?.map(rowHash);
+  const { ingredients, closure } = evalIngredients(from, rows);
+  const prefix = ownPrefix(from.file);
+  for (const { name, hash, text } of closure)
+    if (name.startsWith(prefix) && text !== undefined && text.length <= MAX_STORED_SOURCE) catalog.sources[hash] = text;
+  const source = nameOf(ingredients);
+  catalog.ingredients[source] = ingredients;
+  return { from, source, rows };
+}
+
 function describeEval(
-  { id, from, definition, broken }: ProjectEval,
-  source: string,
-  row: string | undefined,
-): CatalogEval {
+  { id, from, definition, broken, row }: ProjectEval,
+  { source, rows }: FileParts,
+  isFirstOfFile: boolean,
+): SentEval {
   return {
     id,
-    file: from.file,
+    file: isFirstOfFile ? from.file : undefined,
     description: definition?.description,
     tags: definition?.tags as string[] | undefined,
     environment: definition?.environment,
@@ -77,8 +91,8 @@ function describeEval(
     agentTimeoutMs: definition?.agentTimeoutMs,
     solutions: definition?.solutions && Object.keys(definition.solutions),
     broken,
-    source,
-    row,
+    source: isFirstOfFile ? source : undefined,
+    row: row === undefined ? undefined : rows?.[row],
   };
 }
 

@@ -4,7 +4,7 @@ import { finishSandboxes } from "../attempt/sandbox.ts";
 import type { Selection } from "../model/catalog.ts";
 import { UserError } from "../model/errors.ts";
 import type { GatewayAccess } from "../model/gateway.ts";
-import { compileAhead } from "../model/parse.ts";
+import { compileAhead, safeParse } from "../model/parse.ts";
 import { Turn } from "../model/turn.ts";
 import { readLines } from "../platform/lines.ts";
 import { attemptsIn, expectAttempts } from "../platform/tuning.ts";
@@ -35,7 +35,13 @@ import { spanCalls } from "./spans.ts";
 
 let project: Project | undefined;
 let options: AttemptOptions;
-let planOf: PlanOf;
+let plans: PlanOf | undefined;
+
+/** It is made only once the supervisor has the catalog, which it waits for. */
+function loadedPlans(): PlanOf {
+  plans ??= planner(project as Project, options);
+  return plans;
+}
 
 function experiment(id: string): ProjectExperiment {
   const found = project?.experiments.find((candidate) => candidate.id === id);
@@ -57,7 +63,10 @@ async function gatewayFor({ id, definition: { agent } }: ProjectExperiment): Pro
 /** Uses the time in which the supervisor plans. */
 function getReady(attempts: number): void {
   expectAttempts(attempts);
+  loadedPlans();
   compileAhead(Turn, attempts);
+  // The first parse makes the schemas of events.
+  safeParse(Turn, { status: "completed", events: [{ type: "message", role: "assistant", text: "" }] });
 }
 
 const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(
@@ -76,7 +85,6 @@ const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(
       registerEnvSecrets(process.env);
       if (importedSeveral(project, selection)) return project.experiments.map(({ id }) => id);
       ({ options } = request);
-      planOf = planner(project, options);
       const catalog = await catalogOf(project, request);
       if (request.pair) setImmediate(getReady, attemptsIn(catalog));
       return catalog;
@@ -97,14 +105,16 @@ const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(
     judge: async (request) => (await import("./judge.ts")).judgeStored(request),
     ...reporterCalls,
     ...sandboxCalls,
-    ...spanCalls((experimentId, evalId) => planOf({ experimentId, evalId }).agent),
+    ...spanCalls((experimentId, evalId) => loadedPlans()({ experimentId, evalId }).agent),
   },
   faultOf,
 );
 
 function receive(line: string): Promise<void> | undefined {
   const message: ToExecutor = JSON.parse(line);
-  return message.type === "lane" ? void runLane(message.jobs, planOf, calls.ask).catch(die) : calls.receive(message);
+  return message.type === "lane"
+    ? void runLane(message.jobs, loadedPlans(), calls.ask).catch(die)
+    : calls.receive(message);
 }
 
 const exit = process.exit.bind(process);

@@ -1,4 +1,3 @@
-import * as zod from "zod";
 import { projectRoot } from "../project/call-site.ts";
 import type { PUBLIC_MODULES } from "../project/load/import-fault.ts";
 
@@ -13,11 +12,11 @@ const OWN: Record<(typeof PUBLIC_MODULES)[number], () => object> = {
 };
 
 const ZOD: Record<string, () => object> = {
-  zod: () => zod,
-  "zod/v4": () => zod,
-  "zod/v4/core": () => zod.core,
-  "zod/v4/mini": () => require("./zod-mini.ts"),
-  "zod/mini": () => require("./zod-mini.ts"),
+  zod: () => require("./project-zod.ts").zod,
+  "zod/v4": () => require("./project-zod.ts").zod,
+  "zod/v4/core": () => require("./project-zod.ts").zod.core,
+  "zod/v4/mini": () => require("./project-zod-mini.ts"),
+  "zod/mini": () => require("./project-zod-mini.ts"),
 };
 
 export function hasOwnZod(root: string): boolean {

@@ -26,10 +26,9 @@ export function splitFingerprint(fingerprint: Fingerprint): FingerprintParts {
   return { setup, source, row, pin, own };
 }
 
-const FOUR_PARTS = /^(?:[^.]*\.){3}/;
-
 export function hasPin(fingerprint: Fingerprint): boolean {
-  return FOUR_PARTS.test(fingerprint);
+  const afterSource = fingerprint.indexOf(".", fingerprint.indexOf(".") + 1);
+  return fingerprint.includes(".", afterSource + 1) && afterSource >= 0;
 }
 
 /** Without the pin, which holds a machine's own settings and stray files. Any checkout of one commit gives the same. */

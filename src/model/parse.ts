@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { didYouMean } from "../text/nearest.ts";
 import { UserError, type UserErrorOptions } from "./errors.ts";
 
@@ -41,7 +42,7 @@ export function parse<Schema extends z.ZodType>(
   const { issues } = result.error;
   // A misspelt key also makes the real one go missing, and only the first is the cause.
   const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? issues[0];
-  const field = issue?.path.length ? `${z.core.toDotPath(issue.path)}: ` : "";
+  const field = issue?.path.length ? `${toDotPath(issue.path)}: ` : "";
   throw new UserError(`${what}: ${field}${issue?.message.replace(/^Invalid input: /, "")}`, options);
 }
 
@@ -50,7 +51,7 @@ const PARSES_BEFORE_COMPILING = 100;
 const uses = new WeakMap<z.ZodType, { count: number; schema: z.ZodType }>();
 
 const useOf = (schema: z.ZodType): { count: number; schema: z.ZodType } =>
-  uses.getOrInsertComputed(schema, () => ({ count: 0, schema }));
+  uses.get(schema) ?? uses.getOrInsert(schema, { count: 0, schema });
 
 /** For a schema that is about to parse so many values, while there is time to spare. */
 export function compileAhead(schema: z.ZodType, parses: number): void {
@@ -63,7 +64,15 @@ export function safeParse<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
 ): z.ZodSafeParseResult<z.output<Schema>> {
+  return quickest(schema).safeParse(value, { jitless: true });
+}
+
+export function isValid(schema: z.ZodType, value: unknown): boolean {
+  return quickest(schema).validate(value);
+}
+
+function quickest<Schema extends z.ZodType>(schema: Schema): Schema {
   const use = useOf(schema);
   if (++use.count === PARSES_BEFORE_COMPILING) use.schema = z.compile(schema);
-  return (use.schema as Schema).safeParse(value, { jitless: true });
+  return use.schema as Schema;
 }

@@ -37,7 +37,7 @@ export function expectAttempts(count: number): void {
   else if (count >= 400 && isHeldBack) Bun.unsafe.setJITPolicy(40);
 }
 
-export function attemptsIn({ experiments }: Catalog): number {
+export function attemptsIn({ experiments }: Pick<Catalog, "experiments">): number {
   return experiments.reduce((sum, { evals, config }) => sum + evals.length * (config.attempts ?? 1), 0);
 }
 

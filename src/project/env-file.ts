@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../model/errors.ts";
-import { registerEnvSecrets } from "../secrets/mask.ts";
+import { registerEnvSecrets } from "../secrets/known.ts";
 
 /** The variables that came from the file, which a later reading of it may change. */
 let fromFile: string[] = [];

@@ -2,7 +2,7 @@
 // events travel sealed (sealed.ts).
 
 import type { AssertionRecord, AttemptResult, JudgeCall, TurnRecord } from "../model/attempt.ts";
-import type { Catalog, Fault, Selection } from "../model/catalog.ts";
+import type { Fault, Selection } from "../model/catalog.ts";
 import type { Fingerprint } from "../model/fingerprint.ts";
 import type { TurnChanges } from "../model/workspace.ts";
 import type { Found } from "./attempt-events.ts";
@@ -13,6 +13,7 @@ import type { PlaceCalls } from "./calls/places.ts";
 import type { ReporterCalls } from "./calls/reporters.ts";
 import type { SandboxCalls } from "./calls/sandbox.ts";
 import type { SpanCalls, TurnCalls } from "./calls/tracing.ts";
+import type { SentCatalog } from "./sent-catalog.ts";
 
 /** Given as the first argument, it makes the binary an executor. */
 export const EXECUTOR_ARGUMENT = "--executor";
@@ -101,7 +102,7 @@ export interface Job {
 /** What the supervisor may ask of an executor. */
 export interface ExecutorCalls extends JudgeCalls, ReporterCalls, SandboxCalls, SpanCalls {
   /** An executor that had to import several experiments gives only their ids, so that each can be loaded apart. */
-  load(request: LoadRequest): Catalog | string[];
+  load(request: LoadRequest): SentCatalog | string[];
   setUp(experimentId: string): null;
   tearDown(experimentId: string): null;
   /** Aborts all work. */

@@ -15,6 +15,8 @@ const byValue = new Map<string, Known>();
 const valueByName = new Map<string, string>();
 /** The values of other variables. A password that is also the name of the user or the database is an ordinary word. */
 const settings = new Set<string>();
+/** Each variable as it was when it was last looked at. */
+const examined = new Map<string, string | undefined>();
 let listener: ((name: string, value: string) => void) | undefined;
 
 const ESCAPES: Record<string, string> = { "\n": "n", "\r": "r", "\t": "t" };
@@ -91,7 +93,9 @@ export function registerEmbeddedSecrets(name: string, text: string): void {
 
 /** Registers the values of variables that are named like a credential, and the credentials inside the others. */
 export function registerEnvSecrets(env: Record<string, string | undefined>): void {
-  const { credentials = [], others = [] } = Object.groupBy(Object.entries(env), ([name, value = ""]) =>
+  const fresh = Object.entries(env).filter(([name, value]) => examined.get(name) !== value);
+  for (const [name, value] of fresh) examined.set(name, value);
+  const { credentials = [], others = [] } = Object.groupBy(fresh, ([name, value = ""]) =>
     isCredential(name, value) ? "credentials" : "others",
   );
   for (const [, value = ""] of others) settings.add(value);

@@ -1,5 +1,24 @@
 /** JSON for any value that user code can make: BigInts, cycles, maps, sets, errors and patterns become readable text. */
 export function toJson(value: unknown): string {
+  return isPlainData(value, 0) ? JSON.stringify(value) : withReplacer(value);
+}
+
+/** It also ends the search of a value that holds itself. */
+const PLAIN_DEPTH = 4;
+
+/** Whether JSON can hold it as it is. Finding that out takes far less time than a replacer does. */
+function isPlainData(value: unknown, depth: number): boolean {
+  if (typeof value !== "object")
+    return typeof value === "string" || typeof value === "boolean" || Number.isFinite(value);
+  if (value === null) return true;
+  if (depth === PLAIN_DEPTH) return false;
+  if (Array.isArray(value)) return value.every((item) => isPlainData(item, depth + 1));
+  if (Object.getPrototypeOf(value) !== Object.prototype) return false;
+  for (const key in value) if (!isPlainData(value[key as never], depth + 1)) return false;
+  return true;
+}
+
+function withReplacer(value: unknown): string {
   const ancestors: unknown[] = [];
   const originals: unknown[] = [];
   function replace(this: unknown, _key: string, item: unknown): unknown {

@@ -25,7 +25,7 @@ export type PerSend<T> = T | ((ctx: AgentContext) => T | Promise<T>);
 /** `defineAgent` checks the last three. */
 export const builtInShape = {
   name: z.string().min(1).optional(),
-  version: versionSchema,
+  version: versionSchema().optional(),
   tracing: z.unknown().optional(),
   gateway: z.unknown().optional(),
   evidenceCoverage: z.unknown().optional(),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { definitionCheck } from "../../model/definition.ts";
 import { UserError } from "../../model/errors.ts";
 import type { AttemptContext } from "../../model/hooks.ts";
 import { callable, parse, strict } from "../../model/parse.ts";
@@ -14,14 +15,14 @@ import {
   grace,
   labels,
   sandbox,
-  schemaOf,
+  schemasOf,
   text,
   timeout,
   type Written,
 } from "./fields.ts";
 
-const strings = z.array(z.string());
-const hook = field(functionOf<(sandbox: Sandbox, ctx: AttemptContext) => unknown>());
+const strings = (): z.ZodType<string[]> => z.array(z.string());
+const hook = field(() => functionOf<(sandbox: Sandbox, ctx: AttemptContext) => unknown>());
 
 const FIELDS = {
   description: text,
@@ -30,7 +31,7 @@ const FIELDS = {
   /** For `show --by metadata:KEY`. */
   metadata: labels,
   /** Why it is known to miss. Its miss still counts in the pass rate, but fails no run. */
-  expectFail: field(z.string("expected the reason, as text").min(1, "expected the reason, as text")),
+  expectFail: field(() => z.string("expected the reason, as text").min(1, "expected the reason, as text")),
   /** A profile that the experiment's sandbox maps to an image. */
   environment: text,
   /** Tries. It beats the experiment's. */
@@ -42,8 +43,8 @@ const FIELDS = {
   /** How long work that the test left pending is awaited. Default 10 s. */
   graceMs: grace,
   /** `true`, or settings of its own, has the judge's settings checked before any agent is paid for. */
-  judge: field<boolean | JudgeSettings>(
-    z.preprocess((value) => (typeof value === "boolean" ? {} : value), judgeSettingsSchema),
+  judge: field<boolean | JudgeSettings>(() =>
+    z.preprocess((value) => (typeof value === "boolean" ? {} : value), judgeSettingsSchema()),
   ),
   /** The agent for an experiment that names none. */
   agent,
@@ -56,10 +57,10 @@ const FIELDS = {
   /** Slow groundwork, such as a checkout or an install. It runs once, and every attempt starts from its snapshot. */
   prepare: hook,
   /** Known-good answers, which `exp --validate` expects to pass. */
-  solutions: field(z.record(z.string(), functionOf<(sandbox: Sandbox) => unknown>())),
+  solutions: field(() => z.record(z.string(), functionOf<(sandbox: Sandbox) => unknown>())),
   /** Globs to leave out of the diff, or to put back into it. */
-  diff: field<{ ignore?: readonly string[]; include?: readonly string[] }>(
-    strict({ ignore: strings.optional(), include: strings.optional() }),
+  diff: field<{ ignore?: readonly string[]; include?: readonly string[] }>(() =>
+    strict({ ignore: strings().optional(), include: strings().optional() }),
   ),
   /** Globs of files in the sandbox to store with the attempt. */
   artifacts: globs,
@@ -75,20 +76,10 @@ export type Eval = EvalFields<unknown>;
 const KIND = Symbol("niceeval.eval");
 type Marked = Eval & { [KIND]?: "eval" | "score" };
 
-const schema = schemaOf(FIELDS, { test: callable });
-
-const fields = new Map<string, z.ZodType>(Object.entries(schema.shape));
-
-/** Looks only at the fields that are there. A dataset has thousands of definitions, and most set two. */
-function isSound(definition: object): boolean {
-  if (!Object.hasOwn(Object(definition), "test") || typeof (definition as Eval).test !== "function") return false;
-  for (const key in definition)
-    if (key !== "test" && !fields.get(key)?.validate(definition[key as never])) return false;
-  return true;
-}
+const check = definitionCheck(schemasOf(FIELDS), { test: () => callable });
 
 export function makeEval<Fields extends Eval>(definition: Fields, kind: "eval" | "score", caller: string): Fields {
-  if (!isSound(definition)) parse(schema, definition, caller);
+  check(definition, caller);
   return { ...definition, [KIND]: kind };
 }
 
@@ -113,7 +104,7 @@ export class EvalSet {
   }
 }
 
-const optionsSchema = strict({ id: callable });
+const checkOptions = definitionCheck({}, { id: () => callable });
 
 export function makeEvalSet<Row>(
   rows: readonly Row[],
@@ -125,7 +116,7 @@ export function makeEvalSet<Row>(
       fix: "If a loader gives them, await it.",
     });
   }
-  parse(optionsSchema, options, "defineEvals");
+  checkOptions(options, "defineEvals");
   parse(callable, define, "defineEvals: the third argument");
   expectAttempts(rows.length);
   const set = new EvalSet([...rows]);

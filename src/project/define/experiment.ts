@@ -1,7 +1,7 @@
 import * as z from "zod";
+import { definitionCheck } from "../../model/definition.ts";
 import { UserError } from "../../model/errors.ts";
 import type { Flags, HookContext } from "../../model/hooks.ts";
-import { parse } from "../../model/parse.ts";
 import {
   agent,
   count,
@@ -12,7 +12,7 @@ import {
   judge,
   labels,
   sandbox,
-  schemaOf,
+  schemasOf,
   text,
   timeout,
   toggle,
@@ -27,8 +27,8 @@ export interface EvalInfo {
   description: string | undefined;
 }
 
-const share = field(z.number().min(0).max(1, "expected a share from 0 to 1, such as 0.8"));
-const hook = field(functionOf<(ctx: HookContext) => unknown>());
+const share = field(() => z.number().min(0).max(1, "expected a share from 0 to 1, such as 0.8"));
+const hook = field(() => functionOf<(ctx: HookContext) => unknown>());
 const predicate = functionOf<(info: EvalInfo) => boolean>();
 
 const FIELDS = {
@@ -42,9 +42,9 @@ const FIELDS = {
   /** Passed to `ctx.reasoningEffort` and `t.reasoningEffort`. */
   reasoningEffort: text,
   /** Passed to `ctx.flags` and `t.flags`. */
-  flags: field<Flags>(z.record(z.string(), z.unknown())),
+  flags: field<Flags>(() => z.record(z.string(), z.unknown())),
   /** `"*"` (the default), a list of id prefixes, or a predicate. */
-  evals: field<"*" | readonly string[] | ((info: EvalInfo) => boolean)>(
+  evals: field<"*" | readonly string[] | ((info: EvalInfo) => boolean)>(() =>
     z.union([z.literal("*"), z.array(z.string()), predicate], 'expected "*", a list of id prefixes or a function'),
   ),
   /** Tries per eval. Default 1. */
@@ -68,7 +68,7 @@ const FIELDS = {
   /** Attempts at once, for this experiment alone. */
   maxConcurrency: count,
   /** USD for this experiment's run, agent and judge together. */
-  budget: field(z.number().positive()),
+  budget: field(() => z.number().positive()),
   /** Pins the agent, so that results are carried until a file of the project changes. Globs add files, and `!` globs leave some out. */
   inputs: globs,
   sandbox,
@@ -85,7 +85,7 @@ const FIELDS = {
 
 export interface Experiment extends Written<typeof FIELDS> {}
 
-const schema = schemaOf(FIELDS);
+const check = definitionCheck(schemasOf(FIELDS));
 
 const defined = new WeakSet<object>();
 
@@ -98,7 +98,7 @@ export const isExperiment = (value: unknown): value is Experiment => defined.has
  * export default defineExperiment({ agent, model: "gpt-5-mini", attempts: 3 });
  */
 export function defineExperiment(definition: Experiment): Experiment {
-  parse(schema, definition, "defineExperiment");
+  check(definition, "defineExperiment");
   if (definition.attempts !== undefined && definition.runs !== undefined) {
     throw new UserError("defineExperiment: `runs` is another name for `attempts`, and both are set.", {
       fix: "Remove one.",

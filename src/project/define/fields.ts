@@ -2,13 +2,14 @@
 // project may have another version of it.
 import * as z from "zod";
 import type { Agent } from "../../agents/agent.ts";
-import { callable, countField, strict, timeoutField } from "../../model/parse.ts";
+import type { FieldSchemas } from "../../model/definition.ts";
+import { callable, countField, timeoutField } from "../../model/parse.ts";
 import { isSandboxProvider, type SandboxProvider } from "../../sandbox/provider.ts";
 import { type JudgeSettings, judgeSettingsSchema } from "../../scoring/judge/settings.ts";
 
 export interface Field<Value> {
   /** @internal */
-  readonly schema: z.ZodType;
+  readonly schema: () => z.ZodType;
   /** Never set: it only holds the type. */
   readonly value?: Value;
 }
@@ -16,8 +17,8 @@ export interface Field<Value> {
 /** What a user may write for a table of fields. Each keeps its comment. */
 export type Written<Table> = { [Name in keyof Table]?: Table[Name] extends Field<infer Value> ? Value : never };
 
-export function field<Value>(schema: z.ZodType<Value | undefined>): Field<Value> {
-  return { schema: schema.optional() };
+export function field<Value>(schema: () => z.ZodType<Value | undefined>): Field<Value> {
+  return { schema };
 }
 
 /** Any function. Its signature is only for the type. */
@@ -25,33 +26,31 @@ export function functionOf<Signature>(): z.ZodType<Signature> {
   return callable as z.ZodType as z.ZodType<Signature>;
 }
 
-/** Refuses any other key. `required` adds fields that must be there. */
-export function schemaOf(table: Record<string, Field<unknown>>, required: z.ZodRawShape = {}): z.ZodObject {
-  return strict({
-    ...Object.fromEntries(Object.entries(table).map(([name, { schema }]) => [name, schema])),
-    ...required,
-  });
+export function schemasOf(table: Record<string, Field<unknown>>): FieldSchemas {
+  return Object.fromEntries(Object.entries(table).map(([name, { schema }]) => [name, schema]));
 }
 
 // Fields that more than one definition has.
 
-export const text = field(z.string());
-export const toggle = field(z.boolean());
-export const count = field(countField);
-export const timeout = field(timeoutField);
-export const grace = field(
+export const text = field(() => z.string());
+export const toggle = field(() => z.boolean());
+export const count = field(() => countField);
+export const timeout = field(() => timeoutField);
+export const grace = field(() =>
   z
     .number()
     .nonnegative()
     .max(2 ** 31 - 1),
 );
-export const globs = field<readonly string[]>(z.array(z.string().min(1)));
+export const globs = field<readonly string[]>(() => z.array(z.string().min(1)));
 export const judge = field<JudgeSettings>(judgeSettingsSchema);
-export const labels = field(z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], "expected text")));
-export const sandbox = field(
+export const labels = field(() =>
+  z.record(z.string(), z.union([z.string(), z.number(), z.boolean()], "expected text")),
+);
+export const sandbox = field(() =>
   z.custom<SandboxProvider>(isSandboxProvider, "expected a sandbox, such as localSandbox()"),
 );
-export const agent = field(
+export const agent = field(() =>
   z.custom<Agent>(
     (value) => typeof (value as Agent)?.send === "function" && (value as Agent).kind !== undefined,
     "expected an agent, made by defineAgent() or a built-in such as httpAgent()",

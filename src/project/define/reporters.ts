@@ -7,7 +7,7 @@ import { didYouMean } from "../../text/nearest.ts";
 export type Reporter = FileReporter | CustomReporter;
 
 const HOOKS: readonly string[] = REPORTER_HOOKS;
-const fileSchema = z.strictObject({ format: z.enum(REPORT_FORMATS), path: z.string().min(1) });
+const fileSchema = z.lazy(() => z.strictObject({ format: z.enum(REPORT_FORMATS), path: z.string().min(1) }));
 
 export function isFileReporter(value: unknown): value is FileReporter {
   return fileSchema.safeParse(value).success;

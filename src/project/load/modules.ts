@@ -103,10 +103,10 @@ export async function loadEvals({ id, file }: Discovered, load: Import): Promise
 function evalsIn({ id, file }: Discovered, exported: unknown): LoadedEval[] {
   if (isEval(exported)) return [{ id, definition: exported }];
   if (exported instanceof EvalSet) {
-    return [
-      ...Array.from(exported.evals, ([key, definition], row) => ({ id: `${id}/${key}`, definition, row })),
-      ...Array.from(exported.broken, ([key, error]) => ({ id: `${id}/${key}`, broken: faultIn(file, error) })),
-    ];
+    const evals: LoadedEval[] = [];
+    exported.evals.forEach((definition, key) => void evals.push({ id: `${id}/${key}`, definition, row: evals.length }));
+    for (const [key, error] of exported.broken) evals.push({ id: `${id}/${key}`, broken: faultIn(file, error) });
+    return evals;
   }
   if (Array.isArray(exported) && exported.every(isEval)) {
     return exported.map((definition, index) => ({ id: `${id}/${String(index).padStart(4, "0")}`, definition }));

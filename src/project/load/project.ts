@@ -68,11 +68,11 @@ export async function loadProject(selection: Selection, loader: Loader): Promise
     },
   );
 
-  const all = files.flatMap((from): ProjectEval[] =>
-    from.broken
-      ? [{ id: from.id, from, broken: from.broken }]
-      : from.evals.map(({ id, definition, broken, row }) => ({ id, from, definition, broken, row })),
-  );
+  const all: ProjectEval[] = [];
+  for (const from of files) {
+    if (from.broken) all.push({ id: from.id, from, broken: from.broken });
+    for (const { id, definition, broken, row } of from.evals) all.push({ id, from, definition, broken, row });
+  }
   // One file's ids are distinct already.
   if (files.length > 1)
     requireDistinct(

@@ -1,5 +1,5 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
-import * as z from "zod";
+import { toDotPath } from "zod/v4/core";
 import { type DataSource, faultAt, type Parsed } from "./data-file.ts";
 
 type Issue = StandardSchemaV1.Issue;
@@ -50,7 +50,7 @@ function misfit(
   [issue]: readonly Issue[],
   parsed: Parsed,
 ): Error {
-  const field = path.length > 0 ? `${z.core.toDotPath(path)}: ` : "";
+  const field = path.length > 0 ? `${toDotPath(path)}: ` : "";
   const cause = `${field}${issue?.message.replace(/^Invalid input: /, "")}`;
   return faultAt(
     file,

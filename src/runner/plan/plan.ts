@@ -89,9 +89,8 @@ export function plan(
     const known = backgroundOf(experiment.id);
     const { present, pin } = known;
     const all = plannedEvals(catalog, experiment, options, pin);
-    const selected = (sample ? sampled(all, sample, seed) : all).filter(
-      (planned) => wanted?.(experiment.id, planned) ?? true,
-    );
+    const drawn = sample ? sampled(all, sample, seed) : all;
+    const selected = wanted ? drawn.filter((planned) => wanted(experiment.id, planned)) : drawn;
     const loaded = shard
       ? selected.filter(({ entry }) => shuffleKey("shard", entry.id) % shard.count === shard.index - 1)
       : selected;
@@ -111,11 +110,14 @@ export function plan(
       selected.map(({ entry, fingerprint }) => [entry.id, sharedPart(fingerprint)]),
     ];
     const narrowed = selection.evals.length + selection.tags.length + (selection.excludedTags?.length ?? 0) > 0;
+    const slots: PlannedSlot[] = [];
+    for (const planned of loaded)
+      for (const slot of slotsOf(planned, config, options, catalog, known)) slots.push(slot);
     return {
       experiment,
       config,
       evals,
-      slots: loaded.flatMap((planned) => slotsOf(planned, config, options, catalog, known)),
+      slots,
       full: !narrowed && selected.length === all.length,
       whole: shard && { evals: selected, hash: contentHash(JSON.stringify(identity())) },
       pin,
@@ -198,7 +200,7 @@ function slotsOf(
     const slot: PlannedSlot =
       mode === "replay"
         ? { of, attempt, decision: REPLAY, ...attemptToReplay(of.entry.id, attempt, history, Boolean(replay)) }
-        : { of, attempt, ...decide(of, attempt, history, present) };
+        : liveSlot(of, attempt, history, present);
     // An early exit left nothing there to replay.
     if (mode === "replay" && config.earlyExit && attempt > 0 && !slot.earlier) break;
     slots.push(slot);
@@ -212,6 +214,11 @@ function slotsOf(
       present,
     );
   return slots;
+}
+
+function liveSlot(of: PlannedEval, attempt: number, history: History, present: Present): PlannedSlot {
+  const { earlier, decision, first } = decide(of, attempt, history, present);
+  return { of, attempt, earlier, decision, first };
 }
 
 function isCarriedPass({ decision, earlier }: PlannedSlot): boolean {

@@ -243,10 +243,12 @@ export class Executor implements Tenant {
     const lane = this.laneOf.get(locator);
     if (!lane) return;
     this.laneOf.delete(locator);
-    lane.splice(
-      lane.findIndex((job) => job.locator === locator),
-      1,
-    );
+    if (lane[0]?.locator === locator) lane.shift();
+    else
+      lane.splice(
+        lane.findIndex((job) => job.locator === locator),
+        1,
+      );
     if (lane.length === 0) this.lanes.delete(lane);
     if (this.lanes.size === 0) this.plan.memory.reconsider();
   }

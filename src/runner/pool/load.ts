@@ -5,6 +5,7 @@ import { UserError } from "../../model/errors.ts";
 import { loadEnvFile } from "../../project/env-file.ts";
 import { errorFrom } from "../../protocol/caller.ts";
 import { isNotice, type LoadRequest, type Notice } from "../../protocol/messages.ts";
+import { receivedCatalog } from "../../protocol/sent-catalog.ts";
 import { GRACE_MS } from "../recovery/watchdog.ts";
 import { type ExecutorProcess, startExecutor } from "./executor-process.ts";
 import { executorAllowance } from "./memory.ts";
@@ -140,7 +141,7 @@ async function loadPart(
   try {
     const answer = await executor.ask("load", request);
     const worked = { request: { ...request, careful: false }, bytes: bytes as number };
-    if (!Array.isArray(answer)) return { ...worked, process: executor, catalog: answer };
+    if (!Array.isArray(answer)) return { ...worked, process: executor, catalog: receivedCatalog(answer) };
     // It may hold what the next would want too, such as a port.
     executor.kill();
     await executor.ended;

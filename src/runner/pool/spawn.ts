@@ -25,7 +25,7 @@ const self = Bun.isStandaloneExecutable
   ? [process.execPath]
   : [process.execPath, ...process.execArgv, ...RUNTIME_FLAGS, Bun.main];
 
-let early: Spawned | undefined;
+let early: Spawned["child"] | undefined;
 
 /** Lets the first executor start up while the supervisor does. If nothing takes it, it ends with this process. */
 export function spawnEarly(): void {
@@ -33,24 +33,27 @@ export function spawnEarly(): void {
     const root = findProjectRoot();
     if (!root) return;
     loadEnvFile(root);
-    early = spawnExecutor(root);
-    early.child.unref();
+    early = spawn(root);
+    early.unref();
   } catch {
     // The command meets the same fault in a moment, and explains it.
   }
 }
 
+/** Its group is watched from now on, which is before it is given any project code. */
 export function spawnExecutor(root: string): Spawned {
-  const ready = early;
+  const child = early ?? spawn(root);
   early = undefined;
-  ready?.child.ref();
-  if (ready) return ready;
-  const child = Bun.spawn([...self, EXECUTOR_ARGUMENT], {
+  child.ref();
+  return { child, ...processGroup(child) };
+}
+
+function spawn(root: string): Spawned["child"] {
+  return Bun.spawn([...self, EXECUTOR_ARGUMENT], {
     cwd: root,
     env: { ...process.env, ...RUNTIME_ENV },
     stdio: ["pipe", "pipe", "pipe", "pipe"],
     // In a process group of its own, Ctrl-C reaches it only through the supervisor.
     detached: true,
   });
-  return { child, ...processGroup(child) };
 }

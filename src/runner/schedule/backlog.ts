@@ -25,7 +25,7 @@ export class Backlog {
     const plain: Job[] = [];
     this.waiting = { plain, sandboxed: order === "given" ? plain : [] };
     for (const job of jobs) {
-      const later = this.heldBack.get(job.evalId);
+      const later = earlyExit ? this.heldBack.get(job.evalId) : undefined;
       (later ?? this.waiting[this.kindOf(job)]).push(job);
       if (!later && earlyExit) this.heldBack.set(job.evalId, []);
     }
@@ -50,10 +50,13 @@ export class Backlog {
   take(kind: JobKind, count: number, step: number): Job[] {
     const waiting = this.waiting[kind];
     const jobs: Job[] = [];
-    const others: Job[] = [];
-    for (let index = 0; jobs.length < count && waiting.length > 0; index++)
-      (index % step === 0 ? jobs : others).push(waiting.pop() as Job);
-    while (others.length > 0) waiting.push(others.pop() as Job);
+    for (let index = waiting.length - 1; index >= 0 && jobs.length < count; index -= step)
+      jobs.push(waiting[index] as Job);
+    // Those in between close the gaps.
+    let kept = waiting.length - 1 - (jobs.length - 1) * step;
+    for (let taken = kept; taken < waiting.length - 1; taken += step)
+      for (let index = taken + 1; index < taken + step; index++) waiting[kept++] = waiting[index] as Job;
+    waiting.length -= jobs.length;
     return jobs;
   }
 

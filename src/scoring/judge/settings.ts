@@ -35,7 +35,7 @@ export interface JudgeSettings {
   maxConcurrency?: number;
 }
 
-export const judgeFields = {
+export const judgeFields = () => ({
   model: z.string().min(1).optional(),
   baseUrl: z.string().refine(isHttpUrl, "expected a URL that starts with http:// or https://").optional(),
   apiKeyEnv: keyEnvField,
@@ -52,9 +52,9 @@ export const judgeFields = {
     .optional(),
   embeddingModel: z.string().min(1).optional(),
   maxConcurrency: countField,
-};
+});
 
-export const judgeSettingsSchema: z.ZodType<JudgeSettings> = strict(judgeFields);
+export const judgeSettingsSchema = (): z.ZodType<JudgeSettings> => strict(judgeFields());
 
 /** Most specific first. */
 export type JudgeLayers = readonly (JudgeSettings | undefined)[];

@@ -1,0 +1,1 @@
+export * from "zod-for-projects/v4-mini";
