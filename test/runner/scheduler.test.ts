@@ -89,6 +89,42 @@ test("in any order of events, caps and budgets hold, and no job is lost or run t
   );
 });
 
+test("equally long jobs that share lanes take no more rounds than they would one by one", async () => {
+  const setting = fc.record({
+    count: fc.integer({ min: 1, max: 1200 }),
+    total: fc.integer({ min: 1, max: 64 }),
+    durationMs: fc.integer({ min: 5, max: 120 }),
+  });
+  await fc.assert(
+    fc.property(setting, ({ count, total, durationMs }) => {
+      const jobs = Array.from({ length: count }, (_, n) => ({
+        locator: n,
+        experimentId: "a",
+        evalId: `${n}`,
+        attempt: 0,
+      }));
+      const cap = { total, sandboxed: 0 };
+      const work = { experimentId: "a", config: { attempts: 1 }, jobs, sandboxed: new Set(), cap, settled: [] };
+      const scheduler = new Scheduler([work], { cap, bail: false, batching: true, onStop() {} });
+      scheduler.open("a");
+
+      // In the order in which their current jobs end.
+      const lanes = [];
+      let round = 0;
+      for (;;) {
+        for (let dealt = scheduler.next(); dealt; dealt = scheduler.next()) lanes.push({ dealt, endsIn: round + 1 });
+        const lane = lanes.shift();
+        if (!lane) break;
+        round = lane.endsIn++;
+        scheduler.finished(lane.dealt.shift(), { verdict: "passed", durationMs }, undefined);
+        if (lane.dealt.length > 0) lanes.push(lane);
+      }
+      expect(round).toBe(Math.ceil(count / total));
+    }),
+    { seed: 15, numRuns: 200 },
+  );
+});
+
 test.each([1, 3, 10])(
   "the throttle settles near a server's limit of %d, and recovers when that is lifted",
   async (limit) => {

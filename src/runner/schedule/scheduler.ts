@@ -255,7 +255,8 @@ export class Scheduler {
   private start(queue: Queue, kind: JobKind): Job[] {
     const { bail, batching, pace } = this.rules;
     const bound = this.budget.binds(queue.experimentId);
-    const evenShare = Math.ceil((queue.backlog.count(kind) + queue.started - queue.ended) / queue.cap.total);
+    // Rounded up, a lane would now and then still be at work when all the others had ended.
+    const evenShare = Math.floor((queue.backlog.count(kind) + queue.started - queue.ended) / queue.cap.total) || 1;
     // In these, each start depends on the results before it.
     const size = bail || bound || pace || queue.config.earlyExit || !batching ? 1 : Math.min(queue.batch, evenShare);
     const limit = kind === "sandboxed" ? kind : "total";
