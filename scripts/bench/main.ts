@@ -1,9 +1,9 @@
 // Does all that needs the network, then measures in a network namespace that has only loopback.
 import { mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { compile } from "../compile.ts";
-import { options, USAGE } from "./options.ts";
+import { given, options, USAGE } from "./options.ts";
 import { chosenPeers, installPeer } from "./peers.ts";
 import { chosenRows, rowNames } from "./rows.ts";
 
@@ -18,7 +18,6 @@ for (const peer of chosenPeers()) {
 }
 for (const row of rows) await row.install?.();
 
-const given = (path: string): string => resolve(process.env.BENCH_CALLED_FROM ?? "", path);
 const folder = options.keep ? given(options.keep) : mkdtempSync(join(tmpdir(), "bench-"));
 mkdirSync(folder, { recursive: true });
 try {
@@ -31,7 +30,13 @@ try {
   // Ctrl-C reaches the child too, and the folder is removed once that has gone.
   process.on("SIGINT", () => {});
   process.exitCode = await Bun.spawn([...isolated, ...loopback, ...report], {
-    env: { PATH: process.env.PATH, TMPDIR: folder, NICEEVAL_TEST_BINARY: binary, BENCH_ROOT: isRoot ? "1" : "" },
+    env: {
+      PATH: process.env.PATH,
+      TMPDIR: folder,
+      NICEEVAL_TEST_BINARY: binary,
+      BENCH_CALLED_FROM: given(""),
+      BENCH_ROOT: isRoot ? "1" : "",
+    },
     stdio: ["ignore", "inherit", "inherit"],
   }).exited;
 } finally {

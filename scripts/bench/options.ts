@@ -1,8 +1,10 @@
+import { resolve } from "node:path";
 import { parseArgs } from "node:util";
 
-export const USAGE = `./scripts/bench/run [row or group…] [--binary PATH] [--quick] [--peers NAME,…|none] [--keep DIR]
+export const USAGE = `./scripts/bench/run [row or group…] [--binary PATH] [--beside PATH] [--quick] [--peers NAME,…|none] [--keep DIR]
 
   --binary PATH  measure this binary instead of building one
+  --beside PATH  also give each run on an empty store to this other binary, such as the last release
   --quick        one run of each contender and smaller large sizes: checks the rows, but gives rough figures
   --peers LIST   of braintrust, vitest-evals, evalite and promptfoo (default: all)
   --keep DIR     leave the generated projects in DIR, with each measured command in DIR/commands.txt`;
@@ -18,6 +20,7 @@ function parse() {
       allowPositionals: true,
       options: {
         binary: { type: "string" },
+        beside: { type: "string" },
         quick: { type: "boolean" },
         peers: { type: "string" },
         keep: { type: "string" },
@@ -30,3 +33,6 @@ function parse() {
 }
 
 export const { values: options, positionals: selectors } = parse();
+
+/** A path as the person who typed it meant it. */
+export const given = (path: string): string => resolve(process.env.BENCH_CALLED_FROM ?? "", path);

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { echo, niceeval, project } from "../../test/support/project.ts";
 import { type Command, command } from "./command.ts";
 import type { Contender } from "./measure.ts";
+import { given, options } from "./options.ts";
 
 export type Files = Record<string, string>;
 
@@ -86,11 +87,18 @@ export const stored = (root: string, expected: Counts) => async (): Promise<void
 };
 
 /** `exp` on an empty store. */
-export const fresh = (
+export function fresh(
   name: string,
   root: string,
   expected: Counts,
   args: string[] = [],
   more: Partial<Command> = {},
-): Contender =>
-  cli(name, root, ["exp", ...args], { reset: () => forget(root), check: stored(root, expected), ...more });
+): Contender {
+  const settings = { reset: () => forget(root), check: stored(root, expected), ...more };
+  const ours = cli(name, root, ["exp", ...args], settings);
+  if (!options.beside) return ours;
+  return {
+    ...ours,
+    beside: command("the other binary", { argv: [given(options.beside), "exp", ...args], cwd: root, ...settings }),
+  };
+}

@@ -1,12 +1,16 @@
 // Runs the chosen rows and prints the table. main.ts starts it, inside the namespace.
 import { cpus, loadavg, release, totalmem, type } from "node:os";
 import { tableRow } from "../../src/text/markdown.ts";
-import type { Line } from "./goals.ts";
+import { type Line, within } from "./goals.ts";
+import { pairs } from "./measure.ts";
 import { options } from "./options.ts";
 import { chosenRows } from "./rows.ts";
 
 // Leaving this way runs the exit handler that ends whatever is being measured.
 process.on("SIGINT", () => process.exit(130));
+
+/** Ratios move by about this much between runs. */
+const NOISE = 1.1;
 
 const load = loadavg()[0]?.toFixed(1);
 const lines: (Line & { row: string })[] = [];
@@ -26,6 +30,8 @@ for (const row of chosenRows()) {
     broken.push(`- \`${row.name}\` FAILED: ${(error as Error).message}`);
     console.error(broken.at(-1));
   }
+  for (const pair of pairs.splice(0))
+    lines.push({ ...within("Beside the other binary", NOISE, ...pair), row: row.name });
   console.error(`${row.name} took ${((performance.now() - start) / 1000).toFixed(1)} s`);
 }
 

@@ -49,8 +49,9 @@ async function variations(work: Work): Promise<Contender[]> {
 }
 
 /** A tool left at its default concurrency, or one that ignored the limit, would not be doing the same work. */
-const concurrent = (server: { peak: number }, { name, run }: Contender): Contender => ({
+const concurrent = (server: { peak: number }, { name, run, beside }: Contender): Contender => ({
   name,
+  beside,
   async run(first) {
     server.peak = 0;
     const sample = await run(first);
