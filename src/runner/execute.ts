@@ -79,7 +79,7 @@ export async function execute(
       sourceLine: ({ fingerprint }) => sourceLineOf(store, fingerprint),
     },
   });
-  recorder.flush();
+  void recorder.stored();
 
   try {
     const completionOf = await drive({

@@ -70,7 +70,8 @@ export async function invoke(invocation: Invocation, run = carryOut): Promise<Re
   const loading = load(invocation);
   let store: Store | undefined;
   try {
-    // The executor is starting up meanwhile.
+    // Once it has been asked, the executor loads the project while the store is opened.
+    await Promise.race([loading, new Promise(setImmediate)]);
     store = writeStore(invocation.root);
     const loaded = await loading;
     return await run(invocation, store, loaded, await planFor(invocation, store, loaded));

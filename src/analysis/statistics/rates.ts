@@ -60,8 +60,10 @@ export function clusteredRate(rates: readonly number[]): Rate | null {
 
 /** The pass rate of evals whose own rates are known only within bounds. */
 export function boundedRate(rates: readonly Bounds[]): Rate | null {
-  const least = clusteredRate(rates.map(([rate]) => rate));
-  const most = rates.some(([low, high]) => low !== high) ? clusteredRate(rates.map(([, rate]) => rate)) : least;
+  const least = clusteredRate(rates.map((bounds) => bounds[0]));
+  const most = rates.some((bounds) => bounds[0] !== bounds[1])
+    ? clusteredRate(rates.map((bounds) => bounds[1]))
+    : least;
   return least && most && { ...least, atMost: most.value, interval: [least.interval[0], most.interval[1]] };
 }
 

@@ -12,7 +12,7 @@ const URGENT_MS = 10;
  * works, and a long one rewrites the same index pages less often. Past the most, the executor's pipe would fill up. It shrinks
  * again toward the end, since the last commit delays the exit.
  */
-const BATCH = { least: 300, most: 1500 };
+const BATCH = { least: 64, most: 1500 };
 
 export class Commits {
   /** How many results are still to come. */
@@ -44,7 +44,7 @@ export class Commits {
   /** Adds a write to the next commit, which always waits until the next attempts have been started. */
   add(write: () => void, urgent = false): void {
     const batch = Math.max(Math.min(this.written / 2, this.due, BATCH.most), BATCH.least);
-    if (this.writes.push(write) >= batch) this.commitBy(0);
+    if (this.writes.push(write) >= batch || this.due === 0) this.commitBy(0);
     else this.commitBy(urgent ? performance.now() + URGENT_MS : this.lastCommit + SPACING_MS);
   }
 

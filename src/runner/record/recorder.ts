@@ -78,9 +78,6 @@ export class Recorder {
   begin(plan: PlannedRun[], options: ExpOptions, invocation: Pick<RunHeader, "invocationId" | "startedAt">): void {
     const { store, catalog } = this;
     commit(store, () => {
-      for (const [hash, ingredients] of Object.entries(catalog.ingredients))
-        putBlob(store, hash, JSON.stringify(ingredients));
-      for (const [hash, text] of Object.entries(catalog.sources)) putBlob(store, hash, text);
       for (const planned of plan) {
         const { config, evals, full, whole } = planned;
         const header = headerOf(planned, catalog, options, invocation);
@@ -102,6 +99,12 @@ export class Recorder {
       this.storeSlots();
     });
     this.sumUp();
+    // No result can be stored before these, and the first attempts need not wait for them.
+    this.commits.add(() => {
+      for (const [hash, ingredients] of Object.entries(catalog.ingredients))
+        putBlob(store, hash, JSON.stringify(ingredients));
+      for (const [hash, text] of Object.entries(catalog.sources)) putBlob(store, hash, text);
+    });
   }
 
   assign(locator: number, run: OpenRun, slot: PlannedSlot): void {
