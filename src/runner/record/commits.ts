@@ -14,13 +14,15 @@ const URGENT_MS = 10;
  */
 const BATCH = { least: 64, most: 1500 };
 
+type Write = () => void;
+
 export class Commits {
   /** How many results are still to come. */
   due = 0;
   private readonly failed = new AbortController();
   /** Aborted, with the error, when the store cannot be written. */
   readonly failure: AbortSignal = this.failed.signal;
-  private writes: (() => void)[] = [];
+  private writes: (Write | undefined)[] = [];
   private awaited: PromiseWithResolvers<void> | undefined;
   private timer: Timer | undefined;
   private dueAt = Number.POSITIVE_INFINITY;
@@ -29,8 +31,8 @@ export class Commits {
 
   constructor(
     private readonly store: Store,
-    /** Ends each transaction. */
-    private readonly lastWrite: () => void,
+    /** Opens each transaction, with the rows that were gathered to be inserted together. */
+    private readonly firstWrite: () => void,
     private readonly onCommitted: () => void,
   ) {
     // Or each statement that may have to be undone writes its pages to a temporary file, which doubles a commit's cost.
@@ -41,8 +43,11 @@ export class Commits {
     return this.writes.length === 0;
   }
 
-  /** Adds a write to the next commit, which always waits until the next attempts have been started. */
-  add(write: () => void, urgent = false): void {
+  /**
+   * Adds a write to the next commit, which always waits until the next attempts have been started. Undefined stands for a
+   * row that `firstWrite` will find.
+   */
+  add(write: Write | undefined, urgent = false): void {
     const batch = Math.max(Math.min(this.written / 2, this.due, BATCH.most), BATCH.least);
     if (this.writes.push(write) >= batch || this.due === 0) this.commitBy(0);
     else this.commitBy(urgent ? performance.now() + URGENT_MS : this.lastCommit + SPACING_MS);
@@ -72,8 +77,8 @@ export class Commits {
     try {
       if (this.writes.length > 0) {
         commit(this.store, () => {
-          for (const write of this.writes) write();
-          this.lastWrite();
+          this.firstWrite();
+          for (const write of this.writes) write?.();
         });
         this.lastCommit = performance.now();
       }

@@ -49,10 +49,9 @@ export class Journal {
 
   finish(finished: Finished): void {
     if (this.state === "cutOff") this.begin();
-    const isNew = this.state === "new";
-    const text = finishedText(finished, JSON.stringify);
+    const ended = { identity: this.identity, text: finishedText(finished, JSON.stringify) };
     this.state = "finished";
-    this.commits.add(() => finishAttempt(this.store, this.identity, text, isNew), this.isUrgent);
+    this.commits.add(() => finishAttempt(this.store, ended), this.isUrgent);
   }
 
   /** Only an attempt that is free and instant sends no `started`. */

@@ -7,9 +7,12 @@ import { pathsOf } from "../../model/fingerprint.ts";
 import { countingOf } from "../../model/outside.ts";
 import type { Completion, GitState, Origin, RunHeader } from "../../model/run.ts";
 import { ownerOf } from "../../platform/owner.ts";
+import type { Finished } from "../../protocol/attempt-events.ts";
+import { finishedText } from "../../protocol/finished-text.ts";
 import { type Sealed, unseal } from "../../protocol/sealed.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../../report/events.ts";
 import { putBlob } from "../../store/db/blobs.ts";
+import { type AttemptIdentity, addFinishedAttempts, type Ended } from "../../store/db/journal.ts";
 import { putShardPlan } from "../../store/db/shard-plan.ts";
 import type { Store } from "../../store/db/store.ts";
 import { amendAttempt, beginRun, commit, fillSlots, freeLocators, publishRun } from "../../store/db/write.ts";
@@ -44,11 +47,27 @@ interface Assignment {
   isFinished: boolean;
 }
 
+function identityOf(locator: number, { run: { header }, slot: { of, attempt } }: Assignment): AttemptIdentity {
+  const { id: evalId, tags } = of.entry;
+  return {
+    locator,
+    runId: header.id,
+    experimentId: header.experimentId,
+    evalId,
+    attempt,
+    tags,
+    fingerprint: of.fingerprint,
+  };
+}
+
 export class Recorder {
   readonly runs: OpenRun[] = [];
   private readonly commits: Commits;
-  /** By locator, the attempts that this invocation is to make. */
-  private readonly assigned = new Map<number, Assignment>();
+  /** The attempts that this invocation is to make, whose locators count up from the first. */
+  private readonly assigned: Assignment[] = [];
+  private firstLocator = 0;
+  /** Those that sent nothing before their result, until the next commit. */
+  private instant: Ended[] = [];
   private readonly unreported: RecordedSlot[] = [];
   /** The `source` of each eval file that imports others. Only their assertions can point into another file. */
   private readonly importing: ReadonlySet<string>;
@@ -62,7 +81,10 @@ export class Recorder {
   ) {
     this.commits = new Commits(
       store,
-      () => this.storeSlots(),
+      () => {
+        addFinishedAttempts(store, this.instant);
+        this.storeSlots();
+      },
       () => this.report(),
     );
     const sources = Object.keys(catalog.ingredients);
@@ -107,40 +129,54 @@ export class Recorder {
     });
   }
 
+  /** Each locator must be the one after the last. */
   assign(locator: number, run: OpenRun, slot: PlannedSlot): void {
-    this.assigned.set(locator, { run, slot, journal: undefined, isFinished: false });
+    if (this.assigned.length === 0) this.firstLocator = locator;
+    this.assigned.push({ run, slot, journal: undefined, isFinished: false });
     this.commits.due++;
   }
 
+  private assignmentOf(locator: number): Assignment | undefined {
+    return this.assigned[locator - this.firstLocator];
+  }
+
   slotOf(locator: number): PlannedSlot {
-    return (this.assigned.get(locator) as Assignment).slot;
+    return (this.assignmentOf(locator) as Assignment).slot;
   }
 
   slotName(locator: number): SlotName {
-    const { run, slot } = this.assigned.get(locator) as Assignment;
+    const { run, slot } = this.assignmentOf(locator) as Assignment;
     return { experimentId: run.header.experimentId, evalId: slot.of.entry.id, attempt: slot.attempt };
   }
 
   record({ experimentId, locator }: Spender, event: Recorded): void {
-    const assignment = this.assigned.get(locator ?? -1);
+    const assignment = locator === undefined ? undefined : this.assignmentOf(locator);
     if (locator === undefined || !assignment) return void this.straysOf(experimentId).append(event as Sealed);
-    const { run, slot } = assignment;
+    if (event.type === "finished") return void this.finish(locator, assignment, event);
     const journal = this.journalOf(locator, assignment);
-    if (event.type === "finished") {
-      const origin = run.header.mode === "replay" ? "replayed" : "executed";
-      const { entry, fingerprint } = slot.of;
-      this.fill(run, slot, origin, { locator, fingerprint, result: event.result });
-      this.commits.due--;
-      journal.finish(event);
-      if (event.result.verdict === "errored" || this.importing.has(entry.source))
-        this.keepSources(slot, event.evidence.outcome);
-      this.hasLostTries ||= journal.leftUnfinished;
-      assignment.journal = undefined;
-      assignment.isFinished = true;
-    } else if (event.type === "overturned") this.overturn(run, locator, unseal(event).fault);
+    if (event.type === "overturned") this.overturn(assignment.run, locator, unseal(event).fault);
     // The attempt's result has its cost already, and cannot take this in.
     else if (event.type === "spend" && journal.isFinished) this.straysOf(experimentId).append(event);
     else journal.append(event);
+  }
+
+  private finish(locator: number, assignment: Assignment, finished: Finished): void {
+    const { run, slot, journal } = assignment;
+    const { entry, fingerprint } = slot.of;
+    const { result } = finished;
+    this.fill(run, slot, run.header.mode === "replay" ? "replayed" : "executed", { locator, fingerprint, result });
+    this.commits.due--;
+    if (journal) {
+      journal.finish(finished);
+      this.hasLostTries ||= journal.leftUnfinished;
+    } else {
+      this.instant.push({ identity: identityOf(locator, assignment), text: finishedText(finished, JSON.stringify) });
+      this.commits.add(undefined);
+    }
+    if (result.verdict === "errored" || this.importing.has(entry.source))
+      this.keepSources(slot, finished.evidence.outcome);
+    assignment.journal = undefined;
+    assignment.isFinished = true;
   }
 
   private keepSources({ of: { fingerprint, entry } }: PlannedSlot, outcome: Evidence["outcome"]): void {
@@ -148,29 +184,18 @@ export class Recorder {
   }
 
   returned(locator: number): void {
-    this.assigned.get(locator)?.journal?.cutOff();
+    this.assignmentOf(locator)?.journal?.cutOff();
   }
 
   private leftUnfinished(): boolean {
     if (this.hasLostTries || this.runs.some(({ strays }) => strays)) return true;
-    for (const { journal } of this.assigned.values()) if (journal?.leftUnfinished) return true;
+    for (const { journal } of this.assigned) if (journal?.leftUnfinished) return true;
     return false;
   }
 
   private journalOf(locator: number, assignment: Assignment): Journal {
-    const { run, slot } = assignment;
-    if (assignment.journal) return assignment.journal;
-    const { entry, fingerprint } = slot.of;
-    const identity = {
-      locator,
-      runId: run.header.id,
-      experimentId: run.header.experimentId,
-      evalId: entry.id,
-      attempt: slot.attempt,
-      tags: entry.tags,
-      fingerprint,
-    };
-    assignment.journal = new Journal(this.store, this.commits, identity, assignment.isFinished ? "finished" : "new");
+    const state = assignment.isFinished ? "finished" : "new";
+    assignment.journal ??= new Journal(this.store, this.commits, identityOf(locator, assignment), state);
     return assignment.journal;
   }
 
@@ -233,6 +258,7 @@ export class Recorder {
   }
 
   private report(): void {
+    this.instant = [];
     this.sumUp();
     for (const slot of this.unreported.splice(0)) this.emit({ type: "recorded", slot });
   }

@@ -45,6 +45,7 @@ export function workOf(
       attempt,
       timeoutMs: of.timeoutMs,
       fingerprint: of.fingerprint,
+      replay: undefined,
     };
     if (of.pairing?.sandboxed) sandboxed.add(job);
     return job;

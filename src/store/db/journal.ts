@@ -7,6 +7,7 @@ import { compress, INLINE_LIMIT, packPiece } from "./blobs.ts";
 import type { Store } from "./connection.ts";
 import { checksumOf } from "./intact.ts";
 import { freeLocators } from "./locators.ts";
+import { manyRows, type Value } from "./many-rows.ts";
 
 /** What is known of an attempt before it starts. */
 export interface AttemptIdentity {
@@ -70,28 +71,46 @@ export function appendEventJson(store: Store, locator: number, type: string, jso
 
 const FINISH = `INSERT OR REPLACE INTO attempts VALUES (?1, ?, ?, ?, ?, ?, ?, NULL, NULL,
   (SELECT count(*) FROM journal WHERE locator = +?1 AND type = 'turn'), ?, ?, ?, ?, ?, ?, ?)`;
-const ADD_FINISHED = "INSERT INTO attempts VALUES (?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0, ?, ?, ?, ?, ?, ?, ?)";
 
-/** Stores an attempt's result, and the evidence that is not in its journal. One that `isNew` has no row and no turn there. */
-export function finishAttempt(store: Store, identity: AttemptIdentity, text: FinishedText, isNew: boolean): void {
-  store
-    .query(isNew ? ADD_FINISHED : FINISH)
-    .run(
-      identity.locator,
-      identity.runId,
-      identity.experimentId,
-      identity.evalId,
-      identity.attempt,
-      tagsJson(identity),
-      identity.fingerprint,
-      checksumOf(text.result),
-      text.result,
-      packPiece(store, text.outcome),
-      packPiece(store, text.steps),
-      packPiece(store, text.logs),
-      packPiece(store, text.diff),
-      packPiece(store, text.instantTurns),
-    );
+/** An attempt's result, and the evidence that is not in its journal. */
+export interface Ended {
+  identity: AttemptIdentity;
+  text: FinishedText;
+}
+
+function addValuesOf(store: Store, values: Value[], { identity, text }: Ended): void {
+  values.push(
+    identity.locator,
+    identity.runId,
+    identity.experimentId,
+    identity.evalId,
+    identity.attempt,
+    tagsJson(identity),
+    identity.fingerprint,
+    checksumOf(text.result),
+    text.result,
+    packPiece(store, text.outcome),
+    packPiece(store, text.steps),
+    packPiece(store, text.logs),
+    packPiece(store, text.diff),
+    packPiece(store, text.instantTurns),
+  );
+}
+
+export function finishAttempt(store: Store, ended: Ended): void {
+  const values: Value[] = [];
+  addValuesOf(store, values, ended);
+  store.query(FINISH).run(...values);
+}
+
+const insertFinished = manyRows<Ended>(
+  "INSERT INTO attempts VALUES",
+  "(?, ?, ?, ?, ?, ?, ?, NULL, NULL, 0, ?, ?, ?, ?, ?, ?, ?)",
+);
+
+/** For attempts that have no row yet, and no turn in the journal. */
+export function addFinishedAttempts(store: Store, attempts: readonly Ended[]): void {
+  insertFinished(store, attempts, (values, ended) => addValuesOf(store, values, ended));
 }
 
 /** Stands for an event that was found damaged elsewhere, so that it reads as damaged here too. */

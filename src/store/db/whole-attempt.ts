@@ -3,7 +3,14 @@ import type { AttemptResult, Evidence } from "../../model/attempt.ts";
 import { FINAL_KINDS } from "../../model/evidence.ts";
 import { INLINE_LIMIT } from "./blobs.ts";
 import type { Store } from "./connection.ts";
-import { type AttemptIdentity, appendDamagedEvent, appendEvent, appendEventJson, finishAttempt } from "./journal.ts";
+import {
+  type AttemptIdentity,
+  addFinishedAttempts,
+  appendDamagedEvent,
+  appendEvent,
+  appendEventJson,
+  finishAttempt,
+} from "./journal.ts";
 
 /** Stands for what was damaged where it came from. It is not JSON, so it reads as damaged here too. */
 export const DAMAGED = "damaged";
@@ -31,5 +38,7 @@ export function addWholeAttempt(
   else for (const [index, call] of judge.entries()) appendEvent(store, locator, { type: "judge-answer", index, call });
   const pieces = Object.fromEntries(FINAL_KINDS.map((kind) => [kind, textOf(evidence[kind])]));
   const instantTurns = isBrief && events.length > 0 ? `[${events.join()}]` : undefined;
-  finishAttempt(store, identity, { ...pieces, result: textOf(result) ?? DAMAGED, instantTurns }, isBrief);
+  const ended = { identity, text: { ...pieces, result: textOf(result) ?? DAMAGED, instantTurns } };
+  if (isBrief) addFinishedAttempts(store, [ended]);
+  else finishAttempt(store, ended);
 }

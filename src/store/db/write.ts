@@ -5,6 +5,7 @@ import type { Owner } from "../../platform/owner.ts";
 import { packPiece } from "./blobs.ts";
 import { explained, type Store } from "./connection.ts";
 import { checksumOf } from "./intact.ts";
+import { manyRows } from "./many-rows.ts";
 
 export { freeLocators } from "./locators.ts";
 
@@ -65,23 +66,12 @@ export interface NewSlot {
   first?: { locator: number };
 }
 
-/** One statement for so many slots takes a third less time than one for each. */
-const SLOTS_AT_ONCE = 32;
-
-const SLOT = "(?1, ?2, ?, ?, ?, ?, ?, ?)";
-const FILL_ONE = `INSERT INTO slots (run, experiment_id, eval_id, attempt, locator, origin, reason, first) VALUES ${SLOT}`;
-const FILL_MANY = FILL_ONE + `, ${SLOT}`.repeat(SLOTS_AT_ONCE - 1);
+const insertSlots = manyRows<NewSlot>("INSERT INTO slots VALUES", "(?, ?, ?, ?, ?, ?, ?, ?)");
 
 export function fillSlots(store: Store, runKey: number, experimentId: string, slots: readonly NewSlot[]): void {
-  for (let next = 0; next < slots.length; ) {
-    const count = slots.length - next >= SLOTS_AT_ONCE ? SLOTS_AT_ONCE : 1;
-    const values: (string | number | null)[] = [runKey, experimentId];
-    for (const end = next + count; next < end; next++) {
-      const { evalId, attempt, locator, origin, reason, first } = slots[next] as NewSlot;
-      values.push(evalId, attempt, locator, origin, reason ?? null, first?.locator ?? null);
-    }
-    store.query(count === 1 ? FILL_ONE : FILL_MANY).run(...values);
-  }
+  insertSlots(store, slots, (values, { evalId, attempt, locator, origin, reason, first }) =>
+    values.push(runKey, evalId, attempt, experimentId, locator, origin, reason ?? null, first?.locator ?? null),
+  );
 }
 
 /** Adds a JSON array of `Span`s to an attempt, which need not be stored yet. */
