@@ -49,7 +49,7 @@ export function requireEventType(type: string): void {
     "An assertion",
     "event type",
     type,
-    AgentEvent.unwrap().options.map((option) => option.shape.type.value),
+    AgentEvent.options.map((option) => option.shape.type.value),
   );
 }
 

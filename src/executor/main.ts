@@ -4,7 +4,7 @@ import { finishSandboxes } from "../attempt/sandbox.ts";
 import type { Selection } from "../model/catalog.ts";
 import { UserError } from "../model/errors.ts";
 import type { GatewayAccess } from "../model/gateway.ts";
-import { compileAhead, safeParse } from "../model/parse.ts";
+import { compileAhead } from "../model/parse.ts";
 import { Turn } from "../model/turn.ts";
 import { readLines } from "../platform/lines.ts";
 import { attemptsIn, expectAttempts } from "../platform/tuning.ts";
@@ -65,8 +65,6 @@ function getReady(attempts: number): void {
   expectAttempts(attempts);
   loadedPlans();
   compileAhead(Turn, attempts);
-  // The first parse makes the schemas of events.
-  safeParse(Turn, { status: "completed", events: [{ type: "message", role: "assistant", text: "" }] });
 }
 
 const calls: Caller<SupervisorCalls> = caller<SupervisorCalls, ExecutorCalls>(

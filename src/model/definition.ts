@@ -24,9 +24,14 @@ export function definitionCheck(
     return true;
   }
 
+  let whole: z.ZodType | undefined;
   return (definition, what) => {
     if (definition?.constructor === Object && isSound(definition as Record<string, unknown>)) return;
-    const shape = Array.from(makers, ([name, maker]) => [name, name in required ? maker() : maker().optional()]);
-    parse(strict(Object.fromEntries(shape)), definition, what);
+    whole ??= strict(
+      Object.fromEntries(
+        Array.from(makers, ([name, maker]) => [name, name in required ? maker() : maker().optional()]),
+      ),
+    );
+    parse(whole, definition, what);
   };
 }

@@ -36,26 +36,24 @@ export const InputRequest = z.object({
 export type InputRequest = z.infer<typeof InputRequest>;
 
 /** One thing that happened in a turn. */
-export const AgentEvent = z.lazy(() =>
-  z.discriminatedUnion("type", [
-    z.object({ type: z.literal("message"), role: z.enum(["user", "assistant"]), text }),
-    z.object({ type: z.literal("thinking"), text }),
-    z.object({
-      type: z.literal("action.called"),
-      callId: text,
-      name: text,
-      input: anything,
-      tool: CanonicalTool.optional(),
-    }),
-    z.object({ type: z.literal("action.result"), callId: text, output: anything, status: ActionStatus }),
-    z.object({ type: z.literal("subagent.called"), callId: text, name: text }),
-    z.object({ type: z.literal("subagent.completed"), callId: text, output: anything, status: ActionStatus }),
-    z.object({ type: z.literal("input.requested"), request: InputRequest }),
-    z.object({ type: z.literal("skill.loaded"), skill: text }),
-    z.object({ type: z.literal("compaction"), reason: text.optional() }),
-    z.object({ type: z.literal("error"), message: text }),
-  ]),
-);
+export const AgentEvent = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("message"), role: z.enum(["user", "assistant"]), text }),
+  z.object({ type: z.literal("thinking"), text }),
+  z.object({
+    type: z.literal("action.called"),
+    callId: text,
+    name: text,
+    input: anything,
+    tool: CanonicalTool.optional(),
+  }),
+  z.object({ type: z.literal("action.result"), callId: text, output: anything, status: ActionStatus }),
+  z.object({ type: z.literal("subagent.called"), callId: text, name: text }),
+  z.object({ type: z.literal("subagent.completed"), callId: text, output: anything, status: ActionStatus }),
+  z.object({ type: z.literal("input.requested"), request: InputRequest }),
+  z.object({ type: z.literal("skill.loaded"), skill: text }),
+  z.object({ type: z.literal("compaction"), reason: text.optional() }),
+  z.object({ type: z.literal("error"), message: text }),
+]);
 export type AgentEvent = z.infer<typeof AgentEvent>;
 export type EventType = AgentEvent["type"];
 export type MessageEvent = Extract<AgentEvent, { type: "message" }>;
