@@ -60,5 +60,8 @@ export const ALL_ROWS = "its list of rows";
 
 /** The paths of the ingredients of one kind: `file` for `file evals/a.eval.ts`. */
 export function pathsOf(ingredients: Record<string, string> = {}, kind: string): string[] {
-  return Object.keys(ingredients).flatMap((name) => (name.startsWith(`${kind} `) ? name.slice(kind.length + 1) : []));
+  const prefix = `${kind} `;
+  return Object.keys(ingredients)
+    .filter((name) => name.startsWith(prefix))
+    .map((name) => name.slice(prefix.length));
 }

@@ -64,12 +64,13 @@ const CONTEXT = 40;
 const tableOf = (pattern: RegExp): Uint8Array =>
   Uint8Array.from({ length: 128 }, (_, code) => Number(pattern.test(String.fromCharCode(code))));
 const IN_WORD = tableOf(/[\w+/-]/);
+const REST_OF_WORD = /[\w+/-]*/y;
 const IN_TOKEN = tableOf(/[\w+/=.-]/);
 
 /** Names and paths have few digits and capitals, and no token is a bare hash or a UUID. */
 function looksRandom(word: string): boolean {
-  const unusual = word.replace(/[^A-Z0-9]+/g, "").length;
-  return word.length <= LONGEST && unusual * 5 >= word.length && /[a-z]/.test(word) && /[^\da-f-]/.test(word);
+  if (word.length > LONGEST || !/[^\da-f-]/.test(word) || !/[a-z]/.test(word)) return false;
+  return word.replace(/[^A-Z0-9]+/g, "").length * 5 >= word.length;
 }
 
 /** A text's random words, as start and end. It looks at about one character in four of ordinary prose. */
@@ -82,8 +83,9 @@ function randomWords(text: string): [number, number][] {
       start = before + 1;
       continue;
     }
-    let end = start + SHORTEST;
-    while (end < text.length && IN_WORD[text.charCodeAt(end)] === 1) end++;
+    REST_OF_WORD.lastIndex = start + SHORTEST;
+    REST_OF_WORD.test(text);
+    let end = REST_OF_WORD.lastIndex;
     if (looksRandom(text.slice(start, end))) {
       while (start > 0 && IN_TOKEN[text.charCodeAt(start - 1)] === 1) start--;
       while (end < text.length && IN_TOKEN[text.charCodeAt(end)] === 1) end++;
