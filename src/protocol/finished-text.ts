@@ -17,6 +17,17 @@ export function finishedText(finished: Finished, toJson: (value: unknown) => str
   };
 }
 
+export function lengthOf({
+  result,
+  outcome = "",
+  steps = "",
+  logs = "",
+  diff = "",
+  instantTurns = "",
+}: FinishedText): number {
+  return result.length + outcome.length + steps.length + logs.length + diff.length + instantTurns.length;
+}
+
 /** JSON never holds a bare tab. */
 export function joinPieces(text: FinishedText): string {
   const { result, outcome = "", steps = "", logs = "", diff = "", instantTurns = "" } = text;

@@ -13,8 +13,10 @@ const URGENT_MS = 10;
  * again toward the end, since the last commit delays the exit.
  */
 const BATCH = { least: 64, most: 1500 };
+/** Large rows are committed once this many characters of them wait, which bounds the memory that they hold. */
+const MOST_WAITING = 4 * 2 ** 20;
 
-type Write = () => void;
+const NOTHING = (): void => {};
 
 export class Commits {
   /** How many results are still to come. */
@@ -22,7 +24,8 @@ export class Commits {
   private readonly failed = new AbortController();
   /** Aborted, with the error, when the store cannot be written. */
   readonly failure: AbortSignal = this.failed.signal;
-  private writes: (Write | undefined)[] = [];
+  private writes: (() => void)[] = [];
+  private waitingLength = 0;
   private awaited: PromiseWithResolvers<void> | undefined;
   private timer: Timer | undefined;
   private dueAt = Number.POSITIVE_INFINITY;
@@ -43,11 +46,15 @@ export class Commits {
     return this.writes.length === 0;
   }
 
-  /**
-   * Adds a write to the next commit, which always waits until the next attempts have been started. Undefined stands for a
-   * row that `firstWrite` will find.
-   */
-  add(write: Write | undefined, urgent = false): void {
+  /** Counts a row of so many characters, which `firstWrite` will find. */
+  expectRow(length: number): void {
+    this.add(NOTHING);
+    this.waitingLength += length;
+    if (this.waitingLength >= MOST_WAITING) this.commitBy(0);
+  }
+
+  /** Adds a write to the next commit, which always waits until the next attempts have been started. */
+  add(write: () => void, urgent = false): void {
     const batch = Math.max(Math.min(this.written / 2, this.due, BATCH.most), BATCH.least);
     if (this.writes.push(write) >= batch || this.due === 0) this.commitBy(0);
     else this.commitBy(urgent ? performance.now() + URGENT_MS : this.lastCommit + SPACING_MS);
@@ -78,7 +85,7 @@ export class Commits {
       if (this.writes.length > 0) {
         commit(this.store, () => {
           this.firstWrite();
-          for (const write of this.writes) write?.();
+          for (const write of this.writes) write();
         });
         this.lastCommit = performance.now();
       }
@@ -92,6 +99,7 @@ export class Commits {
     }
     this.written += this.writes.length;
     this.writes = [];
+    this.waitingLength = 0;
     this.dueAt = Number.POSITIVE_INFINITY;
     this.onCommitted();
   }

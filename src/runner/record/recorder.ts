@@ -8,7 +8,7 @@ import { countingOf } from "../../model/outside.ts";
 import type { Completion, GitState, Origin, RunHeader } from "../../model/run.ts";
 import { ownerOf } from "../../platform/owner.ts";
 import type { Finished } from "../../protocol/attempt-events.ts";
-import { finishedText } from "../../protocol/finished-text.ts";
+import { finishedText, lengthOf } from "../../protocol/finished-text.ts";
 import { type Sealed, unseal } from "../../protocol/sealed.ts";
 import type { EndedRun, Listener, RecordedSlot } from "../../report/events.ts";
 import { putBlob } from "../../store/db/blobs.ts";
@@ -170,8 +170,9 @@ export class Recorder {
       journal.finish(finished);
       this.hasLostTries ||= journal.leftUnfinished;
     } else {
-      this.instant.push({ identity: identityOf(locator, assignment), text: finishedText(finished, JSON.stringify) });
-      this.commits.add(undefined);
+      const text = finishedText(finished, JSON.stringify);
+      this.instant.push({ identity: identityOf(locator, assignment), text });
+      this.commits.expectRow(lengthOf(text));
     }
     if (result.verdict === "errored" || this.importing.has(entry.source))
       this.keepSources(slot, finished.evidence.outcome);
