@@ -43,11 +43,17 @@ export class EventSender implements Supervisor {
   constructor(
     job: Job,
     plan: AttemptPlan,
-    readonly ask: Supervisor["ask"],
+    private readonly askSupervisor: Supervisor["ask"],
     private readonly mayBatch: boolean,
   ) {
     this.attempt = new Attempt(job, plan, this);
   }
+
+  /** A call can lead the supervisor to store things of its own, such as spans, and it must know which try they belong to. */
+  readonly ask: Supervisor["ask"] = (name, argument) => {
+    if (!this.attempt.cancelled) this.announce();
+    return this.askSupervisor(name, argument);
+  };
 
   emit(event: AttemptEvent): void {
     if (this.state === "batching" && this.mayBatch && this.isCheap(event)) {

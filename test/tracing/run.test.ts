@@ -168,6 +168,20 @@ test("a turn that hangs or a crash does not hold up the turns behind it", async 
   expect(spans.map(({ name }) => name).sort()).toEqual(["c", "c child"]);
 });
 
+test("a second try keeps the spans that come before its first answer", async () => {
+  await using app = application({ batch: { scheduledDelayMillis: 1 }, work: () => Bun.sleep(30) });
+  const { root, exp } = traced(app.url, "", {
+    "evals/a.eval.ts": one("a"),
+    "evals/b.eval.ts": evalOf(`const isFirst = !(await Bun.file("crashed").exists());
+      await t.send(isFirst ? "first" : "second");
+      if (isFirst) await Bun.write("crashed", "").then(() => process.kill(process.pid, "SIGKILL"));
+      t.succeeded();`),
+  });
+  expect((await exp()).receipt.passed).toBe(2);
+  const { spans } = storedSpans(root).find(({ evalId }) => evalId === "b");
+  expect(spans.map(({ name }) => name).sort()).toEqual(["second", "second child"]);
+});
+
 test("an agent that sends no spans is told so after flushMs", async () => {
   const result = await project({ ...echo, ...config({ flushMs: 10 }), "evals/a.eval.ts": one() }).exp();
   expect([result.code, warningsOf(result)]).toEqual([
