@@ -79,6 +79,7 @@ export function hold(message: FromExecutor): void {
 export function holdEvent(locator: number, event: AttemptEvent, turns?: AttemptEvent[]): void {
   if (event.type !== "finished") chunked.push(event);
   else {
+    // Of a result, only logs, diagnostics and turns can hold a text that came in pieces.
     const { logs, outcome } = event.evidence;
     if (logs ?? outcome.diagnostics) chunked.push([logs, outcome.diagnostics]);
     if (turns) chunked.push(...turns);

@@ -27,7 +27,7 @@ export class Journal {
 
   /** Whether the store has a try of it with no result. */
   get leftUnfinished(): boolean {
-    return this.lostATry || (this.state !== "new" && this.state !== "finished");
+    return this.lostATry || (this.state !== "new" && !this.isFinished);
   }
 
   append(event: Sealed): void {

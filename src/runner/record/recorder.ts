@@ -150,7 +150,7 @@ export class Recorder {
   }
 
   record({ experimentId, locator }: Spender, event: Recorded): void {
-    const assignment = locator === undefined ? undefined : this.assignmentOf(locator);
+    const assignment = this.assignmentOf(locator ?? -1);
     if (locator === undefined || !assignment) return void this.straysOf(experimentId).append(event as Sealed);
     if (event.type === "finished") return void this.finish(locator, assignment, event);
     const journal = this.journalOf(locator, assignment);

@@ -45,6 +45,7 @@ export function workOf(
       attempt,
       timeoutMs: of.timeoutMs,
       fingerprint: of.fingerprint,
+      // It is set as each job starts, and a field that is there already costs less to set.
       replay: undefined,
     };
     if (of.pairing?.sandboxed) sandboxed.add(job);
